@@ -1,0 +1,1 @@
+"""Plain, slow implementations of the rules that share no code with the product."""
