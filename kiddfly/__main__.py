@@ -1,0 +1,3 @@
+from kiddfly.cli import main
+
+main()

@@ -1,0 +1,68 @@
+"""All that a game package needs from kiddfly. docs/architecture.md shows how they fit."""
+
+from kiddfly.datafiles import blaming, entries, plain_word, top_level
+from kiddfly.definition import Definition
+from kiddfly.engine.bits import (
+    copy_into,
+    count_bits,
+    fill_bytes,
+    lowest_bit,
+    members,
+    nth_bit,
+    without_lowest_bit,
+    write_bits,
+)
+from kiddfly.engine.rules import (
+    CHANCE,
+    COUNT_WIDTH,
+    TERMINAL,
+    Part,
+    Record,
+    Rules,
+    record_dtype,
+    write_count,
+)
+from kiddfly.engine.specialise import compiled
+from kiddfly.envs.registration import make_aec, register_environments
+from kiddfly.errors import InputError, listed, one_of, whole_number
+from kiddfly.options import ChoiceOption, FileOption, IntegerOption, Option
+from kiddfly.positions import read_list, read_number, refuse_unknown_fields, write_list
+
+__all__ = [
+    "CHANCE",
+    "COUNT_WIDTH",
+    "TERMINAL",
+    "ChoiceOption",
+    "Definition",
+    "FileOption",
+    "InputError",
+    "IntegerOption",
+    "Option",
+    "Part",
+    "Record",
+    "Rules",
+    "blaming",
+    "compiled",
+    "copy_into",
+    "count_bits",
+    "entries",
+    "fill_bytes",
+    "listed",
+    "lowest_bit",
+    "make_aec",
+    "members",
+    "nth_bit",
+    "one_of",
+    "plain_word",
+    "read_list",
+    "read_number",
+    "record_dtype",
+    "refuse_unknown_fields",
+    "register_environments",
+    "top_level",
+    "whole_number",
+    "without_lowest_bit",
+    "write_bits",
+    "write_count",
+    "write_list",
+]

@@ -1,0 +1,46 @@
+"""`kiddfly check`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kiddfly.cli.common import AsJson, print_json
+from kiddfly.datafiles import plain_word, read_toml
+from kiddfly.errors import DataFileError, listed
+from kiddfly.options import FileOption
+from kiddfly.registry import find_definition, list_games
+
+
+def check_command(
+    file: Annotated[str, typer.Argument(help="A file's path, or the name of one that ships.")],
+    as_json: AsJson = False,
+) -> None:
+    """Read a deck or components file, and say what it holds or what is wrong."""
+    option = _option_that_reads(file)
+    contents = option.check(option.noun, file)
+    if as_json:
+        print_json({"kind": option.noun, "contents": contents.to_data()})
+    else:
+        print(f"Valid {option.noun}: {contents.name}\n{contents.describe()}")
+
+
+def _option_that_reads(file: str) -> FileOption:
+    """The kind of file is the one that most of its keys belong to."""
+    kinds = {
+        option.noun: option
+        for game_id in list_games()
+        for option in find_definition(game_id).valid_options.values()
+        if isinstance(option, FileOption)
+    }.values()
+    for option in kinds:
+        if file in option.shipped():
+            return option
+    written = read_toml(Path(file))
+    keys = {plain_word(key) for key in written}
+    best = max(kinds, key=lambda option: len(keys & set(option.keys)), default=None)
+    if best is None or not keys & set(best.keys):
+        expected = "; ".join(f"a {option.noun} file has {listed(option.keys)}" for option in kinds)
+        found = f"its keys are {listed(map(repr, written))}" if written else "it is empty"
+        raise DataFileError(f"{file}: not a file that any game reads: {found}, but {expected}")
+    return best

@@ -1,0 +1,81 @@
+"""The arguments and the output that commands share."""
+
+import json
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+
+from kiddfly.errors import InputError
+from kiddfly.game import Game, load_game
+from kiddfly.registry import find_definition
+
+INTERRUPTED = 130
+
+GameId = Annotated[str, typer.Argument(metavar="GAME", help="A game's id; see `kiddfly list`.")]
+GameOptions = Annotated[
+    list[str] | None,
+    typer.Option("--option", "-o", metavar="NAME=VALUE", help="A game option, as in -o players=3."),
+]
+Seed = Annotated[int, typer.Option(help="The same seed gives the same games.")]
+Threads = Annotated[
+    int | None, typer.Option(help="Results do not depend on it.", show_default="all cores")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+
+
+def parse_options(game_id: str, settings: list[str] | None) -> dict[str, Any]:
+    valid = find_definition(game_id).valid_options
+    options = {}
+    for setting in settings or []:
+        name, equals, text = (piece.strip() for piece in setting.partition("="))
+        if not equals:
+            raise InputError(f"an option is given as NAME=VALUE, not {setting!r}")
+        if name in options:
+            raise InputError(f"the option {name} is given twice")
+        options[name] = valid[name].from_text(text) if name in valid else text
+    return options
+
+
+def game_from(game_id: str, settings: list[str] | None) -> Game:
+    return load_game(game_id, **parse_options(game_id, settings))
+
+
+def thread_count(threads: int | None) -> int:
+    if threads is not None:
+        return threads
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def progress_bar(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the count so far. Ctrl-C inside ends the command quietly."""
+    console = Console(stderr=True)
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    try:
+        with Progress(
+            *columns, console=console, transient=True, disable=not console.is_terminal
+        ) as progress:
+            task = progress.add_task(label, total=total)
+            yield lambda done: progress.update(task, completed=done)
+    except KeyboardInterrupt:
+        console.print("Interrupted.")
+        raise typer.Exit(INTERRUPTED) from None
+
+
+def print_json(report: object) -> None:
+    print(json.dumps(report, indent=2))
+
+
+def print_table(headings: list[str] | None, rows: list[list[str]]) -> None:
+    table = Table(*headings or [], box=None, pad_edge=False, show_header=headings is not None)
+    for row in rows:
+        table.add_row(*row)
+    for column in table.columns:
+        column.overflow = "fold"
+    Console(markup=False, highlight=False).print(table)

@@ -1,0 +1,72 @@
+"""`kiddfly rollout`"""
+
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from kiddfly.cli import common
+from kiddfly.playouts import RolloutResult, rollouts
+
+
+def rollout_command(
+    game_id: common.GameId,
+    games: Annotated[int, typer.Option(help="How many games to play.")] = 1_000_000,
+    options: common.GameOptions = None,
+    seed: common.Seed = 0,
+    threads: common.Threads = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Play random games with the compiled engine, and report how they went."""
+    game = common.game_from(game_id, options)
+    threads = common.thread_count(threads)
+    with common.progress_bar("Playing", games) as progress:
+        result = rollouts(game, games, seed, threads, progress=progress)
+    report = {
+        "game": game.id,
+        "options": game._option_labels,
+        "games": games,
+        "seed": seed,
+        "threads": threads,
+        **_summary(result),
+    }
+    if as_json:
+        common.print_json(report)
+    else:
+        print(f"{game}\n{games:,} random games, seed {seed}\n")
+        common.print_table(None, _rows(report))
+
+
+def _summary(result: RolloutResult) -> dict[str, Any]:
+    lengths = result.decisions
+    return {
+        "win_share": result.win_shares().tolist(),
+        "mean_return": result.returns.mean(axis=0).tolist(),
+        "decisions": {
+            "total": int(lengths.sum()),
+            "mean": float(lengths.mean()),
+            "min": int(lengths.min()),
+            "median": float(np.median(lengths)),
+            "max": int(lengths.max()),
+        },
+        "endings": dict(result.ending_counts),
+        "seconds": result.seconds,
+        "decisions_per_second": int(lengths.sum()) / result.seconds,
+    }
+
+
+def _rows(report: dict[str, Any]) -> list[list[str]]:
+    length = "mean {mean:.1f}, median {median:g}, from {min} to {max}"
+    speed = "{decisions_per_second:,.0f} ({seconds:.2f} s, threads: {threads})"
+    return [
+        *[
+            [f"Player {seat} wins", f"{share:.2%}"]
+            for seat, share in enumerate(report["win_share"])
+        ],
+        *[
+            [f"Ended by {ending}", f"{count / report['games']:.2%} ({count:,})"]
+            for ending, count in report["endings"].items()
+        ],
+        ["Decisions a game", length.format(**report["decisions"])],
+        ["Decisions a second", speed.format(**report)],
+    ]

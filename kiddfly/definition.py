@@ -1,0 +1,60 @@
+"""The Python side of a game: its options, its table and its notation."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from kiddfly.engine.rules import Record, Rules
+from kiddfly.options import Option
+
+
+class Definition(ABC):
+    """Subclass this and pass the class to `kiddfly.register_game`.
+
+    The game's id is `rules.name`. One instance is made for each loaded game, from options that
+    have been checked one by one.
+    """
+
+    rules: ClassVar[Rules]
+    title: ClassVar[str]
+    valid_options: ClassVar[Mapping[str, Option]] = {}
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self.options = options
+        self.num_players: int = options.get("players", 2)
+        self._tables = np.zeros(1, self.rules.table_dtype)
+        self.table: Record = self._tables[0]
+
+    @abstractmethod
+    def fill_table(self, table: Record) -> None:
+        """Fill a zeroed table from the options. Raise InputError if they do not go together."""
+
+    @abstractmethod
+    def action_texts(self) -> list[str]:
+        """The text of each action, in order."""
+
+    def outcome_texts(self) -> list[str]:
+        """The text of each chance outcome, in order."""
+        return []
+
+    @abstractmethod
+    def write_position(self, state: Record) -> dict[str, str]:
+        """The state as named fields, with no white space in them."""
+
+    @abstractmethod
+    def read_position(self, fields: Mapping[str, str], state: Record) -> None:
+        """Fill a zeroed state from named fields.
+
+        Raise InputError for any value that is unsafe as an index. The rules' `refresh` and
+        `check` run afterwards and do the rest.
+        """
+
+    def render(self, state: Record) -> str:
+        """The state as text for a person."""
+        return "\n".join(f"{key}: {value}" for key, value in self.write_position(state).items())
+
+    def final_info(self, state: Record) -> dict[str, Any]:
+        """What to add to every agent's last `info`."""
+        return {}

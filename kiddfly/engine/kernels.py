@@ -1,0 +1,116 @@
+"""Compile a kernel for one game on first use, through the disk cache.
+
+A kernel is a `@compiled` function that Python calls. Its annotations are its signature. The
+compiled form trusts its arguments, so only this package calls it, with arrays of its own making.
+"""
+
+import inspect
+import pickle
+import sys
+import threading
+from collections.abc import Callable
+from functools import cache
+from types import FunctionType
+from typing import Annotated, Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import event, types
+
+from kiddfly.engine.rules import Rules
+from kiddfly.engine.specialise import Specialiser, digest_of
+
+_Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
+
+
+def array_of(dtype: Any, dimensions: int = 1) -> Any:
+    return types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C")
+
+
+# Records travel as arrays, which numba unboxes several times faster than a lone record.
+States = Annotated[Any, lambda rules: array_of(rules.state_dtype)]
+Tables = Annotated[Any, lambda rules: array_of(rules.table_dtype)]
+Views = Annotated[Any, lambda rules: array_of(rules.view_dtype)]
+Masks = Annotated[Any, lambda rules: array_of(rules.mask_dtype)]
+Flags = Annotated[Any, array_of(np.bool_)]
+Integers = Annotated[Any, array_of(np.int64)]
+Floats = Annotated[Any, array_of(np.float64)]
+FloatRows = Annotated[Any, array_of(np.float64, 2)]
+Unsigned = Annotated[int, types.uint64]
+
+# Without numba's runtime nothing can allocate, and no array is reference-counted.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+_compile_lock = threading.RLock()
+_announced: set[str] = set()
+
+
+def kernel(rules: Rules, function: _Kernel, *, threads: bool = False) -> _Kernel:
+    """The function, compiled for these rules. With `threads` it lets go of the GIL."""
+    return cast(_Kernel, _load(rules, function, threads))
+
+
+@cache
+def _load(rules: Rules, function: FunctionType, threads: bool) -> Any:
+    signature = tuple(
+        _numba_type(parameter.annotation, rules)
+        for parameter in inspect.signature(function).parameters.values()
+    )
+    dtypes = (rules.state_dtype, rules.table_dtype, rules.view_dtype, rules.mask_dtype)
+    salt = digest_of(rules.name, *dtypes, _toolchain())
+    with _compile_lock, event.install_listener("numba:compile", _Announcer(rules.name)):
+        specialiser = Specialiser({"rules": rules}, salt, {**_OPTIONS, "no_cpython_wrapper": True})
+        label = f"{rules.name}_{digest_of(signature, threads, _OPTIONS)[:6]}"
+        copy = specialiser.copy(function, label).value
+        return _compile(copy, signature, {**_OPTIONS, "nogil": threads})
+
+
+def _numba_type(annotation: Any, rules: Rules) -> Any:
+    if annotation is int:
+        return types.int64
+    kind = annotation.__metadata__[0]
+    return kind if isinstance(kind, types.Type) else kind(rules)
+
+
+@cache
+def _toolchain() -> str:
+    """All that makes machine code differ, so that machines can share a cache folder safely."""
+    from numba.core.registry import cpu_target
+
+    processor = cpu_target.target_context.codegen().magic_tuple()
+    return digest_of(numba.__version__, np.__version__, numba.config.BOUNDSCHECK, processor)
+
+
+def _compile(function: FunctionType, signature: Any, options: dict[str, Any]) -> Any:
+    """Returns the bare entry point, which skips numba's costly dispatch on record types."""
+    try:
+        dispatcher = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder is writable
+        return numba.njit(**options)(function).compile(signature)
+    try:
+        try:
+            return dispatcher.compile(signature)
+        except (pickle.UnpicklingError, EOFError):  # a damaged cache file
+            dispatcher.recompile()
+            return dispatcher.compile(signature)
+    except OSError:  # a full disk, or another user's files
+        return numba.njit(**options)(function).compile(signature)
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Tells a person at a terminal why nothing is happening. A cache hit raises no event."""
+
+    def __init__(self, game: str) -> None:
+        self._game = game
+
+    def on_start(self, _: Any) -> None:
+        if self._game not in _announced and sys.stderr is not None and sys.stderr.isatty():
+            _announced.add(self._game)
+            print(
+                f"kiddfly: compiling {self._game} for this machine. "
+                "It takes some seconds, and is kept for next time.",
+                file=sys.stderr,
+            )
+
+    def on_end(self, _: Any) -> None:
+        """Numba's listeners must have both methods."""

@@ -1,0 +1,77 @@
+"""The steps of play that every kernel shares."""
+
+from typing import Any
+
+from kiddfly.engine.bits import WORD_BITS, count_bits, fill_bytes, nth_bit, write_bits
+from kiddfly.engine.rules import CHANCE, Record, rules
+from kiddfly.engine.specialise import compiled
+from kiddfly.engine.streams import Stream, draw
+
+
+@compiled
+def new_game(state: Record, table: Record) -> None:
+    fill_bytes(state, 0)
+    rules.reset(state, table)
+
+
+@compiled
+def is_legal(state: Record, table: Record, action: int) -> bool:
+    if rules.current_player(state) < 0 or not 0 <= action < rules.num_actions:
+        return False
+    return rules.legal_actions(state, table)[action >> 6] >> (action & 63) & 1 != 0
+
+
+@compiled
+def random_action(state: Record, table: Record, stream: Stream) -> tuple[int, Stream]:
+    words = rules.legal_actions(state, table)
+    total = 0
+    for word in words:
+        total += count_bits(word)
+    rank, stream = draw(stream, total)
+    # Written with no early exit, so that it compiles to selects and mispredicts no branch.
+    chosen, first_action = words[0], 0
+    for index in range(1, len(words)):
+        passed = count_bits(chosen)
+        beyond = rank >= passed
+        rank = rank - passed if beyond else rank
+        chosen = words[index] if beyond else chosen
+        first_action = index * WORD_BITS if beyond else first_action
+    return first_action + nth_bit(chosen, rank), stream
+
+
+@compiled
+def resolve_chance(state: Record, table: Record, stream: Stream) -> Stream:
+    """Play chance events until a player is to move or the game is over."""
+    while rules.current_player(state) == CHANCE:
+        ticket, stream = draw(stream, rules.count_tickets(state, table))
+        rules.apply_outcome(state, table, rules.ticket_outcome(state, table, ticket))
+    return stream
+
+
+@compiled
+def write_mask(state: Record, table: Record, mask: Record) -> None:
+    if rules.current_player(state) < 0:
+        fill_bytes(mask, 0)
+        return
+    words = rules.legal_actions(state, table)
+    for index in range(len(words)):
+        write_bits(mask.legal[index * WORD_BITS :], words[index])
+
+
+@compiled
+def write_returns(state: Record, table: Record, returns: Any) -> None:
+    fill_bytes(returns, 0)
+    rules.returns(state, table, returns)
+
+
+@compiled
+def pay_rewards(state: Record, table: Record, paid: Any, rewards: Any) -> bool:
+    """Write what each seat has earned since it was last paid, and say if anyone has."""
+    write_returns(state, table, rewards)
+    earned = False
+    for seat in range(len(paid)):
+        total = rewards[seat]
+        earned |= total != paid[seat]
+        rewards[seat] = total - paid[seat]
+        paid[seat] = total
+    return earned

@@ -1,0 +1,115 @@
+"""What a game supplies to the compiled core."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias, cast
+
+import numpy as np
+
+from kiddfly.engine.specialise import Placeholder, compiled
+
+Record: TypeAlias = Any
+"""One element of a structured array. Its fields are attributes, in Python and compiled alike."""
+
+# What `current_player` returns when no player is to move. The values are OpenSpiel's.
+CHANCE = -1
+TERMINAL = -4
+
+COUNT_WIDTH = 4
+
+
+def record_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
+    """The dtype of a record with the given (name, type) or (name, type, shape) fields."""
+    return np.dtype((np.record, np.dtype(list(fields), align=True)), align=True)
+
+
+class Part(NamedTuple):
+    """A named piece of the observation, whose values run from 0 to `high`."""
+
+    name: str
+    shape: tuple[int, ...]
+    high: int
+    meaning: str
+
+
+@compiled
+def write_count(target: Any, count: int) -> None:
+    """Write a number too big for int8: capped at 127, then whole, as three base-128 digits."""
+    target[0] = min(count, 127)
+    target[1] = count >> 14
+    target[2] = count >> 7 & 127
+    target[3] = count & 127
+
+
+@compiled
+def _zero(state: Record, table: Record) -> int:
+    return 0
+
+
+@compiled
+def _no_outcome(state: Record, table: Record, ticket: int) -> int:
+    return 0
+
+
+@compiled
+def _ignore_outcome(state: Record, table: Record, outcome: int) -> None:
+    """A game without chance never gets here."""
+
+
+@compiled
+def _never(state: Record) -> bool:
+    return False
+
+
+@compiled
+def _nothing_cached(state: Record, table: Record) -> None:
+    """A state that caches nothing is always fresh."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Rules:
+    """A game's record layouts and its `@compiled` functions. docs/architecture.md has each one.
+
+    `state` is the record that play changes. `table` is the read-only record of the options and
+    components. A function is only ever given a legal action or a possible outcome.
+    """
+
+    name: str
+    state_dtype: np.dtype[Any]
+    table_dtype: np.dtype[Any]
+    observation: Sequence[Part]
+    num_actions: int
+
+    reset: Callable[[Record, Record], None]
+    current_player: Callable[[Record], int]
+    legal_actions: Callable[[Record, Record], tuple[int, ...]]
+    apply_action: Callable[[Record, Record, int], None]
+    observe: Callable[[Record, Record, int, Record], None]
+    returns: Callable[[Record, Record, Any], None]
+    check: Callable[[Record, Record], int]
+    problems: Mapping[int, str]
+
+    num_outcomes: int = 0
+    count_tickets: Callable[[Record, Record], int] = _zero
+    ticket_outcome: Callable[[Record, Record, int], int] = _no_outcome
+    apply_outcome: Callable[[Record, Record, int], None] = _ignore_outcome
+
+    is_truncated: Callable[[Record], bool] = _never
+    ending: Callable[[Record, Record], int] = _zero
+    endings: Mapping[int, str] = field(default_factory=lambda: {0: "game over"})
+    scores: Callable[[Record, Record, Any], None] | None = None
+    refresh: Callable[[Record, Record], None] = _nothing_cached
+
+    @cached_property
+    def view_dtype(self) -> np.dtype[Any]:
+        """An observation as a record, so that compiled code writes its parts by name."""
+        return record_dtype(*[(part.name, np.int8, part.shape) for part in self.observation])
+
+    @cached_property
+    def mask_dtype(self) -> np.dtype[Any]:
+        return record_dtype(("legal", np.int8, (self.num_actions,)))
+
+
+rules = cast(Rules, Placeholder("rules"))
+"""Stands for the game's rules in code that is written once for all games."""

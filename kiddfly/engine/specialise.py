@@ -1,0 +1,171 @@
+"""Turn code written once for all games into code for one game, named by its content.
+
+Numba's disk cache notices changes only to a kernel's own file, and its linker tells functions
+apart only by name. So each function is copied, with placeholders replaced by the game's own
+functions, and named by a digest of everything that it reaches. An edit anywhere gives a new name,
+and no two games or versions can share a cache entry or a symbol. Digests are taken from the code
+in memory, so editing a file under a running process cannot mislabel what that process compiles.
+"""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import EnumType
+from functools import cache
+from pathlib import Path
+from types import CellType, CodeType, FunctionType, ModuleType
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numba.extending import is_jitted, register_jitable
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Numba has its own versions of these, so their code and files say nothing about ours.
+_BUILT_IN_PACKAGES = frozenset({"builtins", "cmath", "math", "numba", "numpy", "operator"})
+
+_registered: dict[str, FunctionType] = {}
+
+
+def compiled(function: _Function) -> _Function:
+    """Mark a function as one that kernels may call. It is compiled when one first needs it."""
+    function.__dict__["_kiddfly_compiled"] = True
+    return function
+
+
+@dataclass(frozen=True)
+class Placeholder:
+    """A global that gets its value when a kernel is specialised."""
+
+    name: str
+
+
+class Resolved(NamedTuple):
+    value: Any
+    digest: str
+
+
+def digest_of(*parts: object) -> str:
+    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:20]
+
+
+def _code_digest(code: CodeType) -> str:
+    constants = [_code_digest(c) if isinstance(c, CodeType) else repr(c) for c in code.co_consts]
+    return digest_of(code.co_code.hex(), code.co_names, code.co_varnames, *constants)
+
+
+def _names_in(code: CodeType) -> list[str]:
+    nested = [_names_in(inner) for inner in code.co_consts if isinstance(inner, CodeType)]
+    return sorted(set(code.co_names).union(*nested))
+
+
+@cache
+def _file_digest(path: str) -> str:
+    try:
+        return digest_of(Path(path).read_bytes())
+    except OSError:
+        return ""
+
+
+def _is_built_in(module_name: str | None) -> bool:
+    return (module_name or "").partition(".")[0] in _BUILT_IN_PACKAGES
+
+
+class Specialiser:
+    """Copies a kernel and all that it calls. `salt` covers whatever else shapes the code."""
+
+    def __init__(self, bindings: Mapping[str, object], salt: str, options: Mapping[str, Any]):
+        self._bindings = bindings
+        self._salt = digest_of(salt, sorted(options.items()))
+        self._options = options
+        self._callees: dict[FunctionType, Resolved] = {}
+        self._open: set[FunctionType] = set()
+
+    def copy(self, function: FunctionType, label: str = "") -> Resolved:
+        if function in self._open:
+            raise TypeError(f"{function.__qualname__} is recursive, which kernels cannot be")
+        self._open.add(function)
+        code, names = function.__code__, _names_in(function.__code__)
+        used = {
+            name: self._resolve(function.__globals__[name], names)
+            for name in names
+            if name in function.__globals__
+        }
+        cells = [self._resolve(cell.cell_contents, names) for cell in function.__closure__ or ()]
+        self._open.remove(function)
+
+        digest = digest_of(
+            self._salt,
+            function.__qualname__,
+            _code_digest(code),
+            function.__defaults__,
+            *[entry.digest for entry in (*used.values(), *cells)],
+        )
+        namespace = {name: entry.value for name, entry in used.items()}
+        copy = FunctionType(
+            code,
+            {**namespace, "__name__": function.__module__, "__builtins__": __builtins__},
+            function.__name__,
+            function.__defaults__,
+            tuple(CellType(cell.value) for cell in cells) or None,
+        )
+        copy.__qualname__ = "_".join(filter(None, [function.__name__, label, digest]))
+        return Resolved(copy, digest)
+
+    def _resolve(self, value: Any, names: list[str]) -> Resolved:
+        if isinstance(value, Placeholder):
+            return self._namespace(self._bindings[value.name], names)
+        if isinstance(value, EnumType):
+            # As plain constants, members cost nothing to compile and mix freely with integers.
+            numbers: dict[str, Any] = value.__members__  # type: ignore[assignment]
+            return self._module({name: member.value for name, member in numbers.items()}, names)
+        if isinstance(value, ModuleType):
+            if _is_built_in(value.__name__):
+                return Resolved(value, value.__name__)
+            return self._namespace(value, names)
+        if is_jitted(value):
+            return self._callee(value.py_func)
+        if getattr(value, "_kiddfly_compiled", False):
+            return self._callee(value)
+        if callable(value):
+            return Resolved(value, self._extension_digest(value))
+        return Resolved(value, _constant_digest(value))
+
+    def _namespace(self, owner: object, names: list[str]) -> Resolved:
+        found = {name: getattr(owner, name) for name in names if hasattr(owner, name)}
+        return self._module(found, names)
+
+    def _module(self, attributes: Mapping[str, Any], names: Iterable[str]) -> Resolved:
+        """A module of the attributes in use: numba reads a module's attributes as constants."""
+        module, digests = ModuleType("specialised"), []
+        for name in names:
+            if name in attributes:
+                entry = self._resolve(attributes[name], [other for other in names if other != name])
+                setattr(module, name, entry.value)
+                digests += [name, entry.digest]
+        return Resolved(module, digest_of(*digests))
+
+    def _callee(self, function: FunctionType) -> Resolved:
+        if function not in self._callees:
+            copy, digest = self.copy(function)
+            if digest not in _registered:
+                _registered[digest] = register_jitable(**self._options)(copy)
+            self._callees[function] = Resolved(_registered[digest], digest)
+        return self._callees[function]
+
+    def _extension_digest(self, value: Any) -> str:
+        """Numba's extensions compile from code that we cannot follow, so take their whole file."""
+        value = inspect.unwrap(value)
+        name = getattr(value, "__qualname__", type(value).__name__)
+        if not isinstance(value, FunctionType) or _is_built_in(value.__module__):
+            return name
+        return digest_of(name, _code_digest(value.__code__), _file_digest(inspect.getfile(value)))
+
+
+def _constant_digest(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return digest_of(value.dtype, value.shape, value.tobytes())
+    if isinstance(value, tuple):
+        return digest_of(*map(_constant_digest, value))
+    return repr(value)

@@ -1,0 +1,58 @@
+"""The kernels behind `State`. Each works on the one record in `states`."""
+
+from kiddfly.engine import play
+from kiddfly.engine.kernels import Floats, Integers, Masks, States, Tables, Views
+from kiddfly.engine.rules import rules
+
+
+def reset(states: States, tables: Tables) -> None:
+    play.new_game(states[0], tables[0])
+
+
+def current_player(states: States) -> int:
+    return rules.current_player(states[0])
+
+
+def is_truncated(states: States) -> bool:
+    return rules.is_truncated(states[0])
+
+
+def ending(states: States, tables: Tables) -> int:
+    return rules.ending(states[0], tables[0])
+
+
+def write_mask(states: States, tables: Tables, masks: Masks) -> None:
+    play.write_mask(states[0], tables[0], masks[0])
+
+
+def apply_if_legal(states: States, tables: Tables, action: int) -> bool:
+    legal = play.is_legal(states[0], tables[0], action)
+    if legal:
+        rules.apply_action(states[0], tables[0], action)
+    return legal
+
+
+def count_outcomes(states: States, tables: Tables, tickets: Integers) -> None:
+    for ticket in range(rules.count_tickets(states[0], tables[0])):
+        tickets[rules.ticket_outcome(states[0], tables[0], ticket)] += 1
+
+
+def apply_outcome(states: States, tables: Tables, outcome: int) -> None:
+    rules.apply_outcome(states[0], tables[0], outcome)
+
+
+def observe(states: States, tables: Tables, player: int, views: Views) -> None:
+    rules.observe(states[0], tables[0], player, views[0])
+
+
+def write_returns(states: States, tables: Tables, returns: Floats) -> None:
+    play.write_returns(states[0], tables[0], returns)
+
+
+def write_scores(states: States, tables: Tables, scores: Integers) -> None:
+    rules.scores(states[0], tables[0], scores)  # type: ignore[misc]
+
+
+def refresh_and_check(states: States, tables: Tables) -> int:
+    rules.refresh(states[0], tables[0])
+    return rules.check(states[0], tables[0])

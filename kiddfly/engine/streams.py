@@ -1,0 +1,49 @@
+"""Random streams. A stream is one uint64, advanced and scrambled as in SplitMix64."""
+
+import secrets
+from typing import Any
+
+import numpy as np
+
+from kiddfly.engine.bits import scale
+from kiddfly.engine.specialise import compiled
+from kiddfly.errors import whole_number
+
+Stream = Any
+
+# Each purpose has its own stream, so that drawing from one never shifts another.
+FOR_CHANCE, FOR_ACTIONS, FOR_OPPONENTS = range(3)
+
+_STRIDE = np.uint64(0x9E3779B97F4A7C15)
+_FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
+_SECOND_FACTOR = np.uint64(0x94D049BB133111EB)
+
+
+def checked_seed(seed: Any) -> int:
+    """The seed as 64 bits; None asks the operating system for one."""
+    return secrets.randbits(64) if seed is None else whole_number("seed", seed, 0) % 2**64
+
+
+@compiled
+def scramble(stream: Stream) -> Stream:
+    stream = (stream ^ stream >> np.uint64(30)) * _FIRST_FACTOR
+    stream = (stream ^ stream >> np.uint64(27)) * _SECOND_FACTOR
+    return stream ^ stream >> np.uint64(31)
+
+
+@compiled
+def branch(stream: Stream, label: int) -> Stream:
+    """A stream that is unrelated to its parent and to those with other labels."""
+    return scramble(scramble(stream + _STRIDE) + np.uint64(label) * _STRIDE)
+
+
+@compiled
+def episode_stream(seed: Stream, game_index: int, episode: int, purpose: int) -> Stream:
+    return branch(branch(branch(seed, game_index), episode), purpose)
+
+
+@compiled
+def draw(stream: Stream, count: int) -> tuple[int, Stream]:
+    """A uniform number in range(count), and the stream to draw the next one from."""
+    stream += _STRIDE
+    return scale(scramble(stream), count), stream

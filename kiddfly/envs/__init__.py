@@ -1,0 +1,1 @@
+"""Adapters from a Game to the interfaces that trainers use."""

@@ -1,0 +1,24 @@
+"""The Gymnasium spaces of a game."""
+
+import math
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from kiddfly.game import Game
+
+
+def observation_box(game: Game) -> spaces.Box:
+    parts = game._rules.observation
+    high = np.repeat([part.high for part in parts], [math.prod(part.shape) for part in parts])
+    return spaces.Box(0, high.astype(np.int8), dtype=np.int8)
+
+
+def masked_observation_space(game: Game) -> spaces.Dict:
+    mask = spaces.Box(0, 1, (game.num_distinct_actions(),), np.int8)
+    return spaces.Dict({"observation": observation_box(game), "action_mask": mask})
+
+
+def action_space(game: Game) -> "spaces.Discrete[Any]":
+    return spaces.Discrete(game.num_distinct_actions())

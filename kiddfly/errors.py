@@ -1,0 +1,48 @@
+"""The errors that bad input raises, and the checks that every entry point shares."""
+
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+
+class InputError(ValueError):
+    """Something that the caller supplied is wrong. Nothing was changed."""
+
+
+class IllegalActionError(InputError):
+    """An action is not legal here, is out of range, or is not an integer."""
+
+
+class DataFileError(InputError):
+    """A file cannot be read, or what it holds is not valid."""
+
+
+def listed(names: Iterable[object]) -> str:
+    return ", ".join(map(str, names))
+
+
+def as_integer(value: Any) -> int | None:
+    """The value as an int if it is an integer of any library; a truth value is not one."""
+    if isinstance(value, bool) or "bool" in str(getattr(value, "dtype", "")):
+        return None
+    try:
+        return operator.index(value)
+    except TypeError:
+        return None
+
+
+def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
+    number = value if type(value) is int else as_integer(value)
+    if number is None or number < low or (high is not None and number > high):
+        if high == low:
+            raise InputError(f"{name} must be {low}, not {value!r}")
+        span = f"of {low} or more" if high is None else f"from {low} to {high}"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}")
+    return number
+
+
+def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
+    choices = list(choices)
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {listed(choices)}, not {value!r}")
+    return value
