@@ -1,0 +1,195 @@
+"""Decks: what a valid one is, and how its file is read."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from kiddfly.authoring import FileOption, InputError, blaming, listed, top_level
+
+SPACES, STARTS, PATHS = 18, 6, 24
+FORMAT = 1
+MAX_NAME_LENGTH = 24
+
+_DASH = re.compile("[-\u2010-\u2015\u2212]+")
+# A Japanese keyboard's dash key gives the long-vowel mark, which is also a letter in many names.
+_LONG_VOWEL = "\u30fc"
+
+
+@dataclass(frozen=True)
+class Deck:
+    """A checked deck, from `load_deck`.
+
+    `spaces` has the six starts and then the rest, each in natural order, so the order of a file's
+    paths changes nothing. `neighbours` and `positions` are indexed like it.
+    """
+
+    name: str
+    spaces: tuple[str, ...]
+    neighbours: tuple[tuple[int, ...], ...]
+    positions: tuple[tuple[float, float], ...] | None
+
+    @property
+    def starts(self) -> tuple[str, ...]:
+        return self.spaces[:STARTS]
+
+    @cached_property
+    def paths(self) -> tuple[tuple[str, str], ...]:
+        return tuple(
+            (self.spaces[space], self.spaces[other])
+            for space, others in enumerate(self.neighbours)
+            for other in others
+            if space < other
+        )
+
+    def to_data(self) -> dict[str, Any]:
+        """What a file of this deck would hold."""
+        data = {"format": FORMAT, "name": self.name, "paths": list(map("-".join, self.paths))}
+        if self.positions is not None:
+            data["positions"] = dict(zip(self.spaces, map(list, self.positions), strict=True))
+        return data
+
+    def describe(self) -> str:
+        drawn = "with" if self.positions else "without"
+        return "\n".join(
+            [
+                f"{SPACES} spaces and {PATHS} paths, {drawn} positions for drawing",
+                f"Starts: {listed(self.starts)}",
+                *[
+                    f"  {name} joins {listed(self.spaces[other] for other in others)}"
+                    for name, others in zip(self.spaces, self.neighbours, strict=True)
+                ],
+            ]
+        )
+
+
+def space_name(text: str) -> str:
+    """A name in the one spelling that we compare and print."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).strip().upper())
+
+
+def parse_deck(data: Mapping[str, Any]) -> Deck:
+    found = top_level(data, FORMAT, required=["paths"], optional=["positions"])
+    if not isinstance(found["paths"], list | tuple):
+        raise InputError(f'paths must be a list such as ["A-1", "1-B"], not {found["paths"]!r}')
+    joined = _join_spaces([_parse_path(path) for path in found["paths"]])
+    _check_counts(joined)
+    _check_connected(joined)
+    spaces = tuple(sorted(joined, key=lambda name: (len(joined[name]), _natural_order(name))))
+    neighbours = tuple(tuple(sorted(map(spaces.index, joined[name]))) for name in spaces)
+    with blaming("positions"):
+        positions = _parse_positions(found["positions"], spaces) if "positions" in found else None
+    return Deck(found["name"], spaces, neighbours, positions)
+
+
+def _parse_path(path: Any) -> tuple[str, str]:
+    text = space_name(path) if isinstance(path, str) else ""
+    ends = _DASH.split(text) if _DASH.search(text) else text.split(_LONG_VOWEL)
+    names = [end.strip() for end in ends]
+    if len(names) != 2 or not all(names):
+        raise InputError(f'the path {path!r} must be two names and a dash, such as "A-1"')
+    for name in names:
+        is_word = all(unicodedata.category(letter)[0] in "LMN" for letter in name.replace("_", ""))
+        if not is_word or len(name) > MAX_NAME_LENGTH:
+            raise InputError(
+                f"in the path {path!r}, the name {name!r} must be up to {MAX_NAME_LENGTH} "
+                "letters, digits and underscores"
+            )
+    return names[0], names[1]
+
+
+def _natural_order(name: str) -> tuple[str, str]:
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(MAX_NAME_LENGTH), name), name
+
+
+def _in_order(names: Iterable[str]) -> str:
+    ordered = sorted(names, key=_natural_order)
+    return listed(ordered if len(ordered) <= 2 * SPACES else [*ordered[:SPACES], "..."]) or "none"
+
+
+def _join_spaces(paths: list[tuple[str, str]]) -> dict[str, set[str]]:
+    if loops := {first for first, second in paths if first == second}:
+        raise InputError(f"a path cannot join a space to itself: {_in_order(loops)}")
+    times = Counter("-".join(sorted(path, key=_natural_order)) for path in paths)
+    if doubled := [path for path, count in times.items() if count > 1]:
+        raise InputError(f"a path is listed more than once: {_in_order(doubled)}")
+    joined: dict[str, set[str]] = {}
+    for first, second in paths:
+        joined.setdefault(first, set()).add(second)
+        joined.setdefault(second, set()).add(first)
+    return joined
+
+
+def _check_counts(joined: Mapping[str, set[str]]) -> None:
+    faults = []
+    paths = sum(map(len, joined.values())) // 2
+    if paths != PATHS:
+        faults.append(f"it has {paths} paths, not {PATHS}")
+    if len(joined) != SPACES:
+        faults.append(f"it has {len(joined)} spaces, not {SPACES}")
+    odd = sorted((name for name in joined if len(joined[name]) not in (2, 3)), key=_natural_order)
+    for name in odd[:SPACES]:
+        count = len(joined[name])
+        faults.append(
+            f"space {name} has {count} path{'s' * (count > 1)} (to {_in_order(joined[name])}), "
+            "not 2 or 3"
+        )
+    starts = [name for name in joined if len(joined[name]) == 2]
+    if len(starts) != STARTS:
+        faults.append(
+            f"{STARTS} spaces must have two paths, but {len(starts)} do: {_in_order(starts)}"
+        )
+    if faults:
+        raise InputError("; ".join(faults))
+
+
+def _check_connected(joined: Mapping[str, set[str]]) -> None:
+    first = min(joined, key=_natural_order)
+    reached = {first}
+    for _ in joined:
+        reached = reached.union(*[joined[name] for name in reached])
+    if apart := joined.keys() - reached:
+        raise InputError(f"no path leads from {first} to {_in_order(apart)}")
+
+
+def _parse_positions(table: Any, spaces: tuple[str, ...]) -> tuple[tuple[float, float], ...]:
+    if not isinstance(table, Mapping):
+        raise InputError(f"must be a table of lines such as A = [0.0, 2.0], not {table!r}")
+    points = {}
+    for written, point in table.items():
+        name = space_name(str(written))
+        if name not in spaces:
+            hint = " (it must come before [positions])" if name in ("NAME", "PATHS") else ""
+            raise InputError(f"{written!r} is not a space{hint}; the spaces are {listed(spaces)}")
+        if name in points:
+            raise InputError(f"{name} is given twice")
+        if not (isinstance(point, list | tuple) and len(point) == 2 and all(map(_is_real, point))):
+            raise InputError(f"{name} must be two numbers, [x, y], not {point!r}")
+        points[name] = (float(point[0]), float(point[1]))
+    if missing := set(spaces) - points.keys():
+        raise InputError(f"give all spaces or none; missing {_in_order(missing)}")
+    return tuple(points[name] for name in spaces)
+
+
+def _is_real(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e100
+
+
+DECK_OPTION = FileOption(
+    default="galley",
+    noun="deck",
+    folder=Path(__file__).parent / "decks",
+    keys=("name", "paths", "positions"),
+    parse=parse_deck,
+)
+
+
+def load_deck(source: str | PathLike[str] | Mapping[str, Any] = "galley") -> Deck:
+    """A deck from a shipped name, a file's path, or the data that a file would hold."""
+    deck: Deck = DECK_OPTION.check("deck", source)
+    return deck

@@ -1,0 +1,140 @@
+"""The three games, put together from their rules, observations and notation."""
+
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any, ClassVar
+
+from kidd_envs import observation, text_view
+from kidd_envs.bitboards import SLOTS, fill_deck_fields
+from kidd_envs.deck import DECK_OPTION, STARTS, Deck
+from kidd_envs.notation import Notation
+from kidd_envs.rules import common, loyal_captain, madagascar, quedah_merchant
+from kiddfly.authoring import (
+    ChoiceOption,
+    Definition,
+    InputError,
+    IntegerOption,
+    Option,
+    Record,
+    Rules,
+)
+
+_COMMON_OPTIONS: dict[str, Option] = {
+    "players": IntegerOption(2, 2, 2),
+    "deck": DECK_OPTION,
+    "max_turns": IntegerOption(400, 1, 1_000_000),
+}
+_OPENING = IntegerOption(1, 1, 3)
+
+
+def _rules(name: str, module: ModuleType, **particular: Any) -> Rules:
+    return Rules(
+        name=name,
+        state_dtype=module.STATE_DTYPE,
+        table_dtype=common.TABLE_DTYPE,
+        reset=module.reset,
+        current_player=common.current_player,
+        apply_action=module.apply_action,
+        returns=common.returns,
+        scores=module.scores,
+        is_truncated=common.is_truncated,
+        ending=common.ending,
+        endings=module.ENDINGS,
+        refresh=module.refresh,
+        check=module.check,
+        problems=common.PROBLEMS,
+        **particular,
+    )
+
+
+class KiddGame(Definition):
+    phases: ClassVar[tuple[common.Phase, ...]]
+    """Those that the game has, beginning with the one in which a turn does."""
+
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        super().__init__(options)
+        self.deck: Deck = options["deck"]
+        self.notation = Notation(self.deck, self.num_players, self.phases)
+
+    def fill_table(self, table: Record) -> None:
+        opening = self.options.get("opening", 0)
+        if opening * self.num_players > STARTS:
+            raise InputError(
+                f"opening must be at most {STARTS // self.num_players} "
+                f"with {self.num_players} players, not {opening}"
+            )
+        fill_deck_fields(table, self.deck)
+        table.max_turns = self.options["max_turns"]
+        table.players = self.num_players
+        table.tokens_each = 6 if self.num_players == 3 else 7
+        table.opening_turns = opening * self.num_players
+        table.majority_wins = self.options.get("all_laden") == "majority"
+
+    def action_texts(self) -> list[str]:
+        return [*self.notation.slots, *self.notation.picks][: self.rules.num_actions]
+
+    def outcome_texts(self) -> list[str]:
+        return [f"roll {face + 1}" for face in range(self.rules.num_outcomes)]
+
+    def write_position(self, state: Record) -> dict[str, str]:
+        return self.notation.write(state)
+
+    def read_position(self, fields: Mapping[str, str], state: Record) -> None:
+        self.notation.read(fields, state, self.table)
+
+    def render(self, state: Record) -> str:
+        return text_view.render(self.title, self.deck, state, self.table)
+
+
+class LoyalCaptain(KiddGame):
+    title = "Capt'n W. Kidd, Loyal Captain"
+    valid_options = _COMMON_OPTIONS
+    phases = loyal_captain.PHASES
+    rules = _rules(
+        "loyal_captain_v0",
+        loyal_captain,
+        num_actions=SLOTS,
+        legal_actions=loyal_captain.legal_actions,
+        observation=observation.LOYAL_CAPTAIN_PARTS,
+        observe=observation.observe_board,
+    )
+
+
+class QuedahMerchant(KiddGame):
+    title = "Capt'n W. Kidd, Quedah Merchant"
+    valid_options: ClassVar[Mapping[str, Option]] = {
+        **_COMMON_OPTIONS,
+        "opening": _OPENING,
+        "all_laden": ChoiceOption("play_on", ("play_on", "majority")),
+    }
+    phases = quedah_merchant.PHASES
+    rules = _rules(
+        "quedah_merchant_v0",
+        quedah_merchant,
+        num_actions=common.ACTIONS_WITH_PICKS,
+        legal_actions=common.arrivals_and_picks,
+        num_outcomes=quedah_merchant.DIE_FACES,
+        count_tickets=quedah_merchant.count_faces,
+        ticket_outcome=quedah_merchant.face_of,
+        apply_outcome=quedah_merchant.apply_roll,
+        observation=observation.QUEDAH_MERCHANT_PARTS,
+        observe=observation.observe_quedah_merchant,
+    )
+
+
+class Madagascar(KiddGame):
+    title = "Capt'n W. Kidd, Madagascar"
+    valid_options: ClassVar[Mapping[str, Option]] = {
+        **_COMMON_OPTIONS,
+        "players": IntegerOption(2, 2, madagascar.SEATS),
+        "opening": _OPENING,
+    }
+    phases = madagascar.PHASES
+    rules = _rules(
+        "madagascar_v0",
+        madagascar,
+        num_actions=common.ACTIONS_WITH_PICKS,
+        legal_actions=common.arrivals_and_picks,
+        observation=observation.MADAGASCAR_PARTS,
+        observe=observation.observe_madagascar,
+    )

@@ -1,0 +1,13 @@
+"""Loyal Captain as a PettingZoo environment.
+
+`env` takes `render_mode`, `on_illegal`, and the game's options:
+`deck` and `max_turns`.
+
+It needs no wrappers, so `raw_env` is the same.
+"""
+
+from functools import partial
+
+from kiddfly.authoring import make_aec
+
+env = raw_env = partial(make_aec, "loyal_captain_v0")

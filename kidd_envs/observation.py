@@ -1,0 +1,89 @@
+"""What a seat sees. Seats are counted from the observer, who is seat 0."""
+
+from kidd_envs.bitboards import BACKS, SLOTS
+from kidd_envs.deck import SPACES, STARTS
+from kidd_envs.rules import common, madagascar
+from kidd_envs.rules.common import Phase
+from kidd_envs.rules.quedah_merchant import DIE_FACES
+from kiddfly.authoring import (
+    COUNT_WIDTH,
+    Part,
+    Record,
+    compiled,
+    copy_into,
+    write_bits,
+    write_count,
+)
+
+
+def _board_parts(seats: int) -> list[Part]:
+    return [
+        Part("tokens", (seats, SLOTS), 1, "each seat's tokens, by slot"),
+        Part("reserve", (seats,), 7, "each seat's tokens in reserve"),
+        Part("to_move", (seats,), 1, "whose turn it is; zeros once the game is over"),
+        Part("turns_left", (COUNT_WIDTH,), 127, "turns before the limit, as a count"),
+        Part("deck", (BACKS * SPACES,), SPACES, "the space behind each slot; 18 for a hatch"),
+    ]
+
+
+_PICKED = Part("picked", (SPACES,), 1, "the space of the token that is about to arrive")
+_OPENING = Part("opening_left", (1,), STARTS, "opening placements still to come")
+
+LOYAL_CAPTAIN_PARTS = _board_parts(2)
+QUEDAH_MERCHANT_PARTS = [
+    *_board_parts(2),
+    Part("laden", (SPACES,), 1, "the spaces whose token holds a prisoner"),
+    _PICKED,
+    Part("phase", (5,), 1, "place, pick, move, rescue or roll"),
+    Part("roll", (DIE_FACES,), 1, "the die, in the pick and move phases"),
+    _OPENING,
+    Part("majority_wins", (1,), 1, '1 under `all_laden="majority"`'),
+]
+MADAGASCAR_PARTS = [
+    *_board_parts(madagascar.SEATS),
+    Part("heights", (SPACES,), madagascar.MAX_HEIGHT, "the height of the tower on each space"),
+    _PICKED,
+    _OPENING,
+    Part("players", (1,), madagascar.SEATS, "2 or 3; with 2, the third seat is all zeros"),
+]
+
+
+@compiled
+def observe_board(state: Record, table: Record, observer: int, view: Record) -> None:
+    seats = len(view.reserve)
+    for offset in range(seats):
+        seat = observer + offset
+        if offset >= table.players:
+            seat = offset  # an unused seat, which is empty
+        elif seat >= table.players:
+            seat -= table.players
+        write_bits(view.tokens[offset], state.tokens[seat])
+        view.reserve[offset] = state.reserve[seat]
+        view.to_move[offset] = seat == state.player and not common.is_over(state)
+    write_count(view.turns_left, table.max_turns - state.turns)
+    copy_into(view.deck, table.behind)
+
+
+@compiled
+def _observe_progress(state: Record, table: Record, view: Record) -> None:
+    is_moving = state.phase == Phase.MOVE or state.phase == Phase.RESCUE
+    write_bits(view.picked, int(is_moving) << state.picked)
+    view.opening_left[0] = max(table.opening_turns - state.turns, 0)
+
+
+@compiled
+def observe_quedah_merchant(state: Record, table: Record, observer: int, view: Record) -> None:
+    observe_board(state, table, observer, view)
+    _observe_progress(state, table, view)
+    write_bits(view.laden, state.laden)
+    write_bits(view.phase, 1 << state.phase >> Phase.PLACE)
+    write_bits(view.roll, 1 << state.roll >> 1)
+    view.majority_wins[0] = table.majority_wins
+
+
+@compiled
+def observe_madagascar(state: Record, table: Record, observer: int, view: Record) -> None:
+    observe_board(state, table, observer, view)
+    _observe_progress(state, table, view)
+    copy_into(view.heights, state.heights)
+    view.players[0] = table.players

@@ -1,0 +1,13 @@
+"""Quedah Merchant as a PettingZoo environment.
+
+`env` takes `render_mode`, `on_illegal`, and the game's options:
+`deck`, `max_turns`, `opening` and `all_laden`.
+
+It needs no wrappers, so `raw_env` is the same.
+"""
+
+from functools import partial
+
+from kiddfly.authoring import make_aec
+
+env = raw_env = partial(make_aec, "quedah_merchant_v0")

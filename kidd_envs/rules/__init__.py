@@ -1,0 +1,1 @@
+"""The rules: one file for each game, and one for what they share."""

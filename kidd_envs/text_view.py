@@ -1,0 +1,74 @@
+"""A position as a table that a person can play from, on any deck."""
+
+import unicodedata
+
+from kidd_envs.bitboards import space_behind
+from kidd_envs.deck import SPACES, STARTS, Deck
+from kidd_envs.notation import Token, tokens_of
+from kidd_envs.rules.common import Phase
+from kiddfly.authoring import Record, listed
+
+_FLAG_WORTH = 5
+
+_STATUS = {
+    Phase.TURN: "Player {player} to place or move.",
+    Phase.PLACE: "Player {player} to place.",
+    Phase.PICK: "Player {player} rolled {roll}, and is to pick a token.",
+    Phase.MOVE: "Player {player} to move the token on {picked} by {steps}.",
+    Phase.RESCUE: "Player {player} to step the token freed on {picked}.",
+    Phase.ROLL: "Player {player} to roll.",
+    Phase.WON: "Player {player} wins.",
+    Phase.MAJORITY: "Player {player} wins with more prisoners.",
+    Phase.DEADLOCK: "Nobody can move. Player {player} moved last, and wins.",
+    Phase.DRAWN: "Nobody can move. The game is a draw.",
+    Phase.TRUNCATED: "The turn limit is reached. Nobody wins.",
+}
+
+
+def render(title: str, deck: Deck, state: Record, table: Record) -> str:
+    tokens = {token.slot % SPACES: token for token in tokens_of(state)}
+    rows = [("Space", "Paths to", "Token")]
+    for space, name in enumerate(deck.spaces):
+        paths = " ".join(deck.spaces[other] for other in deck.neighbours[space])
+        token = _describe(deck, state, tokens[space]) if space in tokens else "."
+        rows.append((name, paths + " hatch" * (space < STARTS), token))
+    widths = [max(_width(row[column]) for row in rows) for column in range(2)]
+    reserves = (f"player {seat} has {state.reserve[seat]}" for seat in range(table.players))
+    return "\n".join(
+        [
+            f"{title} on {deck.name}, {state.turns} of {table.max_turns} turns played",
+            *[f"{_pad(name, widths[0])}{_pad(paths, widths[1])}{who}" for name, paths, who in rows],
+            f"Reserve: {listed(reserves)}.",
+            _status(deck, state, tokens),
+        ]
+    )
+
+
+def _describe(deck: Deck, state: Record, token: Token) -> str:
+    behind = space_behind(deck, token.slot)
+    facing = "fresh" if behind is None else f"back to {deck.spaces[behind]}"
+    words = [f"player {token.seat}", facing]
+    if "laden" in state.dtype.names and token.height > 1:
+        words.append("holds a prisoner")
+    elif token.height > 1:
+        flags = (token.height - 1) // _FLAG_WORTH
+        shown = f" ({flags} flag{'s' * (flags > 1)})" if flags else ""
+        words.append(f"height {token.height}{shown}")
+    return listed(words)
+
+
+def _status(deck: Deck, state: Record, tokens: dict[int, Token]) -> str:
+    picked = int(getattr(state, "picked", 0))
+    roll = getattr(state, "roll", 0)
+    steps = roll or (tokens[picked].height if picked in tokens else 0)
+    return _STATUS[Phase(state.phase)].format(
+        player=state.player, roll=roll, picked=deck.spaces[picked], steps=steps
+    )
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def _pad(text: str, width: int) -> str:
+    return text + " " * (width + 2 - _width(text))
