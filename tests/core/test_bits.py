@@ -1,0 +1,51 @@
+"""Each compiled bit trick does what its plain body says."""
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kiddfly.engine import bits, streams
+from tests.helpers import run_python
+
+WORDS = st.integers(-(2**63), 2**63 - 1)
+
+
+@numba.njit
+def compiled_tricks(word, rank, flags):
+    bits.write_bits(flags, word)
+    return (
+        bits.count_bits(word),
+        bits.lowest_bit(word),
+        bits.without_lowest_bit(word >> 1),
+        bits.nth_bit(word, rank),
+        bits.scale(word, 1000),
+    )
+
+
+@given(word=WORDS.filter(bool), data=st.data(), size=st.integers(1, 70))
+def test_the_compiled_forms_match(word, data, size):
+    rank = data.draw(st.integers(0, bits.count_bits(word) - 1))
+    flags, expected = np.full(size + 1, 9, np.int8), np.full(size + 1, 9, np.int8)
+    assert compiled_tricks(word, rank, flags[:size]) == compiled_tricks.py_func(
+        word, rank, expected[:size]
+    )
+    assert np.array_equal(flags, expected)
+
+
+def test_a_processor_without_bit_deposit_plays_the_same_games(tmp_path):
+    script = "import kiddfly; print(kiddfly.rollouts('loyal_captain_v0', 30).decisions)"
+    plain = run_python("-c", script, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path))
+    assert plain.returncode == 0, plain.stderr
+    assert plain.stdout == run_python("-c", script).stdout
+
+
+@pytest.mark.parametrize("count", [3, 54])
+def test_draws_are_uniform(count):
+    stream, tally = np.uint64(1), np.zeros(count)
+    with np.errstate(over="ignore"):
+        for _ in range(count * 400):
+            number, stream = streams.draw(stream, count)
+            tally[number] += 1
+    assert np.abs(tally - 400).max() < 4 * 400**0.5

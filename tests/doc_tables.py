@@ -1,0 +1,36 @@
+"""The tables in docs/ that come from the code. `python -m tests.doc_tables` rewrites them."""
+
+import re
+
+import kiddfly
+from tests.helpers import ROOT
+
+MARKED = re.compile(r"(<!-- (\w+) of (\w+_v\d+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def observation(game):
+    yield "| Part | Indices | Shape | Highest | Meaning |\n|---|---|---|---|---|"
+    for part in game._rules.observation:
+        where = game.observation_parts[part.name]
+        shape = " x ".join(map(str, part.shape))
+        indices = f"{where.start}:{where.stop}"
+        yield f"| `{part.name}` | {indices} | {shape} | {part.high} | {part.meaning} |"
+
+
+def options(game):
+    yield "| Option | Default | Values |\n|---|---|---|"
+    for name, option in game._definition.valid_options.items():
+        yield f"| `{name}` | {option.default} | {option.describe()} |"
+
+
+def refreshed(text):
+    def table(match):
+        rows = {"observation": observation, "options": options}[match[2]]
+        return match[1] + "\n".join(rows(kiddfly.load_game(match[3]))) + "\n" + match[4]
+
+    return MARKED.sub(table, text)
+
+
+if __name__ == "__main__":
+    for page in ROOT.glob("docs/**/*.md"):
+        page.write_text(refreshed(page.read_text("utf-8")), "utf-8")
