@@ -19,6 +19,7 @@ MAX_NAME_LENGTH = 24
 _DASH = re.compile("[-\u2010-\u2015\u2212]+")
 # A Japanese keyboard's dash key gives the long-vowel mark, which is also a letter in many names.
 _LONG_VOWEL = "\u30fc"
+_SPACED_LONG_VOWEL = re.compile(rf"\s{_LONG_VOWEL}\s")
 
 
 @dataclass(frozen=True)
@@ -89,8 +90,12 @@ def parse_deck(data: Mapping[str, Any]) -> Deck:
 
 def _parse_path(path: Any) -> tuple[str, str]:
     text = space_name(path) if isinstance(path, str) else ""
-    ends = _DASH.split(text) if _DASH.search(text) else text.split(_LONG_VOWEL)
-    names = [end.strip() for end in ends]
+    names = [end.strip() for end in _split_at_dash(text)]
+    if len(names) > 2 and not _DASH.search(text):
+        raise InputError(
+            f"in the path {path!r}, more than one {_LONG_VOWEL} could be the dash; "
+            "write the dash as -, or put spaces round it"
+        )
     if len(names) != 2 or not all(names):
         raise InputError(f'the path {path!r} must be two names and a dash, such as "A-1"')
     for name in names:
@@ -101,6 +106,13 @@ def _parse_path(path: Any) -> tuple[str, str]:
                 "letters, digits and underscores"
             )
     return names[0], names[1]
+
+
+def _split_at_dash(text: str) -> list[str]:
+    for dash in (_DASH, _SPACED_LONG_VOWEL):
+        if dash.search(text):
+            return dash.split(text)
+    return text.split(_LONG_VOWEL)
 
 
 def _natural_order(name: str) -> tuple[str, str]:
@@ -129,7 +141,7 @@ def _check_counts(joined: Mapping[str, set[str]]) -> None:
     faults = []
     paths = sum(map(len, joined.values())) // 2
     if paths != PATHS:
-        faults.append(f"it has {paths} paths, not {PATHS}")
+        faults.append(f"it has {paths} path{'s' * (paths != 1)}, not {PATHS}")
     if len(joined) != SPACES:
         faults.append(f"it has {len(joined)} spaces, not {SPACES}")
     odd = sorted((name for name in joined if len(joined[name]) not in (2, 3)), key=_natural_order)
@@ -164,7 +176,8 @@ def _parse_positions(table: Any, spaces: tuple[str, ...]) -> tuple[tuple[float, 
     for written, point in table.items():
         name = space_name(str(written))
         if name not in spaces:
-            hint = " (it must come before [positions])" if name in ("NAME", "PATHS") else ""
+            is_key = name in ("NAME", "PATHS", "FORMAT")
+            hint = " (it must come before [positions])" if is_key else ""
             raise InputError(f"{written!r} is not a space{hint}; the spaces are {listed(spaces)}")
         if name in points:
             raise InputError(f"{name} is given twice")

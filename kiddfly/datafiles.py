@@ -13,6 +13,8 @@ from typing import Any
 from kiddfly.errors import DataFileError, InputError, listed, whole_number
 
 MAX_BYTES = 1_000_000
+_MAX_MESSAGE_LENGTH = 2000
+_MAX_QUOTED_LENGTH = 120
 
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.
 _MARKS = {
@@ -21,8 +23,10 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-_CURLY_QUOTES = str.maketrans("\u201c\u201d\u2018\u2019", "\"\"''")
-_BARE_KEY = re.compile(r"^([ \t]*)(\w*[^\x00-\x7f]\w*)([ \t]*=)", re.MULTILINE)
+# English and German curly quotes, and the Japanese comma.
+_PUNCTUATION = str.maketrans("\u201c\u201d\u201e\u2018\u2019\u201a\u3001", "\"\"\"''',")
+# `\w` alone would miss the combining marks of scripts such as Devanagari and Thai.
+_BARE_KEY = re.compile(r"^([ \t]*)((?:\w|[^\x00-\x7f])+)([ \t]*=)", re.MULTILINE)
 
 
 @contextmanager
@@ -31,7 +35,11 @@ def blaming(source: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise DataFileError(f"{source}: {error}") from None
+        raise DataFileError(f"{source}: {_shortened(str(error), _MAX_MESSAGE_LENGTH)}") from None
+
+
+def _shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length // 2]} ... {text[-length // 2 :]}"
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
@@ -62,17 +70,39 @@ def _encoding_of(raw: bytes) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
+    problems = []
     for attempt in (text, _as_toml_wants_it(text)):
         try:
             return tomllib.loads(attempt)
         except (ValueError, RecursionError) as error:
-            problem = error
-    raise DataFileError(f"{path}: not valid TOML: {problem}")
+            problems.append(str(error))
+    # The attempt that got further is the one that met the real mistake.
+    problem = max(reversed(problems), key=_line_of)
+    raise DataFileError(f"{path}: not valid TOML: {_explained(problem, text)}")
+
+
+def _line_of(problem: str) -> int:
+    """The line that tomllib names. A problem with no line is at the end of the file."""
+    found = re.search(r"\(at line (\d+), column \d+\)$", problem)
+    return int(found[1]) if found else MAX_BYTES + 2
+
+
+def _explained(problem: str, text: str) -> str:
+    """Add the line at fault, and the usual cause where tomllib's words do not suggest it."""
+    lines, number = text.split("\n"), _line_of(problem)
+    explained = problem
+    if number <= len(lines):
+        explained += f" in {_shortened(lines[number - 1].strip(), _MAX_QUOTED_LENGTH)!r}"
+    if problem.startswith("Unclosed array"):
+        explained += "; is a comma or a ] missing before that?"
+    elif problem.startswith("Invalid value") and number <= len(lines):
+        explained += "; text must be in quotes"
+    return explained
 
 
 def _as_toml_wants_it(text: str) -> str:
     """Undo what word processors and Japanese keyboards do, and quote keys that are not ASCII."""
-    text = unicodedata.normalize("NFKC", text).translate(_CURLY_QUOTES)
+    text = unicodedata.normalize("NFKC", text).translate(_PUNCTUATION)
     return _BARE_KEY.sub(r'\1"\2"\3', text)
 
 

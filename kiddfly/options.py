@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from kiddfly.datafiles import blaming, read_toml
+from kiddfly.datafiles import blaming, plain_word, read_toml
 from kiddfly.errors import DataFileError, InputError, listed, one_of, whole_number
 
 
@@ -73,6 +73,10 @@ class FileContents(Protocol):
     def describe(self) -> str: ...
 
 
+def _is_blank_name(key: str, value: Any) -> bool:
+    return plain_word(key) == "name" and isinstance(value, str) and not value.strip()
+
+
 @dataclass(frozen=True)
 class FileOption(Option):
     """A TOML file, given as a shipped name, a path, or the data that the file would hold."""
@@ -98,9 +102,13 @@ class FileOption(Option):
         path = shipped[value] if isinstance(value, str) and value in shipped else Path(value)
         if not os.path.exists(os.path.expanduser(path)):
             raise DataFileError(f"{value}: no such file, and what ships is: {listed(shipped)}")
-        data = read_toml(path)
+        return self.parse_file(path, read_toml(path))
+
+    def parse_file(self, path: Path, data: Mapping[str, Any]) -> FileContents:
+        """Check what was read from a file. With no name, or a blank one, it takes the file's."""
+        given = {key: value for key, value in data.items() if not _is_blank_name(key, value)}
         with blaming(path):
-            return self.parse({"name": path.stem, **data})
+            return self.parse({"name": path.stem, **given})
 
     def describe(self) -> str:
         return f"{listed(self.shipped())} or a file's path"

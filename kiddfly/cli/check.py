@@ -1,5 +1,6 @@
 """`kiddfly check`"""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 from kiddfly.cli.common import AsJson, print_json
 from kiddfly.datafiles import plain_word, read_toml
 from kiddfly.errors import DataFileError, listed
-from kiddfly.options import FileOption
+from kiddfly.options import FileContents, FileOption
 from kiddfly.registry import find_definition, list_games
 
 
@@ -17,15 +18,14 @@ def check_command(
     as_json: AsJson = False,
 ) -> None:
     """Read a deck or components file, and say what it holds or what is wrong."""
-    option = _option_that_reads(file)
-    contents = option.check(option.noun, file)
+    option, contents = _read(file)
     if as_json:
         print_json({"kind": option.noun, "contents": contents.to_data()})
     else:
         print(f"Valid {option.noun}: {contents.name}\n{contents.describe()}")
 
 
-def _option_that_reads(file: str) -> FileOption:
+def _read(file: str) -> tuple[FileOption, FileContents]:
     """The kind of file is the one that most of its keys belong to."""
     kinds = {
         option.noun: option
@@ -35,12 +35,15 @@ def _option_that_reads(file: str) -> FileOption:
     }.values()
     for option in kinds:
         if file in option.shipped():
-            return option
-    written = read_toml(Path(file))
+            return option, option.check(option.noun, file)
+    if not os.path.exists(os.path.expanduser(file)):
+        shipped = listed(name for option in kinds for name in option.shipped())
+        raise DataFileError(f"{file}: no such file, and what ships is: {shipped}")
+    written = read_toml(Path(file))  # only once, as it may be a pipe
     keys = {plain_word(key) for key in written}
     best = max(kinds, key=lambda option: len(keys & set(option.keys)), default=None)
     if best is None or not keys & set(best.keys):
         expected = "; ".join(f"a {option.noun} file has {listed(option.keys)}" for option in kinds)
         found = f"its keys are {listed(map(repr, written))}" if written else "it is empty"
         raise DataFileError(f"{file}: not a file that any game reads: {found}, but {expected}")
-    return best
+    return best, best.parse_file(Path(file), written)
