@@ -1,5 +1,6 @@
 """All that a game package needs from kiddfly. docs/architecture.md shows how they fit."""
 
+from kiddfly.columns import aligned
 from kiddfly.datafiles import blaming, entries, plain_word, top_level
 from kiddfly.definition import Definition
 from kiddfly.engine.bits import (
@@ -8,6 +9,7 @@ from kiddfly.engine.bits import (
     fill_bytes,
     lowest_bit,
     members,
+    nonzero_bits,
     nth_bit,
     without_lowest_bit,
     write_bits,
@@ -19,6 +21,7 @@ from kiddfly.engine.rules import (
     Part,
     Record,
     Rules,
+    observation_dtype,
     record_dtype,
     write_count,
 )
@@ -41,6 +44,7 @@ __all__ = [
     "Part",
     "Record",
     "Rules",
+    "aligned",
     "blaming",
     "compiled",
     "copy_into",
@@ -51,7 +55,9 @@ __all__ = [
     "lowest_bit",
     "make_aec",
     "members",
+    "nonzero_bits",
     "nth_bit",
+    "observation_dtype",
     "one_of",
     "plain_word",
     "read_list",

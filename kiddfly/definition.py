@@ -1,11 +1,13 @@
 """The Python side of a game: its options, its table and its notation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
+from kiddfly.engine import state_kernels
+from kiddfly.engine.kernels import kernel
 from kiddfly.engine.rules import Record, Rules
 from kiddfly.options import Option
 
@@ -58,3 +60,18 @@ class Definition(ABC):
     def final_info(self, state: Record) -> dict[str, Any]:
         """What to add to every agent's last `info`."""
         return {}
+
+    def query(
+        self, function: Callable[..., None], state: Record, argument: int, blank: Sequence[int]
+    ) -> list[int]:
+        """Ask the compiled rules something, so that Python need not repeat them.
+
+        Runs a `@compiled` `function(state, table, argument, answers)`, where `answers` is an int64
+        array that starts as `blank`, and returns the answers.
+        """
+        answers = np.array(blank, np.int64)
+        states = np.frombuffer(bytearray(state.tobytes()), self.rules.state_dtype)
+        run = kernel(self.rules, state_kernels.query, plug_in=function)
+        run(states, self._tables, argument, answers)
+        values: list[int] = answers.tolist()
+        return values

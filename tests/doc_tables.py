@@ -1,5 +1,6 @@
 """The tables in docs/ that come from the code. `python -m tests.doc_tables` rewrites them."""
 
+import itertools
 import re
 
 import kiddfly
@@ -23,9 +24,23 @@ def options(game):
         yield f"| `{name}` | {option.default} | {option.describe()} |"
 
 
+def actions(game):
+    """A row for each run of actions whose texts differ only in their last words."""
+
+    def kind(numbered):
+        return re.sub(r" (\d|[A-X]|orange|grey|yellow|blue|green|brown)\b.*", "", numbered[1])
+
+    yield "| Actions | Text |\n|---|---|"
+    for _, run in itertools.groupby(enumerate(game._action_texts), kind):
+        run = list(run)
+        ends = [run[0], run[-1]][: len(run)]
+        numbers = " to ".join(str(number) for number, _ in ends)
+        yield f"| {numbers} | " + " to ".join(f"`{text}`" for _, text in ends) + " |"
+
+
 def refreshed(text):
     def table(match):
-        rows = {"observation": observation, "options": options}[match[2]]
+        rows = {"observation": observation, "options": options, "actions": actions}[match[2]]
         return match[1] + "\n".join(rows(kiddfly.load_game(match[3]))) + "\n" + match[4]
 
     return MARKED.sub(table, text)

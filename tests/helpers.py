@@ -19,6 +19,9 @@ SETUPS = [
     ("quedah_merchant_v0", {}),
     ("madagascar_v0", {}),
     ("madagascar_v0", {"players": 3}),
+    ("freshwater_fly_v0", {}),
+    ("freshwater_fly_v0", {"players": 3}),
+    ("freshwater_fly_v0", {"players": 4}),
 ]
 
 

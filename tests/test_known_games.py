@@ -8,7 +8,6 @@ import kiddfly
 from tests.helpers import DATA
 
 KNOWN = [json.loads(line) for line in (DATA / "known_games.jsonl").read_text().splitlines()]
-KNOWN = [known for known in KNOWN if "fly" not in known["game"]]
 
 
 @pytest.mark.parametrize("known", KNOWN, ids=lambda known: known["game"])

@@ -156,6 +156,31 @@ def write_bits(target: Any, word: int) -> None:
         target[bit] = int(word) >> bit & 1
 
 
+def nonzero_bits(source: Any) -> int:
+    """The word whose bit i says if element i of a record's int8 array, read flat, is not 0."""
+    return sum(1 << bit for bit, value in enumerate(source.flat) if value)
+
+
+@type_callable(nonzero_bits)  # type: ignore[untyped-decorator]
+def _type_nonzero_bits(context: Any) -> Any:
+    def typer(source: Any) -> Any:
+        is_bytes = isinstance(source, types.NestedArray) and source.dtype == types.int8
+        return types.int64 if is_bytes and source.nitems < WORD_BITS else None
+
+    return typer
+
+
+@lower_builtin(nonzero_bits, types.NestedArray)  # type: ignore[untyped-decorator]
+def _emit_nonzero_bits(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    # The reverse of write_bits: compare all the bytes at once, and read the answers as a number.
+    kind = signature.args[0]
+    vector = ir.VectorType(_BYTE, kind.nitems)
+    address, _ = _memory(context, builder, kind, values[0])
+    elements = builder.load(builder.bitcast(address, vector.as_pointer()), align=1)
+    lanes = builder.icmp_unsigned("!=", elements, ir.Constant(vector, None))
+    return builder.zext(builder.bitcast(lanes, ir.IntType(kind.nitems)), _WORD)
+
+
 def _emit_copy(context: Any, builder: Any, address: Any, size: Any, kind: Any, value: Any) -> None:
     source, source_size = _memory(context, builder, kind, value)
     cgutils.raw_memmove(builder, address, source, _smaller(builder, size, source_size), 1)

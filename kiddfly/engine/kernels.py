@@ -18,7 +18,7 @@ import numpy as np
 from numba.core import event, types
 
 from kiddfly.engine.rules import Rules
-from kiddfly.engine.specialise import Specialiser, digest_of
+from kiddfly.engine.specialise import Placeholder, Specialiser, digest_of
 
 _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 
@@ -38,6 +38,9 @@ Floats = Annotated[Any, array_of(np.float64)]
 FloatRows = Annotated[Any, array_of(np.float64, 2)]
 Unsigned = Annotated[int, types.uint64]
 
+plug_in: Any = Placeholder("plug_in")
+"""Stands for a `@compiled` function, or a module of them, that is chosen along with the kernel."""
+
 # Without numba's runtime nothing can allocate, and no array is reference-counted.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
@@ -45,13 +48,15 @@ _compile_lock = threading.RLock()
 _announced: set[str] = set()
 
 
-def kernel(rules: Rules, function: _Kernel, *, threads: bool = False) -> _Kernel:
+def kernel(
+    rules: Rules, function: _Kernel, *, threads: bool = False, plug_in: object = None
+) -> _Kernel:
     """The function, compiled for these rules. With `threads` it lets go of the GIL."""
-    return cast(_Kernel, _load(rules, function, threads))
+    return cast(_Kernel, _load(rules, function, threads, plug_in))
 
 
 @cache
-def _load(rules: Rules, function: FunctionType, threads: bool) -> Any:
+def _load(rules: Rules, function: FunctionType, threads: bool, plug_in: object) -> Any:
     signature = tuple(
         _numba_type(parameter.annotation, rules)
         for parameter in inspect.signature(function).parameters.values()
@@ -59,7 +64,8 @@ def _load(rules: Rules, function: FunctionType, threads: bool) -> Any:
     dtypes = (rules.state_dtype, rules.table_dtype, rules.view_dtype, rules.mask_dtype)
     salt = digest_of(rules.name, *dtypes, _toolchain())
     with _compile_lock, event.install_listener("numba:compile", _Announcer(rules.name)):
-        specialiser = Specialiser({"rules": rules}, salt, {**_OPTIONS, "no_cpython_wrapper": True})
+        bindings = {"rules": rules, "plug_in": plug_in}
+        specialiser = Specialiser(bindings, salt, {**_OPTIONS, "no_cpython_wrapper": True})
         label = f"{rules.name}_{digest_of(signature, threads, _OPTIONS)[:6]}"
         copy = specialiser.copy(function, label).value
         return _compile(copy, signature, {**_OPTIONS, "nogil": threads})

@@ -33,6 +33,11 @@ class Part(NamedTuple):
     meaning: str
 
 
+def observation_dtype(parts: Sequence[Part]) -> np.dtype[Any]:
+    """An observation as a record, so that compiled code writes its parts by name."""
+    return record_dtype(*[(part.name, np.int8, part.shape) for part in parts])
+
+
 @compiled
 def write_count(target: Any, count: int) -> None:
     """Write a number too big for int8: capped at 127, then whole, as three base-128 digits."""
@@ -103,8 +108,7 @@ class Rules:
 
     @cached_property
     def view_dtype(self) -> np.dtype[Any]:
-        """An observation as a record, so that compiled code writes its parts by name."""
-        return record_dtype(*[(part.name, np.int8, part.shape) for part in self.observation])
+        return observation_dtype(self.observation)
 
     @cached_property
     def mask_dtype(self) -> np.dtype[Any]:

@@ -115,7 +115,8 @@ class Specialiser:
 
     def _resolve(self, value: Any, names: list[str]) -> Resolved:
         if isinstance(value, Placeholder):
-            return self._namespace(self._bindings[value.name], names)
+            bound = self._bindings[value.name]
+            return self._resolve(bound, names) if callable(bound) else self._namespace(bound, names)
         if isinstance(value, EnumType):
             # As plain constants, members cost nothing to compile and mix freely with integers.
             numbers: dict[str, Any] = value.__members__  # type: ignore[assignment]

@@ -1,7 +1,7 @@
 """The kernels behind `State`. Each works on the one record in `states`."""
 
 from kiddfly.engine import play
-from kiddfly.engine.kernels import Floats, Integers, Masks, States, Tables, Views
+from kiddfly.engine.kernels import Floats, Integers, Masks, States, Tables, Views, plug_in
 from kiddfly.engine.rules import rules
 
 
@@ -56,3 +56,7 @@ def write_scores(states: States, tables: Tables, scores: Integers) -> None:
 def refresh_and_check(states: States, tables: Tables) -> int:
     rules.refresh(states[0], tables[0])
     return rules.check(states[0], tables[0])
+
+
+def query(states: States, tables: Tables, argument: int, answers: Integers) -> None:
+    plug_in(states[0], tables[0], argument, answers)

@@ -1,0 +1,152 @@
+"""What is in the box: the fixed counts, and the cards and tiles that a file describes."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from kiddfly.authoring import listed
+
+FORMAT = 1
+
+MIN_PLAYERS, SEATS = 2, 4
+COLUMNS, ROWS = 6, 3
+SPACES = COLUMNS * ROWS
+ROCK_PILES = 3
+HATCH_COLOURS, TOKENS_PER_COLOUR, HATCH_TILES, MAX_TILE_SIZE = 6, 10, 7, 8
+FISH_COLOURS = ("green", "black", "yellow")
+MAX_FISH, MAX_SPECIES = 64, 8
+ROCK_NAMES = "ABCDEFGHIJKLMNOPQRSTUVWX"
+MAX_ROCKS = len(ROCK_NAMES)
+MAX_MOMENTUM = 7
+BOARDS, MAX_GOALS = 4, 6
+MAX_FINESSE = 4
+
+# Our own bounds on printed numbers, so that each fits in an observation.
+MAX_STRENGTH, MAX_POINTS, MAX_AMOUNT, MAX_ITEMS = 9, 99, 15, 24
+
+
+class EffectKind(IntEnum):
+    FINESSE = 1
+    DIE_UP = 2
+    DIE_DOWN = 3
+    DIE_FLIP = 4
+    CHANGE_FLY = 5
+    DRAG = 6
+    REEL = 7
+    EXTRA_STRIKE = 8
+    EXTRA_DRIFT = 9
+
+
+class GoalKind(IntEnum):
+    EACH = 1
+    SET = 2
+    MOST = 3
+    DIFFERENT_HATCH = 4
+    FIRST_TO_FINISH = 5
+
+
+class Fish(NamedTuple):
+    species: str
+    colour: str
+    strength: int
+    points: int
+
+    def __str__(self) -> str:
+        return "/".join(map(str, self))
+
+
+class Effect(NamedTuple):
+    kind: EffectKind
+    amount: int = 0
+    cost: int = 0
+
+    def to_data(self) -> dict[str, Any]:
+        numbers = {"amount": self.amount, "cost": self.cost}
+        return {"effect": self.kind.name.lower(), **{k: v for k, v in numbers.items() if v}}
+
+    def __str__(self) -> str:
+        amount, cost = f" {self.amount}", f" for {self.cost} finesse"
+        return self.kind.name.lower() + amount * bool(self.amount) + cost * bool(self.cost)
+
+
+class Goal(NamedTuple):
+    kind: GoalKind
+    points: int
+    of: tuple[str, ...] = ()
+    size: int = 0
+
+    def to_data(self) -> dict[str, Any]:
+        given = {key: value for key, value in [("of", list(self.of)), ("size", self.size)] if value}
+        return {"goal": self.kind.name.lower(), **given, "points": self.points}
+
+    def __str__(self) -> str:
+        wording = {
+            GoalKind.EACH: f"each {listed(self.of)}",
+            GoalKind.SET: f"each set of {listed(self.of)}",
+            GoalKind.MOST: f"the most {listed(self.of)}",
+            GoalKind.DIFFERENT_HATCH: f"each {self.size} hatch tokens of different colours",
+            GoalKind.FIRST_TO_FINISH: "the first to land seven fish",
+        }
+        return f"{self.points} for {wording[self.kind]}"
+
+
+@dataclass(frozen=True)
+class Components:
+    """A checked components file, from `load_components`."""
+
+    name: str
+    hatch_colours: tuple[str, ...]
+    rock_spaces: tuple[tuple[int, int], ...]
+    """(column, row), from 1, in the file's order."""
+    hatch_tiles: Mapping[int, tuple[int, ...]]
+    """The tiles' sizes for each number of players."""
+    fish: tuple[Fish, ...]
+    """Every card, sorted, so the order of a file's entries changes nothing."""
+    momentum: tuple[tuple[Effect, Effect], ...]
+    common_goals: tuple[Goal, ...]
+    reel_boards: tuple[tuple[Goal, ...], ...]
+    rocks: Mapping[str, Effect | Goal]
+
+    @cached_property
+    def species(self) -> tuple[str, ...]:
+        return tuple(sorted({fish.species for fish in self.fish}))
+
+    def to_data(self) -> dict[str, Any]:
+        """What a file of these components would hold."""
+        return {
+            "format": FORMAT,
+            "name": self.name,
+            "hatch_colours": list(self.hatch_colours),
+            "rock_spaces": [{"column": column, "row": row} for column, row in self.rock_spaces],
+            "hatch_tiles": {str(count): list(sizes) for count, sizes in self.hatch_tiles.items()},
+            "fish": [{**fish._asdict(), "count": n} for fish, n in Counter(self.fish).items()],
+            "momentum": [{"a": a.to_data(), "b": b.to_data()} for a, b in self.momentum],
+            "common_goals": [goal.to_data() for goal in self.common_goals],
+            "reel_boards": [
+                {"goals": [goal.to_data() for goal in goals]} for goals in self.reel_boards
+            ],
+            "rocks": {name: card.to_data() for name, card in self.rocks.items()},
+        }
+
+    def describe(self) -> str:
+        lines = [f"Hatch colours: {listed(self.hatch_colours)}"]
+        lines += [f"Hatch tiles for {n} players: {listed(s)}" for n, s in self.hatch_tiles.items()]
+        lines.append(f"Rock spaces (column, row): {listed(self.rock_spaces)}")
+        lines.append(f"{len(self.fish)} fish, as colour strength/points:")
+        for species in self.species:
+            cards = Counter(fish for fish in self.fish if fish.species == species)
+            texts = (
+                f"{n} {fish.colour} {fish.strength}/{fish.points}" for fish, n in cards.items()
+            )
+            lines.append(f"  {species}: {listed(texts)}")
+        lines.append(f"{len(self.momentum)} momentum tiles:")
+        lines += [f"  {n}: {a} | {b}" for n, (a, b) in enumerate(self.momentum, 1)]
+        lines += ["Common goals:", *[f"  {goal}" for goal in self.common_goals]]
+        for number, goals in enumerate(self.reel_boards, 1):
+            lines += [f"Reel board {number}:", *[f"  {goal}" for goal in goals]]
+        lines.append(f"{len(self.rocks)} rock cards:")
+        lines += [f"  {name}: {card}" for name, card in self.rocks.items()]
+        return "\n".join(lines)

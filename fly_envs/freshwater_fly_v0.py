@@ -1,0 +1,13 @@
+"""Freshwater Fly as a PettingZoo environment.
+
+`env` takes `render_mode`, `on_illegal`, and the game's options:
+`players`, `components`, `max_rounds` and `reward`.
+
+It needs no wrappers, so `raw_env` is the same.
+"""
+
+from functools import partial
+
+from kiddfly.authoring import make_aec
+
+env = raw_env = partial(make_aec, "freshwater_fly_v0")

@@ -1,0 +1,99 @@
+"""Freshwater Fly, put together from its rules, observation and notation."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, ClassVar
+
+from fly_envs import actions, breakdown, observation, text_view
+from fly_envs import state as fly_state
+from fly_envs import table as fly_table
+from fly_envs.components import MIN_PLAYERS, SEATS, Components
+from fly_envs.loader import COMPONENTS_OPTION
+from fly_envs.notation import Notation
+from fly_envs.rules import chance, checks, legal, rounds, scoring, turn
+from fly_envs.state import Phase
+from kiddfly.authoring import (
+    ChoiceOption,
+    Definition,
+    IntegerOption,
+    Option,
+    Record,
+    Rules,
+    record_dtype,
+)
+
+
+class FreshwaterFly(Definition):
+    title = "Freshwater Fly"
+    valid_options: ClassVar[Mapping[str, Option]] = {
+        "players": IntegerOption(2, MIN_PLAYERS, SEATS),
+        "components": COMPONENTS_OPTION,
+        "max_rounds": IntegerOption(100, 1, 1_000_000),
+        "reward": ChoiceOption("win", ("win", "score")),
+    }
+    rules = Rules(
+        name="freshwater_fly_v0",
+        state_dtype=fly_state.STATE_DTYPE,
+        table_dtype=record_dtype(*fly_table.FIELDS, *observation.TABLE_FIELDS),
+        observation=observation.PARTS,
+        num_actions=int(actions.Action.COUNT),
+        num_outcomes=int(actions.Outcome.COUNT),
+        reset=rounds.reset,
+        current_player=fly_state.current_player,
+        legal_actions=legal.legal_actions,
+        apply_action=turn.apply_action,
+        count_tickets=chance.count_tickets,
+        ticket_outcome=chance.ticket_outcome,
+        apply_outcome=chance.apply_outcome,
+        observe=observation.observe,
+        returns=scoring.returns,
+        scores=scoring.scores,
+        is_truncated=fly_state.is_truncated,
+        ending=fly_state.ending,
+        endings={Phase.FINISHED: "seventh fish", Phase.TRUNCATED: "round limit"},
+        refresh=checks.refresh,
+        check=checks.check,
+        problems=checks.PROBLEMS,
+    )
+
+    @property
+    def components(self) -> Components:
+        components: Components = self.options["components"]
+        return components
+
+    @cached_property
+    def _notation(self) -> Notation:
+        return Notation(self.components, self.num_players, self.options["max_rounds"])
+
+    @cached_property
+    def _breakdown(self) -> breakdown.Breakdown:
+        return breakdown.Breakdown(self.components)
+
+    def fill_table(self, table: Record) -> None:
+        fly_table.fill_table(table, self.options)
+        observation.fill_table_fields(table)
+
+    def action_texts(self) -> list[str]:
+        return actions.action_texts(self.components)
+
+    def outcome_texts(self) -> list[str]:
+        return actions.outcome_texts(self.components)
+
+    def write_position(self, state: Record) -> dict[str, str]:
+        return self._notation.write(state)
+
+    def read_position(self, fields: Mapping[str, str], state: Record) -> None:
+        self._notation.read(fields, state)
+
+    def render(self, state: Record) -> str:
+        return text_view.render(self.components, state, self._breakdowns(state))
+
+    def final_info(self, state: Record) -> dict[str, Any]:
+        return {"score_breakdown": self._breakdowns(state)}
+
+    def _breakdowns(self, state: Record) -> list[dict[str, Any]]:
+        blank = [breakdown.NOT_HELD] * fly_table.GOALS
+        return [
+            self._breakdown.of(angler, self.query(breakdown.count_goals, state, seat, blank))
+            for seat, angler in enumerate(state["anglers"][: self.num_players])
+        ]

@@ -1,0 +1,220 @@
+"""What a careful player at the table knows. Seats are counted from the observer, who is seat 0."""
+
+import numpy as np
+
+from fly_envs import components as box
+from fly_envs.components import COLUMNS, HATCH_COLOURS, MAX_GOALS, MAX_MOMENTUM, ROWS, SEATS, SPACES
+from fly_envs.rules.reel import strength_on_line
+from fly_envs.state import (
+    COLOURS,
+    DIE_FACES,
+    DRIFTS,
+    FACES,
+    ITEMS,
+    MAX_DICE,
+    MAX_EXTRA,
+    MAX_LANDED,
+    NONE,
+    REEL_SPACES,
+    STRIKE_CARDS,
+    Die,
+    Momentum,
+    Phase,
+    is_casting,
+)
+from fly_envs.table import EFFECTS, FIRST_BOARD_GOAL, FIRST_ROCK_GOAL, GOAL
+from kiddfly.authoring import (
+    COUNT_WIDTH,
+    Part,
+    Record,
+    compiled,
+    copy_into,
+    observation_dtype,
+    write_bits,
+    write_count,
+)
+
+_GOAL = GOAL.itemsize
+_TOKENS = box.TOKENS_PER_COLOUR
+_FACE = box.MAX_SPECIES + COLOURS
+
+PARTS = [
+    # The turn
+    Part("phase", (len(Phase),), 1, "the phase, in the order given under Positions"),
+    Part("to_move", (SEATS,), 1, "whose turn it is; zeros once the game is over"),
+    Part("rounds_left", (COUNT_WIDTH,), 127, "rounds before the limit, as a count"),
+    Part("dice", (DIE_FACES,), MAX_DICE, "how many dice left to take show each value"),
+    Part("die", (DIE_FACES,), 1, "the value of the die that is taken and unused"),
+    Part("die_stage", (len(Die),), 1, "untaken, taken, committed to a cast, or used"),
+    Part("momentum_stage", (len(Momentum),), 1, "unused this turn, under way, or used"),
+    Part("skills_used", (box.MAX_ROCKS,), 1, "the skills used this turn"),
+    Part("extras", (2,), MAX_EXTRA, "extra strikes and drifts to come; more than 3 act as 3"),
+    Part("cast_space", (SPACES,), 1, "where the fly is, during a cast"),
+    Part("drifts_left", (1,), DRIFTS + MAX_EXTRA, "drifts left in the cast"),
+    Part("draws_left", (1,), 2 + MAX_EXTRA, "strike cards still to draw on this space"),
+    Part("misses", (1,), STRIKE_CARDS - 1, "misses drawn in the cast"),
+    # The table
+    Part("river", (SPACES, _FACE), 1, "each space's fish: 8 flags for species, 3 for colour"),
+    Part("matches", (SPACES,), 1, "the spaces that match the observer's fly"),
+    Part("piles", (SPACES,), SEATS + 1, "rock cards left on each space"),
+    Part("tiles", (box.HATCH_TILES, HATCH_COLOURS), _TOKENS, "tokens on each position's tile"),
+    Part("tile_sizes", (box.HATCH_TILES,), box.MAX_TILE_SIZE, "the size of each position's tile"),
+    Part("bag", (HATCH_COLOURS,), _TOKENS, "tokens in the bag"),
+    Part("discards", (HATCH_COLOURS,), _TOKENS, "tokens discarded"),
+    Part("deck", (FACES,), box.MAX_FISH, "undealt fish, at 3 * species + colour"),
+    Part("unturned", (box.MAX_FISH,), 1, "the rows of `cards` that nobody has turned over"),
+    Part("unseen_rocks", (box.MAX_ROCKS,), 1, "the rock cards that nobody has drawn"),
+    Part(
+        "momentum", (MAX_MOMENTUM, 2, EFFECTS), box.MAX_AMOUNT, "each tile's effects, up side first"
+    ),
+    # The players
+    Part("score", (SEATS, COUNT_WIDTH), 127, "the standing score, as a count"),
+    Part("landed", (SEATS,), MAX_LANDED, "how many fish are landed"),
+    Part("items", (SEATS, ITEMS), MAX_LANDED, "landed fish by species and colour; hatch tokens"),
+    Part("finisher", (SEATS,), 1, "who was first to land a seventh fish"),
+    Part("finesse", (SEATS,), box.MAX_FINESSE, "finesse"),
+    Part("dice_total", (SEATS,), MAX_DICE * DIE_FACES, "the pips used this round"),
+    Part("fly", (SEATS, HATCH_COLOURS), 1, "the fly's colour"),
+    Part("line", (SEATS, _FACE), 1, "the fish on the line: species and colour"),
+    Part("line_strength", (SEATS,), box.MAX_STRENGTH, "its strength, which is 0 under drag"),
+    Part("line_points", (SEATS,), box.MAX_POINTS, "its points"),
+    Part("laps_left", (SEATS,), COLOURS, "laps left to land it"),
+    Part("handle", (SEATS, REEL_SPACES), 1, "the handle's space, with a fish on the line"),
+    Part("drag", (SEATS,), 1, "whether drag is on"),
+    Part("momentum_held", (SEATS, MAX_MOMENTUM), 1, "the momentum tile held"),
+    Part("momentum_effect", (SEATS, EFFECTS), box.MAX_AMOUNT, "the effect on that tile's up side"),
+    Part("rocks", (SEATS, box.MAX_ROCKS), 1, "the rock cards held"),
+    Part("board", (SEATS, box.BOARDS), 1, "the reel board"),
+    Part("board_goals", (SEATS, MAX_GOALS, _GOAL), box.MAX_POINTS, "that board's goals"),
+    # What never changes in a game
+    Part("seated", (SEATS,), 1, "the seats in use; the others are all zeros"),
+    Part("pays_score", (1,), 1, '1 under `reward="score"`'),
+    Part("rock_spaces", (SPACES,), box.ROCK_PILES, "each rock pile's place in the file, from 1"),
+    Part("cards", (box.MAX_FISH, 3), box.MAX_POINTS, "1 + 3 * species + colour; strength; points"),
+    Part("common_goals", (MAX_GOALS, _GOAL), box.MAX_POINTS, "the common goals"),
+    Part("rock_goals", (box.MAX_ROCKS, _GOAL), box.MAX_POINTS, "each rock card's goal"),
+    Part("rock_skills", (box.MAX_ROCKS, 3), box.MAX_AMOUNT, "each skill's effect, amount and cost"),
+]
+
+# Pieces of the observation that are worked out once, to be copied in as blocks.
+TABLE_FIELDS = [
+    ("blank_view", observation_dtype(PARTS)),
+    ("face_flags", np.int8, (FACES + 1, _FACE)),  # by 1 + face, so that no fish is all zeros
+    ("momentum_rows", np.int8, (MAX_MOMENTUM, 2, 2, EFFECTS)),  # by tile, and by side that is up
+    ("board_rows", np.int8, (box.BOARDS, MAX_GOALS, _GOAL)),
+]
+
+
+def fill_table_fields(table: Record) -> None:
+    """Call this once the rest of the table is filled."""
+    for face in range(FACES):
+        species, colour = divmod(face, COLOURS)
+        table.face_flags[1 + face, [species, box.MAX_SPECIES + colour]] = 1
+    for (tile, side), effect in np.ndenumerate(table.momentum):
+        if effect["kind"]:
+            for up in range(2):
+                table.momentum_rows[tile, up, side ^ up, effect["kind"] - 1] = effect["amount"] or 1
+    goals = _rows(table.goals)
+    table.board_rows = goals[FIRST_BOARD_GOAL:FIRST_ROCK_GOAL].reshape(table.board_rows.shape)
+
+    view = table.blank_view
+    view["seated"][: table.players] = 1
+    view["pays_score"][0] = table.pays_score
+    view["rock_spaces"][table.rock_spaces] = np.arange(box.ROCK_PILES) + 1
+    view["cards"] = _rows(table.cards)
+    view["cards"][:, 0] += table.first_alike != NONE
+    view["common_goals"] = goals[:FIRST_BOARD_GOAL]
+    view["rock_goals"] = goals[FIRST_ROCK_GOAL:]
+    view["rock_skills"] = _rows(table.skills)
+
+
+def _rows(records: Record) -> Record:
+    return np.frombuffer(records.tobytes(), np.int8).reshape(len(records), -1)
+
+
+@compiled
+def observe(state: Record, table: Record, observer: int, view: Record) -> None:
+    copy_into(view, table.blank_view)
+    _observe_turn(state, table, view)
+    _observe_river(state, table, state.anglers[observer].fly, view)
+    _observe_supplies(state, table, view)
+    for offset in range(table.players):
+        seat = observer + offset
+        seat = seat - table.players if seat >= table.players else seat
+        view.to_move[offset] = seat == state.player and state.phase < Phase.FINISHED
+        view.finisher[offset] = seat == state.finisher
+        _observe_angler(state, table, state.anglers[seat], offset, view)
+        _observe_line(table, state.anglers[seat], offset, view)
+
+
+@compiled
+def _observe_turn(state: Record, table: Record, view: Record) -> None:
+    turn = state.turn
+    view.phase[state.phase] = 1
+    write_count(view.rounds_left, table.max_rounds - state.rounds)
+    copy_into(view.dice, state.dice)
+    write_bits(view.die, 1 << turn.die >> 1)
+    view.die_stage[turn.stage] = 1
+    view.momentum_stage[turn.momentum] = 1
+    write_bits(view.skills_used, turn.skills_used)
+    view.extras[0] = turn.extra_strikes
+    view.extras[1] = turn.extra_drifts
+    view.cast_space[state.cast.space] = is_casting(state)
+    view.drifts_left[0] = state.cast.drifts_left
+    view.draws_left[0] = state.cast.draws_left
+    view.misses[0] = state.cast.misses
+
+
+@compiled
+def _observe_river(state: Record, table: Record, fly: int, view: Record) -> None:
+    for column in range(COLUMNS):
+        is_hatching = fly != NONE and state.tiles[column, fly] > 0
+        for space in range(column * ROWS, (column + 1) * ROWS):
+            copy_into(view.river[space], table.face_flags[1 + state.river[space]])
+            view.matches[space] = is_hatching & (state.river[space] != NONE)
+    for pile in range(box.ROCK_PILES):
+        view.piles[table.rock_spaces[pile]] = state.piles[pile]
+
+
+@compiled
+def _observe_supplies(state: Record, table: Record, view: Record) -> None:
+    copy_into(view.tiles, state.tiles)
+    copy_into(view.tile_sizes, state.tile_sizes)
+    copy_into(view.bag, state.bag)
+    copy_into(view.discards, state.discards)
+    copy_into(view.deck, state.deck)
+    write_bits(view.unturned, state.unturned)
+    write_bits(view.unseen_rocks, state.unseen_rocks)
+    for tile in range(MAX_MOMENTUM):
+        copy_into(view.momentum[tile], table.momentum_rows[tile, state.flipped >> tile & 1])
+
+
+@compiled
+def _observe_angler(state: Record, table: Record, angler: Record, seat: int, view: Record) -> None:
+    write_count(view.score[seat], angler.score)
+    view.landed[seat] = angler.landed_count
+    copy_into(view.items[seat], angler.items)
+    view.finesse[seat] = angler.finesse
+    view.dice_total[seat] = angler.dice_total
+    write_bits(view.rocks[seat], angler.rocks)
+    if angler.fly != NONE:
+        view.fly[seat, angler.fly] = 1
+    if angler.momentum != NONE:
+        up = state.flipped >> angler.momentum & 1
+        view.momentum_held[seat, angler.momentum] = 1
+        copy_into(view.momentum_effect[seat], table.momentum_rows[angler.momentum, up, 0])
+    if angler.board != NONE:
+        view.board[seat, angler.board] = 1
+        copy_into(view.board_goals[seat], table.board_rows[angler.board])
+
+
+@compiled
+def _observe_line(table: Record, angler: Record, seat: int, view: Record) -> None:
+    if angler.line != NONE:
+        card = table.cards[angler.line]
+        copy_into(view.line[seat], table.face_flags[1 + card.face])
+        view.line_strength[seat] = strength_on_line(angler, table)
+        view.line_points[seat] = card.points
+        view.laps_left[seat] = angler.laps_left
+        view.handle[seat, angler.handle] = 1
+        view.drag[seat] = angler.drag

@@ -1,0 +1,5 @@
+"""The rules, by subject.
+
+A rule changes the state and sets `phase` to what must be decided next, leaving it at TURN if the
+turn simply goes on. `turn.carry_on` then plays whatever happens by itself.
+"""

@@ -1,0 +1,134 @@
+"""A cast, from the fly's landing to a hooked fish or a miss."""
+
+from fly_envs.components import ROWS
+from fly_envs.rules.reel import laps_needed
+from fly_envs.rules.scoring import rescore_everyone
+from fly_envs.state import DRIFTS, FIRST_HATCH_ITEM, NONE, Phase, total
+from kiddfly.authoring import Record, compiled, fill_bytes, lowest_bit, nonzero_bits
+
+_DRAWS_ON_LANDING, _DRAWS_AFTER_DRIFT = 1, 2
+
+
+@compiled
+def matches(state: Record, space: int, fly: int) -> bool:
+    return bool(state.river[space] != NONE and state.tiles[space // ROWS, fly] > 0)
+
+
+@compiled
+def fly_matches(state: Record) -> bool:
+    return matches(state, state.cast.space, state.anglers[state.player].fly)
+
+
+@compiled
+def present_fly(state: Record, space: int, draws: int) -> None:
+    state.cast.space = space
+    state.phase = Phase.DRIFT
+    if fly_matches(state):
+        state.phase = Phase.STRIKE
+        state.cast.draws_left = draws + state.turn.extra_strikes
+        state.turn.extra_strikes = 0
+
+
+@compiled
+def cast_fly(state: Record, column: int, row: int) -> None:
+    state.cast.drifts_left = DRIFTS + state.turn.extra_drifts
+    state.turn.extra_drifts = 0
+    present_fly(state, column * ROWS + row, _DRAWS_ON_LANDING)
+
+
+@compiled
+def drift_rows(state: Record) -> int:
+    """The word of rows that the fly may drift to."""
+    column, row = divmod(state.cast.space, ROWS)
+    if column == 0 or state.cast.drifts_left == 0:
+        return 0
+    rows: int = 0b111 << row >> 1 & 0b111
+    return rows
+
+
+@compiled
+def drift(state: Record, row: int) -> None:
+    state.cast.drifts_left -= 1
+    present_fly(state, (state.cast.space // ROWS - 1) * ROWS + row, _DRAWS_AFTER_DRIFT)
+
+
+@compiled
+def draw_another_strike(state: Record) -> None:
+    state.cast.draws_left = 1
+    state.phase = Phase.STRIKE
+
+
+@compiled
+def miss(state: Record) -> None:
+    state.cast.misses += 1
+    state.cast.draws_left -= 1
+    if state.cast.draws_left == 0:
+        state.phase = Phase.DRIFT
+
+
+@compiled
+def hit(state: Record) -> None:
+    state.cast.drifts_left = state.cast.draws_left = state.cast.misses = 0
+    state.phase = Phase.FISH
+
+
+@compiled
+def end_cast(state: Record) -> None:
+    fill_bytes(state.cast, 0)
+    state.turn.extra_strikes = 0
+    state.phase = Phase.TURN
+
+
+@compiled
+def piles_in_reach(state: Record, table: Record) -> int:
+    piles: int = table.piles_beside[state.cast.space] & nonzero_bits(state.piles)
+    return piles
+
+
+@compiled
+def turn_over(state: Record, table: Record, card: int) -> bool:
+    """Take one such card from those not yet turned over, and say whether there was one."""
+    alike = state.unturned & table.cards_alike[card]
+    if alike:
+        state.unturned ^= 1 << lowest_bit(alike)
+    return bool(alike)
+
+
+@compiled
+def call_for_restock(state: Record) -> None:
+    if total(state.deck):
+        state.phase = Phase.RESTOCK
+    else:
+        end_cast(state)
+
+
+@compiled
+def hook_fish(state: Record, table: Record, card: int) -> None:
+    angler = state.anglers[state.player]
+    turn_over(state, table, card)
+    state.river[state.cast.space] = NONE
+    angler.line = card
+    angler.laps_left = laps_needed(table, card)
+    state.tiles[state.cast.space // ROWS, angler.fly] -= 1
+    angler.items[FIRST_HATCH_ITEM + angler.fly] += 1
+    rescore_everyone(state, table)
+    if piles_in_reach(state, table):
+        state.phase = Phase.ROCK
+    else:
+        call_for_restock(state)
+
+
+@compiled
+def take_rock(state: Record, table: Record, rock: int) -> None:
+    state.piles[lowest_bit(piles_in_reach(state, table))] -= 1
+    state.unseen_rocks ^= 1 << rock
+    state.anglers[state.player].rocks |= 1 << rock
+    rescore_everyone(state, table)
+    call_for_restock(state)
+
+
+@compiled
+def restock(state: Record, face: int) -> None:
+    state.deck[face] -= 1
+    state.river[state.cast.space] = face
+    end_cast(state)

@@ -1,0 +1,81 @@
+"""The effects of momentum tiles and rock skills."""
+
+from fly_envs.components import MAX_FINESSE, EffectKind
+from fly_envs.rules.reel import gain_finesse
+from fly_envs.state import DIE_FACES, MAX_EXTRA, NONE, Die, Momentum, Phase
+from kiddfly.authoring import Record, compiled
+
+
+@compiled
+def can_perform(state: Record, effect: Record) -> bool:
+    angler, turn, kind = state.anglers[state.player], state.turn, effect.kind
+    has_die: bool = turn.stage == Die.TAKEN
+    has_fish: bool = angler.line != NONE
+    if effect.cost > angler.finesse:
+        return False
+    if kind == EffectKind.FINESSE:
+        return bool(angler.finesse - effect.cost < MAX_FINESSE)
+    if kind == EffectKind.DIE_UP:
+        return has_die and turn.die < DIE_FACES
+    if kind == EffectKind.DIE_DOWN:
+        return has_die and turn.die > 1
+    if kind == EffectKind.DIE_FLIP:
+        return has_die
+    if kind == EffectKind.CHANGE_FLY:
+        return not has_fish
+    if kind == EffectKind.DRAG:
+        return has_fish and not angler.drag
+    if kind == EffectKind.REEL:
+        return has_fish
+    return has_die and not has_fish  # an extra strike or drift
+
+
+@compiled
+def perform(state: Record, effect: Record) -> int:
+    """Pay for the effect and carry it out. Returns how far it turns the reel."""
+    angler, turn, kind = state.anglers[state.player], state.turn, effect.kind
+    angler.finesse -= effect.cost
+    if kind == EffectKind.FINESSE:
+        gain_finesse(angler, effect.amount)
+    elif kind == EffectKind.DIE_UP:
+        turn.die = min(turn.die + effect.amount, DIE_FACES)
+    elif kind == EffectKind.DIE_DOWN:
+        turn.die = max(turn.die - effect.amount, 1)
+    elif kind == EffectKind.DIE_FLIP:
+        turn.die = DIE_FACES + 1 - turn.die
+    elif kind == EffectKind.CHANGE_FLY:
+        state.phase = Phase.FLY
+    elif kind == EffectKind.DRAG:
+        angler.drag = 1
+    elif kind == EffectKind.EXTRA_STRIKE:
+        turn.extra_strikes = min(turn.extra_strikes + effect.amount, MAX_EXTRA)
+    elif kind == EffectKind.EXTRA_DRIFT:
+        turn.extra_drifts = min(turn.extra_drifts + effect.amount, MAX_EXTRA)
+    return int(effect.amount) if kind == EffectKind.REEL else 0
+
+
+@compiled
+def momentum_effect(state: Record, table: Record) -> Record:
+    tile = state.anglers[state.player].momentum
+    return table.momentum[tile, state.flipped >> tile & 1]
+
+
+@compiled
+def momentum_on_board(state: Record, table: Record) -> int:
+    tiles: int = table.all_momentum
+    for seat in range(table.players):
+        if state.anglers[seat].momentum != NONE:
+            tiles &= ~(1 << state.anglers[seat].momentum)
+    return tiles
+
+
+@compiled
+def flip_momentum(state: Record) -> None:
+    state.flipped ^= 1 << state.anglers[state.player].momentum
+
+
+@compiled
+def return_momentum(state: Record) -> None:
+    flip_momentum(state)
+    state.anglers[state.player].momentum = NONE
+    state.turn.momentum = Momentum.USED

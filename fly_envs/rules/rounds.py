@@ -1,0 +1,156 @@
+"""Setting up, and what happens between rounds."""
+
+from fly_envs.components import (
+    BOARDS,
+    HATCH_COLOURS,
+    HATCH_TILES,
+    ROCK_PILES,
+    SEATS,
+    SPACES,
+    TOKENS_PER_COLOUR,
+)
+from fly_envs.state import FACES, NONE, Phase, total
+from kiddfly.authoring import Record, compiled, copy_into, count_bits, fill_bytes, lowest_bit
+
+WAITING_TILE = HATCH_TILES - 1
+
+
+@compiled
+def gather_cards(state: Record, table: Record) -> None:
+    """Put every fish and rock card in its deck."""
+    state.unturned = 0
+    for face in range(FACES):
+        state.deck[face] = count_bits(table.cards_with_face[face])
+        state.unturned |= table.cards_with_face[face]
+    state.unseen_rocks = table.all_rocks
+
+
+@compiled
+def reset(state: Record, table: Record) -> None:
+    gather_cards(state, table)
+    fill_bytes(state.river, NONE)
+    fill_bytes(state.bag, TOKENS_PER_COLOUR)
+    copy_into(state.tile_sizes, table.tile_sizes)
+    for pile in range(ROCK_PILES):
+        state.piles[pile] = table.players + 1
+    for seat in range(SEATS):
+        angler = state.anglers[seat]
+        angler.board = angler.fly = angler.momentum = angler.line = NONE
+        angler.finesse = seat < table.players
+    state.finisher = NONE
+    state.phase = Phase.DEAL
+
+
+@compiled
+def undealt_spaces(state: Record, table: Record) -> int:
+    spaces = 0
+    for space in range(SPACES):
+        spaces |= int((state.river[space] == NONE) & (table.is_rock[space] == 0)) << space
+    return spaces
+
+
+@compiled
+def free_boards(state: Record, table: Record) -> int:
+    boards = (1 << BOARDS) - 1
+    for seat in range(table.players):
+        if state.anglers[seat].board != NONE:
+            boards &= ~(1 << state.anglers[seat].board)
+    return boards
+
+
+@compiled
+def tile_to_fill(state: Record) -> int:
+    """In setup any tile that is short; afterwards only the one that has just gone to wait."""
+    for position in range(0 if state.rounds == 0 else WAITING_TILE, HATCH_TILES):
+        if total(state.tiles[position]) < state.tile_sizes[position]:
+            return position
+    return NONE
+
+
+@compiled
+def call_for_hatch(state: Record) -> None:
+    """Draw a token if one is needed and to be had, and otherwise go on to the dice."""
+    needed = tile_to_fill(state) != NONE
+    if needed and not total(state.bag):
+        copy_into(state.bag, state.discards)
+        fill_bytes(state.discards, 0)
+    state.phase = Phase.HATCH if needed and total(state.bag) else Phase.ROLL
+
+
+@compiled
+def deal_fish(state: Record, table: Record, face: int) -> None:
+    spaces = undealt_spaces(state, table)
+    state.deck[face] -= 1
+    state.river[lowest_bit(spaces)] = face
+    if count_bits(spaces) == 1:
+        state.phase = Phase.BOARD
+
+
+@compiled
+def deal_board(state: Record, table: Record, board: int) -> None:
+    seat = BOARDS - count_bits(free_boards(state, table))
+    state.anglers[seat].board = board
+    if seat == table.players - 1:
+        call_for_hatch(state)
+
+
+@compiled
+def add_hatch_token(state: Record, colour: int) -> None:
+    state.bag[colour] -= 1
+    state.tiles[tile_to_fill(state), colour] += 1
+    call_for_hatch(state)
+
+
+@compiled
+def begin_turn(state: Record) -> None:
+    state.phase = Phase.FLY if state.anglers[state.player].fly == NONE else Phase.TURN
+
+
+@compiled
+def add_die(state: Record, table: Record, face: int) -> None:
+    state.dice[face] += 1
+    state.dice_left += 1
+    if state.dice_left == table.dice_per_round:
+        begin_turn(state)
+
+
+@compiled
+def next_seat(table: Record, seat: int) -> int:
+    return 0 if seat + 1 == table.players else seat + 1
+
+
+@compiled
+def next_start_player(state: Record, table: Record) -> int:
+    """The lowest dice total; among equals, the first had play gone on."""
+    seat = lowest = next_seat(table, state.player)
+    for _ in range(table.players - 1):
+        seat = next_seat(table, seat)
+        if state.anglers[seat].dice_total < state.anglers[lowest].dice_total:
+            lowest = seat
+    return lowest
+
+
+@compiled
+def advance_hatch_tiles(state: Record) -> None:
+    size = state.tile_sizes[0]
+    for colour in range(HATCH_COLOURS):
+        state.discards[colour] += state.tiles[0, colour]
+    for position in range(WAITING_TILE):
+        copy_into(state.tiles[position], state.tiles[position + 1])
+        state.tile_sizes[position] = state.tile_sizes[position + 1]
+    fill_bytes(state.tiles[WAITING_TILE], 0)
+    state.tile_sizes[WAITING_TILE] = size
+
+
+@compiled
+def end_round(state: Record, table: Record) -> None:
+    state.rounds += 1
+    state.player = next_start_player(state, table)
+    for seat in range(table.players):
+        state.anglers[seat].dice_total = 0
+    if state.finisher != NONE or state.rounds == table.max_rounds:
+        state.phase = Phase.TRUNCATED if state.finisher == NONE else Phase.FINISHED
+        state.player = 0
+    else:
+        advance_hatch_tiles(state)
+        call_for_hatch(state)

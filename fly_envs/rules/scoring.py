@@ -1,0 +1,141 @@
+"""Goals, scores and returns."""
+
+from typing import Any
+
+from fly_envs.components import HATCH_COLOURS, MAX_GOALS, GoalKind
+from fly_envs.state import (
+    BLACK,
+    FIRST_COLOUR_ITEM,
+    FIRST_HATCH_ITEM,
+    GREEN,
+    ITEMS,
+    NONE,
+    YELLOW,
+    Phase,
+)
+from fly_envs.table import FIRST_BOARD_GOAL, FIRST_ROCK_GOAL
+from kiddfly.authoring import Record, compiled, lowest_bit, without_lowest_bit
+
+_ONE_LIST = (1 << MAX_GOALS) - 1
+
+
+@compiled
+def goals_held(angler: Record, table: Record) -> int:
+    board = 0 if angler.board == NONE else _ONE_LIST << FIRST_BOARD_GOAL + angler.board * MAX_GOALS
+    held: int = (_ONE_LIST | board | angler.rocks << FIRST_ROCK_GOAL) & table.all_goals
+    return held
+
+
+@compiled
+def items_counted(angler: Record, goal: Record) -> int:
+    count = 0
+    for item in range(ITEMS):
+        count += angler.items[item] * goal.needs[item]
+    return count
+
+
+@compiled
+def complete_sets(angler: Record, goal: Record) -> int:
+    sets = 0
+    while True:
+        lacking = False
+        for item in range(ITEMS):
+            lacking |= angler.items[item] < goal.needs[item] * (sets + 1)
+        if lacking:
+            return sets
+        sets += 1
+
+
+@compiled
+def has_most(state: Record, table: Record, seat: int, goal: Record) -> bool:
+    own = items_counted(state.anglers[seat], goal)
+    if own == 0:
+        return False
+    for other in range(table.players):  # noqa: SIM110 (numba has no generator expressions)
+        if items_counted(state.anglers[other], goal) > own:
+            return False
+    return True
+
+
+@compiled
+def different_hatch_sets(angler: Record, size: int) -> int:
+    """n sets can be made exactly when there are n * size tokens, counting at most n of a colour."""
+    sets = 0
+    while True:
+        usable = 0
+        for colour in range(HATCH_COLOURS):
+            usable += min(angler.items[FIRST_HATCH_ITEM + colour], sets + 1)
+        if usable < (sets + 1) * size:
+            return sets
+        sets += 1
+
+
+@compiled
+def times_met(state: Record, table: Record, seat: int, goal: Record) -> int:
+    angler = state.anglers[seat]
+    if goal.kind == GoalKind.EACH:
+        return items_counted(angler, goal)
+    if goal.kind == GoalKind.SET:
+        return complete_sets(angler, goal)
+    if goal.kind == GoalKind.MOST:
+        return int(has_most(state, table, seat, goal))
+    if goal.kind == GoalKind.DIFFERENT_HATCH:
+        return different_hatch_sets(angler, goal.size)
+    return int(state.finisher == seat)
+
+
+@compiled
+def rescore(state: Record, table: Record, seat: int) -> None:
+    angler = state.anglers[seat]
+    score = 0
+    for index in range(angler.landed_count):
+        score += table.cards[angler.landed[index]].points
+    goals = goals_held(angler, table)
+    while goals:
+        goal = table.goals[lowest_bit(goals)]
+        score += goal.points * times_met(state, table, seat, goal)
+        goals = without_lowest_bit(goals)
+    angler.score = score
+
+
+@compiled
+def rescore_everyone(state: Record, table: Record) -> None:
+    """One player's catch can take a `most` goal from another."""
+    for seat in range(table.players):
+        rescore(state, table, seat)
+
+
+@compiled
+def standing(angler: Record) -> int:
+    """The score and then the tie-breaks, as one number: each count fits in its own byte."""
+    rank: int = angler.score
+    for colour in (YELLOW, BLACK, GREEN):
+        rank = rank << 8 | angler.items[FIRST_COLOUR_ITEM + colour]
+    return rank
+
+
+@compiled
+def returns(state: Record, table: Record, out: Any) -> None:
+    players = table.players
+    if table.pays_score:
+        everyone = 0
+        for seat in range(players):
+            everyone += state.anglers[seat].score
+        for seat in range(players):
+            own = state.anglers[seat].score
+            out[seat] = own - (everyone - own) / (players - 1)
+    elif state.phase == Phase.FINISHED:
+        best = winners = 0
+        for seat in range(players):
+            best = max(best, standing(state.anglers[seat]))
+        for seat in range(players):
+            winners += standing(state.anglers[seat]) == best
+        for seat in range(players):
+            share = players / winners if standing(state.anglers[seat]) == best else 0.0
+            out[seat] = (share - 1) / (players - 1)
+
+
+@compiled
+def scores(state: Record, table: Record, out: Any) -> None:
+    for seat in range(table.players):
+        out[seat] = state.anglers[seat].score

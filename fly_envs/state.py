@@ -1,0 +1,162 @@
+"""The record of a position. Everything is counted from 0, where the rules count from 1.
+
+A **space** is 3 * column + row. A **face** is what a fish shows in the river: 3 * species + colour.
+A **card** is an index into the sorted fish; of identical cards, the first stands for all.
+"""
+
+from enum import IntEnum
+
+import numpy as np
+
+from fly_envs.components import (
+    FISH_COLOURS,
+    HATCH_COLOURS,
+    HATCH_TILES,
+    MAX_SPECIES,
+    ROCK_PILES,
+    SEATS,
+    SPACES,
+)
+from kiddfly.authoring import CHANCE, TERMINAL, Record, compiled, record_dtype
+
+NONE = -1
+
+COLOURS = len(FISH_COLOURS)
+GREEN, BLACK, YELLOW = range(COLOURS)
+FACES = MAX_SPECIES * COLOURS
+DIE_FACES = 6
+MAX_DICE = 9
+REEL_SPACES = 5
+STRIKE_CARDS = 4
+DRIFTS = 2
+FISH_TO_FINISH = 7
+# Six landed and one on the line, and then one more for each die of the last round.
+MAX_LANDED = FISH_TO_FINISH + MAX_DICE
+# Three more make a hit certain, or reach column 1 from column 6, so further ones change nothing.
+MAX_EXTRA = 3
+
+# The items that goals count: landed fish by species, landed fish by colour, and hatch tokens.
+FIRST_COLOUR_ITEM = MAX_SPECIES
+FIRST_HATCH_ITEM = FIRST_COLOUR_ITEM + COLOURS
+ITEMS = FIRST_HATCH_ITEM + HATCH_COLOURS
+
+
+class Phase(IntEnum):
+    # A player decides
+    TURN = 0
+    FLY = 1
+    DRIFT = 2
+    MOMENTUM = 3
+    # Chance decides
+    STRIKE = 4
+    FISH = 5
+    ROCK = 6
+    RESTOCK = 7
+    HATCH = 8
+    ROLL = 9
+    DEAL = 10
+    BOARD = 11
+    # The game is over
+    FINISHED = 12
+    TRUNCATED = 13
+
+
+class Die(IntEnum):
+    UNTAKEN = 0
+    TAKEN = 1
+    COMMITTED = 2  # a hatch token was moved, so the die must be cast
+    USED = 3
+
+
+class Momentum(IntEnum):
+    UNUSED = 0
+    RESOLVING = 1  # the effect is under way, and the tile is still held
+    USED = 2
+
+
+ANGLER = record_dtype(
+    ("rocks", np.int32),  # a word of rock cards
+    ("score", np.int32),
+    ("items", np.int8, (ITEMS,)),
+    ("landed", np.int8, (MAX_LANDED,)),  # cards, in order
+    ("landed_count", np.int8),
+    ("board", np.int8),
+    ("fly", np.int8),
+    ("finesse", np.int8),
+    ("dice_total", np.int8),
+    ("momentum", np.int8),
+    ("line", np.int8),  # the hooked card
+    ("laps_left", np.int8),
+    ("handle", np.int8),
+    ("drag", np.int8),
+)
+
+TURN = record_dtype(
+    ("skills_used", np.int32),
+    ("die", np.int8),  # its pips, until it is used
+    ("stage", np.int8),
+    ("momentum", np.int8),
+    ("extra_strikes", np.int8),
+    ("extra_drifts", np.int8),
+)
+
+CAST = record_dtype(
+    ("space", np.int8),
+    ("drifts_left", np.int8),
+    ("draws_left", np.int8),
+    ("misses", np.int8),
+)
+
+STATE_DTYPE = record_dtype(
+    ("legal", np.int64, (3,)),
+    ("unturned", np.int64),  # a word of the cards whose backs nobody has seen
+    ("unseen_rocks", np.int32),
+    ("rounds", np.int32),  # completed
+    ("anglers", ANGLER, (SEATS,)),
+    ("turn", TURN),
+    ("cast", CAST),
+    ("river", np.int8, (SPACES,)),  # faces
+    ("deck", np.int8, (FACES,)),  # how many of each face
+    ("piles", np.int8, (ROCK_PILES,)),
+    ("tiles", np.int8, (HATCH_TILES, HATCH_COLOURS)),
+    ("tile_sizes", np.int8, (HATCH_TILES,)),
+    ("bag", np.int8, (HATCH_COLOURS,)),
+    ("discards", np.int8, (HATCH_COLOURS,)),
+    ("dice", np.int8, (DIE_FACES,)),  # how many show each face
+    ("dice_left", np.int8),
+    ("flipped", np.int8),  # a word of the momentum tiles with side b up
+    ("finisher", np.int8),  # the first to land a seventh fish
+    ("player", np.int8),  # between rounds, the one who starts the next
+    ("phase", np.int8),
+)
+
+
+@compiled
+def current_player(state: Record) -> int:
+    if state.phase < Phase.STRIKE:
+        return int(state.player)
+    return CHANCE if state.phase < Phase.FINISHED else TERMINAL
+
+
+@compiled
+def is_truncated(state: Record) -> bool:
+    return bool(state.phase == Phase.TRUNCATED)
+
+
+@compiled
+def ending(state: Record, table: Record) -> int:
+    return int(state.phase)
+
+
+@compiled
+def is_casting(state: Record) -> bool:
+    return bool(state.phase == Phase.DRIFT or Phase.STRIKE <= state.phase <= Phase.RESTOCK)
+
+
+@compiled
+def total(counts: Record) -> int:
+    """The sum of an int8 array, in a loop that compiles much faster than NumPy's."""
+    result = 0
+    for index in range(len(counts)):
+        result += counts[index]
+    return result

@@ -1,0 +1,126 @@
+"""A position as text that a person can play from."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from fly_envs import components as box
+from fly_envs.actions import face_texts
+from fly_envs.components import Components, Effect
+from fly_envs.state import FIRST_HATCH_ITEM, NONE, Die, Momentum, Phase, is_casting
+from kiddfly.authoring import Record, aligned, listed, members
+
+_STATUS = {
+    Phase.FLY: "Player {} to choose a fly.",
+    Phase.DRIFT: "Player {} to drift, stop or pay for a strike.",
+    Phase.MOMENTUM: "Player {} stopped on the reel's momentum space, and is to choose.",
+    Phase.STRIKE: "Player {} draws a strike card.",
+    Phase.FISH: "Player {} turns the hooked fish over.",
+    Phase.ROCK: "Player {} draws a rock card.",
+    Phase.RESTOCK: "Player {}'s catch is replaced from the deck.",
+    Phase.HATCH: "A hatch token is drawn. Player {} starts the round.",
+    Phase.ROLL: "A die is rolled. Player {} starts the round.",
+    Phase.DEAL: "Setup: a fish is dealt.",
+    Phase.BOARD: "Setup: a reel board is dealt.",
+    Phase.FINISHED: "The game is over.",
+    Phase.TRUNCATED: "The round limit is reached. Nobody wins.",
+}
+_TURN_STATUS = {
+    Die.UNTAKEN: "Player {} to take a die.",
+    Die.TAKEN: "Player {} to use a die of {}.",
+    Die.COMMITTED: "Player {} moved a hatch token, and must cast with a die of {}.",
+    Die.USED: "Player {} to take a bonus action or end the turn.",
+}
+
+
+def render(components: Components, state: Record, breakdowns: Sequence[dict[str, Any]]) -> str:
+    lines = [f"Freshwater Fly with the components {components.name}, {state.rounds} rounds played"]
+    lines += [*aligned(list(_river_rows(components, state))), *_supplies(components, state)]
+    for seat, breakdown in enumerate(breakdowns):
+        lines += _angler(components, state, seat, breakdown)
+    return "\n".join([*lines, *_status(state)])
+
+
+def _tokens(components: Components, counts: Record) -> list[str]:
+    return [f"{n} {name}" for name, n in zip(components.hatch_colours, counts, strict=True) if n]
+
+
+def _river_rows(components: Components, state: Record) -> Iterator[list[str]]:
+    yield ["", "1 (downstream)", *map(str, range(2, box.COLUMNS + 1)), "7 (waiting)"]
+    faces = face_texts(components)
+    for row in range(box.ROWS):
+        names, colours = [], []
+        for column in range(box.COLUMNS):
+            space, place = column * box.ROWS + row, (column + 1, row + 1)
+            if place in components.rock_spaces:
+                name, colour = "ROCKS", f"{state.piles[components.rock_spaces.index(place)]} left"
+            elif state.river[space] == NONE:
+                name, colour = "(empty)", ""
+            else:
+                name, colour = faces[state.river[space]].split("/")
+            names.append(name)
+            has_fly = is_casting(state) and state.cast.space == space
+            colours.append(f" {colour} <FLY" if has_fly else f" {colour}")
+        yield from ([f"Row {row + 1}", *names], ["", *colours])
+    tiles = [_tokens(components, tile) for tile in state.tiles]
+    for line in range(max(map(len, tiles))):
+        yield ["" if line else "Hatch", *[t[line] if line < len(t) else "" for t in tiles]]
+
+
+def _momentum_text(components: Components, state: Record, tile: int) -> str:
+    up = int(state.flipped) >> tile & 1
+    return (
+        f"{tile + 1}: {components.momentum[tile][up]} (back: {components.momentum[tile][1 - up]})"
+    )
+
+
+def _supplies(components: Components, state: Record) -> Iterator[str]:
+    dice = [str(face + 1) for face, count in enumerate(state.dice) for _ in range(count)]
+    yield f"Dice: {' '.join(dice) or 'none'}"
+    bag = listed(_tokens(components, state.bag)) or "empty"
+    yield f"Deck: {state.deck.sum()} fish. Bag: {bag}."
+    yield "Momentum tiles on the board:"
+    for tile in range(len(components.momentum)):
+        if tile not in state.anglers["momentum"]:
+            yield f"  {_momentum_text(components, state, tile)}"
+
+
+def _angler(
+    components: Components, state: Record, seat: int, breakdown: dict[str, Any]
+) -> Iterator[str]:
+    angler = state.anglers[seat]
+    fly = "not chosen" if angler.fly == NONE else components.hatch_colours[angler.fly]
+    yield (
+        f"Player {seat}: score {angler.score}, finesse {angler.finesse}, fly {fly}, "
+        f"dice total {angler.dice_total}" + ", first to seven fish" * bool(state.finisher == seat)
+    )
+    if angler.line != NONE:
+        fish = components.fish[angler.line]
+        yield (
+            f"  Line: {fish.colour} {fish.species}, strength {fish.strength}, {fish.points} points;"
+            f" laps left {angler.laps_left}, handle on {angler.handle + 1},"
+            f" drag {'on' if angler.drag else 'off'}"
+        )
+    if landed := ["{colour} {species} ({points})".format(**fish) for fish in breakdown["fish"]]:
+        yield f"  Landed {len(landed)}: {listed(landed)}"
+    if tokens := _tokens(components, angler["items"][FIRST_HATCH_ITEM:]):
+        yield f"  Tokens: {listed(tokens)}"
+    if angler.momentum != NONE:
+        yield f"  Momentum {_momentum_text(components, state, int(angler.momentum))}"
+    for rock in members(angler.rocks):
+        if isinstance(card := components.rocks[box.ROCK_NAMES[rock]], Effect):
+            used = seat == state.player and rock in members(state.turn.skills_used)
+            yield f"  Skill {box.ROCK_NAMES[rock]}: {card}{' (used this turn)' * bool(used)}"
+    for goal in breakdown["goals"]:
+        yield "  Goal, {source}: {goal} (now {points})".format(**goal)
+
+
+def _status(state: Record) -> Iterator[str]:
+    turn, cast = state.turn, state.cast
+    if state.phase in (Phase.DRIFT, Phase.STRIKE):
+        yield f"Cast: drifts left {cast.drifts_left}, misses drawn {cast.misses} of 3."
+    if turn.extra_strikes or turn.extra_drifts:
+        yield f"Extra strikes {turn.extra_strikes}, extra drifts {turn.extra_drifts}."
+    if turn.momentum != Momentum.UNUSED:
+        yield "Momentum has been used this turn."
+    wording = _TURN_STATUS[turn.stage] if state.phase == Phase.TURN else _STATUS[state.phase]
+    yield wording.format(state.player, turn.die)
