@@ -99,8 +99,9 @@ def _refuse_repeats(key: str, values: tuple[Any, ...]) -> None:
 
 def _name(text: Any) -> str:
     word = plain_word(text) if isinstance(text, str) else ""
-    is_word = all(unicodedata.category(letter)[0] in "LMN" for letter in word.replace("_", ""))
-    if not (is_word and 0 < len(word) <= _MAX_NAME_LENGTH):
+    letters = word.replace("_", "")  # there must be some, as a position writes `-` for none
+    is_word = all(unicodedata.category(letter)[0] in "LMN" for letter in letters)
+    if not (letters and is_word and len(word) <= _MAX_NAME_LENGTH):
         raise InputError(
             f"a name must be up to {_MAX_NAME_LENGTH} letters, digits and spaces, not {text!r}"
         )

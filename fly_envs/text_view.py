@@ -78,6 +78,7 @@ def _supplies(components: Components, state: Record) -> Iterator[str]:
     yield f"Dice: {' '.join(dice) or 'none'}"
     bag = listed(_tokens(components, state.bag)) or "empty"
     yield f"Deck: {state.deck.sum()} fish. Bag: {bag}."
+    yield f"Discards: {listed(_tokens(components, state.discards)) or 'none'}."
     yield "Momentum tiles on the board:"
     for tile in range(len(components.momentum)):
         if tile not in state.anglers["momentum"]:

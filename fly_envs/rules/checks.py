@@ -58,7 +58,7 @@ PROBLEMS: dict[int, str] = {
     Problem.ROCKS: "the rock cards held and those in the piles do not add up",
     Problem.BOARDS: "each player must have a reel board of their own, dealt in seat order",
     Problem.MOMENTUM: "a momentum tile is held twice, or is said to be in use and is not",
-    Problem.REEL: "a reel does not fit the fish on its line",
+    Problem.REEL: "a reel does not fit the fish on its line: see `laps`, `handle` and `drag`",
     Problem.FINESSE: "finesse must be from 0 to 4",
     Problem.DICE: "the dice left, taken and totalled do not fit one round",
     Problem.FINISHER: "the finisher does not fit the fish landed, or the game would be over",
@@ -152,7 +152,7 @@ def _check_angler(state: Record, table: Record, seat: int) -> int:
         return Problem.FINISHER
     holds = total(angler.items) or angler.rocks or angler.line != NONE or angler.fly != NONE
     if state.phase == Phase.DEAL or state.phase == Phase.BOARD:
-        return Problem.SETUP if holds or state.rounds else Problem.NONE
+        return Problem.SETUP if holds or angler.momentum != NONE or state.rounds else Problem.NONE
     return Problem.BOARDS if angler.board == NONE else Problem.NONE
 
 
@@ -257,7 +257,7 @@ def _check_cast(state: Record, table: Record) -> int:
     if state.turn.stage != Die.USED or state.turn.extra_drifts or has_fish != (phase > Phase.FISH):
         return Problem.CAST
     if phase == Phase.DRIFT:
-        fits = fly.draws_left == 0
+        fits = fly.draws_left == 0 and not (state.turn.extra_strikes and cast.fly_matches(state))
     elif phase == Phase.STRIKE:
         fits = fly.draws_left > 0 and cast.fly_matches(state) and not state.turn.extra_strikes
     elif phase == Phase.FISH:
