@@ -5,10 +5,18 @@ This package is unofficial. The decks that ship are stand-ins for the printed bo
 
 from kidd_envs import games, loyal_captain_v0, madagascar_v0, quedah_merchant_v0
 from kidd_envs.deck import Deck, load_deck
+from kidd_envs.planar import random_deck
 from kiddfly import register_game
 from kiddfly.authoring import register_environments
 
-__all__ = ["Deck", "load_deck", "loyal_captain_v0", "madagascar_v0", "quedah_merchant_v0"]
+__all__ = [
+    "Deck",
+    "load_deck",
+    "loyal_captain_v0",
+    "madagascar_v0",
+    "quedah_merchant_v0",
+    "random_deck",
+]
 
 for _game in (games.LoyalCaptain, games.QuedahMerchant, games.Madagascar):
     register_game(_game)

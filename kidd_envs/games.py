@@ -9,6 +9,7 @@ from kidd_envs.bitboards import SLOTS, fill_deck_fields
 from kidd_envs.deck import DECK_OPTION, STARTS, Deck
 from kidd_envs.notation import Notation
 from kidd_envs.rules import common, loyal_captain, madagascar, quedah_merchant
+from kidd_envs.symmetry import symmetries_of
 from kiddfly.authoring import (
     ChoiceOption,
     Definition,
@@ -17,6 +18,7 @@ from kiddfly.authoring import (
     Option,
     Record,
     Rules,
+    Symmetry,
 )
 
 _COMMON_OPTIONS: dict[str, Option] = {
@@ -81,6 +83,9 @@ class KiddGame(Definition):
 
     def read_position(self, fields: Mapping[str, str], state: Record) -> None:
         self.notation.read(fields, state, self.table)
+
+    def symmetries(self) -> list[Symmetry]:
+        return symmetries_of(self.deck, self.rules)
 
     def render(self, state: Record) -> str:
         return text_view.render(self.title, self.deck, state, self.table)

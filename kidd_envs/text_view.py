@@ -1,12 +1,10 @@
 """A position as a table that a person can play from, on any deck."""
 
-import unicodedata
-
 from kidd_envs.bitboards import space_behind
 from kidd_envs.deck import SPACES, STARTS, Deck
 from kidd_envs.notation import Token, tokens_of
 from kidd_envs.rules.common import Phase
-from kiddfly.authoring import Record, listed
+from kiddfly.authoring import Record, aligned, listed
 
 _FLAG_WORTH = 5
 
@@ -32,12 +30,11 @@ def render(title: str, deck: Deck, state: Record, table: Record) -> str:
         paths = " ".join(deck.spaces[other] for other in deck.neighbours[space])
         token = _describe(deck, state, tokens[space]) if space in tokens else "."
         rows.append((name, paths + " hatch" * (space < STARTS), token))
-    widths = [max(_width(row[column]) for row in rows) for column in range(2)]
     reserves = (f"player {seat} has {state.reserve[seat]}" for seat in range(table.players))
     return "\n".join(
         [
             f"{title} on {deck.name}, {state.turns} of {table.max_turns} turns played",
-            *[f"{_pad(name, widths[0])}{_pad(paths, widths[1])}{who}" for name, paths, who in rows],
+            *aligned(rows),
             f"Reserve: {listed(reserves)}.",
             _status(deck, state, tokens),
         ]
@@ -64,11 +61,3 @@ def _status(deck: Deck, state: Record, tokens: dict[int, Token]) -> str:
     return _STATUS[Phase(state.phase)].format(
         player=state.player, roll=roll, picked=deck.spaces[picked], steps=steps
     )
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in text)
-
-
-def _pad(text: str, width: int) -> str:
-    return text + " " * (width + 2 - _width(text))

@@ -1,12 +1,18 @@
 """Compiled reinforcement-learning environments for board games."""
 
+from kiddfly import policies
+from kiddfly.definition import Symmetry
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.envs.aec import AECEnv
+from kiddfly.envs.batch import BatchEnv, BatchStep
+from kiddfly.envs.gym import GymEnv
+from kiddfly.envs.gym_vector import GymVectorEnv
 from kiddfly.errors import DataFileError, IllegalActionError, InputError
 from kiddfly.game import Game, load_game
 from kiddfly.playouts import RolloutResult, rollouts
 from kiddfly.registry import list_games, register_game
 from kiddfly.state import State
+from kiddfly.state_batch import StateBatch
 
 __version__ = "0.1.0"
 
@@ -14,14 +20,21 @@ __all__ = [
     "CHANCE",
     "TERMINAL",
     "AECEnv",
+    "BatchEnv",
+    "BatchStep",
     "DataFileError",
     "Game",
+    "GymEnv",
+    "GymVectorEnv",
     "IllegalActionError",
     "InputError",
     "RolloutResult",
     "State",
+    "StateBatch",
+    "Symmetry",
     "list_games",
     "load_game",
+    "policies",
     "register_game",
     "rollouts",
 ]

@@ -2,7 +2,7 @@
 
 from kiddfly.columns import aligned
 from kiddfly.datafiles import blaming, entries, plain_word, top_level
-from kiddfly.definition import Definition
+from kiddfly.definition import Definition, Symmetry
 from kiddfly.engine.bits import (
     copy_into,
     count_bits,
@@ -44,6 +44,7 @@ __all__ = [
     "Part",
     "Record",
     "Rules",
+    "Symmetry",
     "aligned",
     "blaming",
     "compiled",

@@ -26,6 +26,7 @@ _MARKS = {
 # English and German curly quotes, and the Japanese comma.
 _PUNCTUATION = str.maketrans("\u201c\u201d\u201e\u2018\u2019\u201a\u3001", "\"\"\"''',")
 # `\w` alone would miss the combining marks of scripts such as Devanagari and Thai.
+_BRITISH = {"color": "colour", "colors": "colours", "gray": "grey"}
 _BARE_KEY = re.compile(r"^([ \t]*)((?:\w|[^\x00-\x7f])+)([ \t]*=)", re.MULTILINE)
 
 
@@ -109,7 +110,7 @@ def _as_toml_wants_it(text: str) -> str:
 def plain_word(text: str) -> str:
     """A key or a name in the one spelling that we compare."""
     word = re.sub(r"[\s\-]+", "_", unicodedata.normalize("NFKC", text).strip().lower())
-    return re.sub(r"(?<![^\W_])gray(?![^\W_])", "grey", word).replace("color", "colour")
+    return "_".join(_BRITISH.get(piece, piece) for piece in word.split("_"))
 
 
 def entries(table: Any, required: Iterable[str], optional: Iterable[str] = ()) -> dict[str, Any]:

@@ -2,14 +2,29 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.engine import state_kernels
 from kiddfly.engine.kernels import kernel
 from kiddfly.engine.rules import Record, Rules
 from kiddfly.options import Option
+
+
+class Symmetry(NamedTuple):
+    """Index arrays: `observation[s.observation]` and `mask[s.action]` are the image's own.
+
+    Any array over actions, such as a policy's probabilities, is indexed like the mask.
+    """
+
+    observation: NDArray[np.int64]
+    action: NDArray[np.int64]
+
+    def map_action(self, action: ArrayLike) -> NDArray[np.int64]:
+        """What an action, or an array of them, becomes in the image."""
+        return np.take(np.argsort(self.action), np.asarray(action))
 
 
 class Definition(ABC):
@@ -60,6 +75,10 @@ class Definition(ABC):
     def final_info(self, state: Record) -> dict[str, Any]:
         """What to add to every agent's last `info`."""
         return {}
+
+    def symmetries(self) -> list[Symmetry]:
+        """All but the identity."""
+        return []
 
     def query(
         self, function: Callable[..., None], state: Record, argument: int, blank: Sequence[int]

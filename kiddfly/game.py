@@ -10,13 +10,14 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.definition import Definition
+from kiddfly.definition import Definition, Symmetry
 from kiddfly.engine import state_kernels
 from kiddfly.engine.kernels import kernel
-from kiddfly.errors import InputError, listed
+from kiddfly.errors import InputError, listed, whole_number
 from kiddfly.positions import read_position
 from kiddfly.registry import find_definition
 from kiddfly.state import State
+from kiddfly.state_batch import MAX_STATES, StateBatch
 
 _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 
@@ -26,8 +27,11 @@ def load_game(game_id: str, /, **options: Any) -> "Game":
     return Game(find_definition(game_id), options)
 
 
-def as_game(game: "Game | str") -> "Game":
-    return game if isinstance(game, Game) else load_game(game)
+def as_game(game: "Game | str", /, **options: Any) -> "Game":
+    """A Game from one or from an id, with any options changed."""
+    if not isinstance(game, Game):
+        return load_game(game, **options)
+    return Game(type(game._definition), {**game.options, **options}) if options else game
 
 
 def _restore_game(game_id: str, options: Mapping[str, Any], module: str) -> "Game":
@@ -96,6 +100,18 @@ class Game:
     def state_from_text(self, text: str) -> State:
         """The position that `State.to_text` wrote, or one typed in that form. It is validated."""
         return State(self, *read_position(self, text))
+
+    def states(self, count: int) -> StateBatch:
+        """That many initial states, to be played on together."""
+        count = whole_number("count", count, 1, MAX_STATES)
+        states = StateBatch(self, np.zeros(count, self._rules.state_dtype))
+        states.reset()
+        return states
+
+    def symmetries(self) -> list[Symmetry]:
+        """The ways to relabel a position that change nothing in play. The identity is first."""
+        identity = Symmetry(*map(np.arange, (*self.observation_shape, self._rules.num_actions)))
+        return [identity, *self._definition.symmetries()]
 
     def _as_state(self, position: State | str) -> State:
         """A State of this very game, from a State or its text."""

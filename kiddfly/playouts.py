@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from kiddfly.engine import play
 from kiddfly.engine.kernels import Flags, FloatRows, Integers, States, Tables, Unsigned
 from kiddfly.engine.rules import TERMINAL, rules
-from kiddfly.engine.streams import FOR_ACTIONS, FOR_CHANCE, checked_seed, episode_stream
+from kiddfly.engine.streams import checked_seed, episode_streams
 from kiddfly.errors import whole_number
 from kiddfly.game import Game, as_game
+from kiddfly.workers import MAX_THREADS
 
-MAX_THREADS = 1024
+MAX_GAMES = 10**12
 
 _GAMES_PER_TASK = 4096
 # Compiled code cannot be interrupted, so it comes back to Python about this often.
@@ -63,8 +64,7 @@ def _play_games(
     state, table = states[0], tables[0]
     budget = _DECISIONS_PER_CALL
     for index in range(start, stop):
-        chance = episode_stream(seed, index, 0, FOR_CHANCE)
-        choices = episode_stream(seed, index, 0, FOR_ACTIONS)
+        chance, choices, _ = episode_streams(seed, index, 0)
         play.new_game(state, table)
         length = 0
         while True:
@@ -104,7 +104,7 @@ def rollouts(
     `progress` is called now and then, on the calling thread, with the number of games finished.
     """
     game = as_game(game)
-    games = whole_number("games", games, 1)
+    games = whole_number("games", games, 1, MAX_GAMES)
     threads = whole_number("threads", threads, 1, MAX_THREADS)
     seed = checked_seed(seed)
     returns = np.zeros((games, game.num_players))

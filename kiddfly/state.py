@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.arrays import copy_records
 from kiddfly.engine import state_kernels
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.errors import IllegalActionError, as_integer, listed, whole_number
@@ -182,8 +183,7 @@ class State:
     def scores(self) -> list[int]:
         """Each seat's score as it stands, in the game's own terms; zeros if it keeps none."""
         scores = np.zeros(self._game.num_players, np.int64)
-        if self._game._rules.scores is not None:
-            self._run(state_kernels.write_scores, scores)
+        self._run(state_kernels.write_scores, scores)
         standing: list[int] = scores.tolist()
         return standing
 
@@ -234,8 +234,3 @@ class State:
 
     def __repr__(self) -> str:
         return f"<State {self.to_text()}>"
-
-
-def copy_records(records: NDArray[Any]) -> NDArray[Any]:
-    """NumPy copies records field by field, which is slow and leaves their padding unset."""
-    return np.frombuffer(bytearray(records.view(np.uint8).data), records.dtype)

@@ -63,7 +63,7 @@ PROBLEMS: dict[int, str] = {
     Problem.WRONG_PLAYER: "that player cannot be the one to move",
     Problem.WRONG_ENDING: "the tokens do not show that ending",
     Problem.ALREADY_OVER: "the game would already be over",
-    Problem.WRONG_OPENING: "the turn count is within the opening, but the position is not",
+    Problem.WRONG_OPENING: "the turn count, phase and tokens disagree about the opening",
     Problem.WRONG_PICK: "`picked` must be the mover's token, in the move and rescue phases only",
     Problem.WRONG_ROLL: "`roll` must be given in the pick and move phases only",
     Problem.SURROUNDED: "a surrounded group is still on the deck",

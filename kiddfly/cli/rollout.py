@@ -6,10 +6,7 @@ import numpy as np
 import typer
 
 from kiddfly.cli import common
-from kiddfly.errors import whole_number
 from kiddfly.playouts import RolloutResult, rollouts
-
-_MAX_GAMES = 10**12
 
 
 def rollout_command(
@@ -22,7 +19,6 @@ def rollout_command(
 ) -> None:
     """Play random games with the compiled engine, and report how they went."""
     game = common.game_from(game_id, options)
-    games = whole_number("games", games, 1, _MAX_GAMES)
     threads = common.thread_count(threads)
     with common.progress_bar("Playing", games) as progress:
         result = rollouts(game, games, seed, threads, progress=progress)

@@ -5,7 +5,6 @@ compiled form trusts its arguments, so only this package calls it, with arrays o
 """
 
 import inspect
-import pickle
 import sys
 import threading
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from typing import Annotated, Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import event, types
+from numba.core.errors import NumbaError
 
 from kiddfly.engine.rules import Rules
 from kiddfly.engine.specialise import Placeholder, Specialiser, digest_of
@@ -28,12 +28,15 @@ def array_of(dtype: Any, dimensions: int = 1) -> Any:
 
 
 # Records travel as arrays, which numba unboxes several times faster than a lone record.
-States = Annotated[Any, lambda rules: array_of(rules.state_dtype)]
-Tables = Annotated[Any, lambda rules: array_of(rules.table_dtype)]
-Views = Annotated[Any, lambda rules: array_of(rules.view_dtype)]
-Masks = Annotated[Any, lambda rules: array_of(rules.mask_dtype)]
+States = Annotated[Any, lambda rules, _: array_of(rules.state_dtype)]
+Tables = Annotated[Any, lambda rules, _: array_of(rules.table_dtype)]
+Views = Annotated[Any, lambda rules, _: array_of(rules.view_dtype)]
+Masks = Annotated[Any, lambda rules, _: array_of(rules.mask_dtype)]
+Nodes = Annotated[Any, lambda _, bot: array_of(bot.NODE)]
 Flags = Annotated[Any, array_of(np.bool_)]
 Integers = Annotated[Any, array_of(np.int64)]
+IntegerRows = Annotated[Any, array_of(np.int64, 2)]
+Seeds = Annotated[Any, array_of(np.uint64)]
 Floats = Annotated[Any, array_of(np.float64)]
 FloatRows = Annotated[Any, array_of(np.float64, 2)]
 Unsigned = Annotated[int, types.uint64]
@@ -58,7 +61,7 @@ def kernel(
 @cache
 def _load(rules: Rules, function: FunctionType, threads: bool, plug_in: object) -> Any:
     signature = tuple(
-        _numba_type(parameter.annotation, rules)
+        _numba_type(parameter.annotation, rules, plug_in)
         for parameter in inspect.signature(function).parameters.values()
     )
     dtypes = (rules.state_dtype, rules.table_dtype, rules.view_dtype, rules.mask_dtype)
@@ -71,11 +74,11 @@ def _load(rules: Rules, function: FunctionType, threads: bool, plug_in: object) 
         return _compile(copy, signature, {**_OPTIONS, "nogil": threads})
 
 
-def _numba_type(annotation: Any, rules: Rules) -> Any:
+def _numba_type(annotation: Any, rules: Rules, plug_in: object) -> Any:
     if annotation is int:
         return types.int64
     kind = annotation.__metadata__[0]
-    return kind if isinstance(kind, types.Type) else kind(rules)
+    return kind if isinstance(kind, types.Type) else kind(rules, plug_in)
 
 
 @cache
@@ -96,7 +99,9 @@ def _compile(function: FunctionType, signature: Any, options: dict[str, Any]) ->
     try:
         try:
             return dispatcher.compile(signature)
-        except (pickle.UnpicklingError, EOFError):  # a damaged cache file
+        except (NumbaError, OSError):
+            raise
+        except Exception:  # a damaged cache file, which unpickling can report in any way
             dispatcher.recompile()
             return dispatcher.compile(signature)
     except OSError:  # a full disk, or another user's files

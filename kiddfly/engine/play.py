@@ -22,6 +22,14 @@ def is_legal(state: Record, table: Record, action: int) -> bool:
 
 
 @compiled
+def is_possible_outcome(state: Record, table: Record, outcome: int) -> bool:
+    possible = False
+    for ticket in range(rules.count_tickets(state, table)):
+        possible |= rules.ticket_outcome(state, table, ticket) == outcome
+    return possible
+
+
+@compiled
 def random_action(state: Record, table: Record, stream: Stream) -> tuple[int, Stream]:
     words = rules.legal_actions(state, table)
     total = 0

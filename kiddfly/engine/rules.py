@@ -72,6 +72,11 @@ def _nothing_cached(state: Record, table: Record) -> None:
     """A state that caches nothing is always fresh."""
 
 
+@compiled
+def _no_scores(state: Record, table: Record, out: Any) -> None:
+    """The scores stay at zero."""
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Rules:
     """A game's record layouts and its `@compiled` functions. docs/architecture.md has each one.
@@ -103,7 +108,7 @@ class Rules:
     is_truncated: Callable[[Record], bool] = _never
     ending: Callable[[Record, Record], int] = _zero
     endings: Mapping[int, str] = field(default_factory=lambda: {0: "game over"})
-    scores: Callable[[Record, Record, Any], None] | None = None
+    scores: Callable[[Record, Record, Any], None] = _no_scores
     refresh: Callable[[Record, Record], None] = _nothing_cached
 
     @cached_property

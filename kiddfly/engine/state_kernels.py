@@ -50,7 +50,7 @@ def write_returns(states: States, tables: Tables, returns: Floats) -> None:
 
 
 def write_scores(states: States, tables: Tables, scores: Integers) -> None:
-    rules.scores(states[0], tables[0], scores)  # type: ignore[misc]
+    rules.scores(states[0], tables[0], scores)
 
 
 def refresh_and_check(states: States, tables: Tables) -> int:

@@ -4,15 +4,13 @@ import secrets
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kiddfly.engine.bits import scale
 from kiddfly.engine.specialise import compiled
 from kiddfly.errors import whole_number
 
 Stream = Any
-
-# Each purpose has its own stream, so that drawing from one never shifts another.
-FOR_CHANCE, FOR_ACTIONS, FOR_OPPONENTS = range(3)
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
@@ -32,14 +30,16 @@ def scramble(stream: Stream) -> Stream:
 
 
 @compiled
-def branch(stream: Stream, label: int) -> Stream:
+def branch(stream: Stream, label: Any) -> Stream:
     """A stream that is unrelated to its parent and to those with other labels."""
     return scramble(scramble(stream + _STRIDE) + np.uint64(label) * _STRIDE)
 
 
 @compiled
-def episode_stream(seed: Stream, game_index: int, episode: int, purpose: int) -> Stream:
-    return branch(branch(branch(seed, game_index), episode), purpose)
+def episode_streams(seed: Stream, game_index: int, episode: int) -> tuple[Stream, Stream, Stream]:
+    """For chance, random actions and opponents: drawing from one never shifts another."""
+    root = branch(branch(seed, game_index), episode)
+    return branch(root, 0), branch(root, 1), branch(root, 2)
 
 
 @compiled
@@ -47,3 +47,16 @@ def draw(stream: Stream, count: int) -> tuple[int, Stream]:
     """A uniform number in range(count), and the stream to draw the next one from."""
     stream += _STRIDE
     return scale(scramble(stream), count), stream
+
+
+@compiled
+def next_seed(stream: Stream) -> tuple[Stream, Stream]:
+    """The start of a new stream, and the stream to take the next one from."""
+    stream += _STRIDE
+    return scramble(stream), stream
+
+
+def seeds_for(seed: int, labels: NDArray[np.int64]) -> NDArray[np.uint64]:
+    """`branch` for each label, from Python. NumPy's arrays wrap round as compiled code does."""
+    seeds: NDArray[np.uint64] = branch(np.full(len(labels), seed, np.uint64), labels)
+    return seeds

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.envs import spaces
 from kiddfly.envs.episode import Episode
+from kiddfly.envs.rendering import RENDER_METADATA, checked_render_mode, show
 from kiddfly.errors import InputError, listed, one_of
 from kiddfly.game import Game, as_game
 from kiddfly.state import State
 
-RENDER_MODES = ["ansi", "human"]
 ON_ILLEGAL = ("raise", "forfeit")
 
 
@@ -26,21 +26,17 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
     It does the checks of PettingZoo's usual wrappers itself, at a fraction of their cost.
     """
 
-    _METADATA: ClassVar[dict[str, Any]] = {
-        "render_modes": RENDER_MODES,
-        "is_parallelizable": False,
-        "render_fps": 2,
-    }
-
     def __init__(
         self, game: Game | str, render_mode: str | None = None, on_illegal: str = "raise"
     ) -> None:
         super().__init__()
         self.game = game = as_game(game)
-        self.metadata = {"name": game.id, **copy.deepcopy(self._METADATA)}
-        if render_mode is not None:
-            one_of("render_mode", render_mode, RENDER_MODES)
-        self.render_mode = render_mode
+        self.metadata = {
+            "name": game.id,
+            "is_parallelizable": False,
+            **copy.deepcopy(RENDER_METADATA),
+        }
+        self.render_mode = checked_render_mode(render_mode)
         self.on_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL)
         self._names = [f"player_{seat}" for seat in range(game.num_players)]
         self._seats = {name: seat for seat, name in enumerate(self._names)}
@@ -161,14 +157,7 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         return self._episode.live_state().observation(0)
 
     def render(self) -> str | None:
-        if self.render_mode is None:
-            gymnasium.logger.warn("render() does nothing without a render_mode")
-            return None
-        text = self._episode.live_state().render()
-        if self.render_mode == "ansi":
-            return text
-        print(text, end="\n\n")
-        return None
+        return show(self._episode.live_state(), self.render_mode)
 
     def close(self) -> None:
         """Text needs no window, so there is nothing to release."""

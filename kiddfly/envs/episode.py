@@ -1,30 +1,36 @@
 """One game in play, with its chance stream: what the single-game adapters share."""
 
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
+from kiddfly.arrays import copy_records
 from kiddfly.engine import play
 from kiddfly.engine.bits import fill_bytes
-from kiddfly.engine.kernels import Floats, Masks, States, Tables, Views, array_of
-from kiddfly.engine.rules import record_dtype, rules
-from kiddfly.engine.streams import FOR_CHANCE, checked_seed, episode_stream
+from kiddfly.engine.kernels import Floats, Masks, States, Tables, Views
+from kiddfly.engine.rules import rules
+from kiddfly.engine.slots import (
+    FROM_POSITION,
+    NEW_GAME,
+    SLOT,
+    Slots,
+    begin_episode,
+    reseed,
+    slots_from_data,
+    slots_to_data,
+)
+from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError, as_integer
 from kiddfly.game import Game
-from kiddfly.state import State, copy_records, forfeit_rewards
+from kiddfly.state import State, forfeit_rewards
 
-_DICE = record_dtype(("seed", np.uint64), ("episode", np.int64), ("stream", np.uint64))
-Dice = Annotated[Any, array_of(_DICE)]
-
-# What `_advance` can be asked to do in place of an action.
-_NEW_GAME, _FROM_POSITION = -1, -2
 _ILLEGAL = -1000
 
 
 def _advance(
     states: States,
     tables: Tables,
-    dice: Dice,
+    slots: Slots,
     paid: Floats,
     rewards: Floats,
     views: Views,
@@ -35,17 +41,15 @@ def _advance(
 
     Starting and stepping are one kernel so that the rules are compiled once.
     """
-    state, table, source = states[0], tables[0], dice[0]
+    state, table, slot = states[0], tables[0], slots[0]
     if action < 0:
-        source.stream = episode_stream(source.seed, 0, source.episode, FOR_CHANCE)
+        begin_episode(state, table, slot, action)
         fill_bytes(paid, 0)
-        if action == _NEW_GAME:
-            play.new_game(state, table)
     elif play.is_legal(state, table, action):
         rules.apply_action(state, table, action)
     else:
         return _ILLEGAL
-    source.stream = play.resolve_chance(state, table, source.stream)
+    slot.chance = play.resolve_chance(state, table, slot.chance)
     player = rules.current_player(state)
     if player >= 0:
         rules.observe(state, table, player, views[0])
@@ -63,20 +67,18 @@ class Episode:
         self.rewards = np.zeros(game.num_players)
         self._paid = np.zeros(game.num_players)
         self._records = np.zeros(1, game._rules.state_dtype)
-        self._dice = np.zeros(1, _DICE)
+        self._slots = np.zeros(1, SLOT)
         self._views = np.zeros(1, game._rules.view_dtype)
         self._masks = np.zeros(1, game._rules.mask_dtype)
         self.observation = self._views.view(np.int8)
         self.mask = self._masks.view(np.int8)
-        self._seed: int | None = None
-        self._number = 0
         self._forfeiter: int | None = None
         self._num_actions = game.num_distinct_actions()
         self._kernel: Any = None
         self._arguments = (
             self._records,
             game._tables,
-            self._dice,
+            self._slots,
             self._paid,
             self.rewards,
             self._views,
@@ -89,15 +91,12 @@ class Episode:
         if state is not None and state.is_terminal():
             raise InputError(f"cannot start from a game that is over: {state}")
         self._kernel = self.game._kernel(_advance)
-        if seed is not None or self._seed is None:
-            self._seed, self._number = checked_seed(seed), 0
-        else:
-            self._number += 1
-        self._dice[0] = (self._seed, self._number, 0)
+        if seed is not None or self.player is None:
+            reseed(self._slots, 0, checked_seed(seed))
         self._forfeiter = None
         if state is not None:
             self._records.view(np.uint8)[:] = state._records.view(np.uint8)
-        report = self._kernel(*self._arguments, _NEW_GAME if state is None else _FROM_POSITION)
+        report = self._kernel(*self._arguments, NEW_GAME if state is None else FROM_POSITION)
         self.player, self.was_paid = report >> 1, report & 1
 
     def step(self, action: Any) -> bool:
@@ -140,7 +139,7 @@ class Episode:
         return {
             "game": self.game,
             "state": None if self.player is None else self.live_state().clone(),
-            "dice": self._dice[0].item(),
+            "slots": slots_to_data(self._slots),
             "paid": self._paid.tolist(),
             "rewards": self.rewards.tolist(),
         }
@@ -153,8 +152,7 @@ class Episode:
         self._kernel = self.game._kernel(_advance)
         self._records.view(np.uint8)[:] = state._records.view(np.uint8)
         self._forfeiter = state._forfeiter
-        self._dice[0] = saved["dice"]
-        self._seed, self._number, _ = saved["dice"]
+        self._slots[:] = slots_from_data(saved["slots"])
         self._paid[:], self.rewards[:] = saved["paid"], saved["rewards"]
         self.player = state.current_player()
         if not state.is_terminal():

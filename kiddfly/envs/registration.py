@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+import gymnasium
 import pettingzoo
 
 from kiddfly.envs.aec import AECEnv
@@ -17,8 +18,21 @@ def make_aec(
 
 
 def register_environments(namespace: str, game_id: str) -> None:
-    """Register `my_game_v0` with PettingZoo as `namespace/my_game-v0`, if it has a registry."""
+    """Register `my_game_v0` as `namespace/MyGame-v0` with Gymnasium, and as
+    `namespace/my_game-v0` with PettingZoo if that has a registry.
+    """
     name, _, version = game_id.rpartition("_")
     aec_id = f"{namespace}/{name}-{version}"
     if hasattr(pettingzoo, "register") and aec_id not in pettingzoo.aec_registry:
         pettingzoo.register("aec", aec_id, partial(make_aec, game_id))
+    gym_id = f"{namespace}/{name.title().replace('_', '')}-{version}"
+    if gym_id not in gymnasium.registry:
+        gymnasium.register(
+            gym_id,
+            entry_point="kiddfly:GymEnv",
+            vector_entry_point="kiddfly:GymVectorEnv",
+            kwargs={"game": game_id},
+            # Gymnasium's own wrappers would hide `action_masks`, so the environment checks.
+            order_enforce=False,
+            disable_env_checker=True,
+        )

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from kiddfly.game import Game
 
 
-def observation_box(game: Game) -> spaces.Box:
+def observation_box(game: Game) -> spaces.Space[Any]:
     parts = game._rules.observation
     high = np.repeat([part.high for part in parts], [math.prod(part.shape) for part in parts])
     return spaces.Box(0, high.astype(np.int8), dtype=np.int8)

@@ -200,6 +200,15 @@ def test_damaged_cache_files_heal(install):
     assert install.run(USE_SMALL_KERNELS) == (expected, [])
 
 
+def test_a_cache_index_with_a_wrong_byte_heals(install):
+    install.run()
+    [file] = install.cache.rglob("*.nbi")
+    file.write_bytes(file.read_bytes().replace(b"numba.core", b"numba.c\xffre", 1))
+    text, compiled = install.run()
+    assert text == CAPTAIN_START
+    assert compiled
+
+
 def test_it_works_with_no_writable_folder(install):
     # Permissions do not stop root, but nobody can make a folder where a file is.
     for package in install.folder.rglob("__init__.py"):

@@ -1,0 +1,74 @@
+"""Random decks that can be drawn with no path crossing another."""
+
+import math
+import random
+from itertools import pairwise
+
+import numpy as np
+
+from kidd_envs.deck import SPACES, STARTS, Deck, load_deck
+from kiddfly.authoring import whole_number
+
+_JUNCTIONS = SPACES - STARTS
+_NAMES = [*map(str, range(1, _JUNCTIONS + 1)), *"ABCDEF"]
+
+Face = list[int]
+
+
+def random_deck(seed: int) -> Deck:
+    """A valid planar deck, with positions that show it so. A seed always gives the same deck."""
+    # Of all the generator's methods, only `random` is promised to stay the same.
+    uniform = random.Random(whole_number("seed", seed, 0)).random
+
+    def pick(count: int) -> int:
+        return int(uniform() * count)
+
+    # From a tetrahedron, each path drawn across a face adds two junctions and stays planar.
+    faces = [[0, 1, 2], [0, 2, 3], [0, 3, 1], [1, 3, 2]]
+    for junction in range(4, _JUNCTIONS, 2):
+        face = faces[pick(len(faces))]
+        sides = _sides(face)
+        _put_on_path(faces, sides.pop(pick(len(sides))), junction)
+        _put_on_path(faces, sides.pop(pick(len(sides))), junction + 1)
+        first, second = sorted([face.index(junction), face.index(junction + 1)])
+        faces.append(face[second:] + face[: first + 1])
+        face[:] = face[first : second + 1]
+    for start in range(_JUNCTIONS, SPACES):
+        paths = _paths(faces)
+        _put_on_path(faces, paths[pick(len(paths))], start)
+    return load_deck(
+        {
+            "name": f"random {seed}",
+            "paths": [f"{_NAMES[a]}-{_NAMES[b]}" for a, b in _paths(faces)],
+            "positions": dict(zip(_NAMES, _positions(faces), strict=True)),
+        }
+    )
+
+
+def _sides(face: Face) -> list[tuple[int, int]]:
+    return list(pairwise([*face, face[0]]))
+
+
+def _paths(faces: list[Face]) -> list[tuple[int, int]]:
+    return sorted({(min(side), max(side)) for face in faces for side in _sides(face)})
+
+
+def _put_on_path(faces: list[Face], path: tuple[int, int], space: int) -> None:
+    for face in faces:
+        for index, side in enumerate(_sides(face)):
+            if set(side) == set(path):
+                face.insert(index + 1, space)
+
+
+def _positions(faces: list[Face]) -> list[list[float]]:
+    """Tutte's drawing: pin one face to an oval, and put all else at its neighbours' mean."""
+    equations, points = np.zeros((SPACES, SPACES)), np.zeros((SPACES, 2))
+    for path in _paths(faces):
+        equations[np.ix_(path, path)] += [[1, -1], [-1, 1]]
+    rim = max(faces, key=len)
+    for index, space in enumerate(rim):
+        angle = 2 * math.pi * index / len(rim)
+        equations[space] = np.arange(SPACES) == space
+        points[space] = 6 + 6 * math.cos(angle), 4 + 4 * math.sin(angle)
+    positions: list[list[float]] = (np.linalg.solve(equations, points).round(4) + 0.0).tolist()
+    return positions

@@ -1,0 +1,60 @@
+"""Checks that turn a caller's arrays into ones that are safe for compiled code."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.errors import IllegalActionError, InputError
+
+
+def _as_array(name: str, values: Any, error: type[InputError]) -> NDArray[Any]:
+    try:
+        return np.asarray(values)
+    except (ValueError, TypeError, RuntimeError) as cause:
+        raise error(f"{name} cannot be read as an array: {cause}") from None
+
+
+def integers(
+    name: str, values: Any, length: int, error: type[InputError] = InputError
+) -> NDArray[np.int64]:
+    """A new int64 array, so that the caller cannot change it once it has been checked."""
+    array = _as_array(name, values, error)
+    if array.shape != (length,):
+        raise error(f"{name} must have shape ({length},), not {array.shape}")
+    if length and array.dtype.kind not in "iu":
+        raise error(f"{name} must be integers, not {array.dtype}")
+    return array.astype(np.int64, order="C")
+
+
+def action_array(actions: Any, length: int) -> NDArray[np.int64]:
+    return integers("actions", actions, length, IllegalActionError)
+
+
+def chosen_indices(name: str, chosen: Any, size: int, *, distinct: bool) -> NDArray[np.int64]:
+    """Indices from None (all of them), a boolean mask, or a list."""
+    if chosen is None:
+        return np.arange(size, dtype=np.int64)
+    array = _as_array(name, chosen, InputError)
+    if array.dtype == np.bool_:
+        if array.shape != (size,):
+            raise InputError(f"{name}, as a mask, must have shape ({size},), not {array.shape}")
+        return np.flatnonzero(array).astype(np.int64)
+    indices = integers(name, array, array.size)
+    if (outside := indices[(indices < 0) | (indices >= size)]).size:
+        raise InputError(f"{name} must be from 0 to {size - 1}, not {outside[0]}")
+    if distinct:
+        ordered = np.sort(indices)
+        if (repeated := ordered[1:][ordered[1:] == ordered[:-1]]).size:
+            raise InputError(f"{name} has {repeated[0]} twice")
+    return indices
+
+
+def byte_rows(records: NDArray[Any]) -> NDArray[np.int8]:
+    """The records' own memory, one row each. NumPy copies rows far faster than records."""
+    return records.view(np.int8).reshape(len(records), records.dtype.itemsize)
+
+
+def copy_records(records: NDArray[Any]) -> NDArray[Any]:
+    """Copying field by field would also leave the records' padding unset."""
+    return np.frombuffer(bytearray(records.view(np.uint8).data), records.dtype)

@@ -1,0 +1,69 @@
+"""The kernels behind `StateBatch`. Each works on the records named by `indices`."""
+
+from kiddfly.engine import play
+from kiddfly.engine.kernels import Flags, FloatRows, Integers, Masks, Seeds, States, Tables, Views
+from kiddfly.engine.rules import CHANCE, rules
+from kiddfly.engine.streams import branch, draw
+
+ALL_LEGAL = -1
+PLAYER_TO_MOVE = -1
+
+
+def status(states: States, indices: Integers, players: Integers, truncated: Flags) -> None:
+    for row, index in enumerate(indices):
+        players[row] = rules.current_player(states[index])
+        truncated[row] = rules.is_truncated(states[index])
+
+
+def first_illegal(states: States, tables: Tables, indices: Integers, actions: Integers) -> int:
+    """The first row whose action or chance outcome is not possible."""
+    for row, index in enumerate(indices):
+        state = states[index]
+        if rules.current_player(state) == CHANCE:
+            possible = play.is_possible_outcome(state, tables[0], actions[row])
+        else:
+            possible = play.is_legal(state, tables[0], actions[row])
+        if not possible:
+            return row
+    return ALL_LEGAL
+
+
+def apply(states: States, tables: Tables, indices: Integers, actions: Integers) -> None:
+    for row, index in enumerate(indices):
+        if rules.current_player(states[index]) == CHANCE:
+            rules.apply_outcome(states[index], tables[0], actions[row])
+        else:
+            rules.apply_action(states[index], tables[0], actions[row])
+
+
+def sample_chance(
+    states: States, tables: Tables, indices: Integers, seeds: Seeds, most: int, outcomes: Integers
+) -> None:
+    table = tables[0]
+    for row, index in enumerate(indices):
+        state, stream, events = states[index], branch(seeds[row], 0), 0
+        while rules.current_player(state) == CHANCE and events < most:
+            ticket, stream = draw(stream, rules.count_tickets(state, table))
+            outcomes[row] = rules.ticket_outcome(state, table, ticket)
+            rules.apply_outcome(state, table, outcomes[row])
+            events += 1
+
+
+def observe(
+    states: States, tables: Tables, indices: Integers, seats: Integers, views: Views
+) -> None:
+    for row, index in enumerate(indices):
+        seat = seats[row]
+        if seat == PLAYER_TO_MOVE:
+            seat = max(rules.current_player(states[index]), 0)
+        rules.observe(states[index], tables[0], seat, views[row])
+
+
+def write_masks(states: States, tables: Tables, indices: Integers, masks: Masks) -> None:
+    for row, index in enumerate(indices):
+        play.write_mask(states[index], tables[0], masks[row])
+
+
+def write_returns(states: States, tables: Tables, indices: Integers, returns: FloatRows) -> None:
+    for row, index in enumerate(indices):
+        play.write_returns(states[index], tables[0], returns[row])

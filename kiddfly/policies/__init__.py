@@ -1,0 +1,13 @@
+"""A policy is any callable that takes `Decisions` and returns an action for each."""
+
+from kiddfly.policies.adapters import from_observation_function, from_state_function
+from kiddfly.policies.decisions import Decisions, Policy
+from kiddfly.policies.names import load_policy
+
+__all__ = [
+    "Decisions",
+    "Policy",
+    "from_observation_function",
+    "from_state_function",
+    "load_policy",
+]

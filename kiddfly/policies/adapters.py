@@ -1,0 +1,36 @@
+"""Policies from functions that make one decision at a time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from kiddfly.policies.decisions import Decisions
+
+
+@dataclass(frozen=True)
+class _OneAtATime:
+    function: Callable[..., Any]
+    takes_state: bool
+    takes_seed: bool
+
+    def __call__(self, batch: Decisions) -> list[Any]:
+        columns: list[Any] = (
+            [batch.states] if self.takes_state else [batch.observation, batch.action_mask]
+        )
+        if self.takes_seed:
+            columns.append(batch.seed.tolist())
+        return list(map(self.function, *columns))
+
+    @property
+    def __name__(self) -> str:
+        return getattr(self.function, "__name__", type(self.function).__name__)
+
+
+def from_state_function(function: Callable[..., Any], *, seeded: bool = False) -> _OneAtATime:
+    """A policy from `function(state)`, or with `seeded`, from `function(state, seed)`."""
+    return _OneAtATime(function, takes_state=True, takes_seed=seeded)
+
+
+def from_observation_function(function: Callable[..., Any], *, seeded: bool = False) -> _OneAtATime:
+    """A policy from `function(observation, action_mask)`; with `seeded`, a seed comes third."""
+    return _OneAtATime(function, takes_state=False, takes_seed=seeded)

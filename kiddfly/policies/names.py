@@ -1,0 +1,64 @@
+"""Policies by name."""
+
+import importlib
+import os
+import sys
+from functools import reduce
+
+from kiddfly.errors import InputError
+from kiddfly.game import Game, as_game
+from kiddfly.policies.bot import Bot
+from kiddfly.policies.decisions import Policy
+
+_CHOICES = "random, or package.module:object"
+
+
+def load_policy(policy: str | Policy, game: Game | str) -> Policy:
+    """The policy with this name, checked against the game. A policy itself is returned as it is."""
+    game = as_game(game)
+    if isinstance(policy, Bot):
+        policy = policy.name
+    if callable(policy):
+        return policy
+    if policy == "random":
+        return Bot(policy, "uniform")
+    if isinstance(policy, str) and ":" in policy:
+        return _import_policy(policy)
+    raise InputError(f"unknown policy {policy!r}; a policy is {_CHOICES}")
+
+
+def name_of(policy: str | Policy) -> str:
+    if isinstance(policy, str):
+        return policy
+    return str(getattr(policy, "name", None) or getattr(policy, "__name__", type(policy).__name__))
+
+
+def import_object(name: str) -> object:
+    """What `package.module:object` names. The module is looked for in the current folder too."""
+    module_name, _, attribute = name.partition(":")
+    if not all(part.isidentifier() for part in f"{module_name}.{attribute}".split(".")):
+        raise InputError(f"{name!r} is not of the form package.module:object")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    importlib.invalidate_caches()
+    try:
+        module = importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        raise InputError(f"cannot import {name}: {error}") from None
+    try:
+        return reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        raise InputError(f"the module {module_name} has no {attribute}") from None
+
+
+def _import_policy(name: str) -> Policy:
+    try:
+        found = import_object(name)
+    except InputError as error:
+        raise InputError(f"{error}; a policy is {_CHOICES}") from None
+    if isinstance(found, type) or not callable(found):
+        raise InputError(
+            f"{name} must be a function or an object that takes a batch, not {found!r}"
+        )
+    policy: Policy = found
+    return policy
