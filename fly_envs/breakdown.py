@@ -3,7 +3,7 @@
 from typing import Any
 
 from fly_envs.components import Components
-from fly_envs.rules.scoring import goals_held, times_met
+from fly_envs.rules.scoring import goals_held, standing, times_met
 from fly_envs.table import numbered_goals
 from kiddfly.authoring import Record, compiled, lowest_bit, without_lowest_bit
 
@@ -17,6 +17,12 @@ def count_goals(state: Record, table: Record, seat: int, times: Any) -> None:
         number = lowest_bit(goals)
         times[number] = times_met(state, table, seat, table.goals[number])
         goals = without_lowest_bit(goals)
+
+
+@compiled
+def write_standings(state: Record, table: Record, players: int, standings: Any) -> None:
+    for seat in range(players):
+        standings[seat] = standing(state.anglers[seat])
 
 
 class Breakdown:

@@ -47,6 +47,7 @@ class FreshwaterFly(Definition):
         apply_outcome=chance.apply_outcome,
         observe=observation.observe,
         returns=scoring.returns,
+        pays_early=scoring.pays_score,
         scores=scoring.scores,
         is_truncated=fly_state.is_truncated,
         ending=fly_state.ending,
@@ -86,7 +87,10 @@ class FreshwaterFly(Definition):
         self._notation.read(fields, state)
 
     def render(self, state: Record) -> str:
-        return text_view.render(self.components, state, self._breakdowns(state))
+        players = self.num_players
+        standings = self.query(breakdown.write_standings, state, players, [0] * players)
+        leaders = [seat for seat in range(players) if standings[seat] == max(standings)]
+        return text_view.render(self.components, state, self._breakdowns(state), leaders)
 
     def final_info(self, state: Record) -> dict[str, Any]:
         return {"score_breakdown": self._breakdowns(state)}

@@ -28,6 +28,7 @@ from kiddfly.authoring import (
     Part,
     Record,
     compiled,
+    compiled_once,
     copy_into,
     observation_dtype,
     write_bits,
@@ -132,7 +133,7 @@ def _rows(records: Record) -> Record:
     return np.frombuffer(records.tobytes(), np.int8).reshape(len(records), -1)
 
 
-@compiled
+@compiled_once
 def observe(state: Record, table: Record, observer: int, view: Record) -> None:
     copy_into(view, table.blank_view)
     _observe_turn(state, table, view)

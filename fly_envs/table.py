@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fly_envs import components as box
-from fly_envs.components import Components, Effect, EffectKind, Fish, Goal
+from fly_envs.components import Components, Effect, EffectKind, Fish, Goal, GoalKind
 from fly_envs.state import (
     COLOURS,
     FACES,
@@ -50,6 +50,7 @@ FIELDS = [
     ("skills", EFFECT, (box.MAX_ROCKS,)),
     ("goals", GOAL, (GOALS,)),
     ("all_goals", np.int64),
+    ("contested_items", np.int64),  # those that some `most` goal counts
 ]
 
 
@@ -133,3 +134,5 @@ def _fill_goals(table: Record, components: Components) -> None:
         needs = np.bincount([items[item] for item in goal.of], minlength=ITEMS) if goal.of else 0
         table.goals[number] = (goal.kind, goal.points, goal.size, needs)
         table.all_goals |= 1 << number
+        if goal.kind == GoalKind.MOST:
+            table.contested_items |= sum({1 << items[item] for item in goal.of})

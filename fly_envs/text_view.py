@@ -32,11 +32,18 @@ _TURN_STATUS = {
 }
 
 
-def render(components: Components, state: Record, breakdowns: Sequence[dict[str, Any]]) -> str:
+def render(
+    components: Components, state: Record, breakdowns: Sequence[dict[str, Any]], leaders: list[int]
+) -> str:
     lines = [f"Freshwater Fly with the components {components.name}, {state.rounds} rounds played"]
     lines += [*aligned(list(_river_rows(components, state))), *_supplies(components, state)]
     for seat, breakdown in enumerate(breakdowns):
         lines += _angler(components, state, seat, breakdown)
+    if state.phase == Phase.FINISHED:
+        one = len(leaders) == 1
+        lines.append(
+            ("Player {} wins." if one else "Players {} share the win.").format(listed(leaders))
+        )
     return "\n".join([*lines, *_status(state)])
 
 

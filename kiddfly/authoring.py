@@ -25,7 +25,7 @@ from kiddfly.engine.rules import (
     record_dtype,
     write_count,
 )
-from kiddfly.engine.specialise import compiled
+from kiddfly.engine.specialise import compiled, compiled_once
 from kiddfly.envs.registration import make_aec, register_environments
 from kiddfly.errors import InputError, listed, one_of, whole_number
 from kiddfly.options import ChoiceOption, FileOption, IntegerOption, Option
@@ -48,6 +48,7 @@ __all__ = [
     "aligned",
     "blaming",
     "compiled",
+    "compiled_once",
     "copy_into",
     "count_bits",
     "entries",

@@ -122,9 +122,8 @@ class Game:
         return position
 
     def _kernel(self, function: _Kernel, *, threads: bool = False) -> _Kernel:
-        try:
-            loaded: _Kernel = self._kernels[function]
-        except KeyError:
+        loaded: _Kernel | None = self._kernels.get(function)
+        if loaded is None:
             loaded = self._kernels[function] = kernel(self._rules, function, threads=threads)
         return loaded
 

@@ -1,13 +1,13 @@
 """One position, with OpenSpiel's method names and explicit chance."""
 
 import hashlib
-import unicodedata
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.arrays import copy_records
+from kiddfly.datafiles import plain_word
 from kiddfly.engine import state_kernels
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.errors import IllegalActionError, as_integer, listed, whole_number
@@ -31,7 +31,7 @@ def _restore_state(game: "Game", text: str, earlier_returns: list[float] | None)
 
 
 def _comparable(text: str) -> str:
-    return "".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return plain_word(text).replace("_", "")
 
 
 class State:

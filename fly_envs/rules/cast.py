@@ -2,7 +2,7 @@
 
 from fly_envs.components import ROWS
 from fly_envs.rules.reel import laps_needed
-from fly_envs.rules.scoring import rescore_everyone
+from fly_envs.rules.scoring import gain_item, rescore, rescore_after
 from fly_envs.state import DRIFTS, FIRST_HATCH_ITEM, NONE, Phase, total
 from kiddfly.authoring import Record, compiled, fill_bytes, lowest_bit, nonzero_bits
 
@@ -110,8 +110,7 @@ def hook_fish(state: Record, table: Record, card: int) -> None:
     angler.line = card
     angler.laps_left = laps_needed(table, card)
     state.tiles[state.cast.space // ROWS, angler.fly] -= 1
-    angler.items[FIRST_HATCH_ITEM + angler.fly] += 1
-    rescore_everyone(state, table)
+    rescore_after(state, table, gain_item(angler, FIRST_HATCH_ITEM + angler.fly))
     if piles_in_reach(state, table):
         state.phase = Phase.ROCK
     else:
@@ -123,7 +122,7 @@ def take_rock(state: Record, table: Record, rock: int) -> None:
     state.piles[lowest_bit(piles_in_reach(state, table))] -= 1
     state.unseen_rocks ^= 1 << rock
     state.anglers[state.player].rocks |= 1 << rock
-    rescore_everyone(state, table)
+    rescore(state, table, state.player)
     call_for_restock(state)
 
 

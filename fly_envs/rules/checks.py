@@ -14,7 +14,7 @@ from fly_envs.components import (
 )
 from fly_envs.rules import cast, effects, reel, rounds
 from fly_envs.rules.legal import find_legal_actions, only_action_is
-from fly_envs.rules.scoring import rescore_everyone
+from fly_envs.rules.scoring import rescore
 from fly_envs.state import (
     DIE_FACES,
     FACES,
@@ -86,7 +86,8 @@ def refresh(state: Record, table: Record) -> None:
     for position in range(HATCH_TILES):
         state.tile_sizes[position] = table.tile_sizes[(position + moves) % HATCH_TILES]
     state.dice_left = total(state.dice)
-    rescore_everyone(state, table)
+    for seat in range(table.players):
+        rescore(state, table, seat)
     find_legal_actions(state, table)
 
 

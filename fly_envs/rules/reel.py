@@ -1,7 +1,7 @@
 """The reel, from a hooked fish to a landed one."""
 
 from fly_envs.components import MAX_FINESSE
-from fly_envs.rules.scoring import rescore_everyone
+from fly_envs.rules.scoring import gain_item, rescore_after
 from fly_envs.state import (
     COLOURS,
     FIRST_COLOUR_ITEM,
@@ -39,9 +39,9 @@ def strength_on_line(angler: Record, table: Record) -> int:
 
 
 @compiled
-def count_as_landed(angler: Record, table: Record, card: int) -> None:
-    angler.items[table.cards[card].face // COLOURS] += 1
-    angler.items[FIRST_COLOUR_ITEM + colour_of(table, card)] += 1
+def count_as_landed(angler: Record, table: Record, card: int) -> int:
+    species, colour = divmod(table.cards[card].face, COLOURS)
+    return gain_item(angler, species) | gain_item(angler, FIRST_COLOUR_ITEM + colour)
 
 
 @compiled
@@ -54,12 +54,12 @@ def land_fish(state: Record, table: Record) -> None:
         index -= 1
     angler.landed[index] = angler.line
     angler.landed_count += 1
-    count_as_landed(angler, table, angler.line)
+    items = count_as_landed(angler, table, angler.line)
     angler.line = NONE
     angler.laps_left = angler.handle = angler.drag = 0
     if angler.landed_count == FISH_TO_FINISH and state.finisher == NONE:
         state.finisher = state.player
-    rescore_everyone(state, table)
+    rescore_after(state, table, items)
 
 
 @compiled

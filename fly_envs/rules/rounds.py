@@ -10,7 +10,15 @@ from fly_envs.components import (
     TOKENS_PER_COLOUR,
 )
 from fly_envs.state import FACES, NONE, Phase, total
-from kiddfly.authoring import Record, compiled, copy_into, count_bits, fill_bytes, lowest_bit
+from kiddfly.authoring import (
+    Record,
+    compiled,
+    compiled_once,
+    copy_into,
+    count_bits,
+    fill_bytes,
+    lowest_bit,
+)
 
 WAITING_TILE = HATCH_TILES - 1
 
@@ -25,7 +33,7 @@ def gather_cards(state: Record, table: Record) -> None:
     state.unseen_rocks = table.all_rocks
 
 
-@compiled
+@compiled_once
 def reset(state: Record, table: Record) -> None:
     gather_cards(state, table)
     fill_bytes(state.river, NONE)
@@ -142,7 +150,7 @@ def advance_hatch_tiles(state: Record) -> None:
     state.tile_sizes[WAITING_TILE] = size
 
 
-@compiled
+@compiled_once
 def end_round(state: Record, table: Record) -> None:
     state.rounds += 1
     state.player = next_start_player(state, table)

@@ -14,7 +14,7 @@ from fly_envs.state import (
     Phase,
 )
 from fly_envs.table import FIRST_BOARD_GOAL, FIRST_ROCK_GOAL
-from kiddfly.authoring import Record, compiled, lowest_bit, without_lowest_bit
+from kiddfly.authoring import Record, compiled, compiled_once, lowest_bit, without_lowest_bit
 
 _ONE_LIST = (1 << MAX_GOALS) - 1
 
@@ -84,7 +84,7 @@ def times_met(state: Record, table: Record, seat: int, goal: Record) -> int:
     return int(state.finisher == seat)
 
 
-@compiled
+@compiled_once
 def rescore(state: Record, table: Record, seat: int) -> None:
     angler = state.anglers[seat]
     score = 0
@@ -99,10 +99,18 @@ def rescore(state: Record, table: Record, seat: int) -> None:
 
 
 @compiled
-def rescore_everyone(state: Record, table: Record) -> None:
-    """One player's catch can take a `most` goal from another."""
+def gain_item(angler: Record, item: int) -> int:
+    """Returns the item as a word, for `rescore_after`."""
+    angler.items[item] += 1
+    return 1 << item
+
+
+@compiled
+def rescore_after(state: Record, table: Record, items: int) -> None:
+    """The player has gained these items, which may take a `most` goal from another."""
     for seat in range(table.players):
-        rescore(state, table, seat)
+        if seat == state.player or items & table.contested_items:
+            rescore(state, table, seat)
 
 
 @compiled
@@ -115,6 +123,11 @@ def standing(angler: Record) -> int:
 
 
 @compiled
+def pays_score(table: Record) -> bool:
+    return bool(table.pays_score)
+
+
+@compiled_once
 def returns(state: Record, table: Record, out: Any) -> None:
     players = table.players
     if table.pays_score:

@@ -15,6 +15,7 @@ WORD_BITS = 64
 _ALL_BITS = (1 << WORD_BITS) - 1
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_PIECE = 64
 _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
 
 
@@ -140,12 +141,18 @@ def _memory_operation(emit: Callable[..., None]) -> Callable[[_Function], _Funct
 def _emit_write_bits(
     context: Any, builder: Any, address: Any, size: Any, kind: Any, value: Any
 ) -> None:
-    # A word is a vector of 64 one-bit lanes; widening the lanes takes a shuffle and a compare.
+    # Give each of 64 lanes the byte that holds its bit, mask that bit, and cap the lane at 1.
     word = context.cast(builder, value, kind, types.int64)
-    lanes = builder.bitcast(word, ir.VectorType(ir.IntType(1), WORD_BITS))
-    widened = cgutils.alloca_once(builder, ir.VectorType(_BYTE, WORD_BITS))
-    zero, one = (ir.Constant(widened.allocated_type, [n] * WORD_BITS) for n in (0, 1))
-    builder.store(builder.select(lanes, one, zero), widened)
+    lanes, bits = ir.VectorType(_BYTE, WORD_BITS), range(WORD_BITS)
+    octets = builder.bitcast(word, ir.VectorType(_BYTE, 8))
+    sources = ir.Constant(ir.VectorType(ir.IntType(32), WORD_BITS), [bit // 8 for bit in bits])
+    spread = builder.shuffle_vector(octets, octets, sources)
+    masked = builder.and_(spread, ir.Constant(lanes, [1 << bit % 8 for bit in bits]))
+    least = cgutils.get_or_insert_function(
+        builder.module, ir.FunctionType(lanes, [lanes, lanes]), "llvm.umin.v64i8"
+    )
+    widened = cgutils.alloca_once(builder, lanes)
+    builder.store(builder.call(least, [masked, ir.Constant(lanes, [1] * WORD_BITS)]), widened)
     cgutils.raw_memcpy(builder, address, widened, _smaller(builder, size, _WORD(WORD_BITS)), 1)
 
 
@@ -183,7 +190,14 @@ def _emit_nonzero_bits(context: Any, builder: Any, signature: Any, values: Any) 
 
 def _emit_copy(context: Any, builder: Any, address: Any, size: Any, kind: Any, value: Any) -> None:
     source, source_size = _memory(context, builder, kind, value)
-    cgutils.raw_memmove(builder, address, source, _smaller(builder, size, source_size), 1)
+    if not (isinstance(size, ir.Constant) and isinstance(source_size, ir.Constant)):
+        cgutils.raw_memmove(builder, address, source, _smaller(builder, size, source_size), 1)
+        return
+    # A record goes in short pieces, which become vector moves; a library call is much slower.
+    total = min(size.constant, source_size.constant)
+    for start in range(0, total, _PIECE):
+        to, whence = (builder.gep(pointer, [_WORD(start)]) for pointer in (address, source))
+        cgutils.raw_memmove(builder, to, whence, _WORD(min(_PIECE, total - start)), 1)
 
 
 @_memory_operation(_emit_copy)

@@ -46,6 +46,7 @@ plug_in: Any = Placeholder("plug_in")
 
 # Without numba's runtime nothing can allocate, and no array is reference-counted.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_CALLEE_OPTIONS = {**_OPTIONS, "no_cpython_wrapper": True}
 
 _compile_lock = threading.RLock()
 _announced: set[str] = set()
@@ -68,7 +69,7 @@ def _load(rules: Rules, function: FunctionType, threads: bool, plug_in: object) 
     salt = digest_of(rules.name, *dtypes, _toolchain())
     with _compile_lock, event.install_listener("numba:compile", _Announcer(rules.name)):
         bindings = {"rules": rules, "plug_in": plug_in}
-        specialiser = Specialiser(bindings, salt, {**_OPTIONS, "no_cpython_wrapper": True})
+        specialiser = Specialiser(bindings, salt, _CALLEE_OPTIONS)
         label = f"{rules.name}_{digest_of(signature, threads, _OPTIONS)[:6]}"
         copy = specialiser.copy(function, label).value
         return _compile(copy, signature, {**_OPTIONS, "nogil": threads})

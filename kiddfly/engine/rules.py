@@ -63,7 +63,7 @@ def _ignore_outcome(state: Record, table: Record, outcome: int) -> None:
 
 
 @compiled
-def _never(state: Record) -> bool:
+def _never(record: Record) -> bool:
     return False
 
 
@@ -105,6 +105,7 @@ class Rules:
     ticket_outcome: Callable[[Record, Record, int], int] = _no_outcome
     apply_outcome: Callable[[Record, Record, int], None] = _ignore_outcome
 
+    pays_early: Callable[[Record], bool] = _never
     is_truncated: Callable[[Record], bool] = _never
     ending: Callable[[Record, Record], int] = _zero
     endings: Mapping[int, str] = field(default_factory=lambda: {0: "game over"})

@@ -7,6 +7,7 @@ and no two games or versions can share a cache entry or a symbol. Digests are ta
 in memory, so editing a file under a running process cannot mislabel what that process compiles.
 """
 
+import dis
 import hashlib
 import inspect
 from collections.abc import Callable, Iterable, Mapping
@@ -34,6 +35,15 @@ def compiled(function: _Function) -> _Function:
     return function
 
 
+def compiled_once(function: _Function) -> _Function:
+    """Like `compiled`, for a large function that should be called and not copied into its callers.
+
+    All others are inlined, as calls between small rules cost up to 40% of a playout.
+    """
+    function.__dict__["_kiddfly_not_inlined"] = True
+    return compiled(function)
+
+
 @dataclass(frozen=True)
 class Placeholder:
     """A global that gets its value when a kernel is specialised."""
@@ -55,9 +65,19 @@ def _code_digest(code: CodeType) -> str:
     return digest_of(code.co_code.hex(), code.co_names, code.co_varnames, *constants)
 
 
-def _names_in(code: CodeType) -> list[str]:
-    nested = [_names_in(inner) for inner in code.co_consts if isinstance(inner, CodeType)]
-    return sorted(set(code.co_names).union(*nested))
+@cache
+def _names_in(code: CodeType) -> tuple[list[str], list[str]]:
+    """The globals that the code reads, and the attributes."""
+    global_names: set[str] = set()
+    attributes: set[str] = set()
+    for step in dis.get_instructions(code):
+        if step.opcode in dis.hasname:
+            (global_names if step.opname == "LOAD_GLOBAL" else attributes).add(step.argval)
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            global_names.update(_names_in(inner)[0])
+            attributes.update(_names_in(inner)[1])
+    return sorted(global_names), sorted(attributes)
 
 
 @cache
@@ -86,10 +106,11 @@ class Specialiser:
         if function in self._open:
             raise TypeError(f"{function.__qualname__} is recursive, which kernels cannot be")
         self._open.add(function)
-        code, names = function.__code__, _names_in(function.__code__)
+        code = function.__code__
+        global_names, names = _names_in(code)
         used = {
             name: self._resolve(function.__globals__[name], names)
-            for name in names
+            for name in global_names
             if name in function.__globals__
         }
         cells = [self._resolve(cell.cell_contents, names) for cell in function.__closure__ or ()]
@@ -100,6 +121,7 @@ class Specialiser:
             function.__qualname__,
             _code_digest(code),
             function.__defaults__,
+            sorted(function.__dict__),
             *[entry.digest for entry in (*used.values(), *cells)],
         )
         namespace = {name: entry.value for name, entry in used.items()}
@@ -149,9 +171,10 @@ class Specialiser:
 
     def _callee(self, function: FunctionType) -> Resolved:
         if function not in self._callees:
+            inlined = not hasattr(function, "_kiddfly_not_inlined")
             copy, digest = self.copy(function)
             if digest not in _registered:
-                _registered[digest] = register_jitable(**self._options)(copy)
+                _registered[digest] = register_jitable(**self._options, forceinline=inlined)(copy)
             self._callees[function] = Resolved(_registered[digest], digest)
         return self._callees[function]
 

@@ -73,6 +73,7 @@ def _advance(
     stop: int,
 ) -> None:
     table, seats = tables[0], paid.shape[1]
+    fill_bytes(rewards[start:stop], 0)
     for index in range(start, stop):
         state, slot, command = states[index], slots[index], commands[index]
         if terminated[index] | truncated[index]:  # left from the last use of these buffers
@@ -81,8 +82,6 @@ def _advance(
                 fill_bytes(final_views[index * seats + seat], 0)
         if command >= 0:
             rules.apply_action(state, table, command)
-        else:
-            fill_bytes(rewards[index], 0)
         has_ended = False
         while True:
             if command in (NEW_GAME, FROM_POSITION):
@@ -90,7 +89,8 @@ def _advance(
                 fill_bytes(paid[index], 0)
             slot.chance = play.resolve_chance(state, table, slot.chance)
             player = rules.current_player(state)
-            if (command >= 0 or player == TERMINAL) and not has_ended:
+            is_due = player == TERMINAL or (command >= 0 and rules.pays_early(table))
+            if is_due and not has_ended:
                 play.pay_rewards(state, table, paid[index], rewards[index])
             if player != TERMINAL:
                 break

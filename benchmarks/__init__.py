@@ -1,0 +1,1 @@
+"""Measurements. Run them from the checkout, as in `python -m benchmarks.speed`."""

@@ -1,0 +1,64 @@
+"""What the benchmarks share: the games to measure, and timing beside a peer."""
+
+import platform
+import statistics
+import time
+from collections.abc import Callable
+from importlib.metadata import version
+from pathlib import Path
+
+import kiddfly
+
+Work = Callable[[], float]
+"""Does a slice of work, and returns how many decisions that was."""
+
+SETUPS = {
+    "Loyal Captain": ("loyal_captain_v0", 2),
+    "Quedah Merchant": ("quedah_merchant_v0", 2),
+    "Madagascar": ("madagascar_v0", 2),
+    "Madagascar, 3": ("madagascar_v0", 3),
+    "Freshwater Fly": ("freshwater_fly_v0", 2),
+    "Freshwater Fly, 3": ("freshwater_fly_v0", 3),
+    "Freshwater Fly, 4": ("freshwater_fly_v0", 4),
+}
+
+
+def load(setup: str) -> kiddfly.Game:
+    game_id, players = SETUPS[setup]
+    return kiddfly.load_game(game_id, players=players)
+
+
+def rate(work: Work, seconds: float, clock: Callable[[], float] = time.process_time) -> float:
+    began, done = clock(), 0.0
+    while (elapsed := clock() - began) < seconds:
+        done += work()
+    return done / elapsed
+
+
+def median_rates(
+    works: dict[str, Work],
+    seconds: float,
+    rounds: int,
+    clock: Callable[[], float] = time.process_time,
+) -> dict[str, float]:
+    """Each is warmed up, and then they take turns, so that a slow spell falls on all alike."""
+    for work in works.values():
+        work()
+    samples = [
+        {name: rate(work, seconds, clock) for name, work in works.items()} for _ in range(rounds)
+    ]
+    return {name: statistics.median(sample[name] for sample in samples) for name in works}
+
+
+def markdown(headings: list[str], rows: list[list[str]]) -> str:
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "\n".join("| " + " | ".join(line) + " |" for line in lines)
+
+
+def machine(*packages: str) -> str:
+    processor, info = platform.processor(), Path("/proc/cpuinfo")
+    for line in info.read_text().splitlines() if info.exists() else []:
+        if line.startswith("model name"):
+            processor = line.partition(":")[2].strip()
+    versions = ", ".join(f"{name} {version(name)}" for name in ("numba", "numpy", *packages))
+    return f"{processor}, {platform.system()}, Python {platform.python_version()}, {versions}"
