@@ -1,16 +1,18 @@
 """Freshwater Fly, put together from its rules, observation and notation."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
-from fly_envs import actions, breakdown, observation, text_view
+from fly_envs import actions, breakdown, observation, situations, text_view
 from fly_envs import state as fly_state
 from fly_envs import table as fly_table
 from fly_envs.components import MIN_PLAYERS, SEATS, Components
 from fly_envs.loader import COMPONENTS_OPTION
 from fly_envs.notation import Notation
 from fly_envs.rules import chance, checks, legal, rounds, scoring, turn
+from fly_envs.scramble import scrambled_components
 from fly_envs.state import Phase
 from kiddfly.authoring import (
     ChoiceOption,
@@ -19,6 +21,7 @@ from kiddfly.authoring import (
     Option,
     Record,
     Rules,
+    named,
     record_dtype,
 )
 
@@ -27,7 +30,7 @@ class FreshwaterFly(Definition):
     title = "Freshwater Fly"
     valid_options: ClassVar[Mapping[str, Option]] = {
         "players": IntegerOption(2, MIN_PLAYERS, SEATS),
-        "components": COMPONENTS_OPTION,
+        "components": replace(COMPONENTS_OPTION, scramble=scrambled_components),
         "max_rounds": IntegerOption(100, 1, 1_000_000),
         "reward": ChoiceOption("win", ("win", "score")),
     }
@@ -55,6 +58,8 @@ class FreshwaterFly(Definition):
         refresh=checks.refresh,
         check=checks.check,
         problems=checks.PROBLEMS,
+        situations=named(situations.Situation),
+        spot=situations.spot,
     )
 
     @property

@@ -34,9 +34,9 @@ _SECTIONS = (
     "rocks",
 )
 _MAX_NAME_LENGTH = 32
-_MIN_FISH = box.SPACES - box.ROCK_PILES
-_MIN_ROCKS = box.ROCK_PILES * (box.SEATS + 1)
-_WITHOUT_AMOUNT = (EffectKind.DIE_FLIP, EffectKind.CHANGE_FLY, EffectKind.DRAG)
+MIN_FISH = box.SPACES - box.ROCK_PILES
+MIN_ROCKS = box.ROCK_PILES * (box.SEATS + 1)
+WITHOUT_AMOUNT = (EffectKind.DIE_FLIP, EffectKind.CHANGE_FLY, EffectKind.DRAG)
 _GOAL_KEYS = {GoalKind.DIFFERENT_HATCH: ["size"], GoalKind.FIRST_TO_FINISH: []}
 
 
@@ -134,7 +134,7 @@ def _hatch_tiles(table: Any) -> dict[int, tuple[int, ...]]:
 
 def _all_fish(found: Mapping[str, Any]) -> tuple[Fish, ...]:
     fish = [card for cards in _each(found, "fish", _fish, 1, box.MAX_FISH) for card in cards]
-    _check_count("fish must come to", len(fish), _MIN_FISH, box.MAX_FISH, "cards")
+    _check_count("fish must come to", len(fish), MIN_FISH, box.MAX_FISH, "cards")
     species = sorted({card.species for card in fish})
     if len(species) > box.MAX_SPECIES:
         raise InputError(
@@ -165,7 +165,7 @@ def _momentum_tile(entry: Any) -> tuple[Effect, Effect]:
 def _effect(entry: Any, optional: list[str]) -> Effect:
     written = entries(entry, ["effect"], ["amount", *optional])["effect"]
     kind = EffectKind[_choice("effect", written, [e.name.lower() for e in EffectKind]).upper()]
-    has_amount = kind not in _WITHOUT_AMOUNT
+    has_amount = kind not in WITHOUT_AMOUNT
     with blaming(kind.name.lower()):
         found = entries(entry, ["effect", "amount"] if has_amount else ["effect"], optional)
         amount = whole_number("amount", found["amount"], 1, box.MAX_AMOUNT) if has_amount else 0
@@ -208,7 +208,7 @@ def _rocks(table: Any, goal: Callable[[Any], Goal]) -> dict[str, Effect | Goal]:
             if ("effect" in keys) == ("goal" in keys):
                 raise InputError("it must have either an effect or a goal")
             rocks[name] = goal(entry) if "goal" in keys else _effect(entry, optional=["cost"])
-    _check_count("rocks must have", len(rocks), _MIN_ROCKS, box.MAX_ROCKS, "cards")
+    _check_count("rocks must have", len(rocks), MIN_ROCKS, box.MAX_ROCKS, "cards")
     return dict(sorted(rocks.items()))
 
 

@@ -1,14 +1,16 @@
 """The three games, put together from their rules, observations and notation."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from types import ModuleType
 from typing import Any, ClassVar
 
-from kidd_envs import observation, text_view
+from kidd_envs import observation, situations, text_view
 from kidd_envs.bitboards import SLOTS, fill_deck_fields
 from kidd_envs.deck import DECK_OPTION, STARTS, Deck
 from kidd_envs.notation import Notation
 from kidd_envs.rules import common, loyal_captain, madagascar, quedah_merchant
+from kidd_envs.scramble import scrambled_deck
 from kidd_envs.symmetry import symmetries_of
 from kiddfly.authoring import (
     ChoiceOption,
@@ -19,11 +21,12 @@ from kiddfly.authoring import (
     Record,
     Rules,
     Symmetry,
+    named,
 )
 
 _COMMON_OPTIONS: dict[str, Option] = {
     "players": IntegerOption(2, 2, 2),
-    "deck": DECK_OPTION,
+    "deck": replace(DECK_OPTION, scramble=scrambled_deck),
     "max_turns": IntegerOption(400, 1, 1_000_000),
 }
 _OPENING = IntegerOption(1, 1, 3)
@@ -102,6 +105,8 @@ class LoyalCaptain(KiddGame):
         legal_actions=loyal_captain.legal_actions,
         observation=observation.LOYAL_CAPTAIN_PARTS,
         observe=observation.observe_board,
+        situations=named(situations.LoyalCaptain),
+        spot=situations.spot_loyal_captain,
     )
 
 
@@ -124,6 +129,8 @@ class QuedahMerchant(KiddGame):
         apply_outcome=quedah_merchant.apply_roll,
         observation=observation.QUEDAH_MERCHANT_PARTS,
         observe=observation.observe_quedah_merchant,
+        situations=named(situations.QuedahMerchant),
+        spot=situations.spot_quedah_merchant,
     )
 
 
@@ -142,4 +149,6 @@ class Madagascar(KiddGame):
         legal_actions=common.arrivals_and_picks,
         observation=observation.MADAGASCAR_PARTS,
         observe=observation.observe_madagascar,
+        situations=named(situations.Madagascar),
+        spot=situations.spot_madagascar,
     )

@@ -21,8 +21,10 @@ from kiddfly.engine.rules import (
     Part,
     Record,
     Rules,
+    named,
     observation_dtype,
     record_dtype,
+    when,
     write_count,
 )
 from kiddfly.engine.specialise import compiled, compiled_once
@@ -57,6 +59,7 @@ __all__ = [
     "lowest_bit",
     "make_aec",
     "members",
+    "named",
     "nonzero_bits",
     "nth_bit",
     "observation_dtype",
@@ -68,6 +71,7 @@ __all__ = [
     "refuse_unknown_fields",
     "register_environments",
     "top_level",
+    "when",
     "whole_number",
     "without_lowest_bit",
     "write_bits",

@@ -1,6 +1,7 @@
 """The kinds of option that a game can have."""
 
 import os
+import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -9,6 +10,8 @@ from typing import Any, Protocol
 
 from kiddfly.datafiles import blaming, plain_word, read_toml
 from kiddfly.errors import DataFileError, InputError, listed, one_of, whole_number
+
+_FEW_VALUES = 20
 
 
 class Option(ABC):
@@ -25,6 +28,10 @@ class Option(ABC):
     def from_text(self, text: str) -> Any:
         """What a value typed on the command line stands for."""
         return text
+
+    def draw(self, rng: random.Random) -> Any:
+        """A valid value at random, for fuzzing."""
+        return self.default
 
     def to_data(self, value: Any) -> Any:
         """A checked value as plain data that `check` accepts on any machine."""
@@ -43,6 +50,12 @@ class IntegerOption(Option):
     def describe(self) -> str:
         return str(self.low) if self.low == self.high else f"{self.low} to {self.high}"
 
+    def draw(self, rng: random.Random) -> int:
+        if self.high - self.low <= _FEW_VALUES:
+            return rng.randint(self.low, self.high)
+        # A wide range is a limit on length: low values reach it, and huge ones only waste time.
+        return rng.choice([self.default, rng.randint(self.low, self.default)])
+
     def from_text(self, text: str) -> Any:
         try:
             return int(text)
@@ -60,6 +73,9 @@ class ChoiceOption(Option):
 
     def describe(self) -> str:
         return " or ".join(self.choices)
+
+    def draw(self, rng: random.Random) -> str:
+        return rng.choice(self.choices)
 
 
 class FileContents(Protocol):
@@ -86,6 +102,11 @@ class FileOption(Option):
     folder: Path
     keys: tuple[str, ...]
     parse: Callable[[Mapping[str, Any]], FileContents]
+    scramble: Callable[[random.Random], FileContents] | None = None
+    """Makes valid contents at random."""
+
+    def draw(self, rng: random.Random) -> Any:
+        return self.scramble(rng) if self.scramble else rng.choice(list(self.shipped()))
 
     def shipped(self) -> dict[str, Path]:
         return {path.stem: path for path in sorted(self.folder.glob("*.toml"))}

@@ -207,6 +207,23 @@ def copy_into(target: Any, source: Any) -> None:
         target[field] = source[field]
 
 
+def same_bytes(first: Any, second: Any) -> bool:
+    """Whether two records of one type are alike in every byte."""
+    return bool(first.tobytes() == second.tobytes())
+
+
+@type_callable(same_bytes)  # type: ignore[untyped-decorator]
+def _type_same_bytes(context: Any) -> Any:
+    return lambda first, second: types.boolean if first == second else None
+
+
+@lower_builtin(same_bytes, types.Record, types.Record)  # type: ignore[untyped-decorator]
+def _emit_same_bytes(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    whole = ir.IntType(8 * signature.args[0].size).as_pointer()
+    first, second = (builder.load(builder.bitcast(value, whole), align=1) for value in values)
+    return builder.icmp_unsigned("==", first, second)
+
+
 def _emit_fill(context: Any, builder: Any, address: Any, size: Any, kind: Any, value: Any) -> None:
     cgutils.memset(builder, address, size, context.cast(builder, value, kind, types.int8))
 

@@ -53,14 +53,24 @@ _announced: set[str] = set()
 
 
 def kernel(
-    rules: Rules, function: _Kernel, *, threads: bool = False, plug_in: object = None
+    rules: Rules,
+    function: _Kernel,
+    *,
+    threads: bool = False,
+    plug_in: object = None,
+    checked: bool = False,
 ) -> _Kernel:
-    """The function, compiled for these rules. With `threads` it lets go of the GIL."""
-    return cast(_Kernel, _load(rules, function, threads, plug_in))
+    """The function, compiled for these rules. With `threads` it lets go of the GIL.
+
+    With `checked`, an index out of bounds raises IndexError, in it and in all that it calls.
+    """
+    return cast(_Kernel, _load(rules, function, threads, plug_in, checked))
 
 
 @cache
-def _load(rules: Rules, function: FunctionType, threads: bool, plug_in: object) -> Any:
+def _load(
+    rules: Rules, function: FunctionType, threads: bool, plug_in: object, checked: bool
+) -> Any:
     signature = tuple(
         _numba_type(parameter.annotation, rules, plug_in)
         for parameter in inspect.signature(function).parameters.values()
@@ -69,10 +79,10 @@ def _load(rules: Rules, function: FunctionType, threads: bool, plug_in: object) 
     salt = digest_of(rules.name, *dtypes, _toolchain())
     with _compile_lock, event.install_listener("numba:compile", _Announcer(rules.name)):
         bindings = {"rules": rules, "plug_in": plug_in}
-        specialiser = Specialiser(bindings, salt, _CALLEE_OPTIONS)
+        specialiser = Specialiser(bindings, salt, {**_CALLEE_OPTIONS, "boundscheck": checked})
         label = f"{rules.name}_{digest_of(signature, threads, _OPTIONS)[:6]}"
         copy = specialiser.copy(function, label).value
-        return _compile(copy, signature, {**_OPTIONS, "nogil": threads})
+        return _compile(copy, signature, {**_OPTIONS, "nogil": threads, "boundscheck": checked})
 
 
 def _numba_type(annotation: Any, rules: Rules, plug_in: object) -> Any:

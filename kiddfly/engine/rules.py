@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, cast
 
@@ -48,6 +49,17 @@ def write_count(target: Any, count: int) -> None:
 
 
 @compiled
+def when(condition: Any, bit: int) -> int:
+    """The word of that one bit if the condition holds, and otherwise the empty word."""
+    return 1 << bit if condition else 0
+
+
+def named(members: type[IntEnum]) -> dict[int, str]:
+    """An enum's members as plain words, by number."""
+    return {member.value: member.name.lower().replace("_", " ") for member in members}
+
+
+@compiled
 def _zero(state: Record, table: Record) -> int:
     return 0
 
@@ -75,6 +87,11 @@ def _nothing_cached(state: Record, table: Record) -> None:
 @compiled
 def _no_scores(state: Record, table: Record, out: Any) -> None:
     """The scores stay at zero."""
+
+
+@compiled
+def _nothing_spotted(before: Record, after: Record, table: Record, action: int, memo: Any) -> int:
+    return 0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -111,6 +128,9 @@ class Rules:
     endings: Mapping[int, str] = field(default_factory=lambda: {0: "game over"})
     scores: Callable[[Record, Record, Any], None] = _no_scores
     refresh: Callable[[Record, Record], None] = _nothing_cached
+
+    situations: Mapping[int, str] = field(default_factory=dict)
+    spot: Callable[[Record, Record, Record, int, Any], int] = _nothing_spotted
 
     @cached_property
     def view_dtype(self) -> np.dtype[Any]:

@@ -1,0 +1,11 @@
+"""A Hypothesis strategy for components. It needs `hypothesis`, which the `test` extra installs."""
+
+from hypothesis import strategies as st
+
+from fly_envs.components import Components
+from fly_envs.scramble import scrambled_components
+
+
+def components() -> st.SearchStrategy[Components]:
+    """Valid components, often at the limits of the format."""
+    return st.randoms(use_true_random=False).map(scrambled_components)

@@ -1,0 +1,28 @@
+"""Hypothesis strategies for any game. They need `hypothesis`, which the `test` extra installs."""
+
+import random
+from typing import Any
+
+from hypothesis import strategies as st
+
+from kiddfly.fuzz.vary import varied_game
+from kiddfly.game import Game, as_game
+from kiddfly.state import State
+
+
+def games(game_id: str, /, **fixed: Any) -> st.SearchStrategy[Game]:
+    """The game with its options and files drawn at random, except those given."""
+    return st.randoms(use_true_random=False).map(lambda rng: varied_game(game_id, fixed, rng))
+
+
+def states(game: Game | str | st.SearchStrategy[Game]) -> st.SearchStrategy[State]:
+    """Positions that play can reach, chance nodes and endings too. They shrink to earlier ones."""
+    chosen = game if isinstance(game, st.SearchStrategy) else st.just(as_game(game))
+    return st.builds(_reached, chosen, st.integers(0, 2**32), st.integers(0, 100))
+
+
+def _reached(game: Game, seed: int, percent: int) -> State:
+    rng, history = random.Random(seed), [game.new_initial_state()]
+    while not (state := history[-1]).is_terminal():
+        history.append(state.child(rng.choice(state.legal_actions())))
+    return history[(len(history) - 1) * percent // 100]
