@@ -1,6 +1,6 @@
 """Freshwater Fly as a PettingZoo environment.
 
-`env` takes `render_mode`, `on_illegal`, and the game's options:
+`env` takes `render_mode`, `on_illegal`, `record`, and the game's options:
 `players`, `components`, `max_rounds` and `reward`.
 
 It needs no wrappers, so `raw_env` is the same.

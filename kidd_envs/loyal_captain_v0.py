@@ -1,6 +1,6 @@
 """Loyal Captain as a PettingZoo environment.
 
-`env` takes `render_mode`, `on_illegal`, and the game's options:
+`env` takes `render_mode`, `on_illegal`, `record`, and the game's options:
 `deck` and `max_turns`.
 
 It needs no wrappers, so `raw_env` is the same.

@@ -1,6 +1,6 @@
 """Madagascar as a PettingZoo environment.
 
-`env` takes `render_mode`, `on_illegal`, and the game's options:
+`env` takes `render_mode`, `on_illegal`, `record`, and the game's options:
 `players`, `deck`, `max_turns` and `opening`.
 
 It needs no wrappers, so `raw_env` is the same.

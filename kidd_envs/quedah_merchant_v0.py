@@ -1,6 +1,6 @@
 """Quedah Merchant as a PettingZoo environment.
 
-`env` takes `render_mode`, `on_illegal`, and the game's options:
+`env` takes `render_mode`, `on_illegal`, `record`, and the game's options:
 `deck`, `max_turns`, `opening` and `all_laden`.
 
 It needs no wrappers, so `raw_env` is the same.

@@ -29,10 +29,9 @@ class QuedahMerchant(IntEnum):
     FREED_TOKEN_CAPTURES = 4
     RESCUE_BARRED_BY_A_DEAD_END = 5
     MOVE_BACK_TO_ITS_ORIGIN = 6
-    PLACING_AFTER_NO_MOVE = 7
-    PLACING_BARRED_BY_A_FRESH_TOKEN = 8
-    PASS = 9
-    ALL_TOKENS_PAIRED = 10
+    PLACING_BARRED_BY_A_FRESH_TOKEN = 7
+    PASS = 8
+    ALL_TOKENS_PAIRED = 9
 
 
 class Madagascar(IntEnum):
@@ -78,9 +77,7 @@ def spot_loyal_captain(before: Record, after: Record, table: Record, slot: int, 
 def spot_quedah_merchant(before: Record, after: Record, table: Record, slot: int, memo: Any) -> int:
     mover, enemies = before.player, before.tokens[1 - before.player]
     if before.phase == Phase.ROLL:
-        return when(after.phase == Phase.PLACE, QuedahMerchant.PLACING_AFTER_NO_MOVE) | when(
-            after.turns > before.turns, QuedahMerchant.PASS
-        )
+        return when(after.turns > before.turns, QuedahMerchant.PASS)
     if before.phase == Phase.PICK:
         start = lowest_bit(common.picked_token(after))
         reached = walk(table, start, after.roll, common.empty_slots(after))

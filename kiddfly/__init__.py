@@ -1,6 +1,6 @@
 """Compiled reinforcement-learning environments for board games."""
 
-from kiddfly import policies
+from kiddfly import fuzz, policies
 from kiddfly.definition import Symmetry
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.envs.aec import AECEnv
@@ -10,6 +10,7 @@ from kiddfly.envs.gym_vector import GymVectorEnv
 from kiddfly.errors import DataFileError, IllegalActionError, InputError
 from kiddfly.game import Game, load_game
 from kiddfly.playouts import RolloutResult, rollouts
+from kiddfly.records import GameRecord
 from kiddfly.registry import list_games, register_game
 from kiddfly.state import State
 from kiddfly.state_batch import StateBatch
@@ -24,6 +25,7 @@ __all__ = [
     "BatchStep",
     "DataFileError",
     "Game",
+    "GameRecord",
     "GymEnv",
     "GymVectorEnv",
     "IllegalActionError",
@@ -32,6 +34,7 @@ __all__ = [
     "State",
     "StateBatch",
     "Symmetry",
+    "fuzz",
     "list_games",
     "load_game",
     "policies",

@@ -46,3 +46,9 @@ def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {listed(choices)}, not {value!r}")
     return value
+
+
+def missing_extra(extra: str, purpose: str) -> InputError:
+    return InputError(
+        f'{purpose} needs the extra "{extra}": in the checkout, run pip install ".[{extra}]"'
+    )

@@ -4,8 +4,9 @@ import sys
 
 import typer
 
-from kiddfly.cli import check, listing, rollout
+from kiddfly.cli import check, fuzz, listing, replay, rollout
 from kiddfly.errors import InputError
+from kiddfly.jobs import LOCAL
 
 app = typer.Typer(
     help="Compiled reinforcement-learning environments for board games.",
@@ -16,6 +17,18 @@ app = typer.Typer(
 app.command("list")(listing.list_command)
 app.command("rollout")(rollout.rollout_command)
 app.command("check")(check.check_command)
+app.command("fuzz")(fuzz.fuzz_command)
+app.command("replay")(replay.replay_command)
+
+
+def _with_ray_address(arguments: list[str]) -> list[str]:
+    """Typer has no option whose value may be left out, so a bare `--ray` is given one here."""
+    completed = []
+    for argument, following in zip(arguments, [*arguments[1:], "-"], strict=False):
+        completed.append(argument)
+        if argument == "--ray" and following.startswith("-"):
+            completed.append(LOCAL)
+    return completed
 
 
 def main() -> None:
@@ -24,7 +37,7 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app()
+        app(_with_ray_address(sys.argv[1:]), prog_name="kiddfly")
     except (InputError, MemoryError) as error:
         print(f"kiddfly: {error}", file=sys.stderr)
         sys.exit(2)

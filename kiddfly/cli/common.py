@@ -26,6 +26,12 @@ Seed = Annotated[int, typer.Option(help="The same seed gives the same games.")]
 Threads = Annotated[
     int | None, typer.Option(help="Results do not depend on it.", show_default="all cores")
 ]
+Ray = Annotated[
+    str | None,
+    typer.Option(
+        metavar="[ADDRESS]", help="Run on Ray: a cluster, or with no address, a local one."
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 
 

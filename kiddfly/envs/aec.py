@@ -12,9 +12,11 @@ from numpy.typing import NDArray
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.envs import spaces
 from kiddfly.envs.episode import Episode
+from kiddfly.envs.logbook import record_from
 from kiddfly.envs.rendering import RENDER_METADATA, checked_render_mode, show
 from kiddfly.errors import InputError, listed, one_of
 from kiddfly.game import Game, as_game
+from kiddfly.records import GameRecord
 from kiddfly.state import State
 
 ON_ILLEGAL = ("raise", "forfeit")
@@ -27,7 +29,12 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
     """
 
     def __init__(
-        self, game: Game | str, render_mode: str | None = None, on_illegal: str = "raise"
+        self,
+        game: Game | str,
+        render_mode: str | None = None,
+        on_illegal: str = "raise",
+        *,
+        record: bool = False,
     ) -> None:
         super().__init__()
         self.game = game = as_game(game)
@@ -47,7 +54,7 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         self.action_spaces = {name: spaces.action_space(game) for name in self._names}
         self.state_space = spaces.observation_box(game)
         self.agents: list[str] = []
-        self._episode = Episode(game)
+        self._episode = Episode(game, record)
         self._rewards_are_stale = False
 
     def observation_space(self, agent: str) -> gymnasium.Space[Any]:
@@ -68,6 +75,10 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
     def game_state(self) -> State:
         """A copy of the position."""
         return self._episode.state()
+
+    def game_record(self, *, previous: bool = False) -> GameRecord:
+        """This episode so far, or the one before. It needs `record=True`."""
+        return record_from(self._episode.logbook, self.game, 0, previous)
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         """Start a game. `options={"state": ...}` starts it from a State or its text."""

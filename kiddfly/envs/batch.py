@@ -25,8 +25,10 @@ from kiddfly.engine.slots import (
     slots_to_data,
 )
 from kiddfly.engine.streams import checked_seed
+from kiddfly.envs.logbook import Logbook, record_from
 from kiddfly.errors import InputError, whole_number
 from kiddfly.game import Game, as_game
+from kiddfly.records import GameRecord
 from kiddfly.state import State
 from kiddfly.state_batch import MAX_STATES, StateBatch, gather_states
 from kiddfly.workers import Workers
@@ -54,6 +56,7 @@ class SavedBatch:
     _states: StateBatch
     _slots: dict[str, list[int]]
     _paid: list[list[float]]
+    _logbook: Logbook | None
 
 
 def _advance(
@@ -126,6 +129,8 @@ class BatchEnv:
         seed: int | None = 0,
         threads: int = 1,
         copy: bool = True,
+        *,
+        record: bool = False,
     ) -> None:
         self._game = game = as_game(game)
         count = whole_number("num_envs", num_envs, 1, MAX_STATES)
@@ -138,6 +143,7 @@ class BatchEnv:
         self._paid = np.zeros((count, game.num_players))
         self._buffers = None if copy else self._new_buffers()
         self._has_begun = False
+        self._logbook = Logbook(count) if record else None
         # Kernels run without the GIL, so another thread could change a game after it was checked.
         self._lock = threading.RLock()
 
@@ -175,10 +181,16 @@ class BatchEnv:
         advance = self._game._kernel(_advance, threads=True)
         buffers = self._buffers or self._new_buffers()
         inputs = (self._states._records, self._game._tables, self._slots, self._paid, commands)
+        if self._logbook is not None:
+            self._logbook.note(commands, self._slots, self._states)
         self._workers.run(lambda *span: advance(*inputs, *buffers, *span), self.num_envs)
         views, masks, *plain, final_views = buffers
         # Views, so that reshaping what was returned cannot change what the kernel is given.
         player, rewards, terminated, truncated = (array[...] for array in plain)
+        if self._logbook is not None:
+            for index in np.flatnonzero(terminated | truncated).tolist():
+                slot = self._slots[index]
+                self._logbook.begin(index, slot, int(slot["episodes"]) - 1)
         final = byte_rows(final_views).reshape(*rewards.shape, -1)
         return BatchStep(
             byte_rows(views), byte_rows(masks), player, rewards, terminated, truncated, final
@@ -232,9 +244,14 @@ class BatchEnv:
             sample(self._states._records, self._game._tables, self._slots, actions)
             return actions
 
+    def game_record(self, index: int, *, previous: bool = False) -> GameRecord:
+        """A place's episode so far, or the one that ended last. It needs `record=True`."""
+        return record_from(self._logbook, self._game, index, previous)
+
     def save(self) -> SavedBatch:
         with self._lock:
-            return SavedBatch(self.states, slots_to_data(self._slots), self._paid.tolist())
+            logbook = self._logbook and self._logbook.copy()
+            return SavedBatch(self.states, slots_to_data(self._slots), self._paid.tolist(), logbook)
 
     def restore(self, saved: SavedBatch) -> BatchStep:
         """Go back to what `save` returned, from this batch or one of the same game and size."""
@@ -251,6 +268,8 @@ class BatchEnv:
         self._states._rows[:] = states._rows
         self._slots[:] = slots_from_data(saved._slots)
         self._paid[:] = saved._paid
+        if self._logbook is not None:
+            self._logbook = (saved._logbook or Logbook(self.num_envs)).copy()
         self._has_begun = True
 
     def close(self) -> None:
@@ -264,6 +283,7 @@ class BatchEnv:
             "seed": int(self._slots["seed"][0]),
             "threads": self._workers.threads,
             "copy": self._buffers is None,
+            "record": self._logbook is not None,
             "saved": self.save() if self._has_begun else None,
         }
 

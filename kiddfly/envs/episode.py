@@ -20,6 +20,7 @@ from kiddfly.engine.slots import (
     slots_to_data,
 )
 from kiddfly.engine.streams import checked_seed
+from kiddfly.envs.logbook import Logbook
 from kiddfly.errors import InputError, as_integer
 from kiddfly.game import Game
 from kiddfly.state import State, forfeit_rewards
@@ -60,8 +61,9 @@ def _advance(
 class Episode:
     """`observation` and `mask` are buffers, valid for `player` until the next call."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, record: bool = False) -> None:
         self.game = game
+        self.logbook = Logbook(1) if record else None
         self.player: int | None = None
         self.was_paid = False
         self.rewards = np.zeros(game.num_players)
@@ -94,6 +96,9 @@ class Episode:
         if seed is not None or self.player is None:
             reseed(self._slots, 0, checked_seed(seed))
         self._forfeiter = None
+        if self.logbook is not None:
+            slot = self._slots[0]
+            self.logbook.begin(0, slot, int(slot["episodes"]), state and state.clone())
         if state is not None:
             self._records.view(np.uint8)[:] = state._records.view(np.uint8)
         report = self._kernel(*self._arguments, NEW_GAME if state is None else FROM_POSITION)
@@ -108,12 +113,16 @@ class Episode:
         report = self._kernel(*self._arguments, action)
         if report == _ILLEGAL:
             return False
+        if self.logbook is not None:
+            self.logbook.add(0, action)
         self.player, self.was_paid = report >> 1, report & 1
         return True
 
     def forfeit(self) -> None:
         assert self.player is not None
         self._forfeiter = self.player
+        if self.logbook is not None:
+            self.logbook.add(0, None)
         self.rewards[:] = forfeit_rewards(self.game.num_players, self.player)
         self.mask[:] = 0
         self.player, self.was_paid = self.live_state().current_player(), True
@@ -138,6 +147,7 @@ class Episode:
     def __getstate__(self) -> dict[str, Any]:
         return {
             "game": self.game,
+            "logbook": self.logbook,
             "state": None if self.player is None else self.live_state().clone(),
             "slots": slots_to_data(self._slots),
             "paid": self._paid.tolist(),
@@ -146,7 +156,7 @@ class Episode:
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         Episode.__init__(self, saved["game"])
-        state = saved["state"]
+        self.logbook, state = saved["logbook"], saved["state"]
         if state is None:
             return
         self._kernel = self.game._kernel(_advance)

@@ -7,11 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.envs import spaces
+from kiddfly.envs.logbook import record_from
 from kiddfly.envs.rendering import RENDER_METADATA, checked_render_mode, show
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import as_integer
 from kiddfly.game import Game, as_game
 from kiddfly.policies import Policy
+from kiddfly.records import GameRecord
 from kiddfly.state import State
 
 _THE_GAME = np.zeros(1, np.int64)
@@ -34,18 +36,23 @@ class GymEnv(gymnasium.Env[NDArray[np.int8], int]):
         seat: int | str = "random",
         on_illegal: str = "raise",
         render_mode: str | None = None,
+        record: bool = False,
         **options: Any,
     ) -> None:
         self.game = as_game(game, **options)
         self.render_mode = checked_render_mode(render_mode)
         self.observation_space = spaces.observation_box(self.game)
         self.action_space = spaces.action_space(self.game)
-        self._versus = Versus(self.game, 1, opponent, seat, on_illegal)
+        self._versus = Versus(self.game, 1, opponent, seat, on_illegal, record)
 
     @property
     def game_state(self) -> State:
         """A copy of the position."""
         return self._versus.state(0)
+
+    def game_record(self, *, previous: bool = False) -> GameRecord:
+        """This episode so far, or the one before. It needs `record=True`."""
+        return record_from(self._versus.logbook, self.game, 0, previous)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions. Once the game is over it is all true, so a softmax stays defined."""

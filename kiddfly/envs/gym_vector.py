@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from kiddfly.arrays import action_array, chosen_indices
 from kiddfly.envs import spaces
+from kiddfly.envs.logbook import record_from
 from kiddfly.envs.rendering import RENDER_METADATA, checked_render_mode, show
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import InputError, listed, whole_number
 from kiddfly.game import Game, as_game
 from kiddfly.policies import Policy
+from kiddfly.records import GameRecord
 from kiddfly.state import State
 
 
@@ -31,10 +33,11 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
         on_illegal: str = "raise",
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        record: bool = False,
         **options: Any,
     ) -> None:
         self.game = as_game(game, **options)
-        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal)
+        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, record)
         self.num_envs = len(self._versus.states)
         try:
             self.autoreset_mode = AutoresetMode(autoreset_mode)
@@ -52,6 +55,10 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
     def game_states(self) -> list[State]:
         """Copies of the positions."""
         return [self._versus.state(index) for index in range(self.num_envs)]
+
+    def game_record(self, index: int, *, previous: bool = False) -> GameRecord:
+        """A place's episode so far, or the one before. It needs `record=True`."""
+        return record_from(self._versus.logbook, self.game, index, previous)
 
     def action_masks(self) -> NDArray[np.bool_]:
         """[num_envs, actions]. A finished game's row is all true: its next action is ignored."""

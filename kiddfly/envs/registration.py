@@ -11,10 +11,16 @@ from kiddfly.game import load_game
 
 
 def make_aec(
-    game_id: str, /, *, render_mode: str | None = None, on_illegal: str = "raise", **options: Any
+    game_id: str,
+    /,
+    *,
+    render_mode: str | None = None,
+    on_illegal: str = "raise",
+    record: bool = False,
+    **options: Any,
 ) -> AECEnv:
     """A PettingZoo environment from a game's id and options."""
-    return AECEnv(load_game(game_id, **options), render_mode, on_illegal)
+    return AECEnv(load_game(game_id, **options), render_mode, on_illegal, record=record)
 
 
 def register_environments(namespace: str, game_id: str) -> None:

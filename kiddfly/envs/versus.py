@@ -38,6 +38,7 @@ from kiddfly.engine.slots import (
 )
 from kiddfly.engine.streams import checked_seed, draw, next_seed
 from kiddfly.envs.aec import ON_ILLEGAL
+from kiddfly.envs.logbook import Logbook
 from kiddfly.errors import IllegalActionError, InputError, one_of, whole_number
 from kiddfly.game import Game
 from kiddfly.policies.bot import Bot
@@ -104,9 +105,15 @@ class Versus:
     """Its arrays are buffers with a row for each game, from the learner's point of view."""
 
     def __init__(
-        self, game: Game, count: int, opponent: str | Policy, seat: int | str, on_illegal: str
+        self,
+        game: Game,
+        count: int,
+        opponent: str | Policy,
+        seat: int | str,
+        on_illegal: str,
+        record: bool,
     ) -> None:
-        self._settings = (game, count, opponent, seat, on_illegal)
+        self._settings = (game, count, opponent, seat, on_illegal, record)
         self.game = game
         count = whole_number("num_envs", count, 1, MAX_STATES)
         self.forfeits = one_of("on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
@@ -116,7 +123,11 @@ class Versus:
             else whole_number('seat, unless "random",', seat, 0, game.num_players - 1)
         )
         self._opponent, self._opponent_name = load_policy(opponent, game), name_of(opponent)
-        bot = self._opponent if isinstance(self._opponent, Bot) else Bot("python", "deferred")
+        self.logbook = Logbook(count) if record else None
+        # To be recorded, a bot's moves must pass through Python. They are the same moves.
+        bot = Bot("python", "deferred")
+        if isinstance(self._opponent, Bot) and not record:
+            bot = self._opponent
         self._module, self._workspace = bot.module, bot.workspace(game)
         self._may_fail = bot is not self._opponent
 
@@ -154,9 +165,11 @@ class Versus:
         names = (*_PLAIN_ARRAYS, "_slots", "observations", "masks")
         arrays = [self.states._rows, *(getattr(self, name) for name in names)]
         kept = [(array, array.copy()) for array in arrays] if self._may_fail else []
+        logbook = self.logbook and self.logbook.copy()
         try:
             yield
         except BaseException:
+            self.logbook = logbook
             for array, copy in kept:
                 array[...] = copy
             raise
@@ -201,6 +214,8 @@ class Versus:
             raise IllegalActionError(f"at index {offenders[0]}, {complaint}")
         self._play(np.where(live & allowed, actions, CARRY_ON))
         for index in offenders.tolist():
+            if self.logbook is not None:
+                self.logbook.add(index, None)
             self.forfeited[index], self.players[index], self.masks[index] = True, TERMINAL, 1
             self.scores[index] = self.state(index).scores()
             self._returns[index] = self.state(index).returns()
@@ -212,6 +227,8 @@ class Versus:
     def _play(self, commands: NDArray[np.int64]) -> None:
         run: Any = kernel(self.game._rules, _play_until_asked, threads=True, plug_in=self._module)
         while True:
+            if self.logbook is not None:
+                self.logbook.note(commands, self._slots, self.states)
             run(
                 *(self.states._records, self.game._tables, self._slots, commands),
                 *(self._fixed_seat, self.seats, self.players, self._seeds, self._returns),
@@ -233,6 +250,7 @@ class Versus:
         return {
             "settings": self._settings,
             "states": self.states if self.has_begun else None,
+            "logbook": self.logbook,
             "slots": slots_to_data(self._slots),
             **{name.lstrip("_"): getattr(self, name).tolist() for name in _PLAIN_ARRAYS},
         }
@@ -241,7 +259,7 @@ class Versus:
         Versus.__init__(self, *saved["settings"])
         if saved["states"] is None:
             return
-        self.has_begun = True
+        self.has_begun, self.logbook = True, saved["logbook"]
         self.states._rows[:] = saved["states"]._rows
         self._slots[:] = slots_from_data(saved["slots"])
         for name in _PLAIN_ARRAYS:

@@ -1,0 +1,121 @@
+"""`kiddfly fuzz`"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kiddfly.cli import common
+from kiddfly.fuzz import FuzzReport, fuzz
+from kiddfly.fuzz.run import DEFAULT_GAMES
+from kiddfly.policies.names import import_object
+
+_OBJECT = "MODULE:NAME"
+
+
+def fuzz_command(
+    game_id: common.GameId,
+    games: Annotated[
+        int | None, typer.Option(help="Stop after this many.", show_default=f"{DEFAULT_GAMES:,}")
+    ] = None,
+    seconds: Annotated[float | None, typer.Option(help="Stop after this long.")] = None,
+    options: common.GameOptions = None,
+    checked: Annotated[bool, typer.Option("--checked", help="Check array bounds too.")] = False,
+    vary: Annotated[
+        bool, typer.Option("--vary", help="Draw options and files at random, except those of -o.")
+    ] = False,
+    invariant: Annotated[
+        str | None, typer.Option(metavar=_OBJECT, help="Your own check: a function of a State.")
+    ] = None,
+    reference: Annotated[
+        str | None, typer.Option(metavar=_OBJECT, help="Your own implementation, to compare with.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Where a failure goes.", show_default="a new file here")
+    ] = None,
+    seed: common.Seed = 0,
+    threads: common.Threads = None,
+    ray: common.Ray = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Play random games with every invariant checked. Exits with 1 if one fails."""
+    checks: dict[str, Any] = {
+        name: import_object(text)
+        for name, text in {"invariant": invariant, "reference": reference}.items()
+        if text is not None
+    }
+    with common.progress_bar("Fuzzing", games or (None if seconds else DEFAULT_GAMES)) as progress:
+        report = fuzz(
+            *(game_id, games, seconds, seed, common.thread_count(threads)),
+            options=common.parse_options(game_id, options),
+            checked=checked,
+            vary=vary,
+            ray=ray or False,
+            progress=progress,
+            **checks,
+        )
+    file = out or _unused_name(game_id)
+    summary = {"game": game_id, "seed": seed, "checked": checked, "vary": vary}
+    summary |= _summary(report, file)
+    if as_json:
+        common.print_json(summary)
+    else:
+        _print(report, summary)
+    if report.failure is not None:
+        report.failure.record.save(file)
+        raise typer.Exit(1)
+
+
+def _unused_name(game_id: str) -> Path:
+    number = 1
+    while (path := Path(f"{game_id}-failure-{number}.json")).exists():
+        number += 1
+    return path
+
+
+def _summary(report: FuzzReport, file: Path) -> dict[str, Any]:
+    failure = report.failure
+    return {
+        "games": report.games,
+        "decisions": report.decisions._asdict(),
+        "seconds": report.seconds,
+        "decisions_per_second": sum(report.decisions) / report.seconds,
+        "coverage": {name: counts._asdict() for name, counts in report.coverage.items()},
+        "failure": failure
+        and {
+            "found_by": failure.found_by,
+            "message": failure.message,
+            "game_index": failure.game_index,
+            "original_steps": failure.original_steps,
+            "steps": len(failure.record.steps),
+            "record": str(file),
+        },
+    }
+
+
+def _print(report: FuzzReport, summary: dict[str, Any]) -> None:
+    if summary["failure"]:
+        print(
+            "FAILED in game {game_index}, found by {found_by}: {message}\n"
+            "Shrunk from {original_steps} steps to {steps}.\n"
+            "See it with: kiddfly replay {record}".format(**summary["failure"])
+        )
+        return
+    rows = [
+        [
+            name,
+            f"{sum(counts):,}",
+            *[
+                f"{1e6 * n / max(of, 1):,.1f}"
+                for n, of in zip(counts, report.decisions, strict=True)
+            ],
+        ]
+        for name, counts in report.coverage.items()
+    ]
+    common.print_table(["Situation", "Times", "Per million, uniform", "weighted"], rows)
+    if missed := sum(not any(counts) for counts in report.coverage.values()):
+        print(f"\n{missed} not reached: try {'more games' if summary['vary'] else '--vary'}.")
+    print(
+        f"\nNo failure in {report.games:,} games and {sum(report.decisions):,} decisions "
+        f"({summary['decisions_per_second']:,.0f} a second)."
+    )

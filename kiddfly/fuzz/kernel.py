@@ -1,0 +1,296 @@
+"""Random games with every invariant checked after every step.
+
+A game is kept as a **trace**: an action as itself, and a chance outcome as its complement, `~o`.
+"""
+
+from enum import IntEnum
+from typing import Annotated, Any
+
+import numpy as np
+
+from kiddfly.engine import play
+from kiddfly.engine.bits import (
+    WORD_BITS,
+    copy_into,
+    count_bits,
+    fill_bytes,
+    lowest_bit,
+    same_bytes,
+    without_lowest_bit,
+)
+from kiddfly.engine.kernels import (
+    Floats,
+    IntegerRows,
+    Integers,
+    States,
+    Tables,
+    Unsigned,
+    Views,
+    array_of,
+)
+from kiddfly.engine.rules import CHANCE, TERMINAL, Record, record_dtype, rules
+from kiddfly.engine.specialise import compiled, compiled_once
+from kiddfly.engine.streams import Stream, draw, episode_streams
+
+
+class Fault(IntEnum):
+    """What is wrong in any game. A game's own `check` gives positive codes."""
+
+    NONE = 0
+    STALE = -1
+    NO_SUCH_PLAYER = -2
+    NO_ACTION = -3
+    NO_SUCH_ACTION = -4
+    NO_OUTCOME = -5
+    NO_SUCH_OUTCOME = -6
+    OBSERVATION = -7
+    RETURNS = -8
+    EARLY_RETURNS = -9
+    ENDING = -10
+
+
+FAULTS: dict[int, str] = {
+    Fault.STALE: "a cached value differs from what the rest of the state gives",
+    Fault.NO_SUCH_PLAYER: "the player to move is not a seat",
+    Fault.NO_ACTION: "the player to move has no legal action",
+    Fault.NO_SUCH_ACTION: "a legal action is beyond the number of actions",
+    Fault.NO_OUTCOME: "chance does not sum to 1: there is nothing to draw",
+    Fault.NO_SUCH_OUTCOME: "chance does not sum to 1: a ticket gives an unknown outcome",
+    Fault.OBSERVATION: "an observation is outside its space, or has a part that was not written",
+    Fault.RETURNS: "the returns do not sum to 0",
+    Fault.EARLY_RETURNS: "there are returns before the end, but the rules do not say pays_early",
+    Fault.ENDING: "the game is truncated and yet goes on",
+}
+
+UNIFORM, WEIGHTED = range(2)
+DECISIONS = WORD_BITS  # the column of `tallies` after the situations
+_ONE_UNIFORM_GAME_IN = 4
+_MAX_WEIGHT_BITS = 5
+# In a weighted game, an action that reaches nothing rare is drawn again, up to this many times.
+_TRIES_FOR_A_RARE_SITUATION = 4
+# Rare is once in 2**5 to 2**10 decisions, or less.
+_COMMON_BITS, _RARITY_BITS = 5, 6
+_TOLERANCE = 1e-9
+_USED = np.iinfo(np.int64).min
+
+PROGRESS = record_dtype(("steps", np.int64), ("ending", np.int64), ("is_over", np.bool_))
+Progress = Annotated[Any, array_of(PROGRESS)]
+Bytes = Annotated[Any, array_of(np.uint8)]
+
+
+@compiled
+def style_of(game_index: int) -> int:
+    return UNIFORM if game_index % _ONE_UNIFORM_GAME_IN == 0 else WEIGHTED
+
+
+@compiled
+def _draw_weights(weights: Any, style: int, stream: Stream) -> Stream:
+    """Powers of two, in runs: neighbouring actions are mostly of one kind, and so share a fate."""
+    run_length, stream = draw(stream, 6)
+    weight = 1
+    for action in range(len(weights)):
+        change, stream = draw(stream, run_length + 1)
+        if style == WEIGHTED and change == 0:
+            bits, stream = draw(stream, _MAX_WEIGHT_BITS)
+            weight = 1 << bits
+        weights[action] = weight
+    return stream
+
+
+@compiled
+def _draw_rare_situations(tallies: Any, stream: Stream) -> tuple[int, Stream]:
+    """Those that uniform play has reached less often than a rate drawn for this game."""
+    rarity, stream = draw(stream, _RARITY_BITS)
+    limit, rare = tallies[UNIFORM, DECISIONS] >> _COMMON_BITS + rarity, 0
+    for situation in range(WORD_BITS - 1):
+        rare |= int(tallies[UNIFORM, situation] < limit) << situation
+    return rare, stream
+
+
+@compiled
+def _weighted_action(
+    state: Record, table: Record, weights: Any, stream: Stream
+) -> tuple[int, Stream]:
+    words, total, chosen = rules.legal_actions(state, table), 0, 0
+    for index in range(len(words)):
+        word = words[index]
+        while word:
+            action = index * WORD_BITS + lowest_bit(word)
+            total += weights[action]
+            ticket, stream = draw(stream, total)
+            chosen = action if ticket < weights[action] else chosen
+            word = without_lowest_bit(word)
+    return chosen, stream
+
+
+@compiled
+def _check_choices(state: Record, table: Record, players: int) -> int:
+    player = rules.current_player(state)
+    if player == CHANCE:
+        tickets = rules.count_tickets(state, table)
+        for ticket in range(tickets):
+            if not 0 <= rules.ticket_outcome(state, table, ticket) < rules.num_outcomes:
+                return Fault.NO_SUCH_OUTCOME
+        return Fault.NONE if tickets > 0 else Fault.NO_OUTCOME
+    if player == TERMINAL:
+        return Fault.NONE
+    if not 0 <= player < players:
+        return Fault.NO_SUCH_PLAYER
+    words, count = rules.legal_actions(state, table), 0
+    for index in range(len(words)):
+        count += count_bits(words[index])
+        room = rules.num_actions - index * WORD_BITS
+        if room < WORD_BITS and words[index] >> max(room, 0):
+            return Fault.NO_SUCH_ACTION
+    return Fault.NONE if count else Fault.NO_ACTION
+
+
+@compiled
+def _check_returns(state: Record, table: Record, returns: Any) -> int:
+    play.write_returns(state, table, returns)
+    total = size = 0.0
+    for seat in range(len(returns)):
+        total += returns[seat]
+        size += abs(returns[seat])
+    if not abs(total) <= _TOLERANCE * size:
+        return Fault.RETURNS
+    if rules.current_player(state) != TERMINAL:
+        if rules.is_truncated(state):
+            return Fault.ENDING
+        if size and not rules.pays_early(table):
+            return Fault.EARLY_RETURNS
+    return Fault.NONE
+
+
+@compiled
+def _check_observation(
+    state: Record, table: Record, seat: int, view: Record, values: Any, highs: Any
+) -> int:
+    fill_bytes(view, -1)  # as an unsigned byte, this is above every bound
+    rules.observe(state, table, seat, view)
+    excess = np.uint8(0)
+    for index in range(len(values)):
+        excess = np.uint8(excess | np.uint8(max(values[index], highs[index]) ^ highs[index]))
+    return Fault.OBSERVATION if excess else Fault.NONE
+
+
+@compiled_once
+def _check_state(state: Record, spare: Record, table: Record) -> int:
+    problem = rules.check(state, table)
+    if problem:
+        return problem
+    copy_into(spare, state)
+    rules.refresh(spare, table)
+    return Fault.NONE if same_bytes(spare, state) else Fault.STALE
+
+
+@compiled
+def _take_hint(state: Record, table: Record, hints: Any, first: int) -> int:
+    """The first unused hint that can be played here, or _USED if there is none."""
+    is_chance = rules.current_player(state) == CHANCE
+    for index in range(first, len(hints)):
+        hint: int = hints[index]
+        if hint == _USED or (hint < 0) != is_chance:
+            continue
+        if (
+            play.is_possible_outcome(state, table, ~hint)
+            if is_chance
+            else play.is_legal(state, table, hint)
+        ):
+            hints[index] = _USED
+            return hint
+    return _USED
+
+
+@compiled
+def _play_step(
+    start: Record, state: Record, before: Record, table: Record, step: int, memo: Any
+) -> int:
+    """Leave in `state` what the step makes of `start`, and return the situations that it shows."""
+    copy_into(state, start)
+    copy_into(before, start)  # `spot` may write on its copy
+    if step < 0:
+        rules.apply_outcome(state, table, ~step)
+    else:
+        rules.apply_action(state, table, step)
+    return rules.spot(before, state, table, max(step, ~step), memo)
+
+
+def play_checked(
+    states: States,
+    tables: Tables,
+    views: Views,
+    values: Bytes,
+    highs: Bytes,
+    returns: Floats,
+    weights: Integers,
+    memo: IntegerRows,
+    tallies: IntegerRows,
+    progress: Progress,
+    trace: Integers,
+    hints: Integers,
+    seed: Unsigned,
+    game_index: int,
+) -> int:
+    """Play one game until it ends, breaks an invariant or fills `trace`. Returns the fault.
+
+    It follows `hints` as far as they can be played, which is how a failure is replayed and shrunk.
+    `progress` is always current, so that it still tells the step if a bounds check raises.
+    """
+    state, spare, table, done = states[0], states[1], tables[0], progress[0]
+    chance, choices, _ = episode_streams(seed, game_index, 0)
+    style, first_hint, observer = style_of(game_index), 0, 0
+    choices = _draw_weights(weights, style, choices)
+    sought, choices = _draw_rare_situations(tallies, choices)
+    tries = _TRIES_FOR_A_RARE_SITUATION if style == WEIGHTED and sought else 1
+    fill_bytes(memo, 0)
+    fill_bytes(done, 0)
+    play.new_game(state, table)
+    while True:
+        player = rules.current_player(state)
+        # The seats take turns to be checked, as all their observations come from the same code.
+        observer = observer + 1 if observer + 1 < len(returns) else 0
+        fault = (
+            _check_state(state, spare, table)
+            or _check_choices(state, table, len(returns))
+            or _check_returns(state, table, returns)
+            or _check_observation(state, table, observer, views[0], values, highs)
+        )
+        if fault or player == TERMINAL or done.steps == len(trace):
+            done.is_over = player == TERMINAL
+            done.ending = rules.ending(state, table) if done.is_over and not fault else 0
+            return fault
+
+        while first_hint < len(hints) and hints[first_hint] == _USED:
+            first_hint += 1
+        hint = _take_hint(state, table, hints, first_hint)
+        copy_into(spare, state)
+        copy_into(memo[1], memo[0])
+        done.steps += 1
+        for _ in range(tries if hint == _USED and player != CHANCE else 1):
+            step = hint
+            if hint == _USED and player == CHANCE:
+                ticket, chance = draw(chance, rules.count_tickets(spare, table))
+                step = ~rules.ticket_outcome(spare, table, ticket)
+            elif hint == _USED:
+                step, choices = _weighted_action(spare, table, weights, choices)
+            trace[done.steps - 1] = step
+            copy_into(memo[0], memo[1])
+            situations = _play_step(spare, state, states[2], table, step, memo[0])
+            if situations & sought:
+                break
+        tallies[style, DECISIONS] += player != CHANCE
+        while situations:
+            tallies[style, lowest_bit(situations)] += 1
+            situations = without_lowest_bit(situations)
+
+
+@compiled
+def _read(values: Any, index: int) -> int:
+    value: int = values[index]
+    return value
+
+
+def probe_bounds(values: Integers, index: int) -> int:
+    """Reads through a callee, as the rules do, to find out if bounds are being checked."""
+    return _read(values, index)

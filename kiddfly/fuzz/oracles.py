@@ -1,0 +1,129 @@
+"""Checks written in Python, which follow a game after the compiled code has played it."""
+
+import math
+import traceback
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from kiddfly.engine.rules import CHANCE, TERMINAL
+from kiddfly.game import Game
+from kiddfly.state import State
+
+
+class Reference(Protocol):
+    """Another implementation of a game, at its start. It speaks in the text of actions.
+
+    If it also has `scores()`, those are compared. If it has `compare(state)`, that is called with
+    each State, and may raise or return False.
+    """
+
+    @property
+    def player(self) -> int | str | None:
+        """A seat, "chance", or None once the game is over."""
+
+    @property
+    def truncated(self) -> bool: ...
+
+    def legal(self) -> Iterable[str]: ...
+
+    def chance(self) -> Mapping[str, Any]:
+        """Each outcome's probability."""
+
+    def apply(self, text: str) -> None: ...
+
+    def returns(self) -> Sequence[float]: ...
+
+
+Invariant = Callable[[State], Any]
+"""It fails by raising, or by returning something false other than None."""
+
+
+class Finding(NamedTuple):
+    found_by: str
+    cause: str
+    """What stays the same as a failure is shrunk."""
+    detail: str
+    steps: int
+
+
+class _Mismatch(Exception):
+    pass
+
+
+def _expect_same(subject: str, ours: Any, theirs: Any) -> None:
+    if ours != theirs:
+        raise _Mismatch(f"{subject} differ", f"kiddfly has {ours}, the reference has {theirs}")
+
+
+def _expect_same_texts(subject: str, ours: Iterable[str], theirs: Iterable[str]) -> None:
+    ours, theirs = set(ours), set(theirs)
+    if ours != theirs:
+        only = (
+            f"only kiddfly has {sorted(ours - theirs)}, only the reference {sorted(theirs - ours)}"
+        )
+        raise _Mismatch(f"{subject} differ", only)
+
+
+def _expect_close(subject: str, ours: Sequence[float], theirs: Sequence[float]) -> None:
+    pairs = zip(ours, theirs, strict=False)
+    if len(ours) != len(theirs) or not all(math.isclose(a, b, abs_tol=1e-9) for a, b in pairs):
+        _expect_same(subject, list(ours), list(theirs))
+
+
+def _holds(invariant: Invariant, state: State) -> None:
+    verdict = invariant(state.clone())
+    if verdict is not None and not verdict:
+        raise _Mismatch(f"{getattr(invariant, '__name__', 'the invariant')} returned {verdict}", "")
+
+
+def _compare(state: State, reference: Any) -> None:
+    player = state.current_player()
+    actor = {CHANCE: "chance", TERMINAL: None}.get(player, player)
+    _expect_same("the players to act", actor, reference.player)
+    if player == CHANCE:
+        texts, theirs = state.game._outcome_texts, reference.chance()
+        ours = {texts[outcome]: odds for outcome, odds in state.chance_outcomes()}
+        _expect_same_texts("the chance outcomes", ours, theirs)
+        _expect_close("the odds", list(ours.values()), [float(theirs[text]) for text in ours])
+    elif player == TERMINAL:
+        _expect_same("the truncation flags", state.is_truncated(), bool(reference.truncated))
+        _expect_close("the returns", state.returns(), reference.returns())
+    else:
+        legal = [state.game._action_texts[action] for action in state.legal_actions()]
+        _expect_same_texts("the legal actions", legal, reference.legal())
+    if hasattr(reference, "scores"):
+        _expect_same("the scores", state.scores(), list(reference.scores()))
+    if hasattr(reference, "compare"):
+        _holds(reference.compare, state)
+
+
+def follow(
+    game: Game,
+    trace: Sequence[int],
+    invariant: Invariant | None,
+    new_reference: Callable[[Game], Reference] | None,
+) -> Finding | None:
+    """The first thing that the invariant or the reference objects to."""
+    state, text = game.new_initial_state(), None
+    reference = None if new_reference is None else new_reference(game)
+    for steps in range(len(trace) + 1):
+        if steps:
+            action = max(trace[steps - 1], ~trace[steps - 1])
+            text = state.action_to_string(action)
+            state.apply_action(action)
+        try:
+            found_by = "reference"
+            if reference is not None:
+                if text is not None:
+                    reference.apply(text)
+                _compare(state, reference)
+            found_by = "your invariant"
+            if invariant is not None:
+                _holds(invariant, state)
+        except _Mismatch as mismatch:
+            return Finding(found_by, mismatch.args[0], mismatch.args[1], steps)
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            cause = f"{type(error).__name__} in {place.name}, line {place.lineno}"
+            return Finding(found_by, cause, str(error) or place.line or "", steps)
+    return None

@@ -1,0 +1,95 @@
+"""Run independent jobs on threads or on Ray, and get their results in order."""
+
+import itertools
+import os
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from kiddfly.errors import InputError, missing_extra, whole_number
+from kiddfly.workers import MAX_THREADS
+
+_Job = TypeVar("_Job")
+_Result = TypeVar("_Result")
+
+Start = Callable[[Any], Callable[[], Any]]
+"""Starts a job, and returns a function that waits for its result."""
+
+LOCAL = "local"
+_JOBS_AHEAD_PER_WORKER = 2
+_RETRIES = 3
+
+
+def run_jobs(
+    function: Callable[[_Job], _Result], jobs: Iterable[_Job], workers: int, ray: str | bool = False
+) -> Generator[_Result, None, None]:
+    """Jobs are taken only as there is room for them, so `jobs` may be endless.
+
+    Close the iterator to stop early. `ray` is True or "local" for a Ray on this machine with that
+    many workers, or a cluster's address; a Ray that is already running is used as it is.
+    """
+    workers = whole_number("workers", workers, 1, MAX_THREADS)
+    backend: AbstractContextManager[tuple[Start, int]] = (
+        _on_ray(function, workers, ray) if ray else _on_threads(function, workers)
+    )
+    with backend as (start, width):
+        started = map(start, jobs)
+        waiting = deque(itertools.islice(started, _JOBS_AHEAD_PER_WORKER * width))
+        while waiting:
+            yield waiting.popleft()()
+            waiting.extend(itertools.islice(started, 1))
+
+
+@contextmanager
+def _on_threads(function: Callable[[Any], Any], workers: int) -> Iterator[tuple[Start, int]]:
+    if workers == 1:  # on the caller's own thread, Ctrl-C and debuggers work at once
+        yield (lambda job: partial(function, job)), 1
+        return
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield (lambda job: pool.submit(function, job).result), workers
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _on_ray(
+    function: Callable[[Any], Any], workers: int, address: str | bool
+) -> Iterator[tuple[Start, int]]:
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    try:
+        import ray
+    except ImportError:
+        raise missing_extra("ray", "running on Ray") from None
+    is_ours, is_local = not ray.is_initialized(), address is True or address == LOCAL
+    if is_ours:
+        settings = {"num_cpus": workers, "include_dashboard": False} if is_local else {}
+        try:
+            ray.init(LOCAL if is_local else address, logging_level="ERROR", **settings)
+        except (ConnectionError, ValueError) as error:
+            raise InputError(f"cannot reach Ray at {address}: {error}") from None
+    # A job depends only on its arguments, so one whose worker died is simply run again.
+    task, running = ray.remote(max_retries=_RETRIES)(function), set()
+
+    def finish(reference: Any) -> Any:
+        try:
+            result = ray.get(reference)
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from None
+        running.discard(reference)
+        return result
+
+    def start(job: Any) -> Callable[[], Any]:
+        running.add(reference := task.remote(job))
+        return partial(finish, reference)
+
+    try:
+        yield start, max(int(ray.cluster_resources().get("CPU", 1)), 1)
+    finally:
+        for reference in running:
+            ray.cancel(reference)
+        if is_ours:
+            ray.shutdown()

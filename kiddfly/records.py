@@ -1,0 +1,162 @@
+"""Game records: all that was played, as text that replays on any machine."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from kiddfly.datafiles import blaming, entries
+from kiddfly.engine.rules import CHANCE
+from kiddfly.errors import InputError, whole_number
+from kiddfly.files import read_json, readable_json, write_atomically
+from kiddfly.game import Game, load_game
+from kiddfly.options import FileOption
+from kiddfly.registry import find_definition
+from kiddfly.state import FORFEIT, State
+
+KIND = "kiddfly game record"
+FORMAT = 1
+_MAX_BYTES = 200_000_000
+
+
+def _actor_name(player: int) -> str:
+    return "chance" if player == CHANCE else f"player {player}"
+
+
+def step_text(game: Game, player: int, action: int | None) -> str:
+    """A step as a record holds it. An action of None is a forfeit."""
+    texts = game._outcome_texts if player == CHANCE else game._action_texts
+    return f"{_actor_name(player)}: {FORFEIT if action is None else texts[action]}"
+
+
+def checked_format(data: Any, kind: str, newest: int) -> None:
+    if not isinstance(data, Mapping) or data.get("kind") != kind:
+        raise InputError(f'the field "kind" does not say that this is a {kind}')
+    if whole_number("the field format", data.get("format"), 1) > newest:
+        raise InputError(
+            f"format {data['format']} is newer than this kiddfly reads ({newest}); upgrade it"
+        )
+
+
+def game_from_data(game_id: Any, options: Any) -> Game:
+    """A stored game. It holds its files' contents, so it is never allowed to name a path."""
+    valid = find_definition(game_id).valid_options
+    with blaming("options"):
+        if not isinstance(options, Mapping):
+            raise InputError(f"must be a table, not {options!r}")
+        for name, value in options.items():
+            if isinstance(valid.get(name), FileOption) and not isinstance(value, Mapping):
+                raise InputError(f"{name} must hold the file's contents, not {value!r}")
+        return load_game(game_id, **options)
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    """Steps read like `player 0: +A` and `chance: roll 2`. The game need not be finished."""
+
+    game: Game
+    steps: tuple[str, ...]
+    start: str | None = None
+    """The text of the first position, if it is not the initial state."""
+    note: str = ""
+    end: str | None = None
+    """The text of the last position, by which an edit to the steps is noticed."""
+
+    @classmethod
+    def from_actions(
+        cls, start: State, actions: Iterable[int | None], note: str = ""
+    ) -> "GameRecord":
+        """The record of these actions and chance outcomes. None is a forfeit."""
+        state, steps = start.clone(), []
+        for action in actions:
+            player = state.current_player()
+            _play(state, action)
+            steps.append(step_text(state.game, player, action))
+        first = None if start == start.game.new_initial_state() else start.to_text()
+        return cls(start.game, tuple(steps), first, note, state.to_text())
+
+    def with_note(self, note: str) -> "GameRecord":
+        return replace(self, note=note)
+
+    def states(self) -> Iterator[State]:
+        """The first position, and the one after each step."""
+        with blaming("start"):
+            game = self.game
+            state = game.new_initial_state() if self.start is None else game._as_state(self.start)
+        yield state.clone()
+        for number, step in enumerate(self.steps, 1):
+            with blaming(f"step {number}, {step!r}"):
+                _play(state, _action_in(state, step))
+            yield state.clone()
+
+    def final_state(self) -> State:
+        for state in self.states():
+            last = state
+        return last
+
+    def to_data(self) -> dict[str, Any]:
+        optional = {"note": self.note, "start": self.start}
+        return {
+            "kind": KIND,
+            "format": FORMAT,
+            "game": self.game.id,
+            **{key: value for key, value in optional.items() if value},
+            "options": self.game._plain_options,
+            "step_count": len(self.steps),
+            "steps": list(self.steps),
+            **({} if self.end is None else {"end": self.end}),
+        }
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_atomically(path, readable_json(self.to_data()) + "\n")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "GameRecord":
+        """Read a record, and check it by playing it through."""
+        data = read_json(path, _MAX_BYTES)
+        with blaming(path):
+            return cls.from_data(data)
+
+    @classmethod
+    def from_data(cls, data: Any) -> "GameRecord":
+        checked_format(data, KIND, FORMAT)
+        required = ["kind", "format", "game", "options", "step_count", "steps"]
+        found = entries(data, required, ["note", "start", "end"])
+        for key in ("note", "start", "end"):
+            if not isinstance(found.get(key, ""), str):
+                raise InputError(f"{key} must be text, not {found[key]!r}")
+        if not isinstance(found["steps"], list):
+            raise InputError(f"steps must be a list, not {found['steps']!r}")
+        game = game_from_data(found["game"], found["options"])
+        steps = tuple(found["steps"])
+        record = cls(game, steps, found.get("start"), found.get("note", ""), found.get("end"))
+        last = record.final_state()
+        if whole_number("step_count", found["step_count"], 0) != len(steps):
+            raise InputError(
+                f"step_count is {found['step_count']}, but there are {len(steps)} steps"
+            )
+        if record.end is not None:
+            with blaming("end"):
+                if game.state_from_text(record.end) != last:
+                    raise InputError(f"the steps lead to another position: {last}")
+        return record
+
+
+def _play(state: State, action: int | None) -> None:
+    if action is not None:
+        state.apply_action(action)
+    elif state.current_player() < 0:
+        raise InputError("only the player to move can forfeit")
+    else:
+        state._earlier_returns, state._forfeiter = state.returns(), state.current_player()
+
+
+def _action_in(state: State, step: Any) -> int | None:
+    if not isinstance(step, str) or ":" not in step:
+        raise InputError('a step is written like "player 0: +A"')
+    if state.is_terminal():
+        raise InputError("the game is already over")
+    actor, _, text = (piece.strip() for piece in step.partition(":"))
+    if actor.lower() != (due := _actor_name(state.current_player())):
+        raise InputError(f"it is for {due} to act")
+    return None if text == FORFEIT else state.string_to_action(text)
