@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
-from fly_envs import actions, breakdown, observation, situations, text_view
+from fly_envs import actions, breakdown, heuristics, observation, situations, text_view
 from fly_envs import state as fly_state
 from fly_envs import table as fly_table
 from fly_envs.components import MIN_PLAYERS, SEATS, Components
@@ -60,6 +60,9 @@ class FreshwaterFly(Definition):
         problems=checks.PROBLEMS,
         situations=named(situations.Situation),
         spot=situations.spot,
+        evaluate=heuristics.evaluate,
+        is_pointless=heuristics.is_pointless,
+        playout_limit=0,
     )
 
     @property

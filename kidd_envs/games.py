@@ -5,7 +5,7 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any, ClassVar
 
-from kidd_envs import observation, situations, text_view
+from kidd_envs import heuristics, observation, situations, text_view
 from kidd_envs.bitboards import SLOTS, fill_deck_fields
 from kidd_envs.deck import DECK_OPTION, STARTS, Deck
 from kidd_envs.notation import Notation
@@ -107,6 +107,7 @@ class LoyalCaptain(KiddGame):
         observe=observation.observe_board,
         situations=named(situations.LoyalCaptain),
         spot=situations.spot_loyal_captain,
+        evaluate=heuristics.evaluate_loyal_captain,
     )
 
 
@@ -131,6 +132,8 @@ class QuedahMerchant(KiddGame):
         observe=observation.observe_quedah_merchant,
         situations=named(situations.QuedahMerchant),
         spot=situations.spot_quedah_merchant,
+        evaluate=heuristics.evaluate_quedah_merchant,
+        playout_limit=0,
     )
 
 
@@ -151,4 +154,6 @@ class Madagascar(KiddGame):
         observe=observation.observe_madagascar,
         situations=named(situations.Madagascar),
         spot=situations.spot_madagascar,
+        evaluate=heuristics.evaluate_madagascar,
+        playout_limit=0,
     )

@@ -94,6 +94,16 @@ def _nothing_spotted(before: Record, after: Record, table: Record, action: int, 
     return 0
 
 
+@compiled
+def _nothing_foreseen(state: Record, table: Record, out: Any) -> None:
+    """The returns so far are the best guess."""
+
+
+@compiled
+def _worth_a_try(state: Record, table: Record, action: int) -> bool:
+    return False
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Rules:
     """A game's record layouts and its `@compiled` functions. docs/architecture.md has each one.
@@ -131,6 +141,11 @@ class Rules:
 
     situations: Mapping[int, str] = field(default_factory=dict)
     spot: Callable[[Record, Record, Record, int, Any], int] = _nothing_spotted
+
+    # Advice for the bots, as in docs/policies.md.
+    evaluate: Callable[[Record, Record, Any], None] = _nothing_foreseen
+    is_pointless: Callable[[Record, Record, int], bool] = _worth_a_try
+    playout_limit: int = 2**62
 
     @cached_property
     def view_dtype(self) -> np.dtype[Any]:

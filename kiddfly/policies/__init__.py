@@ -3,10 +3,13 @@
 from kiddfly.policies.adapters import from_observation_function, from_state_function
 from kiddfly.policies.decisions import Decisions, Policy
 from kiddfly.policies.names import load_policy
+from kiddfly.policies.search import SearchResult, alphabeta_search
 
 __all__ = [
     "Decisions",
     "Policy",
+    "SearchResult",
+    "alphabeta_search",
     "from_observation_function",
     "from_state_function",
     "load_policy",

@@ -2,7 +2,7 @@
 
 import importlib
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +11,8 @@ from kiddfly.arrays import integers
 from kiddfly.engine.kernels import Integers, Nodes, Seeds, States, Tables, kernel, plug_in
 from kiddfly.game import Game
 from kiddfly.policies.decisions import Decisions
+
+Workspace: TypeAlias = tuple[int, NDArray[Any], NDArray[Any]]
 
 # Compiled code cannot be interrupted, so a long search comes back to Python about this often.
 _NODES_PER_CALL = 1_000_000
@@ -39,7 +41,7 @@ class Bot:
     def module(self) -> Any:
         return importlib.import_module(f"kiddfly.policies.bots.{self.kind}")
 
-    def workspace(self, game: Game) -> tuple[int, NDArray[Any], NDArray[Any]]:
+    def workspace(self, game: Game) -> Workspace:
         """The last three arguments of `choose`."""
         states, nodes = self.module.room(game, self.effort)
         return (
@@ -49,10 +51,13 @@ class Bot:
         )
 
     def __call__(self, batch: Decisions) -> NDArray[np.int64]:
+        return self.choose(batch, self.workspace(batch.game))
+
+    def choose(self, batch: Decisions, workspace: Workspace) -> NDArray[np.int64]:
         game, records = batch.game, batch._states._records
         choose = kernel(game._rules, _choose_all, threads=True, plug_in=self.module)
         seeds = integers("seed", batch.seed, len(batch)).view(np.uint64)
-        actions, workspace = np.empty(len(batch), np.int64), self.workspace(game)
+        actions = np.empty(len(batch), np.int64)
         stride = max(_NODES_PER_CALL // (len(workspace[2]) + 1), 1)
         for start in range(0, len(batch), stride):
             rows = slice(start, start + stride)

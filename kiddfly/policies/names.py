@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 import sys
 from functools import reduce
 
@@ -10,7 +11,12 @@ from kiddfly.game import Game, as_game
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Policy
 
-_CHOICES = "random, or package.module:object"
+MAX_SIMULATIONS, MAX_DEPTH = 1_000_000, 24
+
+_CHOICES = "random, greedy, mcts:N, alphabeta:DEPTH, or package.module:object"
+_PLAIN_BOTS = {"random": "uniform", "greedy": "greedy"}
+# What each search's number means, its limit, and an example.
+_SEARCHES = {"mcts": ("simulations", MAX_SIMULATIONS, 1000), "alphabeta": ("depth", MAX_DEPTH, 6)}
 
 
 def load_policy(policy: str | Policy, game: Game | str) -> Policy:
@@ -20,10 +26,13 @@ def load_policy(policy: str | Policy, game: Game | str) -> Policy:
         policy = policy.name
     if callable(policy):
         return policy
-    if policy == "random":
-        return Bot(policy, "uniform")
-    if isinstance(policy, str) and ":" in policy:
-        return _import_policy(policy)
+    if isinstance(policy, str):
+        if policy in _PLAIN_BOTS:
+            return Bot(policy, _PLAIN_BOTS[policy])
+        if policy.partition(":")[0] in _SEARCHES:
+            return search_bot(policy, game)
+        if ":" in policy:
+            return _import_policy(policy)
     raise InputError(f"unknown policy {policy!r}; a policy is {_CHOICES}")
 
 
@@ -49,6 +58,21 @@ def import_object(name: str) -> object:
         return reduce(getattr, attribute.split("."), module)
     except AttributeError:
         raise InputError(f"the module {module_name} has no {attribute}") from None
+
+
+def search_bot(name: str, game: Game) -> Bot:
+    kind, _, number = name.partition(":")
+    meaning, limit, example = _SEARCHES[kind]
+    if not re.fullmatch("[0-9]{1,9}", number) or not 1 <= int(number) <= limit:
+        raise InputError(
+            f"in the policy {name!r}, the {meaning} must be a whole number from 1 to {limit}, "
+            f"as in {kind}:{example}"
+        )
+    if kind == "alphabeta" and (game.num_players != 2 or game.max_chance_outcomes()):
+        raise InputError(
+            f"{name} plays only games of two players without chance, not {game}; try mcts:1000"
+        )
+    return Bot(name, kind, int(number))
 
 
 def _import_policy(name: str) -> Policy:

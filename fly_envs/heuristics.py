@@ -1,0 +1,196 @@
+"""How good a position looks, and which actions are not worth a look, for the bots.
+
+Everything is weighed in points: an angler's **prospects** are those not yet in the score.
+"""
+
+import math
+from typing import Any
+
+from fly_envs.actions import Action
+from fly_envs.components import COLUMNS, HATCH_COLOURS, MAX_FINESSE, ROWS
+from fly_envs.rules.cast import matches
+from fly_envs.rules.reel import laps_needed, strength_on_line
+from fly_envs.state import DRIFTS, NONE, REEL_SPACES, STRIKE_CARDS, Die, Phase, is_casting
+from kiddfly.authoring import Record, compiled, compiled_once, count_bits, lowest_bit, nonzero_bits
+
+_TURN = 1.8
+_START = 1.0  # the start player gets one more die
+_FINESSE = 0.45
+_MOMENTUM = 0.7
+_SKILL = 1.0
+_ROCK = 1.2
+_TOKEN = 1.4
+_HOOKED = 0.7
+_LANDED = 1.9
+_FISH_GOALS = 2.0
+_MATCHING_COLUMN = 0.1
+# The share of a fish's worth that is earned by reeling it in, and how much each point of its
+# strength lengthens that.
+_REELING = 0.6
+_STRENGTH = 0.2
+_LEAD_SCALE = 8.0  # a lead of this much multiplies the odds of winning by e
+
+
+# A fish
+
+
+@compiled
+def _hooked_worth(table: Record, card: int, steps_left: int, strength: int) -> float:
+    full_length = laps_needed(table, card) * REEL_SPACES
+    # Even the last step takes a whole die, so landing is worth more than any other step.
+    work = (steps_left + 1) / (full_length + 1) * (1 + _STRENGTH * strength)
+    return float((table.cards[card].points + _FISH_GOALS) * (1 - _REELING * min(work, 1.6)))
+
+
+@compiled
+def _line_worth(angler: Record, table: Record, steps: int) -> float:
+    """Of the fish on the line, were the reel turned by so many steps."""
+    steps_left = angler.laps_left * REEL_SPACES - angler.handle - steps
+    if steps_left <= 0:
+        return float(table.cards[angler.line].points + _FISH_GOALS)
+    return _hooked_worth(table, angler.line, steps_left, strength_on_line(angler, table))
+
+
+@compiled
+def _hit_worth(state: Record, table: Record, space: int) -> float:
+    """A fish's back is unseen, so one of the cards that it could be stands for all."""
+    card = lowest_bit(state.unturned & table.cards_with_face[state.river[space]])
+    steps = laps_needed(table, card) * REEL_SPACES
+    beside_rock = table.piles_beside[space] & nonzero_bits(state.piles) != 0
+    fish = _hooked_worth(table, card, steps, table.cards[card].strength)
+    return fish + _TOKEN + _ROCK * beside_rock
+
+
+# A cast
+
+
+@compiled
+def _best_in_column(state: Record, table: Record, column: int, rows: int) -> float:
+    best = 0.0
+    for row in range(ROWS):
+        space = column * ROWS + row
+        if rows >> row & 1 and matches(state, space, state.anglers[state.player].fly):
+            best = max(best, _hit_worth(state, table, space))
+    return best
+
+
+@compiled_once
+def _cast_worth(
+    state: Record, table: Record, column: int, rows: int, draws: int, drifts: int
+) -> float:
+    """Of a fly in one of these rows with `draws` cards due, taking the best fish of each column."""
+    cards_left = in_deck = STRIKE_CARDS - state.cast.misses
+    extra, worth = state.turn.extra_strikes, 0.0
+    for reached in range(column, max(column - drifts, 0) - 1, -1):
+        best = _best_in_column(state, table, reached, rows)
+        if best > 0:
+            drawn = min(draws + extra, cards_left)
+            worth += best * drawn / in_deck
+            cards_left, extra = cards_left - drawn, 0
+        rows, draws = rows | rows << 1 | rows >> 1, 2
+    return worth
+
+
+@compiled
+def _cast_under_way(state: Record, table: Record) -> float:
+    cast = state.cast
+    if state.phase == Phase.FISH:
+        return _hit_worth(state, table, cast.space)
+    if state.phase > Phase.FISH:
+        return _ROCK * (state.phase == Phase.ROCK)
+    column, row = divmod(cast.space, ROWS)
+    return _cast_worth(state, table, column, 1 << row, cast.draws_left, cast.drifts_left)
+
+
+# An angler
+
+
+@compiled
+def _die_worth(state: Record, table: Record) -> float:
+    """What the die in hand adds when put to its best plain use."""
+    angler, turn = state.anglers[state.player], state.turn
+    rest = _FINESSE * min(MAX_FINESSE - angler.finesse, 2) * (turn.stage == Die.TAKEN)
+    if angler.line == NONE:
+        drifts = DRIFTS + turn.extra_drifts
+        use = _cast_worth(state, table, turn.die - 1, (1 << ROWS) - 1, 1, drifts)
+    else:
+        steps = max(turn.die - strength_on_line(angler, table), 0)
+        use = _line_worth(angler, table, steps) - _line_worth(angler, table, 0)
+    return float(max(rest, use))
+
+
+@compiled
+def _holdings(state: Record, table: Record, angler: Record) -> float:
+    worth: float = _FINESSE * angler.finesse + _MOMENTUM * (angler.momentum != NONE)
+    worth += _SKILL * count_bits(angler.rocks) + _LANDED * angler.landed_count
+    if angler.line != NONE:
+        return worth + _line_worth(angler, table, 0) + _HOOKED
+    if angler.fly != NONE:
+        for column in range(COLUMNS):
+            worth += _MATCHING_COLUMN * (state.tiles[column, angler.fly] > 0)
+    return worth
+
+
+@compiled
+def _turns_left(state: Record, table: Record, seat: int) -> int:
+    """The dice that the seat has yet to take in this round."""
+    first = state.player + (state.turn.stage != Die.UNTAKEN)
+    wait = (seat - first) % table.players
+    return int((state.dice_left - wait + table.players - 1) // table.players)
+
+
+@compiled
+def _prospects(state: Record, table: Record, seat: int) -> float:
+    is_mover = seat == state.player
+    worth = _holdings(state, table, state.anglers[seat])
+    if state.phase >= Phase.HATCH:
+        return worth + _START * is_mover
+    worth += _TURN * _turns_left(state, table, seat)
+    if is_mover and is_casting(state):
+        worth += _cast_under_way(state, table)
+    elif is_mover and state.turn.die:
+        worth += _die_worth(state, table)
+    return worth
+
+
+@compiled
+def evaluate(state: Record, table: Record, out: Any) -> None:
+    players, everyone = table.players, 0.0
+    for seat in range(players):
+        out[seat] = state.anglers[seat].score + _prospects(state, table, seat)
+        everyone += out[seat]
+    for seat in range(players):
+        out[seat] -= (everyone - out[seat]) / (players - 1)
+    if not table.pays_score:
+        _leads_to_returns(out, players)
+
+
+@compiled
+def _leads_to_returns(out: Any, players: int) -> None:
+    odds = 0.0
+    for seat in range(players):
+        lead_over_mean = out[seat] * (players - 1) / players
+        out[seat] = math.exp(min(lead_over_mean / _LEAD_SCALE, 30.0))
+        odds += out[seat]
+    for seat in range(players):
+        out[seat] = (players * out[seat] / odds - 1) / (players - 1)
+
+
+@compiled
+def is_pointless(state: Record, table: Record, action: int) -> bool:
+    """Most fly changes and hatch moves are: those that bring no new match within the die's reach."""
+    if action < Action.FINESSE_FLY:
+        return False
+    reach = range(max(state.turn.die - 1 - DRIFTS, 0), state.turn.die)
+    if action < Action.HATCH_UP:
+        tokens = 0
+        for column in reach:
+            tokens += state.tiles[column, action - Action.FINESSE_FLY]
+        return tokens == 0
+    is_up = action < Action.HATCH_DOWN
+    lower, colour = divmod(
+        action - (Action.HATCH_UP if is_up else Action.HATCH_DOWN), HATCH_COLOURS
+    )
+    target = lower + is_up
+    is_wanted = colour == state.anglers[state.player].fly and state.tiles[target, colour] == 0
+    return not (is_wanted and reach.start <= target < reach.stop)
