@@ -1,6 +1,6 @@
 """Compiled reinforcement-learning environments for board games."""
 
-from kiddfly import fuzz, policies
+from kiddfly import arena, fuzz, policies
 from kiddfly.definition import Symmetry
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.envs.aec import AECEnv
@@ -34,6 +34,7 @@ __all__ = [
     "State",
     "StateBatch",
     "Symmetry",
+    "arena",
     "fuzz",
     "list_games",
     "load_game",

@@ -13,6 +13,17 @@ class IllegalActionError(InputError):
     """An action is not legal here, is out of range, or is not an integer."""
 
 
+class IllegalInBatchError(IllegalActionError):
+    """One action of several is illegal."""
+
+    def __init__(self, index: int, complaint: str) -> None:
+        super().__init__(index, complaint)
+        self.index, self.complaint = index, complaint
+
+    def __str__(self) -> str:
+        return f"at index {self.index}, {self.complaint}"
+
+
 class DataFileError(InputError):
     """A file cannot be read, or what it holds is not valid."""
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,9 @@ def read_json(path: str | os.PathLike[str], max_bytes: int) -> Any:
     except json.JSONDecodeError as error:
         is_cut = error.pos >= len(text.rstrip()) or "\n" not in text[error.pos :].rstrip()
         cause = "it is cut short or damaged" if is_cut else "it is not valid JSON"
-        raise DataFileError(f"{path}: {cause} at line {error.lineno}: {error.msg}") from None
+        fields = re.findall(r'"(\w+)"\s*:', text[: error.pos])
+        place = f"line {error.lineno}" + (f", in the field {fields[-1]}" if fields else "")
+        raise DataFileError(f"{path}: {cause} at {place}: {error.msg}") from None
     except (ValueError, RecursionError) as error:
         raise DataFileError(f"{path}: it is not valid JSON: {error}") from None
 

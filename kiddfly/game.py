@@ -128,6 +128,10 @@ class Game:
         return loaded
 
     @cached_property
+    def _pays_early(self) -> bool:
+        return self._kernel(state_kernels.pays_early)(self._tables)
+
+    @cached_property
     def _action_texts(self) -> list[str]:
         return self._definition.action_texts()
 

@@ -24,12 +24,17 @@ _RETRIES = 3
 
 
 def run_jobs(
-    function: Callable[[_Job], _Result], jobs: Iterable[_Job], workers: int, ray: str | bool = False
+    function: Callable[[_Job], _Result],
+    jobs: Iterable[_Job],
+    workers: int,
+    ray: str | bool = False,
+    on_exit: Callable[[], None] = lambda: None,
 ) -> Generator[_Result, None, None]:
     """Jobs are taken only as there is room for them, so `jobs` may be endless.
 
-    Close the iterator to stop early. `ray` is True or "local" for a Ray on this machine with that
-    many workers, or a cluster's address; a Ray that is already running is used as it is.
+    Close the iterator to stop early; `on_exit` can then tell running jobs to give up.
+    `ray` is True or "local" for a Ray on this machine with that many workers, or a cluster's
+    address; a Ray that is already running is used as it is.
     """
     workers = whole_number("workers", workers, 1, MAX_THREADS)
     backend: AbstractContextManager[tuple[Start, int]] = (
@@ -38,9 +43,12 @@ def run_jobs(
     with backend as (start, width):
         started = map(start, jobs)
         waiting = deque(itertools.islice(started, _JOBS_AHEAD_PER_WORKER * width))
-        while waiting:
-            yield waiting.popleft()()
-            waiting.extend(itertools.islice(started, 1))
+        try:
+            while waiting:
+                yield waiting.popleft()()
+                waiting.extend(itertools.islice(started, 1))
+        finally:
+            on_exit()
 
 
 @contextmanager

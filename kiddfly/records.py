@@ -1,5 +1,6 @@
 """Game records: all that was played, as text that replays on any machine."""
 
+import copy
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -101,7 +102,7 @@ class GameRecord:
             "format": FORMAT,
             "game": self.game.id,
             **{key: value for key, value in optional.items() if value},
-            "options": self.game._plain_options,
+            "options": copy.deepcopy(self.game._plain_options),
             "step_count": len(self.steps),
             "steps": list(self.steps),
             **({} if self.end is None else {"end": self.end}),
@@ -140,6 +141,10 @@ class GameRecord:
                 if game.state_from_text(record.end) != last:
                     raise InputError(f"the steps lead to another position: {last}")
         return record
+
+
+def actions_of(record: GameRecord) -> list[int | None]:
+    return list(map(_action_in, record.states(), record.steps))
 
 
 def _play(state: State, action: int | None) -> None:

@@ -10,7 +10,7 @@ from kiddfly.arrays import action_array, byte_rows, chosen_indices, copy_records
 from kiddfly.engine import batch_kernels
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.streams import checked_seed, seeds_for
-from kiddfly.errors import IllegalActionError, InputError, as_integer, whole_number
+from kiddfly.errors import IllegalInBatchError, InputError, as_integer, whole_number
 from kiddfly.state import State
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ class StateBatch:
         row = self._run(batch_kernels.first_illegal, chosen, numbers)
         if row != batch_kernels.ALL_LEGAL:
             complaint = self[chosen[row]]._illegal(np.asarray(actions)[row])
-            raise IllegalActionError(f"at index {chosen[row]}, {complaint}")
+            raise IllegalInBatchError(int(chosen[row]), str(complaint))
         return numbers
 
     def sample_chance(

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from kiddfly.cli import check, fuzz, listing, replay, rollout
+from kiddfly.cli import arena, check, fuzz, listing, replay, rollout
 from kiddfly.errors import InputError
 from kiddfly.jobs import LOCAL
 
@@ -14,6 +14,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command("arena")(arena.arena_command)
 app.command("list")(listing.list_command)
 app.command("rollout")(rollout.rollout_command)
 app.command("check")(check.check_command)

@@ -1,9 +1,11 @@
 """The arguments and the output that commands share."""
 
+import itertools
 import json
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -59,7 +61,7 @@ def thread_count(threads: int | None) -> int:
 
 
 @contextmanager
-def progress_bar(label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+def progress_bar(label: str, total: int | None) -> Iterator[Callable[..., None]]:
     """Gives a function to call with the count so far. Ctrl-C inside ends the command quietly."""
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
@@ -68,10 +70,16 @@ def progress_bar(label: str, total: int | None) -> Iterator[Callable[[int], None
             *columns, console=console, transient=True, disable=not console.is_terminal
         ) as progress:
             task = progress.add_task(label, total=total)
-            yield lambda done: progress.update(task, completed=done)
+            yield lambda done, total=total: progress.update(task, completed=done, total=total)
     except KeyboardInterrupt:
         console.print("Interrupted.")
         raise typer.Exit(INTERRUPTED) from None
+
+
+def unused_name(stem: str, suffix: str) -> Path:
+    """A file in the current folder that does not exist yet."""
+    names = (Path(f"{stem}-{number}{suffix}") for number in itertools.count(1))
+    return next(name for name in names if not name.exists())
 
 
 def print_json(report: object) -> None:

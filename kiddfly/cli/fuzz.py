@@ -1,5 +1,7 @@
 """`kiddfly fuzz`"""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -44,7 +46,8 @@ def fuzz_command(
         for name, text in {"invariant": invariant, "reference": reference}.items()
         if text is not None
     }
-    with common.progress_bar("Fuzzing", games or (None if seconds else DEFAULT_GAMES)) as progress:
+    total = games or (None if seconds else DEFAULT_GAMES)
+    with redirect_stdout(sys.stderr), common.progress_bar("Fuzzing", total) as progress:
         report = fuzz(
             *(game_id, games, seconds, seed, common.thread_count(threads)),
             options=common.parse_options(game_id, options),
@@ -54,7 +57,7 @@ def fuzz_command(
             progress=progress,
             **checks,
         )
-    file = out or _unused_name(game_id)
+    file = out or common.unused_name(f"{game_id}-failure", ".json")
     summary = {"game": game_id, "seed": seed, "checked": checked, "vary": vary}
     summary |= _summary(report, file)
     if as_json:
@@ -64,13 +67,6 @@ def fuzz_command(
     if report.failure is not None:
         report.failure.record.save(file)
         raise typer.Exit(1)
-
-
-def _unused_name(game_id: str) -> Path:
-    number = 1
-    while (path := Path(f"{game_id}-failure-{number}.json")).exists():
-        number += 1
-    return path
 
 
 def _summary(report: FuzzReport, file: Path) -> dict[str, Any]:

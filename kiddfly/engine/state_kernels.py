@@ -17,6 +17,10 @@ def is_truncated(states: States) -> bool:
     return rules.is_truncated(states[0])
 
 
+def pays_early(tables: Tables) -> bool:
+    return rules.pays_early(tables[0])
+
+
 def ending(states: States, tables: Tables) -> int:
     return rules.ending(states[0], tables[0])
 

@@ -39,7 +39,7 @@ from kiddfly.engine.slots import (
 from kiddfly.engine.streams import checked_seed, draw, next_seed
 from kiddfly.envs.aec import ON_ILLEGAL
 from kiddfly.envs.logbook import Logbook
-from kiddfly.errors import IllegalActionError, InputError, one_of, whole_number
+from kiddfly.errors import IllegalActionError, IllegalInBatchError, InputError, one_of, whole_number
 from kiddfly.game import Game
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Decisions, Policy
@@ -211,7 +211,7 @@ class Versus:
         offenders = np.flatnonzero(live & ~allowed)
         if offenders.size and not self.forfeits:
             complaint = self.states[offenders[0]]._illegal(actions[offenders[0]])
-            raise IllegalActionError(f"at index {offenders[0]}, {complaint}")
+            raise IllegalInBatchError(int(offenders[0]), str(complaint))
         self._play(np.where(live & allowed, actions, CARRY_ON))
         for index in offenders.tolist():
             if self.logbook is not None:

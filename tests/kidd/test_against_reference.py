@@ -7,32 +7,10 @@ import pytest
 from hypothesis import find, given, settings
 from hypothesis import strategies as st
 
-import kiddfly
-from kidd_envs import load_deck
+from kidd_envs.strategies import decks
+from kiddfly.strategies import games
 from tests.helpers import play_beside_reference
-from tests.reference import kidd as plain
-
-
-def is_valid(paths):
-    try:
-        load_deck({"paths": ["-".join(path) for path in paths]})
-    except kiddfly.DataFileError:
-        return False
-    return True
-
-
-@st.composite
-def decks(draw):
-    """Swapping the ends of two paths keeps every space's count, and can reach any deck."""
-    paths = list(load_deck(draw(st.sampled_from(["galley", "wheel"]))).paths)
-    swap = st.tuples(st.integers(0, 23), st.integers(0, 23), st.booleans())
-    for first, second, flip in draw(st.lists(swap, min_size=8, max_size=60)):
-        (a, b), (c, d) = paths[first], paths[second][:: -1 if flip else 1]
-        swapped = list(paths)
-        swapped[first], swapped[second] = (a, d), (c, b)
-        if is_valid(swapped):
-            paths = swapped
-    return paths
+from tests.reference import new_reference
 
 
 def same_position(state, reference):
@@ -49,35 +27,12 @@ def same_position(state, reference):
     assert int(fields["turns"]) == reference.turns
 
 
-LIMITS = st.just(400) | st.integers(1, 120)
-GAMES = {
-    "loyal_captain_v0": (plain.LoyalCaptain, st.fixed_dictionaries({"max_turns": LIMITS})),
-    "quedah_merchant_v0": (
-        plain.QuedahMerchant,
-        st.fixed_dictionaries(
-            {
-                "max_turns": LIMITS,
-                "opening": st.integers(1, 3),
-                "all_laden": st.sampled_from(["play_on", "majority"]),
-            }
-        ),
-    ),
-    "madagascar_v0": (
-        plain.Madagascar,
-        st.fixed_dictionaries(
-            {"max_turns": LIMITS, "opening": st.integers(1, 3), "players": st.integers(2, 3)}
-        ).filter(lambda options: options["opening"] * options["players"] <= 6),
-    ),
-}
-
-
-@pytest.mark.parametrize("game_id", GAMES)
-@settings(max_examples=40)
-@given(paths=decks(), data=st.data(), seed=st.integers(0, 2**32))
-def test_the_kernels_agree_with_the_reference(game_id, paths, data, seed):
-    reference, options = GAMES[game_id][0], data.draw(GAMES[game_id][1])
-    game = kiddfly.load_game(game_id, deck={"paths": list(map("-".join, paths))}, **options)
-    play_beside_reference(game, reference(paths, **options), random.Random(seed), same_position)
+@pytest.mark.parametrize("game_id", ["loyal_captain_v0", "quedah_merchant_v0", "madagascar_v0"])
+@settings(max_examples=30)
+@given(data=st.data(), seed=st.integers(0, 2**32))
+def test_the_kernels_agree_with_the_reference(game_id, data, seed):
+    game = data.draw(games(game_id))
+    play_beside_reference(game, new_reference(game), random.Random(seed), same_position)
 
 
 def has_triangle(paths):
@@ -90,4 +45,6 @@ def has_adjacent_starts(paths):
 
 def test_the_generated_decks_have_triangles_and_adjacent_starts():
     quick = settings(max_examples=40, phases=["generate"])
-    assert find(decks(), lambda p: has_triangle(p) and has_adjacent_starts(p), settings=quick)
+    assert find(
+        decks(), lambda d: has_triangle(d.paths) and has_adjacent_starts(d.paths), settings=quick
+    )

@@ -9,6 +9,12 @@ _KIDD = {
 }
 
 
+class _FlyForScore(fly.FreshwaterFly):
+    def returns(self):
+        scores = self.scores()
+        return [score - (sum(scores) - score) / (self.players - 1) for score in scores]
+
+
 def new_reference(game):
     """The start of a game with the same options."""
     options = dict(game.options)
@@ -17,4 +23,5 @@ def new_reference(game):
             del options["players"]
         return _KIDD[game.id](list(options.pop("deck").paths), **options)
     components = options["components"].to_data()
-    return fly.FreshwaterFly(components, options["players"], options["max_rounds"])
+    rules = _FlyForScore if options["reward"] == "score" else fly.FreshwaterFly
+    return rules(components, options["players"], options["max_rounds"])

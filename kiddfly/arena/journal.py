@@ -1,0 +1,138 @@
+"""An arena's file: a line of JSON for the setup, and then a line for each finished game."""
+
+import json
+import math
+import os
+import platform
+from collections.abc import Iterable, Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import kiddfly
+from kiddfly.arena.schedule import Fixture, Played, Setup
+from kiddfly.datafiles import blaming, entries, read_text
+from kiddfly.errors import DataFileError, InputError, whole_number
+from kiddfly.files import write_atomically
+from kiddfly.records import checked_format, game_from_data
+
+KIND = "kiddfly arena result"
+FORMAT = 1
+_MAX_BYTES = 2_000_000_000
+
+Games = dict[Fixture, Played]
+
+
+def current_versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numba", "numpy")}
+    return {"kiddfly": kiddfly.__version__, **libraries, "python": platform.python_version()}
+
+
+def _header(setup: Setup, versions: Mapping[str, str]) -> dict[str, Any]:
+    return {
+        "kind": KIND,
+        "format": FORMAT,
+        "game": setup.game.id,
+        "policies": list(setup.policies),
+        "seed": setup.seed,
+        "random_opening": setup.random_opening,
+        "versions": dict(versions),
+        "options": setup.game._plain_options,
+    }
+
+
+def _lines(objects: Iterable[Any]) -> str:
+    return "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in objects)
+
+
+def read_journal(path: str | os.PathLike[str]) -> tuple[Setup, dict[str, str], Games]:
+    """A last line that was cut off by a crash is left out. Any other damage is an error."""
+    lines = read_text(Path(path), _MAX_BYTES).split("\n")
+    parsed = []
+    for number, line in enumerate(lines, 1):
+        try:
+            parsed += [(number, json.loads(line))] if line.strip() else []
+        except (ValueError, RecursionError):
+            if number < len(lines) or not parsed:
+                raise DataFileError(f"{path}: line {number} is not a line of a {KIND}") from None
+    with blaming(path):
+        setup, versions = _read_header(parsed[0][1] if parsed else None)
+    games: Games = {}
+    for number, data in parsed[1:]:
+        with blaming(f"{path}: line {number}"):
+            game = _read_game(setup, data)
+        games.setdefault(game.fixture, game)
+    return setup, versions, games
+
+
+def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
+    checked_format(data, KIND, FORMAT)
+    keys = ["kind", "format", "game", "policies", "seed", "random_opening", "versions", "options"]
+    found = entries(data, keys)
+    names = found["policies"]
+    are_names = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    if not are_names or not 2 <= len(names) == len(set(names)):
+        raise InputError(f"policies must be two or more different names, not {names!r}")
+    if not isinstance(found["versions"], dict):
+        raise InputError(f"versions must be a table, not {found['versions']!r}")
+    setup = Setup(
+        game_from_data(found["game"], found["options"]),
+        tuple(names),
+        whole_number("seed", found["seed"], 0),
+        whole_number("random_opening", found["random_opening"], 0),
+    )
+    return setup, found["versions"]
+
+
+def _read_game(setup: Setup, data: Any) -> Played:
+    found = entries(data, Played._fields)
+    for key in ("seating", "returns", "decisions", "seconds"):
+        values, seats = found[key], setup.game.num_players
+        is_list = isinstance(values, list) and len(values) == seats
+        if not (is_list and all(type(v) in (int, float) and abs(v) < math.inf for v in values)):
+            raise InputError(f"{key} must be {seats} numbers, not {values!r}")
+        found[key] = tuple(values)
+    if found["seating"] not in setup.seating_numbers:
+        raise InputError(f"seating {list(found['seating'])} is not one that this arena plays")
+    if not isinstance(found["truncated"], bool):
+        raise InputError(f"truncated must be true or false, not {found['truncated']!r}")
+    whole_number("deal", found["deal"], 0)
+    return Played(**found)
+
+
+def open_journal(path: str | os.PathLike[str], setup: Setup) -> Games:
+    """Begin the file, or make it ready to go on with, and return the games that it has."""
+    versions = current_versions()
+    header = _header(setup, versions)
+    games: Games = {}
+    file = Path(path).expanduser()
+    if file.is_file() and file.stat().st_size:
+        stored_setup, versions, games = read_journal(path)
+        stored = _header(stored_setup, versions)
+        # The bots may change between releases, so their games must not be mixed.
+        same_release = versions.get("kiddfly") == kiddfly.__version__
+        for key in header:
+            if stored[key] != header[key] and not (key == "versions" and same_release):
+                detail = "" if key == "options" else f" ({stored[key]}, not {header[key]})"
+                raise DataFileError(
+                    f"{path} is from an arena with other {key}{detail}; "
+                    "give the same to resume it, or name another file"
+                )
+    write_journal(path, setup, versions, games.values())
+    return games
+
+
+def write_journal(
+    path: str | os.PathLike[str], setup: Setup, versions: Mapping[str, str], games: Iterable[Played]
+) -> None:
+    write_atomically(path, _lines([_header(setup, versions), *[game._asdict() for game in games]]))
+
+
+def append_games(path: str | os.PathLike[str], games: Iterable[Played]) -> None:
+    try:
+        with open(Path(path).expanduser(), "a", encoding="utf-8", newline="\n") as file:
+            file.write(_lines(game._asdict() for game in games))
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise DataFileError(f"{path}: cannot be written: {error.strerror}") from None

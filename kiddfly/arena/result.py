@@ -1,0 +1,185 @@
+"""An arena's games, and what they show."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.arena.journal import read_journal, write_journal
+from kiddfly.arena.plot import save_plot
+from kiddfly.arena.schedule import Fixture, Played, Setup
+from kiddfly.arena.statistics import Estimate, elo_ratings, mean_estimate, require_scipy
+from kiddfly.errors import InputError, one_of
+from kiddfly.game import Game
+
+MIN_DEALS = 2
+_TIE = 1e-9
+
+
+class Tally(NamedTuple):
+    """A win is the best return in the game, alone or shared, unless everyone shares it."""
+
+    wins: int
+    draws: int
+    losses: int
+    truncations: int
+
+
+class Pairing(NamedTuple):
+    """How one policy did against another."""
+
+    share: Estimate
+    """Of the comparisons between a seat of each, the part that it won. A tie counts half."""
+    mean_return: Estimate
+
+
+def _mean_return(game: Played, policy: int) -> float:
+    return float(
+        np.mean([r for r, p in zip(game.returns, game.seating, strict=True) if p == policy])
+    )
+
+
+def _share(game: Played, policy: int) -> float:
+    returns, is_own = np.array(game.returns), np.array(game.seating) == policy
+    leads = returns[is_own, None] - returns[~is_own]
+    return float(np.mean((leads > _TIE) + (np.abs(leads) <= _TIE) / 2))
+
+
+def _outcome(game: Played, seat: int) -> str:
+    if game.truncated:
+        return "truncations"
+    if max(game.returns) - min(game.returns) <= _TIE:
+        return "draws"
+    return "wins" if game.returns[seat] >= max(game.returns) - _TIE else "losses"
+
+
+@dataclass(frozen=True, eq=False)
+class ArenaResult:
+    """Estimates use only the deals that every pair has finished in every seating."""
+
+    _setup: Setup
+    versions: Mapping[str, str]
+    games: tuple[Played, ...]
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "ArenaResult":
+        """Read the file that an arena wrote, finished or not."""
+        setup, versions, games = read_journal(path)
+        return cls(setup, versions, tuple(sorted(games.values())))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the file that `out` would have kept."""
+        write_journal(path, self._setup, self.versions, self.games)
+
+    @property
+    def game(self) -> Game:
+        return self._setup.game
+
+    @property
+    def policies(self) -> tuple[str, ...]:
+        return self._setup.policies
+
+    @property
+    def anchor(self) -> str:
+        """The policy whose rating is 0: `random` if it played, and otherwise the first."""
+        return "random" if "random" in self.policies else self.policies[0]
+
+    @cached_property
+    def _by_fixture(self) -> dict[Fixture, Played]:
+        return {game.fixture: game for game in self.games}
+
+    @cached_property
+    def _whole_deals(self) -> list[int]:
+        counts = Counter(game.deal for game in self.games)
+        return sorted(deal for deal in counts if counts[deal] == len(self._setup.seating_numbers))
+
+    def _number(self, policy: str) -> int:
+        return self.policies.index(one_of("policy", policy, self.policies))
+
+    def _by_deal(
+        self, measure: Callable[[Played, int], float], policy: int, other: int
+    ) -> NDArray[np.float64]:
+        require_scipy()
+        if len(self._whole_deals) < MIN_DEALS:
+            raise InputError(f"an interval needs {MIN_DEALS} whole deals; resume the arena first")
+        seatings = self._setup.seatings[min(policy, other), max(policy, other)]
+        table = [
+            [measure(self._by_fixture[Fixture(deal, seating)], policy) for seating in seatings]
+            for deal in self._whole_deals
+        ]
+        means: NDArray[np.float64] = np.mean(table, axis=1)
+        return means
+
+    def _return_estimate(self, by_deal: NDArray[np.float64]) -> Estimate:
+        is_open = self.game._pays_early or np.abs(by_deal).max() > 1
+        return mean_estimate(by_deal, None if is_open else (-1.0, 1.0))
+
+    def pairing(self, policy: str, against: str) -> Pairing:
+        pair = self._number(policy), self._number(against)
+        if policy == against:
+            raise InputError(f"{policy} did not play itself")
+        share = mean_estimate(self._by_deal(_share, *pair), (0.0, 1.0))
+        return Pairing(share, self._return_estimate(self._by_deal(_mean_return, *pair)))
+
+    def mean_return(self, policy: str) -> Estimate:
+        """Over all of its opponents."""
+        number = self._number(policy)
+        others = [other for other in range(len(self.policies)) if other != number]
+        by_opponent = [self._by_deal(_mean_return, number, other) for other in others]
+        return self._return_estimate(np.mean(by_opponent, axis=0))
+
+    def ratings(self) -> dict[str, Estimate]:
+        """On the Elo scale, relative to `anchor`."""
+        shares = {pair: self._by_deal(_share, *pair) for pair in self._setup.seatings}
+        estimates = elo_ratings(shares, len(self.policies), self._number(self.anchor))
+        return dict(zip(self.policies, estimates, strict=True))
+
+    def by_seat(self, policy: str) -> list[Tally]:
+        number, tallies = self._number(policy), []
+        for seat in range(self.game.num_players):
+            counts = Counter(_outcome(g, seat) for g in self.games if g.seating[seat] == number)
+            tallies.append(Tally(*[counts[name] for name in Tally._fields]))
+        return tallies
+
+    def seconds_per_move(self, policy: str) -> float:
+        """Wall time inside the policy, shared evenly over each batch."""
+        number = self._number(policy)
+        own = [(g, seat) for g in self.games for seat, p in enumerate(g.seating) if p == number]
+        return sum(g.seconds[s] for g, s in own) / max(sum(g.decisions[s] for g, s in own), 1)
+
+    def summary(self) -> dict[str, Any]:
+        """All of the above as plain data."""
+        ratings, pairings = self.ratings(), []
+        for first, second in self._setup.seatings:
+            names = self.policies[second], self.policies[first]
+            estimates = {k: v._asdict() for k, v in self.pairing(*names)._asdict().items()}
+            pairings.append({"policy": names[0], "against": names[1], **estimates})
+        return {
+            "game": self.game.id,
+            "options": self.game._option_labels,
+            "seed": self._setup.seed,
+            "random_opening": self._setup.random_opening,
+            "versions": dict(self.versions),
+            "games": len(self.games),
+            "deals": len(self._whole_deals),
+            "anchor": self.anchor,
+            "policies": {
+                name: {
+                    "rating": ratings[name]._asdict(),
+                    "mean_return": self.mean_return(name)._asdict(),
+                    "by_seat": [tally._asdict() for tally in self.by_seat(name)],
+                    "seconds_per_move": self.seconds_per_move(name),
+                }
+                for name in self.policies
+            },
+            "pairings": pairings,
+        }
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw the ratings and their intervals. The file's ending gives its type."""
+        save_plot(path, str(self.game), self.anchor, self.ratings())

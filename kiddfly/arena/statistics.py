@@ -1,0 +1,91 @@
+"""Means and ratings with 95% intervals.
+
+The games of one deal share their dice, so the deal, and never the game, is the unit of sampling.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.errors import missing_extra
+
+_UPPER_QUANTILE = 0.975
+_ELO_PER_LOGIT = 400 / math.log(10)
+# Each pair is credited with this many deals won outright by each side, which keeps ratings finite.
+_PRIOR_DEALS = 0.25
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+
+def require_scipy() -> None:
+    try:
+        import scipy  # noqa: F401
+    except ImportError:
+        raise missing_extra("arena", "the arena") from None
+
+
+def _t_quantile(deals: int) -> float:
+    from scipy import stats
+
+    return float(stats.t.ppf(_UPPER_QUANTILE, deals - 1))
+
+
+def mean_estimate(by_deal: NDArray[np.float64], bounds: tuple[float, float] | None) -> Estimate:
+    """Student's interval. With known bounds, one deal at each is added to the sample for it.
+
+    That is Agresti and Coull's remedy: without it, a clean sweep would claim to be certain.
+    """
+    sample = by_deal if bounds is None else np.append(by_deal, bounds)
+    margin = _t_quantile(len(sample)) * sample.std(ddof=1) / math.sqrt(len(sample))
+    low, high = np.clip(sample.mean() + np.array([-margin, margin]), *bounds or (None, math.inf))
+    value = by_deal.mean()
+    return Estimate(float(value), float(min(low, value)), float(max(high, value)))
+
+
+def elo_ratings(
+    shares: Mapping[tuple[int, int], NDArray[np.float64]], count: int, anchor: int
+) -> list[Estimate]:
+    """Bradley-Terry ratings from each pair's share of the points, deal by deal.
+
+    The intervals come from the sandwich estimate of variance, which holds however the games of a
+    deal depend on each other, and even if no single scale fits the policies.
+    """
+    from scipy import optimize, special
+
+    design = np.zeros((len(shares), count))
+    for row, pair in enumerate(shares):
+        design[row, list(pair)] = 1, -1
+    design = np.delete(design, anchor, axis=1)
+    points = np.array(list(shares.values()))
+    deals = points.shape[1]
+    won, weight = points.sum(axis=1) + _PRIOR_DEALS, deals + 2 * _PRIOR_DEALS
+
+    def loss(strengths: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        lead = design @ strengths
+        value = weight * np.logaddexp(0, lead).sum() - won @ lead
+        return float(value), design.T @ (weight * special.expit(lead) - won)
+
+    def curvature(strengths: NDArray[np.float64]) -> NDArray[np.float64]:
+        expected = special.expit(design @ strengths)
+        matrix: NDArray[np.float64] = design.T * (weight * expected * (1 - expected)) @ design
+        return matrix
+
+    start = np.zeros(count - 1)
+    strengths = optimize.minimize(loss, start, jac=True, hess=curvature, method="trust-exact").x
+    expected = special.expit(design @ strengths)
+    pulls = design.T @ (points - expected[:, None])
+    prior = design.T * (_PRIOR_DEALS * (expected**2 + (1 - expected) ** 2)) @ design
+    inverse = np.linalg.inv(curvature(strengths))
+    variances = np.diag(inverse @ (pulls @ pulls.T * deals / (deals - 1) + prior) @ inverse)
+    values, margins = (
+        np.insert(_ELO_PER_LOGIT * logits, anchor, 0.0).tolist()
+        for logits in (strengths, _t_quantile(deals) * np.sqrt(variances))
+    )
+    return [Estimate(v, v - m, v + m) for v, m in zip(values, margins, strict=True)]

@@ -1,0 +1,133 @@
+"""`kiddfly arena`"""
+
+import sys
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kiddfly.arena import ArenaResult, PolicyError, arena
+from kiddfly.arena.plot import new_figure
+from kiddfly.arena.run import DEFAULT_BATCH_SIZE, DEFAULT_GAMES
+from kiddfly.cli import common
+
+
+def arena_command(
+    game_id: common.GameId,
+    policies: Annotated[
+        list[str], typer.Argument(help="Two or more, as in: random greedy mcts:1000 module:policy")
+    ],
+    games: Annotated[int, typer.Option(help="At least this many for each pair.")] = DEFAULT_GAMES,
+    options: common.GameOptions = None,
+    random_opening: Annotated[
+        int, typer.Option(help="Play this many decisions of each deal at random.")
+    ] = 0,
+    out: Annotated[
+        Path | None, typer.Option(help="Keep finished games in this file, and resume from it.")
+    ] = None,
+    records: Annotated[Path | None, typer.Option(help="A folder for all games' records.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the ratings in this file.")] = None,
+    batch_size: Annotated[int, typer.Option(help="Games played at once.")] = DEFAULT_BATCH_SIZE,
+    seed: common.Seed = 0,
+    workers: common.Threads = None,
+    ray: common.Ray = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Play a round robin, and rate the policies with 95% intervals. Exits with 1 if one fails."""
+    game = common.game_from(game_id, options)
+    if plot is not None:
+        new_figure(plot)
+    try:
+        # Whatever a policy prints must not end up in the JSON.
+        with redirect_stdout(sys.stderr), common.progress_bar("Playing", None) as progress:
+            result = arena(
+                game,
+                policies,
+                games,
+                seed,
+                common.thread_count(workers),
+                random_opening=random_opening,
+                out=out,
+                records=records,
+                batch_size=batch_size,
+                ray=ray or False,
+                progress=progress,
+            )
+    except PolicyError as error:
+        _report_failure(error, out)
+        raise typer.Exit(1) from None
+    if as_json:
+        common.print_json(result.summary())
+    else:
+        _print(result)
+    if plot is not None:
+        result.plot(plot)
+
+
+def _report_failure(error: PolicyError, out: Path | None) -> None:
+    game_id, finished = error.record.game.id, len(error.result.games)
+    file = common.unused_name(f"{game_id}-failure", ".json")
+    error.record.save(file)
+    lines = [*getattr(error, "__notes__", []), f"kiddfly: {error}"]
+    lines.append(f"See the game with: kiddfly replay {file}")
+    if finished:
+        if out is None:
+            error.result.save(out := common.unused_name(f"{game_id}-arena", ".jsonl"))
+        lines.append(f"{finished:,} finished games are kept. To go on from them, use --out {out}")
+    print(*lines, sep="\n", file=sys.stderr)
+
+
+def _interval(estimate: Mapping[str, float], form: str) -> str:
+    value, low, high = (format(number, form) for number in estimate.values())
+    return f"{value} [{low}, {high}]"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds * 1e3:,.2f} ms" if seconds >= 1e-4 else f"{seconds * 1e6:.1f} us"
+
+
+def _verdict(pairing: Mapping[str, Any]) -> str:
+    share = pairing["share"]
+    return "stronger" if share["low"] > 0.5 else "weaker" if share["high"] < 0.5 else "not clear"
+
+
+def _print(result: ArenaResult) -> None:
+    summary = result.summary()
+    print(result.game)
+    print("{games:,} games in {deals:,} deals, seed {seed}. Intervals are 95%.\n".format(**summary))
+    ranked = sorted(summary["policies"].items(), key=lambda entry: -entry[1]["rating"]["value"])
+    common.print_table(
+        ["Policy", "Elo", "Mean return", "A move"],
+        [
+            [
+                name,
+                "0 (anchor)" if name == result.anchor else _interval(entry["rating"], ".0f"),
+                _interval(entry["mean_return"], "+.2f"),
+                _duration(entry["seconds_per_move"]),
+            ]
+            for name, entry in ranked
+        ],
+    )
+    print()
+    common.print_table(
+        ["Policy", "Against", "Share", "It is"],
+        [
+            [
+                pairing["policy"],
+                pairing["against"],
+                _interval(pairing["share"], ".1%"),
+                _verdict(pairing),
+            ]
+            for pairing in summary["pairings"]
+        ],
+    )
+    print("\nWins/draws/losses/truncations")
+    common.print_table(
+        ["Policy", *[f"Seat {seat}" for seat in range(result.game.num_players)]],
+        [
+            [name, *["/".join(map(str, tally.values())) for tally in entry["by_seat"]]]
+            for name, entry in ranked
+        ],
+    )

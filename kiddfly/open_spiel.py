@@ -1,0 +1,182 @@
+"""The games inside OpenSpiel. Importing this registers each as `kiddfly_<id>` with `pyspiel`.
+
+It needs the `open_spiel` extra. OpenSpiel's C++ `MCTSBot` cannot play games that are written in
+Python, so use its Python search, as `MCTSPolicy` does.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kiddfly.errors import InputError, missing_extra, whole_number
+from kiddfly.game import Game, load_game
+from kiddfly.options import FileOption
+from kiddfly.policies import Decisions
+from kiddfly.registry import list_games
+from kiddfly.state import State
+
+try:
+    import pyspiel
+    from open_spiel.python.algorithms import mcts
+except ImportError:
+    raise missing_extra("open_spiel", "the OpenSpiel bridge") from None
+
+__all__ = ["MCTSPolicy", "mcts_100", "to_open_spiel"]
+
+# OpenSpiel wants bounds that a kiddfly game does not declare. These are beyond any of ours.
+_LONGEST_GAME = 1_000_000_000
+_LARGEST_SCORE = 2_000_000.0
+
+
+def _game_type(game: Game) -> Any:
+    kinds, valid = pyspiel.GameType, game._definition.valid_options
+    players: Any = valid.get("players")
+    return kinds(
+        short_name=f"kiddfly_{game.id}",
+        long_name=game._definition.title,
+        dynamics=kinds.Dynamics.SEQUENTIAL,
+        chance_mode=(
+            kinds.ChanceMode.EXPLICIT_STOCHASTIC
+            if game.max_chance_outcomes()
+            else kinds.ChanceMode.DETERMINISTIC
+        ),
+        information=kinds.Information.PERFECT_INFORMATION,
+        utility=kinds.Utility.ZERO_SUM,
+        reward_model=kinds.RewardModel.REWARDS if game._pays_early else kinds.RewardModel.TERMINAL,
+        max_num_players=getattr(players, "high", game.num_players),
+        min_num_players=getattr(players, "low", game.num_players),
+        provides_information_state_string=False,
+        provides_information_state_tensor=False,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification={name: option.default for name, option in valid.items()},
+    )
+
+
+class _Game(pyspiel.Game):  # type: ignore[misc]
+    def __init__(self, game: Game, parameters: dict[str, Any]) -> None:
+        bound = _LARGEST_SCORE if game._pays_early else 1.0
+        facts = pyspiel.GameInfo(
+            num_distinct_actions=game.num_distinct_actions(),
+            max_chance_outcomes=game.max_chance_outcomes(),
+            num_players=game.num_players,
+            min_utility=-bound,
+            max_utility=bound,
+            utility_sum=0.0,
+            max_game_length=_LONGEST_GAME,
+        )
+        super().__init__(_game_type(game), facts, parameters)
+        self.inner = game
+
+    def new_initial_state(self) -> "_State":
+        return _State(self, self.inner.new_initial_state())
+
+    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> "_Observer":
+        return _Observer(self.inner)
+
+
+class _State(pyspiel.State):  # type: ignore[misc]
+    def __init__(self, game: _Game, inner: State) -> None:
+        super().__init__(game)
+        self.inner = inner
+        self._held = [0.0] * inner.game.num_players
+
+    def current_player(self) -> int:
+        return self.inner.current_player()
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return self.inner.legal_actions()
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        return self.inner.chance_outcomes()
+
+    def _apply_action(self, action: int) -> None:
+        if not self.inner.is_chance_node():
+            self._held = self.inner.returns()
+        self.inner.apply_action(action)
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        game = self.inner.game
+        return (game._outcome_texts if player == pyspiel.PlayerId.CHANCE else game._action_texts)[
+            action
+        ]
+
+    def is_terminal(self) -> bool:
+        return self.inner.is_terminal()
+
+    def returns(self) -> list[float]:
+        return self.inner.returns()
+
+    def rewards(self) -> list[float]:
+        """Since the last decision: OpenSpiel does not collect rewards at chance nodes."""
+        return [now - then for now, then in zip(self.returns(), self._held, strict=True)]
+
+    def __str__(self) -> str:
+        return self.inner.to_text()
+
+
+class _Observer:
+    def __init__(self, game: Game) -> None:
+        self.tensor = np.zeros(game.observation_shape, np.float32)
+        self.dict = {"observation": self.tensor}
+
+    def set_from(self, state: _State, player: int) -> None:
+        self.tensor[:] = state.inner.observation(player)
+
+    def string_from(self, state: _State, player: int) -> str:
+        return str(state)
+
+
+def to_open_spiel(state: State) -> Any:
+    """A `pyspiel.State` at this position, with no history."""
+    game, valid = state.game, state.game._definition.valid_options
+    plain = {name: v for name, v in game.options.items() if not isinstance(valid[name], FileOption)}
+    return _State(_Game(game, plain), state.clone())
+
+
+@dataclass(frozen=True)
+class MCTSPolicy:
+    """OpenSpiel's Python MCTS, with one random rollout for each simulation, as a kiddfly policy."""
+
+    simulations: int = 100
+
+    def __post_init__(self) -> None:
+        whole_number("simulations", self.simulations, 2)
+
+    @property
+    def name(self) -> str:
+        return f"open_spiel_mcts:{self.simulations}"
+
+    def __call__(self, batch: Decisions) -> list[int]:
+        if batch.game._pays_early:
+            raise InputError("OpenSpiel's MCTS cannot play a game that pays before its end")
+        return list(map(self._search, batch.states, batch.seed.tolist()))
+
+    def _search(self, state: State, seed: int) -> int:
+        if len(legal := state.legal_actions()) == 1:
+            return legal[0]
+        root, rng = to_open_spiel(state), np.random.RandomState(np.random.MT19937(seed))
+        evaluator = mcts.RandomRolloutEvaluator(1, rng)
+        return int(
+            mcts.MCTSBot(root.get_game(), 2, self.simulations, evaluator, random_state=rng).step(
+                root
+            )
+        )
+
+
+mcts_100 = MCTSPolicy(100)
+"""For the command line: `kiddfly arena GAME random kiddfly.open_spiel:mcts_100`."""
+
+
+def _register(game_id: str) -> None:
+    def make(self: _Game, parameters: dict[str, Any] | None = None) -> None:
+        _Game.__init__(self, load_game(game_id, **parameters or {}), parameters or {})
+
+    # OpenSpiel keeps a class for each game, and pickles by its name.
+    globals()[game_id] = type(game_id, (_Game,), {"__init__": make, "__module__": __name__})
+    pyspiel.register_game(_game_type(load_game(game_id)), globals()[game_id])
+
+
+for _game_id in list_games():
+    _register(_game_id)

@@ -1,0 +1,42 @@
+import pickle
+
+import numpy as np
+import pytest
+
+from kiddfly.arena import arena
+from tests.helpers import random_game, short
+
+pyspiel = pytest.importorskip("pyspiel")
+bridge = pytest.importorskip("kiddfly.open_spiel")
+
+
+def test_open_spiels_own_simulation_test(game):
+    theirs = pyspiel.load_game(f"kiddfly_{game.id}", {"players": game.num_players})
+    assert theirs.num_players() == game.num_players
+    pyspiel.random_sim_test(theirs, num_sims=2, serialize=False, verbose=False)
+
+
+def test_with_dense_rewards():
+    theirs = pyspiel.load_game("kiddfly_freshwater_fly_v0(players=4,reward=score,max_rounds=6)")
+    pyspiel.random_sim_test(theirs, num_sims=2, serialize=False, verbose=False)
+
+
+def test_states_serialise(game):
+    limit = {name: value for name, value in short(game).options.items() if isinstance(value, int)}
+    theirs = pyspiel.load_game(f"kiddfly_{game.id}", limit)
+    pyspiel.random_sim_test(theirs, num_sims=1, serialize=True, verbose=False)
+    assert pickle.loads(pickle.dumps(theirs)).inner == short(game)
+
+
+def test_a_position_carries_over(game):
+    state = [state for state in random_game(game, 0) if state.current_player() >= 0][10]
+    theirs = bridge.to_open_spiel(state)
+    assert theirs.legal_actions() == state.legal_actions()
+    assert np.array_equal(theirs.observation_tensor(1), state.observation(1))
+    theirs.clone().apply_action(state.legal_actions()[0])
+    assert str(theirs) == state.to_text()
+
+
+def test_open_spiels_search_enters_the_arena_and_beats_random():
+    result = arena("loyal_captain_v0", ["random", bridge.MCTSPolicy(25)], games=14)
+    assert result.pairing("open_spiel_mcts:25", "random").share.value > 0.7

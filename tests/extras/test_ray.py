@@ -1,0 +1,75 @@
+"""Ray probes outside addresses as it starts, so these run only where loopback is all there is.
+
+`.ci/run` shows how to make such a network namespace.
+"""
+
+import json
+import os
+import signal
+import socket
+
+import pytest
+
+from kiddfly.arena import PolicyError, arena
+from kiddfly.fuzz import fuzz
+from tests.core.test_arena import first, untimed
+from tests.helpers import ROOT, run_command
+
+if [name for _, name in socket.if_nameindex()] != ["lo"]:
+    pytest.skip("needs a network namespace with only loopback", allow_module_level=True)
+os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+ray = pytest.importorskip("ray")
+
+
+def test_the_command_starts_its_own_ray():
+    command = ("fuzz", "loyal_captain_v0", "--games", 500, "--json", "--threads", 2)
+    here, there = (json.loads(run_command(*command, *more).stdout) for more in ([], ["--ray"]))
+    assert there["coverage"] == here["coverage"]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    os.environ["PYTHONPATH"] = str(ROOT)
+    yield ray.init("local", num_cpus=2, include_dashboard=False).address_info["gcs_address"]
+    ray.shutdown()
+
+
+def test_an_arena_gives_the_same_results_though_a_worker_is_killed(cluster, tmp_path):
+    driver = os.getpid()
+
+    def dies_once(batch):
+        (tmp_path / f"worker-{os.getpid()}").touch()
+        if 40 in batch.game_index and os.getpid() != driver and not (tmp_path / "died").exists():
+            (tmp_path / "died").touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return first(batch)
+
+    entrants = {"random": "random", "mine": dies_once}
+    result = arena("quedah_merchant_v0", entrants, 96, batch_size=8, ray=True)
+    assert (tmp_path / "died").exists()
+    assert len(list(tmp_path.glob("worker-*"))) >= 2
+    assert untimed(result) == untimed(arena("quedah_merchant_v0", entrants, 96))
+
+
+def test_a_failing_policy_is_reported_from_a_worker(cluster):
+    with pytest.raises(PolicyError, match="the policy broken raised ZeroDivisionError"):
+        arena("loyal_captain_v0", {"random": "random", "broken": lambda batch: 1 / 0}, ray=True)
+
+
+def test_a_fuzz_finds_the_same_failure(cluster):
+    def calm(state):
+        return max(state.scores()) < 7
+
+    here, there = (
+        fuzz("loyal_captain_v0", invariant=calm, vary=True, ray=on) for on in (False, True)
+    )
+    assert there.failure == here.failure is not None
+    assert there.coverage == here.coverage
+
+
+def test_the_command_joins_a_cluster_by_its_address(cluster):
+    command = ("arena", "loyal_captain_v0", "random", "greedy", "--games", 40, "--json")
+    here, there = (
+        json.loads(run_command(*command, *more).stdout) for more in ([], ["--ray", cluster])
+    )
+    assert there["pairings"] == here["pairings"]
