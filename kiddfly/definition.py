@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,6 +11,9 @@ from kiddfly.engine import state_kernels
 from kiddfly.engine.kernels import kernel
 from kiddfly.engine.rules import Record, Rules
 from kiddfly.options import Option
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class Symmetry(NamedTuple):
@@ -25,6 +28,18 @@ class Symmetry(NamedTuple):
     def map_action(self, action: ArrayLike) -> NDArray[np.int64]:
         """What an action, or an array of them, becomes in the image."""
         return np.take(np.argsort(self.action), np.asarray(action))
+
+
+class Overlay(NamedTuple):
+    """What a picture shows besides the position."""
+
+    status: str
+    """The last line of the position's text."""
+    caption: str
+    previous: Record | None
+    """An earlier position, from which the changes are to be marked."""
+    probabilities: Mapping[int, float]
+    """Of those legal actions that have any."""
 
 
 class Definition(ABC):
@@ -71,6 +86,17 @@ class Definition(ABC):
     def render(self, state: Record) -> str:
         """The state as text for a person."""
         return "\n".join(f"{key}: {value}" for key, value in self.write_position(state).items())
+
+    def draw(self, state: Record, overlay: Overlay) -> "Image":
+        """The state as an RGB picture. Its size must be even, and depend only on the options.
+
+        This is optional. Import Pillow or `kiddfly.drawing` inside it, as both need an extra.
+        """
+        raise NotImplementedError
+
+    @classmethod
+    def has_drawing(cls) -> bool:
+        return cls.draw is not Definition.draw
 
     def final_info(self, state: Record) -> dict[str, Any]:
         """What to add to every agent's last `info`."""

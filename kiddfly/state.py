@@ -1,19 +1,31 @@
 """One position, with OpenSpiel's method names and explicit chance."""
 
 import hashlib
+import io
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.arrays import copy_records
 from kiddfly.datafiles import plain_word
+from kiddfly.definition import Overlay
 from kiddfly.engine import state_kernels
 from kiddfly.engine.rules import CHANCE, TERMINAL
-from kiddfly.errors import IllegalActionError, as_integer, listed, whole_number
+from kiddfly.errors import (
+    IllegalActionError,
+    InputError,
+    as_integer,
+    listed,
+    missing_extra,
+    whole_number,
+)
 from kiddfly.positions import write_position
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
     from kiddfly.game import Game
 
 FORFEIT = "forfeit"
@@ -21,6 +33,10 @@ FORFEIT = "forfeit"
 
 def forfeit_rewards(players: int, offender: int) -> list[float]:
     return [-1.0 if seat == offender else 1 / (players - 1) for seat in range(players)]
+
+
+def has_pillow() -> bool:
+    return find_spec("PIL") is not None
 
 
 def _restore_state(game: "Game", text: str, earlier_returns: list[float] | None) -> "State":
@@ -200,10 +216,54 @@ class State:
 
     def render(self) -> str:
         """The position as several lines for a person."""
-        picture = self._game._definition.render(self._records[0])
+        text = self._game._definition.render(self._records[0])
         if self._forfeiter is None:
-            return picture
-        return f"{picture}\nPlayer {self._forfeiter} forfeits by an illegal action."
+            return text
+        return f"{text}\nPlayer {self._forfeiter} forfeits by an illegal action."
+
+    def picture(
+        self,
+        probabilities: ArrayLike | None = None,
+        *,
+        previous: "State | None" = None,
+        caption: str = "",
+    ) -> "Image":
+        """The position as a Pillow image. It needs the extra "draw".
+
+        `probabilities` has one for each action, and those of the legal actions are shown.
+        What has changed since the position `previous` is marked as the last move.
+        """
+        definition = self._game._definition
+        if not definition.has_drawing():
+            raise InputError(f"{self._game.id} has no drawing")
+        if not has_pillow():
+            raise missing_extra("draw", "a picture")
+        overlay = Overlay(
+            status=self.render().rpartition("\n")[2],
+            caption=str(caption),
+            previous=None if previous is None else self._game._as_state(previous)._records[0],
+            probabilities={} if probabilities is None else self._of_legal_actions(probabilities),
+        )
+        return definition.draw(self._records[0], overlay)
+
+    def _of_legal_actions(self, probabilities: ArrayLike) -> dict[int, float]:
+        count = self._game.num_distinct_actions()
+        try:
+            values = np.asarray(probabilities, np.float64)
+        except (TypeError, ValueError):
+            values = np.empty(0)
+        if values.shape != (count,) or not ((values >= 0) & (values <= 1)).all():
+            raise InputError(f"probabilities must be {count} numbers from 0 to 1, one an action")
+        actions = [] if self.is_chance_node() else self.legal_actions()
+        return {action: float(values[action]) for action in actions if values[action]}
+
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows. With None, it shows the text."""
+        if not (self._game._definition.has_drawing() and has_pillow()):
+            return None
+        file = io.BytesIO()
+        self.picture().save(file, "PNG")
+        return file.getvalue()
 
     def clone(self) -> "State":
         clone = State(self._game, copy_records(self._records), self._forfeiter)

@@ -1,20 +1,40 @@
 """`kiddfly replay`"""
 
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kiddfly.cli.common import progress_bar
+from kiddfly.errors import InputError, missing_extra
 from kiddfly.records import GameRecord
-from kiddfly.state import State
+from kiddfly.state import State, has_pillow
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_FRAME_MILLISECONDS, _LAST_FRAME_MILLISECONDS = 600, 3000
 
 
 def replay_command(
     file: Annotated[Path, typer.Argument(help="A game record.")],
     boards: Annotated[bool, typer.Option("--boards", help="Show every position.")] = False,
+    gif: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Write an animation instead.")
+    ] = None,
 ) -> None:
     """Print a game record move by move, and then its last position."""
     record = GameRecord.load(file)
+    if gif is None:
+        _print_moves(record, boards)
+    elif gif.expanduser().resolve() == file.expanduser().resolve():
+        raise InputError(f"{gif}: the animation would replace the record")
+    else:
+        _animate(record, gif)
+
+
+def _print_moves(record: GameRecord, boards: bool) -> None:
     print(record.game)
     states = record.states()
     state = next(states)
@@ -40,3 +60,26 @@ def _show(state: State) -> None:
         print(f"\n{state.render()}\n{state.to_text()}\n")
     except (LookupError, ValueError, OverflowError) as error:  # a faulty rule can leave anything
         print(f"\nThis position is too broken to show: {error!r}\n")
+
+
+def _animate(record: GameRecord, path: Path) -> None:
+    if not has_pillow():
+        raise missing_extra("draw", "--gif")
+    from kiddfly.drawing.gif import write_gif
+
+    with progress_bar("Drawing", len(record.steps)) as report:
+        write_gif(path, _frames(record, report))
+    print(f"Wrote {path}")
+
+
+def _frames(record: GameRecord, report: Callable[[int], None]) -> Iterator[tuple["Image", int]]:
+    """A frame for each decision and for the end, captioned with the steps since the one before."""
+    previous, shown = None, 0
+    for played, state in enumerate(record.states()):
+        is_last = played == len(record.steps)
+        if is_last or not state.is_chance_node():
+            caption = "" if previous is None else "after " + "; ".join(record.steps[shown:played])
+            picture = state.picture(previous=previous, caption=caption)
+            yield picture, _LAST_FRAME_MILLISECONDS if is_last else _FRAME_MILLISECONDS
+            previous, shown = state, played
+            report(played)

@@ -13,7 +13,7 @@ from kiddfly.engine.rules import TERMINAL
 from kiddfly.envs import spaces
 from kiddfly.envs.episode import Episode
 from kiddfly.envs.logbook import record_from
-from kiddfly.envs.rendering import RENDER_METADATA, checked_render_mode, show
+from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.errors import InputError, listed, one_of
 from kiddfly.game import Game, as_game
 from kiddfly.records import GameRecord
@@ -38,12 +38,9 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
     ) -> None:
         super().__init__()
         self.game = game = as_game(game)
-        self.metadata = {
-            "name": game.id,
-            "is_parallelizable": False,
-            **copy.deepcopy(RENDER_METADATA),
-        }
-        self.render_mode = checked_render_mode(render_mode)
+        self.metadata = {"name": game.id, "is_parallelizable": False, **render_metadata(game)}
+        self.render_mode = checked_render_mode(self.game, render_mode)
+        self._viewer = Viewer()
         self.on_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL)
         self._names = [f"player_{seat}" for seat in range(game.num_players)]
         self._seats = {name: seat for seat, name in enumerate(self._names)}
@@ -93,6 +90,8 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         self.agent_selection = names[0]
         self._skip_agent_selection = None
         self._report()
+        if self.render_mode is not None:
+            self._watch(None)
 
     def step(self, action: Any) -> None:
         episode = self._episode
@@ -105,6 +104,8 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
             episode.forfeit()
         self._cumulative_rewards[self.agent_selection] = 0.0
         self._report()
+        if self.render_mode is not None:
+            self._watch(action)
 
     def _report(self) -> None:
         """Bring PettingZoo's attributes up to date with the episode."""
@@ -122,6 +123,9 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
             self.agent_selection = self._names[0]
         else:
             self.agent_selection = self._names[episode.player]  # type: ignore[index]
+
+    def _watch(self, action: Any) -> None:
+        self._viewer.note(0, self.game_state, action)
         if self.render_mode == "human":
             self.render()
 
@@ -167,11 +171,11 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         """Player 0's observation. No player has a secret, so that is the whole position."""
         return self._episode.live_state().observation(0)
 
-    def render(self) -> str | None:
-        return show(self._episode.live_state(), self.render_mode)
+    def render(self) -> Any:
+        return self._viewer.show([self._episode.live_state()], self.render_mode, self.metadata)[0]
 
     def close(self) -> None:
-        """Text needs no window, so there is nothing to release."""
+        self._viewer.close()
 
     def __copy__(self) -> "AECEnv":
         """A shallow copy would share the position, so that each would corrupt the other."""

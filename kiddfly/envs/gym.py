@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kiddfly.envs import spaces
 from kiddfly.envs.logbook import record_from
-from kiddfly.envs.rendering import RENDER_METADATA, checked_render_mode, show
+from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import as_integer
 from kiddfly.game import Game, as_game
@@ -26,7 +26,7 @@ class GymEnv(gymnasium.Env[NDArray[np.int8], int]):
     Other keywords are the game's options.
     """
 
-    metadata = RENDER_METADATA
+    metadata = render_metadata()  # `gymnasium.make` reads it before there is a game
 
     def __init__(
         self,
@@ -40,7 +40,9 @@ class GymEnv(gymnasium.Env[NDArray[np.int8], int]):
         **options: Any,
     ) -> None:
         self.game = as_game(game, **options)
-        self.render_mode = checked_render_mode(render_mode)
+        self.metadata = render_metadata(self.game)
+        self.render_mode = checked_render_mode(self.game, render_mode)
+        self._viewer = Viewer()
         self.observation_space = spaces.observation_box(self.game)
         self.action_space = spaces.action_space(self.game)
         self._versus = Versus(self.game, 1, opponent, seat, on_illegal, record)
@@ -66,7 +68,7 @@ class GymEnv(gymnasium.Env[NDArray[np.int8], int]):
         with self._versus.all_or_nothing():
             self._versus.reset(_THE_GAME, [seed], options.get("state") if options else None)
         super().reset(seed=None if seed is None else int(seed))
-        return self._shown()
+        return self._shown(None)
 
     def step(self, action: Any) -> tuple[NDArray[np.int8], float, bool, bool, dict[str, Any]]:
         versus = self._versus
@@ -80,7 +82,7 @@ class GymEnv(gymnasium.Env[NDArray[np.int8], int]):
             number = -1
         with versus.all_or_nothing():
             reward = versus.step(np.array([number], np.int64), _LIVE)
-        observation, info = self._shown()
+        observation, info = self._shown(number)
         truncated = bool(versus.truncated[0])
         return (
             observation,
@@ -90,14 +92,19 @@ class GymEnv(gymnasium.Env[NDArray[np.int8], int]):
             info,
         )
 
-    def _shown(self) -> tuple[NDArray[np.int8], dict[str, Any]]:
+    def _shown(self, action: int | None) -> tuple[NDArray[np.int8], dict[str, Any]]:
         versus = self._versus
         info = {"action_mask": versus.masks[0].copy(), "seat": int(versus.seats[0])}
         if versus.over[0]:
             info["scores"] = versus.scores[0].copy()
+        if self.render_mode is not None:
+            self._viewer.note(0, self.game_state, action)
         if self.render_mode == "human":
             self.render()
         return versus.observations[0].copy(), info
 
     def render(self) -> Any:
-        return show(self.game_state, self.render_mode)
+        return self._viewer.show([self.game_state], self.render_mode, self.metadata)[0]
+
+    def close(self) -> None:
+        self._viewer.close()

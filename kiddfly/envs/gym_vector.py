@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from kiddfly.arrays import action_array, chosen_indices
 from kiddfly.envs import spaces
 from kiddfly.envs.logbook import record_from
-from kiddfly.envs.rendering import RENDER_METADATA, checked_render_mode, show
+from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import InputError, listed, whole_number
 from kiddfly.game import Game, as_game
@@ -44,8 +44,9 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
         except ValueError:
             modes = listed(mode.value for mode in AutoresetMode)
             raise InputError(f"autoreset_mode is one of {modes}, not {autoreset_mode!r}") from None
-        self.metadata = {**RENDER_METADATA, "autoreset_mode": self.autoreset_mode}
-        self.render_mode = checked_render_mode(render_mode)
+        self.metadata = {**render_metadata(self.game), "autoreset_mode": self.autoreset_mode}
+        self.render_mode = checked_render_mode(self.game, render_mode)
+        self._viewer = Viewer()
         self.single_observation_space = spaces.observation_box(self.game)
         self.single_action_space = spaces.action_space(self.game)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -82,6 +83,9 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
         with self._versus.all_or_nothing():
             self._versus.reset(chosen, [seeds[index] for index in chosen], options.get("state"))
         super().reset(seed=None if seeds[0] is None else int(seeds[0]))
+        if self.render_mode is not None:
+            for index in chosen.tolist():
+                self._viewer.note(index, self._versus.state(index), None)
         return self._shown(np.isin(np.arange(self.num_envs), chosen))
 
     def _seed_for_each(self, seed: Any) -> list[Any]:
@@ -100,8 +104,9 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
         was_over = versus.over
         if self.autoreset_mode == AutoresetMode.DISABLED and was_over.any():
             raise RuntimeError(f"game {was_over.argmax()} is over: reset it with a reset_mask")
+        actions = action_array(actions, self.num_envs)
         with versus.all_or_nothing():
-            rewards = versus.step(action_array(actions, self.num_envs), ~was_over)
+            rewards = versus.step(actions, ~was_over)
             ended = versus.over & ~was_over
             truncated = ended & versus.truncated
             restarting = ended if self.autoreset_mode == AutoresetMode.SAME_STEP else was_over
@@ -109,6 +114,9 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
                 if restarting is ended:
                     final = self._final_info(ended)
                 versus.reset(np.flatnonzero(restarting))
+        if self.render_mode is not None:
+            for index, state in enumerate(self.game_states):
+                self._viewer.note(index, state, None if restarting[index] else actions[index])
         observations, info = self._shown(np.ones(self.num_envs, np.bool_))
         return observations, rewards, ended & ~truncated, truncated, {**final, **info}
 
@@ -143,4 +151,7 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
         return self._versus.observations.copy(), self._info(rows)
 
     def render(self) -> tuple[Any, ...]:
-        return tuple(show(state, self.render_mode) for state in self.game_states)
+        return self._viewer.show(self.game_states, self.render_mode, self.metadata)
+
+    def close_extras(self, **settings: Any) -> None:
+        self._viewer.close()

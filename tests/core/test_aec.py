@@ -15,6 +15,12 @@ import kiddfly
 from tests.helpers import random_game, short, step_randomly
 
 
+@pytest.fixture(autouse=True)
+def no_display(monkeypatch):
+    """So that "human" prints text, even on a desktop."""
+    monkeypatch.setenv("SDL_VIDEODRIVER", "none")
+
+
 def module_of(game):
     package = "fly_envs" if "fly" in game.id else "kidd_envs"
     return importlib.import_module(f"{package}.{game.id}")

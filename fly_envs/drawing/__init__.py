@@ -1,0 +1,73 @@
+"""A position as a picture of the river and the anglers. Importing this loads Pillow."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from PIL.Image import Image
+
+from fly_envs.actions import action_texts
+from fly_envs.components import Components
+from fly_envs.drawing.anglers import draw_angler
+from fly_envs.drawing.pieces import spoken
+from fly_envs.drawing.river import draw_river
+from fly_envs.drawing.supplies import draw_supplies
+from fly_envs.loader import COMPONENTS_OPTION, load_components
+from fly_envs.state import Phase
+from kiddfly.authoring import Record, listed
+from kiddfly.definition import Overlay
+from kiddfly.drawing import (
+    FOOTER,
+    HEADER,
+    MARGIN,
+    MUTED,
+    POLICY,
+    Box,
+    Canvas,
+    draw_headings,
+    new_page,
+    percent,
+)
+
+_WIDTH, _ANGLER_HEIGHT, _GAP = 1200, 132, 8
+_RIVER = Box(MARGIN, HEADER, 840, 412)
+_SUPPLIES = _RIVER.part(
+    _RIVER.width + 12, 0, _WIDTH - 2 * MARGIN - _RIVER.width - 12, _RIVER.height
+)
+_LIKELIEST = 6
+
+_SHIPPED = [load_components(name) for name in COMPONENTS_OPTION.shipped()]
+_STAND_IN = "Card and tile values are stand-ins, not the printed ones."
+_KEY = "The dots on a fish are its laps of the reel: green 1, black 2, yellow 3."
+
+
+def draw(
+    components: Components,
+    state: Record,
+    breakdowns: Sequence[dict[str, Any]],
+    leaders: list[int],
+    overlay: Overlay,
+) -> Image:
+    canvas = new_page(_WIDTH, int(_RIVER.height) + len(breakdowns) * (_ANGLER_HEIGHT + _GAP))
+    canvas.number_unwritable(map(spoken, components.species), "species ")
+    canvas.number_unwritable(map(spoken, components.hatch_colours), "colour ")
+    draw_river(canvas, _RIVER, components, state, overlay.previous)
+    draw_supplies(canvas, _SUPPLIES, components, state)
+    for seat, breakdown in enumerate(breakdowns):
+        top = _RIVER.height + _GAP + seat * (_ANGLER_HEIGHT + _GAP)
+        box = _RIVER.part(0, top, _WIDTH - 2 * MARGIN, _ANGLER_HEIGHT)
+        has_won = state.phase == Phase.FINISHED and seat in leaders
+        draw_angler(canvas, box, components, state, seat, breakdown, has_won)
+    _draw_key_or_policy(canvas, components, overlay)
+    progress = f"{components.name}, {state.rounds} rounds played"
+    draw_headings(canvas, "Freshwater Fly", progress, _STAND_IN * (components in _SHIPPED), overlay)
+    return canvas.finish()
+
+
+def _draw_key_or_policy(canvas: Canvas, components: Components, overlay: Overlay) -> None:
+    left, odds = canvas.box.at(MARGIN, canvas.box.height - FOOTER / 2), overlay.probabilities
+    if not odds:
+        canvas.text(left, _KEY, 11, MUTED)
+        return
+    texts, likeliest = action_texts(components), sorted(odds, key=lambda action: -odds[action])
+    line = listed(f"{texts[action]} ({percent(odds[action])})" for action in likeliest[:_LIKELIEST])
+    canvas.text(left, line, 14, POLICY, room=0.6 * _WIDTH, bold=True)

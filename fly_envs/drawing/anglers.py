@@ -1,0 +1,147 @@
+"""A player's panel: score, fly, finesse, reel, line, catch and cards."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from fly_envs.components import MAX_FINESSE, ROCK_NAMES, Components, Effect
+from fly_envs.drawing.pieces import (
+    draw_entries,
+    draw_fish,
+    draw_fly,
+    draw_label,
+    draw_tokens,
+    goal_text,
+    momentum_text,
+    spoken,
+)
+from fly_envs.state import FIRST_HATCH_ITEM, FISH_TO_FINISH, NONE, REEL_SPACES, Phase
+from fly_envs.table import face_of
+from kiddfly.authoring import Record, members
+from kiddfly.drawing import (
+    HIGHLIGHT,
+    INK,
+    MUTED,
+    RULE,
+    SEAT_COLOURS,
+    WHITE,
+    Box,
+    Canvas,
+    Point,
+    draw_die,
+    draw_seat_panel,
+    polar,
+)
+
+_METAL = "#dfe3e7"
+
+
+def draw_angler(
+    canvas: Canvas,
+    box: Box,
+    components: Components,
+    state: Record,
+    seat: int,
+    breakdown: dict[str, Any],
+    has_won: bool,
+) -> None:
+    angler, is_to_move = state.anglers[seat], state.player == seat and state.phase < Phase.HATCH
+    draw_seat_panel(canvas, box, seat, is_to_move)
+    if has_won:
+        canvas.rectangle(box.part(96, 11, 62, 21), HIGHLIGHT, INK, radius=10)
+        canvas.text(box.at(127, 21), "winner", 13, INK, align=0.5, bold=True)
+    if is_to_move and state.turn.die:
+        draw_die(canvas, box.at(146, 24), 30, int(state.turn.die))
+    _draw_standing(canvas, box, components, angler, SEAT_COLOURS[seat])
+    _draw_reel(canvas, box.at(232, 66), angler, SEAT_COLOURS[seat])
+    _draw_line(canvas, box.part(298, 0, 136, box.height), components, angler)
+    _draw_catch(canvas, box.part(448, 0, 280, box.height), components, angler)
+    draw_label(canvas, box.at(744, 15), "cards and goals")
+    cards = list(_cards(components, state, seat, breakdown))
+    draw_entries(canvas, box.part(744, 23, box.width - 752, box.height - 28), cards)
+
+
+def _draw_standing(
+    canvas: Canvas, box: Box, components: Components, angler: Record, colour: str
+) -> None:
+    width = canvas.text(box.at(14, 52), str(angler.score), 26, INK, room=60, bold=True)
+    canvas.text(
+        box.at(19 + width, 56),
+        f"points, dice total {angler.dice_total}",
+        12,
+        MUTED,
+        room=155 - width,
+    )
+    canvas.text(box.at(14, 83), "finesse", 13, MUTED)
+    for level in range(MAX_FINESSE):
+        fill = colour if level < angler.finesse else WHITE
+        canvas.circle(box.at(74 + 19 * level, 83), 7, fill, INK, 1)
+    canvas.text(box.at(14, 110), "no fly yet" if angler.fly == NONE else "fly", 13, MUTED)
+    if angler.fly != NONE:
+        draw_fly(canvas, box.at(56, 107), components, angler.fly)
+        canvas.text(box.at(80, 110), spoken(components.hatch_colours[angler.fly]), 13, INK, room=90)
+
+
+def _draw_reel(canvas: Canvas, centre: Point, angler: Record, colour: str) -> None:
+    has_fish = angler.line != NONE
+    if has_fish:
+        canvas.line([centre - 52j, centre + 150 - 52j, centre + 174 - 22j], MUTED, 1)
+    canvas.circle(centre, 53, _METAL, MUTED, 2)
+    canvas.circle(centre, 20, WHITE, MUTED, 1)
+    if has_fish:
+        canvas.line([centre, centre + polar(36, angler.handle / REEL_SPACES)], INK, 6)
+    canvas.circle(centre, 7, INK if has_fish else MUTED)
+    for space in range(REEL_SPACES):
+        at, is_held = centre + polar(36, space / REEL_SPACES), has_fish and space == angler.handle
+        canvas.circle(
+            at, 14 if is_held else 11, colour if is_held else WHITE, INK if is_held else RULE
+        )
+        canvas.text(at, str(space + 1), 13, WHITE if is_held else MUTED, align=0.5, bold=True)
+
+
+def _draw_line(canvas: Canvas, box: Box, components: Components, angler: Record) -> None:
+    middle = box.width / 2
+    if angler.line == NONE:
+        canvas.text(box.centre, "empty line", 13, MUTED, align=0.5)
+        return
+    fish = components.fish[angler.line]
+    draw_fish(canvas, box.at(middle, 44), 40, face_of(components, fish))
+    lines = [
+        spoken(f"{fish.species}, {fish.points} points"),
+        f"strength {fish.strength}, drag {'on' if angler.drag else 'off'}",
+        f"laps left {angler.laps_left}",
+    ]
+    for index, line in enumerate(lines):
+        canvas.text(box.at(middle, 78 + 17 * index), line, 12, INK, align=0.5, room=box.width)
+
+
+def _draw_catch(canvas: Canvas, box: Box, components: Components, angler: Record) -> None:
+    count = int(angler.landed_count)
+    draw_label(canvas, box.at(0, 15), f"landed, {count} of {FISH_TO_FINISH}")
+    cells = box.part(0, 23, box.width, 78).cells(max(4, (count + 1) // 2), 2)
+    for card, cell in zip(angler.landed[:count], cells, strict=False):
+        fish, middle = components.fish[card], cell.width / 2
+        draw_fish(canvas, cell.at(middle - 7, 14), 0.33 * cell.width, face_of(components, fish))
+        canvas.text(cell.at(cell.width - 3, 14), str(fish.points), 12, INK, align=1, bold=True)
+        name = spoken(fish.species)
+        canvas.text(cell.at(middle, 31), name, 10, INK, align=0.5, room=cell.width - 3)
+    draw_label(canvas, box.at(0, 114), "tokens")
+    tokens = box.part(52, 101, box.width - 52, 25)
+    draw_tokens(canvas, tokens, components, angler["items"][FIRST_HATCH_ITEM:])
+
+
+def _cards(
+    components: Components, state: Record, seat: int, breakdown: dict[str, Any]
+) -> Iterator[tuple[str, str, str]]:
+    angler = state.anglers[seat]
+    if angler.momentum != NONE:
+        tile = int(angler.momentum)
+        yield f"momentum {tile + 1}", momentum_text(components, state, tile), ""
+    for rock in members(angler.rocks):
+        if isinstance(card := components.rocks[ROCK_NAMES[rock]], Effect):
+            is_used = seat == state.player and rock in members(state.turn.skills_used)
+            yield f"skill {ROCK_NAMES[rock]}", spoken(card), "used" if is_used else ""
+    for goal in breakdown["goals"]:
+        if goal["source"] != "common":
+            yield goal["source"], goal_text(goal["goal"]), str(goal["points"])
+    common = sum(goal["points"] for goal in breakdown["goals"] if goal["source"] == "common")
+    yield "common goals", "", str(common)

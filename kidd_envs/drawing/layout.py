@@ -1,0 +1,125 @@
+"""Where each space goes: as the deck's file says, or else wherever is tidy."""
+
+import cmath
+import math
+import random
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kidd_envs.deck import SPACES, Deck
+from kiddfly.drawing import Box, Point, polar
+
+Points = NDArray[np.complex128]
+
+# In pixels: the least room that tokens and names need.
+_BETWEEN_SPACES, _BESIDE_PATH = 74, 42
+_CROSSING_COST = 20
+_NUDGES = 2500
+
+
+class Layout(NamedTuple):
+    deck: Deck
+    points: list[Point]
+
+    def heading(self, start: int, end: int) -> Point:
+        return cmath.rect(1, cmath.phase(self.points[end] - self.points[start]))
+
+    def gaps(self, space: int) -> list[Point]:
+        """The directions halfway between a space's paths, the widest gap first."""
+        angles = sorted(cmath.phase(self.heading(space, n)) for n in self.deck.neighbours[space])
+        gaps = sorted(pairwise([*angles, angles[0] + math.tau]), key=lambda gap: gap[0] - gap[1])
+        return [cmath.rect(1, sum(gap) / 2) for gap in gaps]
+
+
+@lru_cache(32)
+def lay_out(deck: Deck, box: Box) -> Layout:
+    paths = np.array([(a, b) for a in range(SPACES) for b in deck.neighbours[a] if a < b])
+    if deck.positions is None:
+        drawings = (_stretched(_pinned_to_oval(deck, rim), box) for rim in _cycles(deck))
+        points = min(drawings, key=lambda p: (_crossings(p, paths), _untidiness(p, paths)))
+    else:
+        points = _stretched(np.array([complex(*position) for position in deck.positions]), box)
+    if (
+        _distances(points).min() < _BETWEEN_SPACES
+        or _clearances(points, paths).min() < _BESIDE_PATH
+    ):
+        points = _spread(points, paths, box)
+    return Layout(deck, points.tolist())
+
+
+def _cycles(deck: Deck) -> Iterator[list[int]]:
+    """Each cycle once: from its lowest space, toward the lower of that one's neighbours on it."""
+    walks = [[space] for space in range(SPACES)]
+    while walks:
+        walk = walks.pop()
+        for space in deck.neighbours[walk[-1]]:
+            if space == walk[0] and walk[1] < walk[-1]:
+                yield walk
+            elif space > walk[0] and space not in walk:
+                walks.append([*walk, space])
+
+
+def _pinned_to_oval(deck: Deck, rim: list[int]) -> Points:
+    """Tutte's drawing, which has no crossings if the rim is a face of a planar deck."""
+    equations, pins = np.eye(SPACES), np.zeros(SPACES, np.complex128)
+    for space, others in enumerate(deck.neighbours):
+        if space in rim:
+            pins[space] = polar(1, rim.index(space) / len(rim) - 0.25)
+        else:
+            equations[space, list(others)] = -1 / len(others)
+    return np.linalg.solve(equations, pins).astype(np.complex128)
+
+
+def _stretched(points: Points, box: Box) -> Points:
+    x, y = ((axis - axis.min()) / (np.ptp(axis) or 1) for axis in (points.real, points.imag))
+    stretched: Points = box.at(0, 0) + x * box.width + 1j * y * box.height
+    return stretched
+
+
+def _spread(points: Points, paths: NDArray[np.int64], box: Box) -> Points:
+    """Nudge one space at a time, ever more gently, and keep each nudge that helps."""
+    uniform, cost = random.Random(0).random, _untidiness(points, paths)
+    for nudge in range(_NUDGES):
+        trial, space = points.copy(), nudge % SPACES
+        point = trial[space] + polar(120 * uniform() * (1 - nudge / _NUDGES), uniform())
+        trial[space] = box.at(
+            min(max(point.real - box.left, 0), box.width),
+            min(max(point.imag - box.top, 0), box.height),
+        )
+        if (trial_cost := _untidiness(trial, paths)) < cost:
+            points, cost = trial, trial_cost
+    return points
+
+
+def _untidiness(points: Points, paths: NDArray[np.int64]) -> float:
+    crowding = ((1.3 * _BETWEEN_SPACES / (_distances(points) + 1)) ** 4).sum() / 2
+    grazing = ((1.3 * _BESIDE_PATH / (_clearances(points, paths) + 1)) ** 4).sum()
+    sprawl = (abs(np.diff(points[paths]) / (3 * _BETWEEN_SPACES)) ** 2).sum()
+    return float(crowding + grazing + sprawl + _CROSSING_COST * _crossings(points, paths))
+
+
+def _distances(points: Points) -> NDArray[np.float64]:
+    distances: NDArray[np.float64] = np.abs(points[:, None] - points)
+    np.fill_diagonal(distances, np.inf)
+    return distances
+
+
+def _clearances(points: Points, paths: NDArray[np.int64]) -> NDArray[np.float64]:
+    """How far each space is from each path that is not its own."""
+    starts, ends = points[paths.T]
+    offsets, spans = points[:, None] - starts, ends - starts + 1e-9
+    clearances: NDArray[np.float64] = np.abs(offsets - (offsets / spans).real.clip(0, 1) * spans)
+    clearances[paths.T, np.arange(len(paths))] = np.inf
+    return clearances
+
+
+def _crossings(points: Points, paths: NDArray[np.int64]) -> int:
+    starts, ends = points[paths.T]
+    sides = ((points[:, None] - starts) * (ends - starts).conj()).imag.round(3)
+    straddles = sides[paths[:, 0]] * sides[paths[:, 1]] < 0
+    return int((straddles & straddles.T).sum()) // 2

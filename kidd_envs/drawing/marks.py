@@ -1,0 +1,103 @@
+"""What is drawn over the board: the last move, the picked token and a policy's probabilities."""
+
+from collections.abc import Mapping
+
+from kidd_envs.bitboards import space_behind
+from kidd_envs.deck import SPACES, STARTS
+from kidd_envs.drawing.layout import Layout
+from kidd_envs.drawing.ship import draw_hatch
+from kidd_envs.drawing.tokens import RADIUS, draw_boat, draw_disc, draw_emblem
+from kidd_envs.notation import tokens_of
+from kidd_envs.rules.common import FIRST_PICK
+from kiddfly.authoring import Record
+from kiddfly.drawing import (
+    HIGHLIGHT,
+    INK,
+    MUTED,
+    POLICY,
+    SEAT_COLOURS,
+    WHITE,
+    Box,
+    Canvas,
+    Point,
+    percent,
+    polar,
+)
+
+_HALO = RADIUS + 13
+
+
+def draw_arrivals(canvas: Canvas, layout: Layout, previous: Record, state: Record) -> None:
+    """Light up each token that has come, and the path that it came by."""
+    for token in sorted(set(tokens_of(state)) - set(tokens_of(previous))):
+        centre, behind = layout.points[token.slot % SPACES], space_behind(layout.deck, token.slot)
+        if behind is not None:
+            canvas.line([layout.points[behind], centre], HIGHLIGHT, 11)
+            canvas.line([layout.points[behind], centre], INK, 2)
+        _draw_halo(canvas, centre, _HALO)
+
+
+def draw_departures(canvas: Canvas, layout: Layout, previous: Record, state: Record) -> None:
+    """Leave a trace of each token that has moved away or was taken off."""
+    taken = {token.slot % SPACES for token in tokens_of(state)}
+    for token in tokens_of(previous):
+        if token.slot % SPACES not in taken:
+            _draw_trace(canvas, layout.points[token.slot % SPACES], RADIUS, token.seat)
+
+
+def _draw_halo(canvas: Canvas, centre: Point, radius: float) -> None:
+    canvas.circle(centre, radius, HIGHLIGHT, INK, 0.7)
+
+
+def _draw_trace(canvas: Canvas, centre: Point, radius: float, seat: int) -> None:
+    canvas.circle(centre, radius, WHITE)
+    for dash in range(10):
+        ends = [centre + polar(radius, (dash + share) / 10) for share in (0, 0.3, 0.6)]
+        canvas.line(ends, SEAT_COLOURS[seat], 1 + radius / 12)
+    draw_emblem(canvas, centre, 0.3 * radius, seat, SEAT_COLOURS[seat])
+
+
+def draw_brackets(canvas: Canvas, centre: Point, reach: float = RADIUS + 11) -> None:
+    for turn in (1, 1j, -1, -1j):
+        corner = [centre + reach * turn * point for point in (1 + 0.5j, 1 + 1j, 0.5 + 1j)]
+        canvas.line(corner, INK, 1 + reach / 16)
+
+
+def draw_probabilities(canvas: Canvas, layout: Layout, probabilities: Mapping[int, float]) -> None:
+    """An arrow for each arrival and a ring for each placement or pick, heavier the likelier."""
+    actions = sorted(probabilities, key=probabilities.__getitem__)
+    places = [_draw_action(canvas, layout, a, 2 + 10 * probabilities[a]) for a in actions]
+    for action, place in zip(actions, places, strict=True):
+        canvas.rectangle(Box.around(place, 40, 20), WHITE, POLICY, 1.5, 9)
+        canvas.text(place, percent(probabilities[action]), 13, POLICY, align=0.5, bold=True)
+
+
+def _draw_action(canvas: Canvas, layout: Layout, action: int, pen: float) -> Point:
+    """Returns the place for its label."""
+    space = action % SPACES
+    centre = layout.points[space]
+    behind = None if action >= FIRST_PICK else space_behind(layout.deck, action)
+    if behind is None:
+        canvas.circle(centre, RADIUS + 8 + 0.7 * pen, None, POLICY, 0.7 * pen)
+        return centre + (action >= FIRST_PICK) * layout.gaps(space)[-1] * (RADIUS + 30)
+    ahead = layout.heading(behind, space)
+    canvas.arrow(
+        layout.points[behind] + ahead * (RADIUS + 6),
+        centre - ahead * (28 if space < STARTS else 17),
+        POLICY,
+        pen,
+    )
+    return centre - ahead * 54 + ahead * 1j * (19 + 10 * abs(ahead.imag))
+
+
+def draw_key(canvas: Canvas, left: Point) -> None:
+    places = [left + x for x in (8, 68, 126, 230, 310, 380)]
+    draw_hatch(canvas, places[0], 16)
+    draw_disc(canvas, places[1], 7, 0)
+    draw_boat(canvas, places[2], 7, 0)
+    _draw_halo(canvas, places[3], 8)
+    _draw_trace(canvas, places[4], 7, 0)
+    draw_brackets(canvas, places[5], 7)
+    meanings = ["hatch", "fresh", "bar at its back", "just came", "just left", "picked"]
+    for place, meaning in zip(places, meanings, strict=True):
+        canvas.text(place + 14, meaning, 11, MUTED)

@@ -1,0 +1,45 @@
+"""All that a game's drawing needs. It loads Pillow, so import it inside `Definition.draw`."""
+
+from kiddfly.drawing.canvas import Box, Canvas, Point, polar, regular_polygon
+from kiddfly.drawing.page import (
+    FOOTER,
+    HEADER,
+    HIGHLIGHT,
+    INK,
+    MARGIN,
+    MUTED,
+    PANEL,
+    POLICY,
+    RULE,
+    SEAT_COLOURS,
+    WHITE,
+    draw_die,
+    draw_headings,
+    draw_seat_panel,
+    new_page,
+    percent,
+)
+
+__all__ = [
+    "FOOTER",
+    "HEADER",
+    "HIGHLIGHT",
+    "INK",
+    "MARGIN",
+    "MUTED",
+    "PANEL",
+    "POLICY",
+    "RULE",
+    "SEAT_COLOURS",
+    "WHITE",
+    "Box",
+    "Canvas",
+    "Point",
+    "draw_die",
+    "draw_headings",
+    "draw_seat_panel",
+    "new_page",
+    "percent",
+    "polar",
+    "regular_polygon",
+]

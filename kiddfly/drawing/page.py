@@ -1,0 +1,49 @@
+"""What all games' pictures share: colours, headings, dice and the players' panels."""
+
+from kiddfly.definition import Overlay
+from kiddfly.drawing.canvas import Box, Canvas, Point
+
+WHITE, PANEL, RULE, MUTED, INK = "#ffffff", "#f6f4ef", "#d5d1c7", "#666b73", "#1f252d"
+HIGHLIGHT, POLICY = "#ffc933", "#7a2a96"
+# From Okabe and Ito's palette, which stays distinct with the common kinds of colour blindness.
+SEAT_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#b8609a")
+
+MARGIN, HEADER, FOOTER = 20, 66, 30
+
+
+def new_page(width: int, height: int) -> Canvas:
+    """`height` is that of the body, which starts at HEADER."""
+    return Canvas(width, HEADER + height + FOOTER, WHITE)
+
+
+def percent(probability: float) -> str:
+    return "<1%" if probability < 0.005 else f"{probability:.0%}"
+
+
+def draw_headings(canvas: Canvas, title: str, progress: str, note: str, overlay: Overlay) -> None:
+    page = canvas.box
+    right, room = page.width - MARGIN, page.width - 2 * MARGIN
+    canvas.text(page.at(MARGIN, 22), title, 21, INK, room=0.6 * room, bold=True)
+    canvas.text(page.at(right, 23), progress, 14, MUTED, align=1, room=0.38 * room)
+    used = canvas.text(page.at(MARGIN, 48), overlay.status, 16, INK, room=0.6 * room)
+    canvas.text(page.at(right, 48), overlay.caption, 14, INK, align=1, room=room - used - 30)
+    if canvas.aliases:
+        note += " Names that no font here can show are numbered."
+    canvas.text(page.at(right, page.height - FOOTER / 2), note, 11, MUTED, align=1, room=room / 2)
+
+
+def draw_seat_panel(canvas: Canvas, box: Box, seat: int, is_to_move: bool) -> None:
+    """The player to move has a heavy border, and a pointer at their name."""
+    colour = SEAT_COLOURS[seat]
+    canvas.rectangle(box, PANEL, colour if is_to_move else RULE, 3 if is_to_move else 1, 8)
+    width = canvas.text(box.at(14, 21), f"Player {seat}", 17, colour, bold=True)
+    if is_to_move:
+        tip = box.at(width + 21, 21)
+        canvas.polygon([tip, tip + 10 - 6j, tip + 10 + 6j], colour)
+
+
+def draw_die(canvas: Canvas, centre: Point, size: float, pips: int) -> None:
+    canvas.rectangle(Box.around(centre, size, size), WHITE, INK, 1.5, size / 6)
+    pairs = (1 - 1j, 1 + 1j, 1 + 0j)[: pips // 2]
+    for offset in [*pairs, *(-pip for pip in pairs), *[0j] * (pips % 2)]:
+        canvas.circle(centre + offset * size / 4, size / 11, INK)
