@@ -69,6 +69,9 @@ class _Game(pyspiel.Game):  # type: ignore[misc]
         super().__init__(_game_type(game), facts, parameters)
         self.inner = game
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Game, (self.inner, self.get_parameters())
+
     def new_initial_state(self) -> "_State":
         return _State(self, self.inner.new_initial_state())
 
@@ -173,9 +176,8 @@ def _register(game_id: str) -> None:
     def make(self: _Game, parameters: dict[str, Any] | None = None) -> None:
         _Game.__init__(self, load_game(game_id, **parameters or {}), parameters or {})
 
-    # OpenSpiel keeps a class for each game, and pickles by its name.
-    globals()[game_id] = type(game_id, (_Game,), {"__init__": make, "__module__": __name__})
-    pyspiel.register_game(_game_type(load_game(game_id)), globals()[game_id])
+    factory = type(game_id, (_Game,), {"__init__": make})
+    pyspiel.register_game(_game_type(load_game(game_id)), factory)
 
 
 for _game_id in list_games():

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from kiddfly.cli import arena, check, fuzz, listing, replay, rollout
+from kiddfly.cli import arena, check, fuzz, listing, play, replay, rollout
 from kiddfly.errors import InputError
 from kiddfly.jobs import LOCAL
 
@@ -19,6 +19,7 @@ app.command("list")(listing.list_command)
 app.command("rollout")(rollout.rollout_command)
 app.command("check")(check.check_command)
 app.command("fuzz")(fuzz.fuzz_command)
+app.command("play")(play.play_command)
 app.command("replay")(replay.replay_command)
 
 
