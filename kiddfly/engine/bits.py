@@ -207,6 +207,24 @@ def copy_into(target: Any, source: Any) -> None:
         target[field] = source[field]
 
 
+def prefetch(record: Any) -> None:
+    """Start bringing a record into the cache, to be written soon. It changes nothing."""
+
+
+type_callable(prefetch)(lambda context: lambda record: types.void)
+
+
+@lower_builtin(prefetch, types.Record)  # type: ignore[untyped-decorator]
+def _emit_prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    address, size = _memory(context, builder, signature.args[0], values[0])
+    flag = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+    fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for start in range(0, size.constant, _PIECE):
+        builder.call(fetch, [builder.gep(address, [_WORD(start)]), flag(1), flag(3), flag(1)])
+    return context.get_dummy_value()
+
+
 def same_bytes(first: Any, second: Any) -> bool:
     """Whether two records of one type are alike in every byte."""
     return bool(first.tobytes() == second.tobytes())

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.arrays import byte_rows, chosen_indices
 from kiddfly.engine import play
-from kiddfly.engine.bits import fill_bytes
+from kiddfly.engine.bits import fill_bytes, prefetch
 from kiddfly.engine.kernels import Flags, FloatRows, Integers, Masks, States, Tables, Views
 from kiddfly.engine.rules import TERMINAL, rules
 from kiddfly.engine.slots import (
@@ -106,6 +106,8 @@ def _advance(
             command = NEW_GAME
         players[index] = player
         rules.observe(state, table, player, views[index])
+        # A batch's observations outgrow the cache, so fetch the next while its game is stepped.
+        prefetch(views[min(index + 1, stop - 1)])
         play.write_mask(state, table, masks[index])
 
 
@@ -142,6 +144,9 @@ class BatchEnv:
         reseed(self._slots, ..., checked_seed(seed))
         self._paid = np.zeros((count, game.num_players))
         self._buffers = None if copy else self._new_buffers()
+        if self._buffers is not None:
+            # Touch the final observations' pages now, rather than one at a time as games end.
+            byte_rows(self._buffers[-1]).fill(0)
         self._has_begun = False
         self._logbook = Logbook(count) if record else None
         # Kernels run without the GIL, so another thread could change a game after it was checked.

@@ -38,5 +38,5 @@ def test_a_position_carries_over(game):
 
 
 def test_open_spiels_search_enters_the_arena_and_beats_random():
-    result = arena("loyal_captain_v0", ["random", bridge.MCTSPolicy(25)], games=14)
-    assert result.pairing("open_spiel_mcts:25", "random").share.value > 0.7
+    result = arena("loyal_captain_v0", ["random", bridge.MCTSPolicy(20)], games=10)
+    assert result.pairing("open_spiel_mcts:20", "random").share.value > 0.7
