@@ -39,7 +39,7 @@ class Layout(NamedTuple):
 @lru_cache(32)
 def lay_out(deck: Deck, box: Box) -> Layout:
     paths = np.array([(a, b) for a in range(SPACES) for b in deck.neighbours[a] if a < b])
-    if deck.positions is None:
+    if deck.positions is None or len(set(deck.positions)) < SPACES / 2:
         drawings = (_stretched(_pinned_to_oval(deck, rim), box) for rim in _cycles(deck))
         points = min(drawings, key=lambda p: (_crossings(p, paths), _untidiness(p, paths)))
     else:

@@ -60,9 +60,9 @@ def _draw_prisoner(canvas: Canvas, centre: Point, seat: int) -> None:
 def _draw_height(canvas: Canvas, centre: Point, outward: Point, height: int) -> None:
     flags = (height - 1) // _FLAG_WORTH
     for flag in range(flags):
-        _draw_flag(canvas, centre + 27 * outward - 12 + (16 * flag - 8 * flags) * 1j)
-    canvas.circle(centre, 13, WHITE, INK, 1.5)
-    canvas.text(centre, str(height), 16, INK, align=0.5, bold=True)
+        _draw_flag(canvas, centre + 29 * outward - 12 + (16 * flag - 8 * flags) * 1j)
+    canvas.circle(centre, 14, INK, WHITE, 1)
+    canvas.text(centre, f"x{height}", 14, WHITE, align=0.5, room=22, bold=True)
 
 
 def _draw_flag(canvas: Canvas, top: Point) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import time
 from collections.abc import Sequence
 
@@ -13,12 +14,15 @@ os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")
 import pygame
 
 _UNSEEN_DRIVERS = ("dummy", "offscreen")
+_SIGNS_OF_A_DISPLAY = ("DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER")
 _SHARE_OF_DESKTOP = 0.9
 _POLL_SECONDS = 0.02
 
 
 def has_display() -> bool:
     """With no screen SDL settles for a driver that shows nothing; that counts only if asked for."""
+    if sys.platform == "linux" and not any(map(os.environ.get, _SIGNS_OF_A_DISPLAY)):
+        return False  # SDL would complain on stderr while it looked
     try:
         pygame.display.init()
     except pygame.error:
