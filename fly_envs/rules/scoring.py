@@ -8,13 +8,20 @@ from fly_envs.state import (
     FIRST_COLOUR_ITEM,
     FIRST_HATCH_ITEM,
     GREEN,
-    ITEMS,
+    MAX_LANDED,
     NONE,
     YELLOW,
     Phase,
 )
 from fly_envs.table import FIRST_BOARD_GOAL, FIRST_ROCK_GOAL
-from kiddfly.authoring import Record, compiled, compiled_once, lowest_bit, without_lowest_bit
+from kiddfly.authoring import (
+    Record,
+    compiled,
+    compiled_once,
+    lowest_bit,
+    nonzero_bits,
+    without_lowest_bit,
+)
 
 _ONE_LIST = (1 << MAX_GOALS) - 1
 
@@ -28,22 +35,25 @@ def goals_held(angler: Record, table: Record) -> int:
 
 @compiled
 def items_counted(angler: Record, goal: Record) -> int:
-    count = 0
-    for item in range(ITEMS):
+    count, listed = 0, nonzero_bits(goal.needs)
+    while listed:
+        item = lowest_bit(listed)
         count += angler.items[item] * goal.needs[item]
+        listed = without_lowest_bit(listed)
     return count
 
 
 @compiled
 def complete_sets(angler: Record, goal: Record) -> int:
-    sets = 0
-    while True:
-        lacking = False
-        for item in range(ITEMS):
-            lacking |= angler.items[item] < goal.needs[item] * (sets + 1)
-        if lacking:
-            return sets
-        sets += 1
+    listed = nonzero_bits(goal.needs)
+    if listed & ~nonzero_bits(angler.items):
+        return 0
+    sets = MAX_LANDED
+    while listed:
+        item = lowest_bit(listed)
+        sets = min(sets, angler.items[item] // goal.needs[item])
+        listed = without_lowest_bit(listed)
+    return sets
 
 
 @compiled
