@@ -13,21 +13,18 @@ from fly_envs.rules.reel import laps_needed, strength_on_line
 from fly_envs.state import DRIFTS, NONE, REEL_SPACES, STRIKE_CARDS, Die, Phase, is_casting
 from kiddfly.authoring import Record, compiled, compiled_once, count_bits, lowest_bit, nonzero_bits
 
-_TURN = 1.8
-_START = 1.0  # the start player gets one more die
-_FINESSE = 0.45
-_MOMENTUM = 0.7
-_SKILL = 1.0
-_ROCK = 1.2
-_TOKEN = 1.4
-_HOOKED = 0.7
-_LANDED = 1.9
-_FISH_GOALS = 2.0
-_MATCHING_COLUMN = 0.1
-# The share of a fish's worth that is earned by reeling it in, and how much each point of its
-# strength lengthens that.
-_REELING = 0.6
-_STRENGTH = 0.2
+_TURN = 1.1  # a die yet to be taken
+_START = 2.5  # the start player chooses first, and gets one more die
+_FINESSE = 1.1
+_MOMENTUM = 0.6
+_ROCK = 2.6
+_TOKEN = 2.1
+_LANDED = 3.8  # besides its points: a fish brings sets nearer, and the end
+_MATCHING_COLUMN = 0.2
+_STEP = 0.5  # of the reel
+_STRENGTH = 0.07  # added to each step, for each point of strength
+_LAST_STEP = 1.2  # on top of the steps, as even one takes a whole die
+_MAX_LOG_ODDS = 30.0
 _LEAD_SCALE = 8.0  # a lead of this much multiplies the odds of winning by e
 
 
@@ -35,11 +32,14 @@ _LEAD_SCALE = 8.0  # a lead of this much multiplies the odds of winning by e
 
 
 @compiled
+def _landed_worth(table: Record, card: int) -> float:
+    return float(table.cards[card].points + _LANDED)
+
+
+@compiled
 def _hooked_worth(table: Record, card: int, steps_left: int, strength: int) -> float:
-    full_length = laps_needed(table, card) * REEL_SPACES
-    # Even the last step takes a whole die, so landing is worth more than any other step.
-    work = (steps_left + 1) / (full_length + 1) * (1 + _STRENGTH * strength)
-    return float((table.cards[card].points + _FISH_GOALS) * (1 - _REELING * min(work, 1.6)))
+    work = _LAST_STEP + steps_left * (_STEP + _STRENGTH * strength)
+    return _landed_worth(table, card) - work
 
 
 @compiled
@@ -47,7 +47,7 @@ def _line_worth(angler: Record, table: Record, steps: int) -> float:
     """Of the fish on the line, were the reel turned by so many steps."""
     steps_left = angler.laps_left * REEL_SPACES - angler.handle - steps
     if steps_left <= 0:
-        return float(table.cards[angler.line].points + _FISH_GOALS)
+        return _landed_worth(table, angler.line)
     return _hooked_worth(table, angler.line, steps_left, strength_on_line(angler, table))
 
 
@@ -56,9 +56,10 @@ def _hit_worth(state: Record, table: Record, space: int) -> float:
     """A fish's back is unseen, so one of the cards that it could be stands for all."""
     card = lowest_bit(state.unturned & table.cards_with_face[state.river[space]])
     steps = laps_needed(table, card) * REEL_SPACES
-    beside_rock = table.piles_beside[space] & nonzero_bits(state.piles) != 0
+    beside_rock: bool = table.piles_beside[space] & nonzero_bits(state.piles) != 0
     fish = _hooked_worth(table, card, steps, table.cards[card].strength)
-    return fish + _TOKEN + _ROCK * beside_rock
+    # Even a poor fish is worth a cast, or a game with no others would never end.
+    return max(fish, 0.0) + _TOKEN + _ROCK * beside_rock
 
 
 # A cast
@@ -97,7 +98,7 @@ def _cast_under_way(state: Record, table: Record) -> float:
     if state.phase == Phase.FISH:
         return _hit_worth(state, table, cast.space)
     if state.phase > Phase.FISH:
-        return _ROCK * (state.phase == Phase.ROCK)
+        return _ROCK if state.phase == Phase.ROCK else 0.0
     column, row = divmod(cast.space, ROWS)
     return _cast_worth(state, table, column, 1 << row, cast.draws_left, cast.drifts_left)
 
@@ -121,14 +122,14 @@ def _die_worth(state: Record, table: Record) -> float:
 
 @compiled
 def _holdings(state: Record, table: Record, angler: Record) -> float:
-    worth: float = _FINESSE * angler.finesse + _MOMENTUM * (angler.momentum != NONE)
-    worth += _SKILL * count_bits(angler.rocks) + _LANDED * angler.landed_count
+    worth = _FINESSE * angler.finesse + _MOMENTUM * (angler.momentum != NONE)
+    worth += _ROCK * count_bits(angler.rocks) + _LANDED * angler.landed_count
     if angler.line != NONE:
-        return worth + _line_worth(angler, table, 0) + _HOOKED
-    if angler.fly != NONE:
+        worth += _line_worth(angler, table, 0)
+    elif angler.fly != NONE:
         for column in range(COLUMNS):
             worth += _MATCHING_COLUMN * (state.tiles[column, angler.fly] > 0)
-    return worth
+    return float(worth)
 
 
 @compiled
@@ -141,7 +142,7 @@ def _turns_left(state: Record, table: Record, seat: int) -> int:
 
 @compiled
 def _prospects(state: Record, table: Record, seat: int) -> float:
-    is_mover = seat == state.player
+    is_mover: bool = seat == state.player
     worth = _holdings(state, table, state.anglers[seat])
     if state.phase >= Phase.HATCH:
         return worth + _START * is_mover
@@ -155,6 +156,7 @@ def _prospects(state: Record, table: Record, seat: int) -> float:
 
 @compiled
 def evaluate(state: Record, table: Record, out: Any) -> None:
+    """Each seat's likely lead over the others; if only winning pays, its likely return."""
     players, everyone = table.players, 0.0
     for seat in range(players):
         out[seat] = state.anglers[seat].score + _prospects(state, table, seat)
@@ -170,7 +172,7 @@ def _leads_to_returns(out: Any, players: int) -> None:
     odds = 0.0
     for seat in range(players):
         lead_over_mean = out[seat] * (players - 1) / players
-        out[seat] = math.exp(min(lead_over_mean / _LEAD_SCALE, 30.0))
+        out[seat] = math.exp(min(lead_over_mean / _LEAD_SCALE, _MAX_LOG_ODDS))
         odds += out[seat]
     for seat in range(players):
         out[seat] = (players * out[seat] / odds - 1) / (players - 1)
@@ -178,7 +180,7 @@ def _leads_to_returns(out: Any, players: int) -> None:
 
 @compiled
 def is_pointless(state: Record, table: Record, action: int) -> bool:
-    """Most fly changes and hatch moves are: those that bring no new match within the die's reach."""
+    """Most fly changes and hatch moves are: they bring no new match within the die's reach."""
     if action < Action.FINESSE_FLY:
         return False
     reach = range(max(state.turn.die - 1 - DRIFTS, 0), state.turn.die)

@@ -90,8 +90,7 @@ def _tower_destinations(state: Record, table: Record, seat: int) -> int:
 @compiled
 def evaluate_madagascar(state: Record, table: Record, out: Any) -> None:
     """Each seat's share of the towers and reserves, less a tower that the mover can take."""
-    is_picked = state.phase == Phase.MOVE
-    reached = state.arrivals if is_picked else _tower_destinations(state, table, state.player)
+    reached = _tower_destinations(state, table, state.player)
     everyone = 0.0
     for seat in range(table.players):
         is_threatened = seat != state.player and reached & state.tokens[seat] != 0

@@ -41,12 +41,15 @@ def _best_follow_up(state: Record, table: Record, child: Record, values: Any) ->
 def choose(
     state: Record, table: Record, stream: Stream, effort: int, scratch: Any, nodes: Any
 ) -> int:
+    seat = rules.current_player(state)
+    estimate_returns(state, table, nodes)
+    as_it_stands = nodes[seat]
     action = chosen = next_candidate(state, table, NONE)
     best, ties = -np.inf, 0
     while action != NONE:
         value = _value_after(state, table, action, scratch[0], nodes)
-        # Picking a token or a die changes little by itself: what counts is what is done with it.
-        if rules.current_player(scratch[0]) == rules.current_player(state):
+        # Picking a token changes nothing by itself: what counts is where it then goes.
+        if value == as_it_stands and rules.current_player(scratch[0]) == seat:
             value = _best_follow_up(scratch[0], table, scratch[1], nodes)
         if value > best:
             best, ties = value, 0

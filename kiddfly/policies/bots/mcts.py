@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from kiddfly.engine import play
-from kiddfly.engine.bits import copy_into, fill_bytes
+from kiddfly.engine.bits import copy_into, fill_bytes, scale
 from kiddfly.engine.rules import CHANCE, TERMINAL, Record, record_dtype, rules
 from kiddfly.engine.specialise import compiled, compiled_once
-from kiddfly.engine.streams import Stream, draw
+from kiddfly.engine.streams import Stream, next_seed
 from kiddfly.game import Game
 from kiddfly.policies.bots.lookahead import NONE, estimate_returns, next_candidate
 
@@ -21,6 +21,7 @@ NODE = record_dtype(
     ("total", np.float64),  # of the chooser's returns
     ("child_total", np.float64),  # of the returns of the player to move here
     ("child_squares", np.float64),
+    ("fraction", np.uint64),  # of 2**64: where among its tickets chance last drew
     ("visits", np.int32),
     ("parent", np.int32),
     ("child", np.int32),  # the newest; the others follow by `sibling`
@@ -33,9 +34,10 @@ NODE = record_dtype(
 
 _ROOT = 0
 # In standard deviations of the returns seen at a node, so that their scale does not matter.
-_EXPLORATION = 1.0
+_EXPLORATION = 1.5
 # Where all returns have been the same, this still spreads the visits.
 _LEAST_VARIANCE = 1e-6
+_GOLDEN_FRACTION = np.uint64(2**63 * (math.sqrt(5) - 1))
 
 
 def room(game: Game, effort: int) -> tuple[int, int]:
@@ -80,6 +82,19 @@ def _take_untried(state: Record, table: Record, node: Record, stream: Stream) ->
 
 
 @compiled
+def _draw_outcome(state: Record, table: Record, node: Record, stream: Stream) -> tuple[int, Stream]:
+    """Steps of the golden ratio, from a random start, give each outcome nearly its exact share.
+
+    With independent draws, an action would be judged more by its luck than by its odds.
+    """
+    if node.child == NONE:
+        node.fraction, stream = next_seed(stream)
+    node.fraction += _GOLDEN_FRACTION
+    ticket = scale(node.fraction, rules.count_tickets(state, table))
+    return rules.ticket_outcome(state, table, ticket), stream
+
+
+@compiled
 def _most_promising(nodes: Any, parent: int) -> int:
     """The child with the highest upper confidence bound."""
     node = nodes[parent]
@@ -106,8 +121,7 @@ def _descend(
     while index != spare and rules.current_player(state) != TERMINAL:
         player = rules.current_player(state)
         if player == CHANCE:
-            ticket, stream = draw(stream, rules.count_tickets(state, table))
-            move = rules.ticket_outcome(state, table, ticket)
+            move, stream = _draw_outcome(state, table, nodes[index], stream)
             child = _child_by_move(nodes, index, move)
         elif nodes[index].untried != NONE:
             move, stream = _take_untried(state, table, nodes[index], stream)
