@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from fly_envs import actions, breakdown, heuristics, observation, situations, text_view
 from fly_envs import state as fly_state
@@ -19,11 +19,15 @@ from kiddfly.authoring import (
     Definition,
     IntegerOption,
     Option,
+    Overlay,
     Record,
     Rules,
     named,
     record_dtype,
 )
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 
 class FreshwaterFly(Definition):
@@ -95,10 +99,19 @@ class FreshwaterFly(Definition):
         self._notation.read(fields, state)
 
     def render(self, state: Record) -> str:
+        leaders = self._leaders(state)
+        return text_view.render(self.components, state, self._breakdowns(state), leaders)
+
+    def draw(self, state: Record, overlay: Overlay) -> "Image":
+        from fly_envs import drawing
+
+        leaders = self._leaders(state)
+        return drawing.draw(self.components, state, self._breakdowns(state), leaders, overlay)
+
+    def _leaders(self, state: Record) -> list[int]:
         players = self.num_players
         standings = self.query(breakdown.write_standings, state, players, [0] * players)
-        leaders = [seat for seat in range(players) if standings[seat] == max(standings)]
-        return text_view.render(self.components, state, self._breakdowns(state), leaders)
+        return [seat for seat in range(players) if standings[seat] == max(standings)]
 
     def final_info(self, state: Record) -> dict[str, Any]:
         return {"score_breakdown": self._breakdowns(state)}

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from types import ModuleType
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from kidd_envs import heuristics, observation, situations, text_view
 from kidd_envs.bitboards import SLOTS, fill_deck_fields
@@ -18,11 +18,15 @@ from kiddfly.authoring import (
     InputError,
     IntegerOption,
     Option,
+    Overlay,
     Record,
     Rules,
     Symmetry,
     named,
 )
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _COMMON_OPTIONS: dict[str, Option] = {
     "players": IntegerOption(2, 2, 2),
@@ -92,6 +96,11 @@ class KiddGame(Definition):
 
     def render(self, state: Record) -> str:
         return text_view.render(self.title, self.deck, state, self.table)
+
+    def draw(self, state: Record, overlay: Overlay) -> "Image":
+        from kidd_envs import drawing
+
+        return drawing.draw(self.title, self.deck, state, self.table, overlay)
 
 
 class LoyalCaptain(KiddGame):

@@ -2,7 +2,7 @@
 
 from kiddfly.columns import aligned
 from kiddfly.datafiles import blaming, entries, plain_word, top_level
-from kiddfly.definition import Definition, Symmetry
+from kiddfly.definition import Definition, Overlay, Symmetry
 from kiddfly.engine.bits import (
     copy_into,
     count_bits,
@@ -43,6 +43,7 @@ __all__ = [
     "InputError",
     "IntegerOption",
     "Option",
+    "Overlay",
     "Part",
     "Record",
     "Rules",

@@ -13,8 +13,7 @@ from fly_envs.drawing.river import draw_river
 from fly_envs.drawing.supplies import draw_supplies
 from fly_envs.loader import COMPONENTS_OPTION, load_components
 from fly_envs.state import Phase
-from kiddfly.authoring import Record, listed
-from kiddfly.definition import Overlay
+from kiddfly.authoring import Overlay, Record, listed
 from kiddfly.drawing import (
     FOOTER,
     HEADER,

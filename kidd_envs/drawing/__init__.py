@@ -7,8 +7,7 @@ from kidd_envs.drawing import marks, ship, tokens
 from kidd_envs.drawing.layout import lay_out
 from kidd_envs.notation import tokens_of
 from kidd_envs.rules.common import Phase
-from kiddfly.authoring import Record
-from kiddfly.definition import Overlay
+from kiddfly.authoring import Overlay, Record
 from kiddfly.drawing import (
     FOOTER,
     HEADER,
