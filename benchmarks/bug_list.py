@@ -47,6 +47,13 @@ BUGS = [
         "range(len(unions_by_chunk))",
         "range(len(unions_by_chunk) + 1)",
     ),
+    Bug(
+        "loyal_captain_v0",
+        "kidd_envs/observation.py",
+        "the mover is shown a reserve of -1",
+        "view.reserve[offset] = state.reserve[seat]",
+        "view.reserve[offset] = state.reserve[seat] - (seat == observer == state.player)",
+    ),
     *_kidd(
         "quedah_merchant",
         (

@@ -39,9 +39,9 @@ if __name__ == "__main__":
         [
             ", ".join(map(str, elos)),
             str(deals),
-            *[f"{r:.1%}" for r in coverage(elos, deals, 0.6, 2000)],
+            *[f"{r:.1%}" for r in coverage(elos, deals, 0.6, 500)],
         ]
-        for elos in ([0, 0], [0, 100, 300], [0, 500, 700, 900])
-        for deals in (20, 100, 500)
+        for elos in ([0, 0], [0, 100, 300], [0, 500, 700, 900], [0, 1200, 1500, 1700])
+        for deals in (20, 100, 400)
     ]
     print(markdown(["True ratings", "Deals", "Shares covered", "Ratings covered"], rows))

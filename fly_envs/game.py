@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from fly_envs import actions, breakdown, heuristics, observation, situations, text_view
+from fly_envs import actions, breakdown, heuristics, observation, plain_words, situations, text_view
 from fly_envs import state as fly_state
 from fly_envs import table as fly_table
 from fly_envs.components import MIN_PLAYERS, SEATS, Components
@@ -101,6 +101,9 @@ class FreshwaterFly(Definition):
     def render(self, state: Record) -> str:
         leaders = self._leaders(state)
         return text_view.render(self.components, state, self._breakdowns(state), leaders)
+
+    def describe_action(self, state: Record, action: int) -> str:
+        return plain_words.describe_action(self.components, state, self.action_texts()[action])
 
     def draw(self, state: Record, overlay: Overlay) -> "Image":
         from fly_envs import drawing

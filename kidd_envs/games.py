@@ -5,7 +5,7 @@ from dataclasses import replace
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from kidd_envs import heuristics, observation, situations, text_view
+from kidd_envs import heuristics, observation, plain_words, situations, text_view
 from kidd_envs.bitboards import SLOTS, fill_deck_fields
 from kidd_envs.deck import DECK_OPTION, STARTS, Deck
 from kidd_envs.notation import Notation
@@ -96,6 +96,9 @@ class KiddGame(Definition):
 
     def render(self, state: Record) -> str:
         return text_view.render(self.title, self.deck, state, self.table)
+
+    def describe_action(self, state: Record, action: int) -> str:
+        return plain_words.describe_action(self.deck, state, action)
 
     def draw(self, state: Record, overlay: Overlay) -> "Image":
         from kidd_envs import drawing

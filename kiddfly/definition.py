@@ -87,6 +87,10 @@ class Definition(ABC):
         """The state as text for a person."""
         return "\n".join(f"{key}: {value}" for key, value in self.write_position(state).items())
 
+    def describe_action(self, state: Record, action: int) -> str:
+        """A legal action in plain words, for a person who is playing."""
+        return self.action_texts()[action]
+
     def draw(self, state: Record, overlay: Overlay) -> "Image":
         """The state as an RGB picture. Its size must be even, and depend only on the options.
 

@@ -4,6 +4,8 @@ import json
 import os
 import re
 import secrets
+import shutil
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +13,28 @@ from kiddfly.datafiles import read_text
 from kiddfly.errors import DataFileError
 
 
-def write_atomically(path: str | os.PathLike[str], text: str) -> None:
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` as the home folder. Path's own method raises on a name such as `~old.json`."""
+    return Path(os.path.expanduser(path))
+
+
+def write_atomically(path: str | os.PathLike[str], contents: str | Iterable[bytes]) -> None:
     """A crash leaves the old file or the new one, never a part."""
-    target = Path(path).expanduser().resolve()
+    if isinstance(contents, str):
+        contents = [contents.encode(errors="backslashreplace")]
+    target = user_path(path).resolve()
     draft = target.with_name(f".{secrets.token_hex(6)}.tmp")
     try:
         if target.exists() and not target.is_file():
             raise DataFileError(f"{path}: cannot be written: it is not a plain file")
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with open(draft, "x", encoding="utf-8", newline="\n") as file:
-                file.write(text)
+            with open(draft, "xb") as file:
+                file.writelines(contents)
                 file.flush()
                 os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
             os.replace(draft, target)
         finally:
             draft.unlink(missing_ok=True)

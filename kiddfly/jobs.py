@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -21,6 +22,13 @@ Start = Callable[[Any], Callable[[], Any]]
 LOCAL = "local"
 _JOBS_AHEAD_PER_WORKER = 2
 _RETRIES = 3
+
+
+class Stop(threading.Event):
+    """Asks jobs on this machine to give up. One sent elsewhere is cancelled by Ray instead."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Stop, ()
 
 
 def run_jobs(

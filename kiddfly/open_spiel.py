@@ -5,6 +5,7 @@ Python, so use its Python search, as `MCTSPolicy` does.
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ _LONGEST_GAME = 1_000_000_000
 _LARGEST_SCORE = 2_000_000.0
 
 
-def _game_type(game: Game) -> Any:
+def _game_type(game: Game, pays_early: bool) -> Any:
     kinds, valid = pyspiel.GameType, game._definition.valid_options
     players: Any = valid.get("players")
     return kinds(
@@ -43,7 +44,7 @@ def _game_type(game: Game) -> Any:
         ),
         information=kinds.Information.PERFECT_INFORMATION,
         utility=kinds.Utility.ZERO_SUM,
-        reward_model=kinds.RewardModel.REWARDS if game._pays_early else kinds.RewardModel.TERMINAL,
+        reward_model=kinds.RewardModel.REWARDS if pays_early else kinds.RewardModel.TERMINAL,
         max_num_players=getattr(players, "high", game.num_players),
         min_num_players=getattr(players, "low", game.num_players),
         provides_information_state_string=False,
@@ -66,7 +67,7 @@ class _Game(pyspiel.Game):  # type: ignore[misc]
             utility_sum=0.0,
             max_game_length=_LONGEST_GAME,
         )
-        super().__init__(_game_type(game), facts, parameters)
+        super().__init__(_game_type(game, game._pays_early), facts, parameters)
         self.inner = game
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -133,9 +134,18 @@ class _Observer:
 
 def to_open_spiel(state: State) -> Any:
     """A `pyspiel.State` at this position, with no history."""
-    game, valid = state.game, state.game._definition.valid_options
-    plain = {name: v for name, v in game.options.items() if not isinstance(valid[name], FileOption)}
-    return _State(_Game(game, plain), state.clone())
+    return _State(_Game(state.game, dict(_parameters(state.game))), state.clone())
+
+
+@lru_cache(maxsize=16)
+def _parameters(game: Game) -> dict[str, Any]:
+    """A file that does not ship gets a name that loads nothing, and never a different file."""
+    parameters = dict(game.options)
+    for name, option in game._definition.valid_options.items():
+        if isinstance(option, FileOption):
+            alike = (key for key in option.shipped() if option.check(name, key) == parameters[name])
+            parameters[name] = next(alike, "<not shipped>")
+    return parameters
 
 
 @dataclass(frozen=True)
@@ -177,7 +187,7 @@ def _register(game_id: str) -> None:
         _Game.__init__(self, load_game(game_id, **parameters or {}), parameters or {})
 
     factory = type(game_id, (_Game,), {"__init__": make})
-    pyspiel.register_game(_game_type(load_game(game_id)), factory)
+    pyspiel.register_game(_game_type(load_game(game_id), pays_early=False), factory)
 
 
 for _game_id in list_games():

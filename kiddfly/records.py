@@ -45,6 +45,10 @@ def game_from_data(game_id: Any, options: Any) -> Game:
     with blaming("options"):
         if not isinstance(options, Mapping):
             raise InputError(f"must be a table, not {options!r}")
+        if missing := [
+            name for name in valid if isinstance(valid[name], FileOption) and name not in options
+        ]:
+            raise InputError(f"{missing[0]} is missing")
         for name, value in options.items():
             if isinstance(valid.get(name), FileOption) and not isinstance(value, Mapping):
                 raise InputError(f"{name} must hold the file's contents, not {value!r}")

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -20,3 +22,12 @@ def game(request):
     """Each game at each player count."""
     game_id, options = request.param
     return kiddfly.load_game(game_id, **options)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep a game's tests on one worker, so that two do not compile the same kernels at once."""
+    for item in items:
+        name = item.nodeid.replace("kiddfly", "").lower()
+        if found := re.search("fly|quedah|madagascar", name):
+            item.add_marker(pytest.mark.xdist_group(found[0]))

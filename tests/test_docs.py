@@ -1,14 +1,21 @@
 """The manual's code runs, its tables match the code, and its links lead somewhere."""
 
+import io
 import re
+import shlex
+import shutil
+import sys
 
 import pytest
 
 import kiddfly
+from benchmarks import ladder
+from kiddfly.cli import main
 from tests.doc_tables import refreshed
-from tests.helpers import ROOT
+from tests.helpers import DATA, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+LADDER = list(map(ladder.command, ladder.SETUPS))
 
 
 def pages_with(pattern):
@@ -29,12 +36,45 @@ def test_each_game_has_a_page():
             assert f"<!-- observation of {game_id} -->" in text
 
 
-@pages_with("```python")
-def test_code_runs(page, tmp_path, monkeypatch):
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def commands(page):
+    """The page's own commands, cut down to a few games. CI installs the example and runs its."""
+    for line in "".join(blocks(page, "sh")).splitlines():
+        command = line.rpartition("&& ")[2]
+        if command.startswith("kiddfly ") and "pig_v0" not in command and command not in LADDER:
+            words = shlex.split(command, comments=True)
+            yield words + ["--games", "2"] * (words[1] in ("arena", "fuzz", "rollout"))
+
+
+@pages_with("```")
+def test_code_and_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    blocks = re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    assert blocks
-    exec(compile("\n".join(blocks), page.name, "exec"), {"__name__": "manual"})
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "stdin", io.StringIO())
+    (tmp_path / "my_board.toml").write_text("".join(blocks(page, "toml")))
+    (tmp_path / "my_module.py").write_text("def policy(b):\n    return b.action_mask.argmax(1)")
+    shutil.copy(DATA / "formats" / "kidd_record_1.json", "game.json")
+    exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {"__name__": "manual"})
+    for command in commands(page):
+        monkeypatch.setattr(sys, "argv", command)
+        with pytest.raises(SystemExit) as finished:
+            main()
+        assert finished.value.code == 0, command
+
+
+def test_the_ladder_shows_the_commands_that_make_it():
+    assert "\n".join(LADDER) + "\n" in blocks(ROOT / "docs/arena.md", "sh")
+
+
+def test_the_kidd_action_table_is_true():
+    page = (ROOT / "docs/games/kidd.md").read_text("utf-8")
+    rows = re.findall(r"^\| (?:the rest of )?(\d+) to (\d+) \| `.*?([+>@])", page, re.MULTILINE)
+    signs = {n: sign for low, high, sign in rows[::-1] for n in range(int(low), int(high) + 1)}
+    texts = kiddfly.load_game("madagascar_v0")._action_texts
+    assert signs == {n: re.search("[+>@]", text)[0] for n, text in enumerate(texts)}
 
 
 @pages_with("](")

@@ -13,7 +13,7 @@ import kiddfly
 from kiddfly.arena.schedule import Fixture, Played, Setup
 from kiddfly.datafiles import blaming, entries, read_text
 from kiddfly.errors import DataFileError, InputError, whole_number
-from kiddfly.files import write_atomically
+from kiddfly.files import user_path, write_atomically
 from kiddfly.records import checked_format, game_from_data
 
 KIND = "kiddfly arena result"
@@ -105,7 +105,7 @@ def open_journal(path: str | os.PathLike[str], setup: Setup) -> Games:
     versions = current_versions()
     header = _header(setup, versions)
     games: Games = {}
-    file = Path(path).expanduser()
+    file = user_path(path)
     if file.is_file() and file.stat().st_size:
         stored_setup, versions, games = read_journal(path)
         stored = _header(stored_setup, versions)
@@ -130,7 +130,7 @@ def write_journal(
 
 def append_games(path: str | os.PathLike[str], games: Iterable[Played]) -> None:
     try:
-        with open(Path(path).expanduser(), "a", encoding="utf-8", newline="\n") as file:
+        with open(user_path(path), "a", encoding="utf-8", newline="\n") as file:
             file.write(_lines(game._asdict() for game in games))
             file.flush()
             os.fsync(file.fileno())

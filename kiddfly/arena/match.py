@@ -6,7 +6,7 @@ import traceback
 from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,7 @@ from kiddfly.engine.streams import branch
 from kiddfly.envs.batch import BatchEnv
 from kiddfly.envs.logbook import Log
 from kiddfly.errors import IllegalActionError, IllegalInBatchError
+from kiddfly.jobs import Stop
 from kiddfly.policies import Decisions, Policy, load_policy
 from kiddfly.policies.bot import Bot
 from kiddfly.records import GameRecord
@@ -27,13 +28,6 @@ _PYTHON_POLICIES = threading.RLock()
 
 class _BadAnswer(IllegalInBatchError):
     """Told apart from an illegal action that a policy tried in its own search."""
-
-
-class Stop(threading.Event):
-    """Asks matches on this machine to give up. One sent elsewhere is cancelled by Ray instead."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Stop, ()
 
 
 class Match(NamedTuple):
@@ -119,7 +113,7 @@ class _Table:
     def _decide(self, number: int, rows: NDArray[np.int64], commands: NDArray[np.int64]) -> bool:
         try:
             commands[rows], seconds = self._ask(number, rows)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             self._blame(number, rows, error)
             return False
         seats = self._step.player[rows]
@@ -127,13 +121,13 @@ class _Table:
         self._seconds[rows, seats] += seconds / len(rows)
         return True
 
-    def _blame(self, number: int, rows: NDArray[np.int64], error: Exception) -> None:
+    def _blame(self, number: int, rows: NDArray[np.int64], error: BaseException) -> None:
         """An exception does not say which game caused it, so ask about each one alone."""
         culprit = error.index if isinstance(error, _BadAnswer) else None
         for row in rows.tolist() if culprit is None else []:
             try:
                 self._ask(number, np.array([row], np.int64))
-            except Exception as alone:
+            except (Exception, SystemExit) as alone:
                 culprit, error = row, alone
                 break
         if isinstance(error, _BadAnswer):

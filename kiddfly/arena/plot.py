@@ -7,6 +7,7 @@ from typing import Any
 
 from kiddfly.arena.statistics import Estimate
 from kiddfly.errors import DataFileError, missing_extra, one_of
+from kiddfly.files import user_path
 
 
 def new_figure(path: str | os.PathLike[str], rows: int = 1) -> Any:
@@ -37,7 +38,7 @@ def save_plot(
     axes.grid(axis="x", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
     try:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        figure.savefig(path, dpi=130)
+        user_path(path).parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(user_path(path), dpi=130)
     except OSError as error:
         raise DataFileError(f"{path}: cannot be written: {error.strerror}") from None

@@ -1,5 +1,6 @@
 """An arena's games, and what they show."""
 
+import copy
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -162,6 +163,11 @@ class ArenaResult:
         return {
             "game": self.game.id,
             "options": self.game._option_labels,
+            "files": {
+                name: copy.deepcopy(value)
+                for name, value in self.game._plain_options.items()
+                if isinstance(value, dict)
+            },
             "seed": self._setup.seed,
             "random_opening": self._setup.random_opening,
             "versions": dict(self.versions),

@@ -4,16 +4,18 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from kiddfly.arena.journal import Games, append_games, current_versions, open_journal
-from kiddfly.arena.match import Match, Mishap, Stop, play_match
+from kiddfly.arena.match import Match, Mishap, play_match
 from kiddfly.arena.result import MIN_DEALS, ArenaResult
 from kiddfly.arena.schedule import Fixture, Setup
 from kiddfly.arena.statistics import require_scipy
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError, whole_number
+from kiddfly.files import user_path
 from kiddfly.game import Game, as_game
-from kiddfly.jobs import run_jobs
+from kiddfly.jobs import Stop, run_jobs
 from kiddfly.policies import Policy, load_policy
 from kiddfly.policies.names import name_of
 
@@ -30,6 +32,10 @@ class PolicyError(RuntimeError):
         self.result = result
         if mishap.traceback:
             self.add_note(mishap.traceback)
+        self._mishap = mishap
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PolicyError, (self._mishap, self.result)
 
 
 def arena(
@@ -61,6 +67,9 @@ def arena(
     deals = max(-(-whole_number("games", games, 1, 10**9) // setup.games_per_deal), MIN_DEALS)
     deals_per_match = max(whole_number("batch_size", batch_size, 1) // setup.games_per_deal, 1)
     whole_number("workers", workers, 1)
+    is_resuming = out is not None and user_path(out).exists()
+    if records is not None and not is_resuming and any(user_path(records).glob("game-*.json")):
+        raise InputError(f"{records} already holds an arena's records; name another folder")
     stored = {} if out is None else open_journal(out, setup)
     finished: Games = {fixture: g for fixture, g in stored.items() if fixture.deal < deals}
     stop, listed, mishap = Stop(), list(entrants.values()), None

@@ -14,7 +14,8 @@ from kiddfly.errors import missing_extra
 
 _UPPER_QUANTILE = 0.975
 _ELO_PER_LOGIT = 400 / math.log(10)
-# Each pair is credited with this many deals won outright by each side, which keeps ratings finite.
+# Each policy is credited with this many deals won outright, spread over its opponents, which
+# keeps ratings finite.
 _PRIOR_DEALS = 0.25
 
 
@@ -54,8 +55,9 @@ def elo_ratings(
 ) -> list[Estimate]:
     """Bradley-Terry ratings from each pair's share of the points, deal by deal.
 
-    The intervals come from the sandwich estimate of variance, which holds however the games of a
-    deal depend on each other, and even if no single scale fits the policies.
+    The intervals follow the profile of the likelihood, which after a sweep reaches much further up
+    than down. Their width is scaled by the sandwich estimate of variance, which holds however the
+    games of a deal depend on each other.
     """
     from scipy import optimize, special
 
@@ -65,7 +67,8 @@ def elo_ratings(
     design = np.delete(design, anchor, axis=1)
     points = np.array(list(shares.values()))
     deals = points.shape[1]
-    won, weight = points.sum(axis=1) + _PRIOR_DEALS, deals + 2 * _PRIOR_DEALS
+    credit = _PRIOR_DEALS / (count - 1)
+    won, weight = points.sum(axis=1) + credit, deals + 2 * credit
 
     def loss(strengths: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
         lead = design @ strengths
@@ -81,11 +84,33 @@ def elo_ratings(
     strengths = optimize.minimize(loss, start, jac=True, hess=curvature, method="trust-exact").x
     expected = special.expit(design @ strengths)
     pulls = design.T @ (points - expected[:, None])
-    prior = design.T * (_PRIOR_DEALS * (expected**2 + (1 - expected) ** 2)) @ design
+    prior = design.T * (credit * (expected**2 + (1 - expected) ** 2)) @ design
     inverse = np.linalg.inv(curvature(strengths))
     variances = np.diag(inverse @ (pulls @ pulls.T * deals / (deals - 1) + prior) @ inverse)
-    values, margins = (
-        np.insert(_ELO_PER_LOGIT * logits, anchor, 0.0).tolist()
-        for logits in (strengths, _t_quantile(deals) * np.sqrt(variances))
-    )
-    return [Estimate(v, v - m, v + m) for v, m in zip(values, margins, strict=True)]
+    allowances = _t_quantile(deals) ** 2 / 2 * variances / np.diag(inverse)
+
+    def limit(policy: int, sign: int) -> float:
+        """The furthest that this strength can go before the loss exceeds its allowance."""
+        direction, most = sign * np.eye(count - 1)[policy], loss(strengths)[0] + allowances[policy]
+        guess = strengths + sign * inverse[policy] * math.sqrt(
+            2 * allowances[policy] / inverse[policy, policy]
+        )
+        found = optimize.minimize(
+            lambda x: (-direction @ x, -direction),
+            guess,
+            jac=True,
+            method="SLSQP",
+            constraints={
+                "type": "ineq",
+                "fun": lambda x: most - loss(x)[0],
+                "jac": lambda x: -loss(x)[1],
+            },
+        )
+        return float(_ELO_PER_LOGIT * found.x[policy])
+
+    ratings = [
+        Estimate(float(_ELO_PER_LOGIT * strength), limit(policy, -1), limit(policy, 1))
+        for policy, strength in enumerate(strengths)
+    ]
+    ratings.insert(anchor, Estimate(0.0, 0.0, 0.0))
+    return ratings

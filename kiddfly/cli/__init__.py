@@ -1,5 +1,6 @@
 """The `kiddfly` command."""
 
+import re
 import sys
 
 import typer
@@ -7,6 +8,9 @@ import typer
 from kiddfly.cli import arena, check, fuzz, listing, play, replay, rollout
 from kiddfly.errors import InputError
 from kiddfly.jobs import LOCAL
+
+# Unlike a policy or a game that follows a bare `--ray`.
+_RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|(?!mcts:|alphabeta:).+:[0-9]+")
 
 app = typer.Typer(
     help="Compiled reinforcement-learning environments for board games.",
@@ -28,7 +32,7 @@ def _with_ray_address(arguments: list[str]) -> list[str]:
     completed = []
     for argument, following in zip(arguments, [*arguments[1:], "-"], strict=False):
         completed.append(argument)
-        if argument == "--ray" and following.startswith("-"):
+        if argument == "--ray" and not _RAY_ADDRESS.fullmatch(following):
             completed.append(LOCAL)
     return completed
 

@@ -67,16 +67,13 @@ def arena_command(
 
 
 def _report_failure(error: PolicyError, out: Path | None) -> None:
+    print(*getattr(error, "__notes__", []), f"kiddfly: {error}", sep="\n", file=sys.stderr)
     game_id, finished = error.record.game.id, len(error.result.games)
-    file = common.unused_name(f"{game_id}-failure", ".json")
-    error.record.save(file)
-    lines = [*getattr(error, "__notes__", []), f"kiddfly: {error}"]
-    lines.append(f"See the game with: kiddfly replay {file}")
+    file = common.save_somewhere(error.record.save, f"{game_id}-failure", ".json")
+    print(f"See the game with: kiddfly replay {file}", file=sys.stderr)
     if finished:
-        if out is None:
-            error.result.save(out := common.unused_name(f"{game_id}-arena", ".jsonl"))
-        lines.append(f"{finished:,} finished games are kept. To go on from them, use --out {out}")
-    print(*lines, sep="\n", file=sys.stderr)
+        out = out or common.save_somewhere(error.result.save, f"{game_id}-arena", ".jsonl")
+        print(f"{finished:,} finished games are kept. To go on, use --out {out}", file=sys.stderr)
 
 
 def _interval(estimate: Mapping[str, float], form: str) -> str:

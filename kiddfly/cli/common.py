@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +14,7 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
-from kiddfly.errors import InputError
+from kiddfly.errors import DataFileError, InputError
 from kiddfly.game import Game, load_game
 from kiddfly.registry import find_definition
 
@@ -80,6 +81,15 @@ def unused_name(stem: str, suffix: str) -> Path:
     """A file in the current folder that does not exist yet."""
     names = (Path(f"{stem}-{number}{suffix}") for number in itertools.count(1))
     return next(name for name in names if not name.exists())
+
+
+def save_somewhere(save: Callable[[Path], None], stem: str, suffix: str) -> Path:
+    """Save in a new file in the current folder or, if that cannot be written, a temporary one."""
+    try:
+        save(file := unused_name(stem, suffix))
+    except DataFileError:
+        save(file := Path(tempfile.mkdtemp(), stem + suffix))
+    return file
 
 
 def print_json(report: object) -> None:

@@ -41,13 +41,13 @@ def fuzz_command(
     as_json: common.AsJson = False,
 ) -> None:
     """Play random games with every invariant checked. Exits with 1 if one fails."""
-    checks: dict[str, Any] = {
-        name: import_object(text)
-        for name, text in {"invariant": invariant, "reference": reference}.items()
-        if text is not None
-    }
     total = games or (None if seconds else DEFAULT_GAMES)
     with redirect_stdout(sys.stderr), common.progress_bar("Fuzzing", total) as progress:
+        checks: dict[str, Any] = {
+            name: import_object(text)
+            for name, text in {"invariant": invariant, "reference": reference}.items()
+            if text is not None
+        }
         report = fuzz(
             *(game_id, games, seconds, seed, common.thread_count(threads)),
             options=common.parse_options(game_id, options),
@@ -57,7 +57,9 @@ def fuzz_command(
             progress=progress,
             **checks,
         )
-    file = out or common.unused_name(f"{game_id}-failure", ".json")
+    file = out
+    if report.failure is not None and out is None:
+        file = common.save_somewhere(report.failure.record.save, f"{game_id}-failure", ".json")
     summary = {"game": game_id, "seed": seed, "checked": checked, "vary": vary}
     summary |= _summary(report, file)
     if as_json:
@@ -65,11 +67,12 @@ def fuzz_command(
     else:
         _print(report, summary)
     if report.failure is not None:
-        report.failure.record.save(file)
+        if out is not None:
+            report.failure.record.save(out)
         raise typer.Exit(1)
 
 
-def _summary(report: FuzzReport, file: Path) -> dict[str, Any]:
+def _summary(report: FuzzReport, file: Path | None) -> dict[str, Any]:
     failure = report.failure
     return {
         "games": report.games,

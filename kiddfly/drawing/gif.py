@@ -1,7 +1,5 @@
 """Write an animation a frame at a time, so that its length does not matter to memory."""
 
-import os
-import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image
 
-from kiddfly.errors import DataFileError
+from kiddfly.files import write_atomically
 
 _CLEAR = 255  # the palette's last entry lets the frame before show through
 _KEEP_FRAME = 1
@@ -18,22 +16,7 @@ _TRAILER = b";"
 
 def write_gif(path: Path, frames: Iterable[tuple[Image.Image, int]]) -> None:
     """Each frame comes with its milliseconds. A failure leaves whatever was at the path before."""
-    target = path.expanduser().resolve()
-    if target.exists() and not target.is_file():
-        raise DataFileError(f"{path}: cannot be written: it is not a plain file")
-    draft = target.with_name(f".{secrets.token_hex(6)}.gif.tmp")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("xb") as file:
-            file.writelines(_blocks(frames))
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-    except OSError as error:
-        raise DataFileError(f"{path}: cannot be written: {error.strerror}") from None
-    finally:
-        if draft.exists():
-            draft.unlink()
+    write_atomically(path, _blocks(frames))
 
 
 def _blocks(frames: Iterable[tuple[Image.Image, int]]) -> Iterator[bytes]:

@@ -4,7 +4,7 @@ Numba's disk cache notices changes only to a kernel's own file, and its linker t
 apart only by name. So each function is copied, with placeholders replaced by the game's own
 functions, and named by a digest of everything that it reaches. An edit anywhere gives a new name,
 and no two games or versions can share a cache entry or a symbol. Digests are taken from the code
-in memory, so editing a file under a running process cannot mislabel what that process compiles.
+in memory, so editing a rule under a running process cannot mislabel what that process compiles.
 """
 
 import dis
@@ -179,17 +179,18 @@ class Specialiser:
         return self._callees[function]
 
     def _extension_digest(self, value: Any) -> str:
-        """Numba's extensions compile from code that we cannot follow, so take their whole file."""
+        """Numba compiles these by itself, from their own code or from an overload in their file."""
         value = inspect.unwrap(value)
         name = getattr(value, "__qualname__", type(value).__name__)
         if not isinstance(value, FunctionType) or _is_built_in(value.__module__):
             return name
-        return digest_of(name, _code_digest(value.__code__), _file_digest(inspect.getfile(value)))
+        reached = "" if value in self._open else self.copy(value).digest
+        return digest_of(name, reached, _file_digest(inspect.getfile(value)))
 
 
 def _constant_digest(value: Any) -> str:
     if isinstance(value, np.ndarray):
         return digest_of(value.dtype, value.shape, value.tobytes())
     if isinstance(value, tuple):
-        return digest_of(*map(_constant_digest, value))
+        return digest_of(getattr(value, "_fields", ""), *map(_constant_digest, value))
     return repr(value)

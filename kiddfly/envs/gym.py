@@ -1,6 +1,7 @@
 """Any game as a Gymnasium environment: one learner, whose opponents are part of the world."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import gymnasium
 import numpy as np
@@ -65,7 +66,7 @@ class GymEnv(gymnasium.Env[NDArray[np.int8], int]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[np.int8], dict[str, Any]]:
-        with self._versus.all_or_nothing():
+        with self._versus.all_or_nothing(always=True):
             self._versus.reset(_THE_GAME, [seed], options.get("state") if options else None)
         super().reset(seed=None if seed is None else int(seed))
         return self._shown(None)
@@ -108,3 +109,7 @@ class GymEnv(gymnasium.Env[NDArray[np.int8], int]):
 
     def close(self) -> None:
         self._viewer.close()
+
+    def __copy__(self) -> Self:
+        """A shallow copy would share the games, so that each would corrupt the other."""
+        return copy.deepcopy(self)

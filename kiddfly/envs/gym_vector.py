@@ -1,7 +1,8 @@
 """Many games of one learner against opponents, as a native Gymnasium VectorEnv."""
 
+import copy
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
@@ -74,13 +75,15 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
     ) -> tuple[NDArray[np.int8], dict[str, Any]]:
         """Game i gets seed + i. The options are `reset_mask` and `state`."""
         options = options or {}
+        if np.asarray(options.get("reset_mask", True)).dtype != np.bool_:
+            raise InputError("reset_mask must be an array of booleans")
         chosen = chosen_indices(
             "reset_mask", options.get("reset_mask"), self.num_envs, distinct=True
         )
         if len(chosen) < self.num_envs:
             self._versus.require_reset()
         seeds = self._seed_for_each(seed)
-        with self._versus.all_or_nothing():
+        with self._versus.all_or_nothing(always=True):
             self._versus.reset(chosen, [seeds[index] for index in chosen], options.get("state"))
         super().reset(seed=None if seeds[0] is None else int(seeds[0]))
         if self.render_mode is not None:
@@ -155,3 +158,7 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
 
     def close_extras(self, **settings: Any) -> None:
         self._viewer.close()
+
+    def __copy__(self) -> Self:
+        """A shallow copy would share the games, so that each would corrupt the other."""
+        return copy.deepcopy(self)

@@ -160,11 +160,13 @@ class Versus:
         return state
 
     @contextmanager
-    def all_or_nothing(self) -> Iterator[None]:
-        """An opponent in Python can fail halfway through a step; the games are then put back."""
+    def all_or_nothing(self, *, always: bool = False) -> Iterator[None]:
+        """An opponent in Python can fail halfway through a step, and so can any reset; the games
+        are then put back.
+        """
         names = (*_PLAIN_ARRAYS, "_slots", "observations", "masks")
         arrays = [self.states._rows, *(getattr(self, name) for name in names)]
-        kept = [(array, array.copy()) for array in arrays] if self._may_fail else []
+        kept = [(array, array.copy()) for array in arrays] if always or self._may_fail else []
         logbook = self.logbook and self.logbook.copy()
         try:
             yield
@@ -190,6 +192,7 @@ class Versus:
             reseed(self._slots, list(fresh), np.array(list(fresh.values()), np.uint64))
         self._paid[chosen], self.forfeited[chosen] = 0, False
         waiting = np.ones(len(chosen), np.bool_)
+        earlier = self.logbook and self.logbook.copy()
         # Gymnasium cannot show an episode that ends before the learner's first move.
         for _ in range(_MAX_DEALS):
             commands = np.full(len(self.states), CARRY_ON, np.int64)
@@ -201,6 +204,9 @@ class Versus:
             waiting = self.over[chosen]
             if not waiting.any():
                 self.has_begun = True
+                if self.logbook and earlier:  # and not a game that was dealt again
+                    for index in chosen.tolist():
+                        self.logbook.previous[index] = earlier.current[index]
                 return
         raise InputError(f"{_MAX_DEALS} games in a row ended before the learner's first move")
 

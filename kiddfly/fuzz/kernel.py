@@ -28,7 +28,7 @@ from kiddfly.engine.kernels import (
     Views,
     array_of,
 )
-from kiddfly.engine.rules import CHANCE, TERMINAL, Record, record_dtype, rules
+from kiddfly.engine.rules import CHANCE, TERMINAL, Record, record_dtype, rules, when
 from kiddfly.engine.specialise import compiled, compiled_once
 from kiddfly.engine.streams import Stream, draw, episode_streams
 
@@ -70,6 +70,7 @@ _MAX_WEIGHT_BITS = 5
 _TRIES_FOR_A_RARE_SITUATION = 4
 # Rare is once in 2**5 to 2**10 decisions, or less.
 _COMMON_BITS, _RARITY_BITS = 5, 6
+_STEPS_PER_ONLOOKER = 4  # even, or in a game of alternate moves it would always be the mover
 _TOLERANCE = 1e-9
 _USED = np.iinfo(np.int64).min
 
@@ -163,14 +164,20 @@ def _check_returns(state: Record, table: Record, returns: Any) -> int:
 
 
 @compiled
-def _check_observation(
-    state: Record, table: Record, seat: int, view: Record, values: Any, highs: Any
+def _check_observations(
+    state: Record, table: Record, step: int, players: int, view: Record, values: Any, highs: Any
 ) -> int:
-    fill_bytes(view, -1)  # as an unsigned byte, this is above every bound
-    rules.observe(state, table, seat, view)
+    """All that environments hand out: the mover's, and everyone's at the end. Others in turn."""
+    player = rules.current_player(state)
+    seats = (1 << players) - 1 if player == TERMINAL else when(player >= 0, max(player, 0))
+    seats |= when(step % _STEPS_PER_ONLOOKER == 0, step // _STEPS_PER_ONLOOKER % players)
     excess = np.uint8(0)
-    for index in range(len(values)):
-        excess = np.uint8(excess | np.uint8(max(values[index], highs[index]) ^ highs[index]))
+    while seats:
+        fill_bytes(view, -1)  # as an unsigned byte, this is above every bound
+        rules.observe(state, table, lowest_bit(seats), view)
+        for index in range(len(values)):
+            excess = np.uint8(excess | np.uint8(max(values[index], highs[index]) ^ highs[index]))
+        seats = without_lowest_bit(seats)
     return Fault.OBSERVATION if excess else Fault.NONE
 
 
@@ -239,7 +246,7 @@ def play_checked(
     """
     state, spare, table, done = states[0], states[1], tables[0], progress[0]
     chance, choices, _ = episode_streams(seed, game_index, 0)
-    style, first_hint, observer = style_of(game_index), 0, 0
+    style, first_hint = style_of(game_index), 0
     choices = _draw_weights(weights, style, choices)
     sought, choices = _draw_rare_situations(tallies, choices)
     tries = _TRIES_FOR_A_RARE_SITUATION if style == WEIGHTED and sought else 1
@@ -248,13 +255,11 @@ def play_checked(
     play.new_game(state, table)
     while True:
         player = rules.current_player(state)
-        # The seats take turns to be checked, as all their observations come from the same code.
-        observer = observer + 1 if observer + 1 < len(returns) else 0
         fault = (
             _check_state(state, spare, table)
             or _check_choices(state, table, len(returns))
             or _check_returns(state, table, returns)
-            or _check_observation(state, table, observer, views[0], values, highs)
+            or _check_observations(state, table, done.steps, len(returns), views[0], values, highs)
         )
         if fault or player == TERMINAL or done.steps == len(trace):
             done.is_over = player == TERMINAL

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from kiddfly.engine.rules import CHANCE, TERMINAL
+from kiddfly.errors import InputError
 from kiddfly.game import Game
 from kiddfly.state import State
 
@@ -105,7 +106,10 @@ def follow(
 ) -> Finding | None:
     """The first thing that the invariant or the reference objects to."""
     state, text = game.new_initial_state(), None
-    reference = None if new_reference is None else new_reference(game)
+    try:
+        reference = None if new_reference is None else new_reference(game)
+    except Exception as error:
+        raise InputError(f"the reference cannot be made for {game}: {error!r}") from error
     for steps in range(len(trace) + 1):
         if steps:
             action = max(trace[steps - 1], ~trace[steps - 1])
@@ -122,7 +126,7 @@ def follow(
                 _holds(invariant, state)
         except _Mismatch as mismatch:
             return Finding(found_by, mismatch.args[0], mismatch.args[1], steps)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
             cause = f"{type(error).__name__} in {place.name}, line {place.lineno}"
             return Finding(found_by, cause, str(error) or place.line or "", steps)

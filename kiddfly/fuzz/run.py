@@ -17,7 +17,7 @@ from kiddfly.fuzz.kernel import DECISIONS, UNIFORM, WEIGHTED, style_of
 from kiddfly.fuzz.oracles import Invariant, Reference
 from kiddfly.fuzz.vary import varied_game
 from kiddfly.game import Game, as_game
-from kiddfly.jobs import run_jobs
+from kiddfly.jobs import Stop, run_jobs
 from kiddfly.records import GameRecord
 
 DEFAULT_GAMES = 10_000
@@ -61,6 +61,7 @@ class _Job:
     checked: bool
     invariant: Invariant | None
     reference: Callable[[Game], Reference] | None
+    stop: Stop
 
 
 @dataclass
@@ -74,6 +75,8 @@ def _run_job(job: _Job) -> _Outcome:
     inspector, outcome = Inspector(job.game, job.checked, job.invariant, job.reference), _Outcome()
     rules, finding = job.game._rules, None
     for index in job.games:
+        if job.stop.is_set():
+            break
         outcome.games += 1
         if (finding := inspector.play(job.seed, index)) is not None:
             break
@@ -87,6 +90,13 @@ def _run_job(job: _Job) -> _Outcome:
         record = inspector.record(trace, f"After the last step, {message}")
         outcome.failure = Failure(shrunk.found_by, message, index, finding.steps, record)
     return outcome
+
+
+def _changed_options(game: Game | str) -> dict[str, Any]:
+    if not isinstance(game, Game):
+        return {}
+    defaults = Game(type(game._definition), {}).options
+    return {name: value for name, value in game.options.items() if value != defaults[name]}
 
 
 def fuzz(
@@ -107,10 +117,11 @@ def fuzz(
     """Play checked games until `games` are done, `seconds` have passed, or one fails.
 
     With neither limit it plays 10,000. `vary` draws at random every option that is not in
-    `options`. `reference` makes a `Reference` from a Game. Apart from where `seconds` cuts it off,
+    `options` and that the Game has at its default.
+    `reference` makes a `Reference` from a Game. Apart from where `seconds` cuts it off,
     the result is the same for any number of threads.
     """
-    fixed = dict(options or {})
+    fixed = {**_changed_options(game), **(options or {})}
     game, seed = as_game(game, **fixed), checked_seed(seed)
     if seconds is not None and not (isinstance(seconds, Real) and seconds > 0):
         raise InputError(f"seconds must be a number above 0, not {seconds!r}")
@@ -123,18 +134,24 @@ def fuzz(
     if checked:
         require_bounds_checks(game)
     Inspector(game, checked, None, None)  # compiles before the clock starts
-    began = time.perf_counter()
+    began, stop = time.perf_counter(), Stop()
 
     def jobs() -> Iterator[_Job]:
         size = _GAMES_PER_JOB_IN_PYTHON if invariant or reference else _GAMES_PER_JOB
         for first in itertools.takewhile(lambda first: first < games, itertools.count(0, size)):
             setup = varied_game(game.id, fixed, random.Random(f"{seed} {first}")) if vary else game
             yield _Job(
-                setup, seed, range(first, min(first + size, games)), checked, invariant, reference
+                setup,
+                seed,
+                range(first, min(first + size, games)),
+                checked,
+                invariant,
+                reference,
+                stop,
             )
 
     total = _Outcome()
-    with closing(run_jobs(_run_job, jobs(), threads, ray)) as outcomes:
+    with closing(run_jobs(_run_job, jobs(), threads, ray, stop.set)) as outcomes:
         for outcome in outcomes:
             total.games += outcome.games
             total.counts.update(outcome.counts)

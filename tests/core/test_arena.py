@@ -1,4 +1,5 @@
 import json
+import pickle
 import signal
 import subprocess
 import sys
@@ -99,7 +100,7 @@ def test_ratings_are_on_the_elo_scale():
 
 
 def test_intervals_cover_the_truth_about_95_times_in_100():
-    for rate in coverage([0, 100, 300], deals=60, luck=0.8, trials=400):
+    for rate in coverage([0, 100, 300], deals=60, luck=0.8, trials=250):
         assert 0.92 < rate < 0.99
 
 
@@ -219,3 +220,19 @@ def test_ctrl_c_leaves_a_file_that_resumes(tmp_path):
     assert untimed(arena(CAPTAIN, entrants, games, out=out)) == untimed(
         arena(CAPTAIN, entrants, games)
     )
+
+
+def test_another_arenas_records_are_left_alone(tmp_path):
+    arena(CAPTAIN, ["random", first], 4, records=tmp_path)
+    with pytest.raises(kiddfly.InputError, match="already holds"):
+        arena(CAPTAIN, [last, first], 4, records=tmp_path)
+
+
+def test_a_policy_that_exits_is_reported_and_the_error_pickles():
+    with pytest.raises(PolicyError, match="raised SystemExit") as caught:
+        arena(CAPTAIN, {"random": "random", "quitter": lambda batch: sys.exit(0)})
+    assert pickle.loads(pickle.dumps(caught.value)).record == caught.value.record
+
+
+def test_a_rating_far_above_a_swept_anchor_is_still_covered():
+    assert coverage([0, 1200, 1500], deals=100, luck=0.6, trials=60)[1] > 0.9

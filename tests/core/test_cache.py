@@ -234,3 +234,20 @@ def test_a_kernel_that_allocates_is_refused():
     assert kernel(rules, sum_in_place)(np.array([2, 3], np.int64)) == 5
     with pytest.raises((NumbaError, RuntimeError), match=r"NRT|returning of array"):
         kernel(rules, sum_in_a_new_array)
+
+
+def test_an_edit_behind_one_of_numbas_own_helpers_takes_effect(tmp_path):
+    (tmp_path / "helper.py").write_text(
+        "import bonus, numba.extending\n"
+        "@numba.extending.register_jitable\n"
+        "def get():\n    return bonus.VALUE\n"
+    )
+    (tmp_path / "main.py").write_text(
+        "import helper, kiddfly\n"
+        "from kiddfly.engine.kernels import kernel\n"
+        "def get():\n    return helper.get()\n"
+        "print(kernel(kiddfly.load_game('loyal_captain_v0')._rules, get)())\n"
+    )
+    for value in (1, 22):
+        (tmp_path / "bonus.py").write_text(f"VALUE = {value}")
+        assert run_python("main.py", cwd=tmp_path).stdout == f"{value}\n"

@@ -92,6 +92,12 @@ def a_lazy_observer(state, table, observer, view):
 
 
 @compiled
+def a_wrong_view_for_the_mover(state, table, observer, view):
+    pig.observe(state, table, observer, view)
+    view.at_stake[0] = -(observer == pig.current_player(state))
+
+
+@compiled
 def only_prizes(state, table, out):
     out[0] = state.phase == pig.Phase.WON
 
@@ -108,6 +114,7 @@ def a_forgetful_refresh(state, table):
         ({"legal_actions": a_third_action}, "beyond the number of actions"),
         ({"count_tickets": a_seventh_face}, "chance does not sum to 1"),
         ({"observe": a_lazy_observer}, "observation is outside its space"),
+        ({"observe": a_wrong_view_for_the_mover}, "observation is outside its space"),
         ({"returns": only_prizes}, "do not sum to 0"),
         ({"refresh": a_forgetful_refresh}, "a cached value differs"),
     ],
@@ -192,3 +199,8 @@ def test_generated_states_are_valid(state):
 def test_generated_states_reach_the_end():
     quick = settings(phases=["generate"], max_examples=500)
     assert find(strategies.states("loyal_captain_v0"), kiddfly.State.is_terminal, settings=quick)
+
+
+def test_vary_keeps_what_was_changed_in_the_game():
+    game = kiddfly.load_game("loyal_captain_v0", max_turns=3)
+    assert sum(fuzz(game, 300, vary=True, checked=True).decisions) == 900

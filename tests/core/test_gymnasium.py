@@ -148,7 +148,7 @@ def test_an_illegal_action_raises_or_forfeits(game):
     assert vector.game_states == before
 
 
-@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize("duplicate", [copy.copy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_in_mid_game_goes_on_alike(game, duplicate):
     env = GymEnv(short(game))
     env.reset(seed=1)
@@ -183,3 +183,19 @@ def test_misuse_is_explained():
     ]:
         with pytest.raises(kiddfly.InputError, match=complaint):
             GymVectorEnv("loyal_captain_v0", 2, **settings)
+
+
+def test_a_reset_that_fails_leaves_the_episode_as_it_was():
+    env = GymEnv("loyal_captain_v0", seat=1)
+    env.reset(seed=0)
+    before = env.game_state
+    with pytest.raises(kiddfly.InputError, match="before the learner's first move"):
+        env.reset(options={"state": "loyal_captain_v0 reserve=1,0"})
+    assert env.game_state == before
+
+
+def test_a_reset_mask_of_integers_is_refused():
+    envs = GymVectorEnv("loyal_captain_v0", 2)
+    envs.reset()
+    with pytest.raises(kiddfly.InputError, match="booleans"):
+        envs.reset(options={"reset_mask": np.array([0, 1])})

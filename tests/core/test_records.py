@@ -90,6 +90,7 @@ def data():
         (lambda d: d.update(game="chess_v0"), "unknown game 'chess_v0'"),
         (lambda d: d.update(start="nowhere"), "start: not a valid"),
         (lambda d: d.update(moves=[]), "unknown key 'moves'"),
+        (lambda d: d.update(options={}), "options: deck is missing"),
         (lambda d: d.pop("steps"), "missing 'steps'"),
         (lambda d: d["options"].update(deck="my.toml"), "options: deck must hold"),
         (lambda d: d["options"]["deck"]["paths"].pop(), "options: deck: it has 23 paths"),

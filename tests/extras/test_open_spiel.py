@@ -3,6 +3,8 @@ import pickle
 import numpy as np
 import pytest
 
+import kiddfly
+from kidd_envs import random_deck
 from kiddfly.arena import arena
 from tests.helpers import random_game, short
 
@@ -40,3 +42,13 @@ def test_a_position_carries_over(game):
 def test_open_spiels_search_enters_the_arena_and_beats_random():
     result = arena("loyal_captain_v0", ["random", bridge.MCTSPolicy(20)], games=10)
     assert result.pairing("open_spiel_mcts:20", "random").share.value > 0.7
+
+
+def test_a_deck_is_never_swapped_for_the_default():
+    def reloaded(deck):
+        state = kiddfly.load_game("loyal_captain_v0", deck=deck).new_initial_state()
+        return pyspiel.load_game(str(bridge.to_open_spiel(state).get_game()))
+
+    assert reloaded("wheel").inner.options["deck"].name == "wheel"
+    with pytest.raises(kiddfly.DataFileError, match="not shipped"):
+        reloaded(random_deck(0))

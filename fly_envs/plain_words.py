@@ -1,0 +1,57 @@
+"""Legal actions in words that need no notation."""
+
+from fly_envs import components as box
+from fly_envs.actions import face_texts
+from fly_envs.components import Components
+from fly_envs.state import NONE
+from kiddfly.authoring import Record
+
+_FIXED = {
+    "reel": "reel in with the die",
+    "rest": "rest, and gain 2 finesse",
+    "end": "end the turn",
+    "stop": "give up the cast",
+    "momentum flip": "flip the momentum tile",
+    "momentum keep": "keep the momentum tile as it is",
+    "finesse up": "pay 1 finesse: die up by 1",
+    "finesse down": "pay 1 finesse: die down by 1",
+    "finesse strike": "pay 1 finesse: another strike card",
+    "finesse drag": "pay 1 finesse: drag on",
+}
+
+
+def describe_action(components: Components, state: Record, text: str) -> str:
+    """`text` is the action's own."""
+    match text.split():
+        case ["take", pips]:
+            return f"take a die that shows {pips}"
+        case ["cast", row]:
+            return f"cast to {_space(components, state, int(state.turn.die), int(row))}"
+        case ["drift", row]:
+            return (
+                f"drift to {_space(components, state, int(state.cast.space) // box.ROWS, int(row))}"
+            )
+        case ["fly", colour]:
+            return f"tie on the {colour} fly"
+        case ["finesse", "fly", colour]:
+            return f"pay 1 finesse: change to the {colour} fly"
+        case ["finesse", "hatch", colour, move]:
+            return f"pay 1 finesse: move {colour} from tile {move.replace('>', ' to ')}, then cast"
+        case ["momentum", "take", tile]:
+            return f"take momentum tile {tile}: {_side_up(components, state, int(tile) - 1)}"
+        case ["momentum", "use"]:
+            held = int(state.anglers[state.player].momentum)
+            return f"use the momentum tile: {_side_up(components, state, held)}"
+        case ["skill", name]:
+            return f"use skill {name}: {components.rocks[name]}"
+    return _FIXED[text]
+
+
+def _side_up(components: Components, state: Record, tile: int) -> box.Effect:
+    return components.momentum[tile][int(state.flipped) >> tile & 1]
+
+
+def _space(components: Components, state: Record, column: int, row: int) -> str:
+    face = state.river[(column - 1) * box.ROWS + row - 1]
+    fish = "no fish" if face == NONE else " ".join(face_texts(components)[face].split("/")[::-1])
+    return f"column {column}, row {row} ({fish})"
