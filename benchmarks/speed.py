@@ -73,6 +73,13 @@ def scaling_row(setup: str, seconds: float, rounds: int) -> list[str]:
     ]
 
 
+def memory_table() -> str:
+    peer = workloads.pgx_bytes()
+    held = {setup: workloads.batch_bytes(load(setup)) for setup in SETUPS}
+    rows = [[setup, f"{size / peer:.1f}x ({size:,.0f})"] for setup, size in held.items()]
+    return markdown(["Game", f"Bytes a game in a batch, to Pgx connect four ({peer})"], rows)
+
+
 def startup_table(rounds: int) -> str:
     games = {name: game_id for name, (game_id, players) in SETUPS.items() if players == 2}
     cold, warm = start_times(games, rounds)
@@ -105,7 +112,9 @@ def main(
         [scaling_row(setup, seconds, rounds) for setup in SETUPS],
     )
     hardware = machine("pettingzoo", "pgx", "jax", "open_spiel")
-    report = "\n\n".join([hardware, peers_table(rates), scaling, startup_table(rounds)])
+    report = "\n\n".join(
+        [hardware, peers_table(rates), scaling, memory_table(), startup_table(rounds)]
+    )
     out.mkdir(parents=True, exist_ok=True)
     (out / "speed.md").write_text(report + "\n")
     plot(rates, out / "speed.png")

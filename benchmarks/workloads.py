@@ -3,6 +3,7 @@
 import itertools
 import random
 import statistics
+import tracemalloc
 from typing import Any
 
 import numpy as np
@@ -86,6 +87,24 @@ def pgx_steps() -> Work:
         return BATCH
 
     return one_step
+
+
+def batch_bytes(game: kiddfly.Game) -> float:
+    """For each game, with the buffers that it reuses."""
+    kiddfly.BatchEnv(game, 1).reset()
+    tracemalloc.start()
+    batch = kiddfly.BatchEnv(game, BATCH, copy=False)
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return held / batch.num_envs
+
+
+def pgx_bytes() -> int:
+    import jax
+    import pgx
+
+    state = pgx.make("connect_four").init(jax.random.PRNGKey(0))
+    return sum(leaf.nbytes for leaf in jax.tree_util.tree_leaves(state))
 
 
 def playouts(game: kiddfly.Game, threads: int = 1) -> Work:

@@ -41,7 +41,7 @@ def _rules(name: str, module: ModuleType, **particular: Any) -> Rules:
         name=name,
         state_dtype=module.STATE_DTYPE,
         table_dtype=common.TABLE_DTYPE,
-        reset=module.reset,
+        reset=common.reset,
         current_player=common.current_player,
         apply_action=module.apply_action,
         returns=common.returns,

@@ -17,7 +17,7 @@ from kiddfly.state import FORFEIT, State
 
 KIND = "kiddfly game record"
 FORMAT = 1
-_MAX_BYTES = 200_000_000
+MAX_RECORD_BYTES = 200_000_000
 
 
 def _actor_name(player: int) -> str:
@@ -118,7 +118,7 @@ class GameRecord:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "GameRecord":
         """Read a record, and check it by playing it through."""
-        data = read_json(path, _MAX_BYTES)
+        data = read_json(path, MAX_RECORD_BYTES)
         with blaming(path):
             return cls.from_data(data)
 

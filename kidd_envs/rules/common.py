@@ -94,9 +94,11 @@ TABLE_DTYPE = record_dtype(
 
 
 @compiled
-def fill_reserves(state: Record, table: Record) -> None:
+def reset(state: Record, table: Record) -> None:
     for seat in range(table.players):
         state.reserve[seat] = table.tokens_each
+    state.phase = Phase.PLACE if table.opening_turns else Phase.TURN
+    state.arrivals = HATCH_SLOTS
 
 
 @compiled

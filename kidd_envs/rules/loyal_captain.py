@@ -21,12 +21,6 @@ ENDINGS: dict[int, str] = {Phase.WON: "no move left", Phase.TRUNCATED: "turn lim
 
 
 @compiled
-def reset(state: Record, table: Record) -> None:
-    common.fill_reserves(state, table)
-    state.arrivals = HATCH_SLOTS
-
-
-@compiled
 def legal_actions(state: Record, table: Record) -> tuple[int]:
     return (state.arrivals,)
 

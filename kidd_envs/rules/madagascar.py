@@ -29,13 +29,6 @@ PHASES = (Phase.TURN, Phase.MOVE, Phase.PLACE, *map(Phase, ENDINGS))
 
 
 @compiled
-def reset(state: Record, table: Record) -> None:
-    common.fill_reserves(state, table)
-    state.phase = Phase.PLACE
-    state.arrivals = HATCH_SLOTS
-
-
-@compiled
 def destinations(state: Record, table: Record, seat: int, slot: int) -> int:
     space = space_of(slot)
     empty = common.empty_slots(state) | slots_at(space)

@@ -36,13 +36,6 @@ ENDINGS: dict[int, str] = {
 PHASES = (Phase.ROLL, Phase.PICK, Phase.MOVE, Phase.RESCUE, Phase.PLACE, *map(Phase, ENDINGS))
 
 
-@compiled
-def reset(state: Record, table: Record) -> None:
-    common.fill_reserves(state, table)
-    state.phase = Phase.PLACE
-    state.arrivals = HATCH_SLOTS
-
-
 # What is legal
 
 

@@ -71,9 +71,17 @@ class _Table:
         self._returns, self._seconds = np.zeros((2, count, game.num_players))
         self._decisions = np.zeros((count, game.num_players), np.int64)
         self._report = MatchReport()
+        self._warm_up()
+
+    def _warm_up(self) -> None:
+        """So that compiling is not counted as a policy's thinking."""
+        nothing = self._batch._states.take([])
         for policy in self._policies.values():
-            if isinstance(policy, Bot):  # so that compiling is not counted as thinking
-                policy(Decisions(self._batch._states.take([])))
+            if isinstance(policy, Bot):
+                policy(Decisions(nothing))
+            else:
+                nothing.observe()
+                nothing.legal_actions_mask()
 
     def play(self) -> MatchReport:
         live = np.ones(len(self._seatings), np.bool_)

@@ -2,9 +2,11 @@
 
 import re
 import sys
+from typing import Annotated
 
 import typer
 
+import kiddfly
 from kiddfly.cli import arena, check, fuzz, listing, play, replay, rollout
 from kiddfly.errors import InputError
 from kiddfly.jobs import LOCAL
@@ -13,7 +15,6 @@ from kiddfly.jobs import LOCAL
 _RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|(?!mcts:|alphabeta:).+:[0-9]+")
 
 app = typer.Typer(
-    help="Compiled reinforcement-learning environments for board games.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -25,6 +26,21 @@ app.command("check")(check.check_command)
 app.command("fuzz")(fuzz.fuzz_command)
 app.command("play")(play.play_command)
 app.command("replay")(replay.replay_command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(kiddfly.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Compiled reinforcement-learning environments for board games."""
 
 
 def _with_ray_address(arguments: list[str]) -> list[str]:

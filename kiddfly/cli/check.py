@@ -1,5 +1,6 @@
 """`kiddfly check`"""
 
+import difflib
 import os
 from pathlib import Path
 from typing import Annotated
@@ -26,7 +27,7 @@ def check_command(
 
 
 def _read(file: str) -> tuple[FileOption, FileContents]:
-    """The kind of file is the one that most of its keys belong to."""
+    """The kind of file is the one that most of its keys belong to, typos allowed for."""
     kinds = {
         option.noun: option
         for game_id in list_games()
@@ -41,8 +42,12 @@ def _read(file: str) -> tuple[FileOption, FileContents]:
         raise DataFileError(f"{file}: no such file, and what ships is: {shipped}")
     written = read_toml(Path(file))  # only once, as it may be a pipe
     keys = {plain_word(key) for key in written}
-    best = max(kinds, key=lambda option: len(keys & set(option.keys)), default=None)
-    if best is None or not keys & set(best.keys):
+
+    def likeness(option: FileOption) -> int:
+        return sum(bool(difflib.get_close_matches(key, option.keys, cutoff=0.8)) for key in keys)
+
+    best = max(kinds, key=likeness, default=None)
+    if best is None or not likeness(best):
         expected = "; ".join(f"a {option.noun} file has {listed(option.keys)}" for option in kinds)
         found = f"its keys are {listed(map(repr, written))}" if written else "it is empty"
         raise DataFileError(f"{file}: not a file that any game reads: {found}, but {expected}")

@@ -14,9 +14,10 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
-from kiddfly.errors import DataFileError, InputError
+from kiddfly.errors import DataFileError, InputError, listed
 from kiddfly.game import Game, load_game
 from kiddfly.registry import find_definition
+from kiddfly.state import State
 
 INTERRUPTED = 130
 
@@ -90,6 +91,11 @@ def save_somewhere(save: Callable[[Path], None], stem: str, suffix: str) -> Path
     except DataFileError:
         save(file := Path(tempfile.mkdtemp(), stem + suffix))
     return file
+
+
+def score_change(before: State, after: State) -> str:
+    """To follow a step's text, so that a capture or a catch does not pass unseen."""
+    return "" if after.scores() == before.scores() else f" (scores now {listed(after.scores())})"
 
 
 def print_json(report: object) -> None:

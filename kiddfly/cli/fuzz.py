@@ -8,9 +8,12 @@ from typing import Annotated, Any
 import typer
 
 from kiddfly.cli import common
+from kiddfly.datafiles import blaming
+from kiddfly.files import read_json, user_path
 from kiddfly.fuzz import FuzzReport, fuzz
 from kiddfly.fuzz.run import DEFAULT_GAMES
 from kiddfly.policies.names import import_object
+from kiddfly.records import FORMAT, KIND, MAX_RECORD_BYTES, checked_format
 
 _OBJECT = "MODULE:NAME"
 
@@ -41,6 +44,9 @@ def fuzz_command(
     as_json: common.AsJson = False,
 ) -> None:
     """Play random games with every invariant checked. Exits with 1 if one fails."""
+    if out is not None and user_path(out).exists():
+        with blaming("--out names a file that is not a game record, and so is not replaced"):
+            checked_format(read_json(out, MAX_RECORD_BYTES), KIND, FORMAT)
     total = games or (None if seconds else DEFAULT_GAMES)
     with redirect_stdout(sys.stderr), common.progress_bar("Fuzzing", total) as progress:
         checks: dict[str, Any] = {

@@ -21,7 +21,8 @@ from kiddfly.records import GameRecord
 from kiddfly.state import State
 
 _DEFAULT_OPPONENT = _HINT_POLICY = "mcts:1000"
-_HELP = "Type a move's number or its text, or: hint, undo, board, save [FILE], quit."
+_MOST_LISTED, _MOST_TOLD = 14, 20  # so that the board stays on the screen
+_HELP = "Type a move's number or its text, or: hint, undo, board, moves, save [FILE], quit."
 
 
 def play_command(
@@ -114,16 +115,28 @@ class _Console:
         print()
         for player, run in itertools.groupby(moves, lambda move: move.before.current_player()):
             actor = "Chance" if player == CHANCE else f"Player {player}"
-            text = f"{actor}: " + "; ".join(_in_words(move.before, move.action) for move in run)
+            told = [
+                _in_words(m.before, m.action) + common.score_change(m.before, m.after) for m in run
+            ]
+            if len(told) > _MOST_TOLD:
+                told[:-_MOST_TOLD] = [f"{len(told) - _MOST_TOLD} steps, then"]
+            text = f"{actor}: " + "; ".join(told)
             print(textwrap.fill(text, shutil.get_terminal_size().columns, subsequent_indent="  "))
 
     def _show(self) -> None:
+        print("", self._sitting.state.render(), sep="\n")
+        self._list_moves(_MOST_LISTED)
+
+    def _list_moves(self, most: int | None) -> None:
         state = self._sitting.state
         rows = [
             [f"{number:3}", state.action_to_string(action), _in_words(state, action)]
             for number, action in enumerate(state.legal_actions(), 1)
         ]
-        print("", state.render(), *aligned(rows), sep="\n")
+        for line in aligned(rows[:most]):
+            print(line)
+        if hidden := len(rows) - len(rows[:most]):
+            print(f"  and {hidden} more, which `moves` lists")
 
     def _obey(self, line: str) -> bool:
         """Says whether the position has changed."""
@@ -142,6 +155,8 @@ class _Console:
                 print(f"{_HINT_POLICY} would play {number}: {_in_words(state, action)}.")
             case "board":
                 self._show()
+            case "moves":
+                self._list_moves(None)
             case "save":
                 self._save_copy(user_path(argument.strip()) if argument.strip() else self._file)
             case "" | "help" | "?":

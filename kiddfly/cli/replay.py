@@ -1,13 +1,15 @@
 """`kiddfly replay`"""
 
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kiddfly.cli.common import progress_bar
+from kiddfly.cli.common import progress_bar, score_change
 from kiddfly.errors import InputError, missing_extra
+from kiddfly.files import user_path
 from kiddfly.records import GameRecord
 from kiddfly.state import State, has_pillow
 
@@ -28,8 +30,10 @@ def replay_command(
     record = GameRecord.load(file)
     if gif is None:
         _print_moves(record, boards)
-    elif gif.expanduser().resolve() == file.expanduser().resolve():
+    elif os.path.realpath(user_path(gif)) == os.path.realpath(user_path(file)):
         raise InputError(f"{gif}: the animation would replace the record")
+    elif gif.suffix.lower() != ".gif":
+        raise InputError(f"{gif}: the name of an animation must end in .gif")
     else:
         _animate(record, gif)
 
@@ -46,7 +50,7 @@ def _print_moves(record: GameRecord, boards: bool) -> None:
             or (number == len(record.steps) and not record.end)
         ):
             _show(state)
-        print(f"{number:4}. {step}")
+        print(f"{number:4}. {step}{score_change(state, after)}")
         state = after
     _show(state)
     if state.is_terminal():

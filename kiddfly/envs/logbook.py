@@ -97,5 +97,5 @@ def record_from(logbook: Logbook | None, game: Game, index: int, previous: bool)
     index = whole_number("index", index, 0, len(logbook.current) - 1)
     log = (logbook.previous if previous else logbook.current)[index]
     if log is None:
-        raise InputError(f"no {'earlier ' * previous}episode has been recorded in place {index}")
+        raise InputError(f"no {'earlier ' * previous}episode has been recorded at index {index}")
     return log.to_record(game)

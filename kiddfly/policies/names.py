@@ -53,7 +53,8 @@ def import_object(name: str) -> object:
     try:
         module = importlib.import_module(module_name)
     except ModuleNotFoundError as error:
-        raise InputError(f"cannot import {name}: {error}") from None
+        hint = "; leave out the .py" if module_name.endswith(".py") else ""
+        raise InputError(f"cannot import {name}: {error}{hint}") from None
     try:
         return reduce(getattr, attribute.split("."), module)
     except AttributeError:

@@ -223,3 +223,20 @@ def test_only_the_first_run_says_that_it_is_compiling_and_json_stays_clean(tmp_p
             assert "Playing" in shown
             assert json.load(running.process.stdout)["games"] == 10
             assert running.process.wait() == 0
+
+
+def test_the_version_is_printed(command):
+    assert kiddfly.__version__ in str(command("--version"))
+
+
+def test_a_misspelt_key_still_tells_the_kind_of_file(command, tmp_path):
+    (file := tmp_path / "deck.toml").write_text('name = "mine"\npath = []')
+    assert "the valid keys are paths" in str(command("check", file, status=2))
+
+
+def test_an_output_never_replaces_a_file_of_another_kind(command, tmp_path):
+    (file := tmp_path / "notes.json").write_text("{}")
+    record = DATA / "formats" / "kidd_record_1.json"
+    assert "not replaced" in str(command("fuzz", "loyal_captain_v0", "--out", file, status=2))
+    assert "must end in .gif" in str(command("replay", record, "--gif", file, status=2))
+    assert file.read_text() == "{}"
