@@ -15,7 +15,7 @@ def scrambled_components(rng: random.Random) -> Components:
         """Often at a limit, as that is where rules break."""
         return range(rng.choice([low, high, rng.randint(low, high), rng.randint(low, high)]))
 
-    most_points = rng.choice([1, 9, box.MAX_POINTS])  # low points make ties
+    most_points = rng.choice([9, box.MAX_POINTS, 1, 0])  # with few or none, tie-breaks decide
     species = "abcdefgh"[: len(some(1, box.MAX_SPECIES))]
     fish = [
         {

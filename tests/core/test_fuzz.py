@@ -25,9 +25,7 @@ GAMES = ["loyal_captain_v0", "quedah_merchant_v0", "madagascar_v0", "freshwater_
 def test_a_checked_and_varied_run_is_clean_and_reaches_every_situation(game_id):
     report = fuzz(game_id, 1500 if "fly" in game_id else 5000, checked=True, vary=True)
     assert report.failure is None
-    missed = [name for name, counts in report.coverage.items() if not any(counts)]
-    # Deep ties come up a few times in ten thousand games; they have scenario tests of their own.
-    assert set(missed) <= {"shared win", "tie broken by green"}
+    assert [name for name, counts in report.coverage.items() if not any(counts)] == []
 
 
 def test_weights_reach_rare_situations_more_often():
