@@ -137,7 +137,7 @@ def test_an_edit_to_a_callee_or_a_constant_in_another_file_takes_effect(install)
 HANDICAP = 1
 
 @compiled
-def fill_reserves(state, table):
+def reset(state, table):
     state.reserve[0] = table.tokens_each - HANDICAP
     state.reserve[1] = table.tokens_each
 """,
