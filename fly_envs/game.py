@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from fly_envs import actions, breakdown, heuristics, observation, plain_words, situations, text_view
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 class FreshwaterFly(Definition):
     title = "Freshwater Fly"
+    baselines = Path(__file__).with_name("baselines")
     valid_options: ClassVar[Mapping[str, Option]] = {
         "players": IntegerOption(2, MIN_PLAYERS, SEATS),
         "components": replace(COMPONENTS_OPTION, scramble=scrambled_components),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -57,6 +58,7 @@ def _rules(name: str, module: ModuleType, **particular: Any) -> Rules:
 
 
 class KiddGame(Definition):
+    baselines = Path(__file__).with_name("baselines")
     phases: ClassVar[tuple[common.Phase, ...]]
     """Those that the game has, beginning with the one in which a turn does."""
 

@@ -1,6 +1,6 @@
 """Compiled reinforcement-learning environments for board games."""
 
-from kiddfly import arena, fuzz, policies
+from kiddfly import arena, fuzz, policies, training
 from kiddfly.definition import Symmetry
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.envs.aec import AECEnv
@@ -8,7 +8,7 @@ from kiddfly.envs.batch import BatchEnv, BatchStep
 from kiddfly.envs.gym import GymEnv
 from kiddfly.envs.gym_vector import GymVectorEnv
 from kiddfly.errors import DataFileError, IllegalActionError, InputError
-from kiddfly.game import Game, load_game
+from kiddfly.game import Game, load_game, parse_options
 from kiddfly.playouts import RolloutResult, rollouts
 from kiddfly.records import GameRecord
 from kiddfly.registry import list_games, register_game
@@ -38,7 +38,9 @@ __all__ = [
     "fuzz",
     "list_games",
     "load_game",
+    "parse_options",
     "policies",
     "register_game",
     "rollouts",
+    "training",
 ]

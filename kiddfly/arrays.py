@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.engine.bits import CACHE_LINE
 from kiddfly.errors import IllegalActionError, InputError
 
 
@@ -25,6 +26,26 @@ def integers(
     if length and array.dtype.kind not in "iu":
         raise error(f"{name} must be integers, not {array.dtype}")
     return array.astype(np.int64, order="C")
+
+
+def finite_floats(
+    name: str, values: Any, shape: tuple[int | None, ...], *, keep_half: bool = False
+) -> NDArray[Any]:
+    """A new float32 array, or with `keep_half` float16 if it was. None in `shape` is any length."""
+    array = _as_array(name, values, InputError)
+    if array.ndim != len(shape) or any(
+        wanted not in (None, length) for wanted, length in zip(shape, array.shape, strict=True)
+    ):
+        raise InputError(
+            f"{name} must have shape {str(shape).replace('None', 'n')}, not {array.shape}"
+        )
+    if array.dtype.kind not in "fiu":
+        raise InputError(f"{name} must be numbers, not {array.dtype}")
+    with np.errstate(over="ignore"):
+        floats = array.astype(np.float16 if keep_half and array.dtype == np.float16 else np.float32)
+    if not np.isfinite(floats).all():
+        raise InputError(f"{name} must be finite, not {floats[~np.isfinite(floats)][0]}")
+    return floats
 
 
 def action_array(actions: Any, length: int) -> NDArray[np.int64]:
@@ -48,6 +69,12 @@ def chosen_indices(name: str, chosen: Any, size: int, *, distinct: bool) -> NDAr
         if (repeated := ordered[1:][ordered[1:] == ordered[:-1]]).size:
             raise InputError(f"{name} has {repeated[0]} twice")
     return indices
+
+
+def aligned_records(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Zeroed records that begin on a cache line."""
+    raw = np.zeros(count * dtype.itemsize + CACHE_LINE, np.uint8)
+    return raw[-raw.ctypes.data % CACHE_LINE :][: count * dtype.itemsize].view(dtype)
 
 
 def byte_rows(records: NDArray[Any]) -> NDArray[np.int8]:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -52,6 +53,8 @@ class Definition(ABC):
     rules: ClassVar[Rules]
     title: ClassVar[str]
     valid_options: ClassVar[Mapping[str, Option]] = {}
+    baselines: ClassVar[Path | None] = None
+    """The folder of the policy `baseline`: weights files named like `my_game_v0_2p.npz`."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.options = options

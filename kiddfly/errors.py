@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
 
@@ -50,6 +51,12 @@ def whole_number(name: str, value: Any, low: int, high: int | None = None) -> in
         span = f"of {low} or more" if high is None else f"from {low} to {high}"
         raise InputError(f"{name} must be a whole number {span}, not {value!r}")
     return number
+
+
+def real_number(name: str, value: Any, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}")
+    return float(value)
 
 
 def one_of(name: str, value: Any, choices: Iterable[str]) -> str:

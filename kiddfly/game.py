@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Self, TypeVar
@@ -25,6 +25,20 @@ _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 def load_game(game_id: str, /, **options: Any) -> "Game":
     """The game with this id. Options that are left out take their defaults."""
     return Game(find_definition(game_id), options)
+
+
+def parse_options(game_id: str, settings: Iterable[str] | None) -> dict[str, Any]:
+    """Options for `load_game` from a command line's texts, such as `players=3`."""
+    valid = find_definition(game_id).valid_options
+    options = {}
+    for setting in settings or []:
+        name, equals, text = (piece.strip() for piece in setting.partition("="))
+        if not equals:
+            raise InputError(f"an option is given as NAME=VALUE, not {setting!r}")
+        if name in options:
+            raise InputError(f"the option {name} is given twice")
+        options[name] = valid[name].from_text(text) if name in valid else text
+    return options
 
 
 def as_game(game: "Game | str", /, **options: Any) -> "Game":

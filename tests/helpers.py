@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import kiddfly
+from kiddfly.policies import Decisions
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
@@ -63,6 +64,15 @@ def random_game(game, seed):
         else:
             state = state.child(rng.choice(state.legal_actions()))
         yield state
+
+
+def midgame(game, count=50):
+    """Decisions some way into random games."""
+    batch = kiddfly.BatchEnv(game, count)
+    batch.reset()
+    for _ in range(20):
+        batch.step(batch.random_actions())
+    return Decisions(batch.states, seed=0)
 
 
 def step_randomly(env, rng, steps=10**9):

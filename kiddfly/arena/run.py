@@ -16,7 +16,7 @@ from kiddfly.errors import InputError, whole_number
 from kiddfly.files import user_path
 from kiddfly.game import Game, as_game
 from kiddfly.jobs import Stop, run_jobs
-from kiddfly.policies import Policy, load_policy
+from kiddfly.policies import Network, Policy, load_policy
 from kiddfly.policies.names import name_of
 
 DEFAULT_GAMES, DEFAULT_BATCH_SIZE = 200, 32
@@ -60,8 +60,10 @@ def arena(
     """
     require_scipy()
     game, entrants = as_game(game), _by_name(policies)
-    for policy in entrants.values():
-        load_policy(policy, game)
+    for name, policy in entrants.items():
+        # Weights are read once: a trainer may replace the file, and a Ray node may not have it.
+        if isinstance(loaded := load_policy(policy, game), Network):
+            entrants[name] = loaded
     opening = whole_number("random_opening", random_opening, 0)
     setup = Setup(game, tuple(entrants), checked_seed(seed), opening)
     deals = max(-(-whole_number("games", games, 1, 10**9) // setup.games_per_deal), MIN_DEALS)

@@ -7,16 +7,15 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
-from kiddfly.errors import DataFileError, InputError, listed
-from kiddfly.game import Game, load_game
-from kiddfly.registry import find_definition
+from kiddfly.errors import DataFileError, listed
+from kiddfly.game import Game, load_game, parse_options
 from kiddfly.state import State
 
 INTERRUPTED = 130
@@ -37,19 +36,6 @@ Ray = Annotated[
     ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
-
-
-def parse_options(game_id: str, settings: list[str] | None) -> dict[str, Any]:
-    valid = find_definition(game_id).valid_options
-    options = {}
-    for setting in settings or []:
-        name, equals, text = (piece.strip() for piece in setting.partition("="))
-        if not equals:
-            raise InputError(f"an option is given as NAME=VALUE, not {setting!r}")
-        if name in options:
-            raise InputError(f"the option {name} is given twice")
-        options[name] = valid[name].from_text(text) if name in valid else text
-    return options
 
 
 def game_from(game_id: str, settings: list[str] | None) -> Game:

@@ -12,6 +12,7 @@ from kiddfly.datafiles import blaming
 from kiddfly.files import read_json, user_path
 from kiddfly.fuzz import FuzzReport, fuzz
 from kiddfly.fuzz.run import DEFAULT_GAMES
+from kiddfly.game import parse_options
 from kiddfly.policies.names import import_object
 from kiddfly.records import FORMAT, KIND, MAX_RECORD_BYTES, checked_format
 
@@ -56,7 +57,7 @@ def fuzz_command(
         }
         report = fuzz(
             *(game_id, games, seconds, seed, common.thread_count(threads)),
-            options=common.parse_options(game_id, options),
+            options=parse_options(game_id, options),
             checked=checked,
             vary=vary,
             ray=ray or False,

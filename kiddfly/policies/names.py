@@ -6,39 +6,52 @@ import re
 import sys
 from functools import reduce
 
+from kiddfly.datafiles import blaming
 from kiddfly.errors import InputError
+from kiddfly.files import user_path
 from kiddfly.game import Game, as_game
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Policy
+from kiddfly.policies.network import Network
 
 MAX_SIMULATIONS, MAX_DEPTH = 1_000_000, 24
 
-_CHOICES = "random, greedy, mcts:N, alphabeta:DEPTH, or package.module:object"
+_CHOICES = (
+    "random, greedy, mcts:N, alphabeta:DEPTH, baseline, a weights file, or package.module:object"
+)
 _PLAIN_BOTS = {"random": "uniform", "greedy": "greedy"}
 # What each search's number means, its limit, and an example.
 _SEARCHES = {"mcts": ("simulations", MAX_SIMULATIONS, 1000), "alphabeta": ("depth", MAX_DEPTH, 6)}
 
 
-def load_policy(policy: str | Policy, game: Game | str) -> Policy:
+def load_policy(policy: str | os.PathLike[str] | Policy, game: Game | str) -> Policy:
     """The policy with this name, checked against the game. A policy itself is returned as it is."""
     game = as_game(game)
     if isinstance(policy, Bot):
         policy = policy.name
+    if isinstance(policy, Network):
+        policy._require_fit(game)
     if callable(policy):
         return policy
+    if isinstance(policy, os.PathLike):
+        return _stored_network(policy, game)
     if isinstance(policy, str):
         if policy in _PLAIN_BOTS:
             return Bot(policy, _PLAIN_BOTS[policy])
         if policy.partition(":")[0] in _SEARCHES:
             return search_bot(policy, game)
+        if policy == "baseline":
+            return _baseline(game)
+        if policy.lower().endswith(".npz") or os.path.exists(user_path(policy)):
+            return _stored_network(policy, game)
         if ":" in policy:
             return _import_policy(policy)
     raise InputError(f"unknown policy {policy!r}; a policy is {_CHOICES}")
 
 
-def name_of(policy: str | Policy) -> str:
-    if isinstance(policy, str):
-        return policy
+def name_of(policy: str | os.PathLike[str] | Policy) -> str:
+    if isinstance(policy, str | os.PathLike):
+        return os.fspath(policy)
     return str(getattr(policy, "name", None) or getattr(policy, "__name__", type(policy).__name__))
 
 
@@ -74,6 +87,25 @@ def search_bot(name: str, game: Game) -> Bot:
             f"{name} plays only games of two players without chance, not {game}; try mcts:1000"
         )
     return Bot(name, kind, int(number))
+
+
+def _stored_network(path: str | os.PathLike[str], game: Game) -> Network:
+    network = Network.load(path)
+    with blaming(path):
+        network._require_fit(game)
+    return network
+
+
+def _baseline(game: Game) -> Network:
+    folder = game._definition.baselines
+    if folder is None or not (file := folder / f"{game.id}_{game.num_players}p.npz").exists():
+        raise InputError(f"no baseline ships for {game.id} with {game.num_players} players")
+    network = Network.load(file)
+    try:
+        network._require_fit(game)
+    except InputError as error:
+        raise InputError(f"baseline does not fit this game: {error}") from None
+    return network
 
 
 def _import_policy(name: str) -> Policy:

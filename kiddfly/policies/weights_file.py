@@ -1,0 +1,97 @@
+"""The weights file: NumPy arrays in a zip, with no pickle. docs/training.md gives the format."""
+
+import io
+import json
+import lzma
+import os
+import tokenize
+import zipfile
+import zlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import kiddfly
+from kiddfly.datafiles import blaming, entries
+from kiddfly.errors import InputError, listed
+from kiddfly.files import user_path, write_atomically
+from kiddfly.game import Game
+from kiddfly.policies.features import Features
+from kiddfly.records import checked_format, game_from_data
+
+KIND, FORMAT = "kiddfly weights", 1
+MAX_UNPACKED_BYTES = 1_000_000_000
+
+_SETTINGS = ("activation", "temperature", "command")
+_FEATURES = ("entries", "mean", "scale")
+_HINT = "a weights file is the .npz that Network.save writes"
+# What zipfile and NumPy raise on damaged bytes.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, tokenize.TokenError, SyntaxError),
+    *(EOFError, OSError, ValueError, RuntimeError, MemoryError),
+)
+
+
+def write_weights(
+    path: str | os.PathLike[str],
+    game: Game,
+    layers: Iterable[tuple[NDArray[Any], NDArray[Any]]],
+    features: Features,
+    **settings: Any,
+) -> None:
+    about = {"kind": KIND, "format": FORMAT, "kiddfly": kiddfly.__version__, **settings}
+    about |= {"game": game.id, "options": game._plain_options}
+    arrays = {"about": np.array(json.dumps(about))}
+    arrays |= {name: getattr(features, name) for name in _FEATURES}
+    for number, (weight, bias) in enumerate(layers):
+        arrays |= {f"weight_{number}": weight, f"bias_{number}": bias}
+    packed = io.BytesIO()
+    np.savez_compressed(packed, **arrays)  # type: ignore[arg-type]
+    write_atomically(path, [packed.getvalue()])
+
+
+def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The arguments of a `Network`, which checks them further."""
+    with blaming(path):
+        arrays = _read_arrays(path)
+        try:
+            about = json.loads(str(arrays.pop("about")))
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"about is not valid JSON: {error}") from None
+        checked_format(about, KIND, FORMAT)
+        about = entries(about, ["kind", "format", "game", "options", *_SETTINGS], ["kiddfly"])
+        game = game_from_data(about["game"], about["options"])
+        depth = max(sum(name.startswith("weight_") for name in arrays), 1)
+        pairs = [(f"weight_{number}", f"bias_{number}") for number in range(depth)]
+        arrays = entries(arrays, [*_FEATURES, *[name for pair in pairs for name in pair]])
+        return {
+            "game": game,
+            "layers": [(arrays[weight], arrays[bias]) for weight, bias in pairs],
+            "features": Features(game.observation_shape[0], *[arrays[name] for name in _FEATURES]),
+            **{name: about[name] for name in _SETTINGS},
+        }
+
+
+def _read_arrays(path: str | os.PathLike[str]) -> dict[str, NDArray[Any]]:
+    try:
+        file = open(user_path(path), "rb")  # noqa: SIM115
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}; {_HINT}") from None
+    try:
+        with file, zipfile.ZipFile(file) as archive:
+            if "about.npy" not in (names := archive.namelist()):
+                raise InputError(f"it holds {listed(names[:3]) or 'nothing'} but no about; {_HINT}")
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB")
+            # Read whole, so that each member's checksum is checked.
+            members = {name.removesuffix(".npy"): io.BytesIO(archive.read(name)) for name in names}
+        return {
+            name: np.lib.format.read_array(member, allow_pickle=False)
+            for name, member in members.items()
+        }
+    except InputError:
+        raise
+    except _DAMAGE as error:
+        raise InputError(f"it is cut short, damaged or not weights ({error}); {_HINT}") from None

@@ -1,0 +1,177 @@
+"""Self-play experience, sorted into each seat's own transitions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.arrays import action_array, finite_floats
+from kiddfly.envs.batch import BatchEnv, BatchStep
+from kiddfly.errors import InputError, real_number, whole_number
+
+Actor: TypeAlias = Callable[[NDArray[np.int8], NDArray[np.int8]], tuple[Any, Any, Any]]
+"""From observations and masks to an action, its log probability and a value for each."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rollout:
+    """A row for each transition: one seat's decision, up to that same seat's next."""
+
+    observation: NDArray[np.int8]
+    action_mask: NDArray[np.int8]
+    player: NDArray[np.int64]
+    game_index: NDArray[np.int64]
+    action: NDArray[np.int64]
+    log_prob: NDArray[np.float32]
+    value: NDArray[np.float32]
+    reward: NDArray[np.float32]
+    """All that the seat was paid until its next decision, on other seats' turns too."""
+    advantage: NDArray[np.float32]
+    value_target: NDArray[np.float32]
+    games_ended: int
+    games_truncated: int
+    """Of those that ended."""
+
+    def __len__(self) -> int:
+        return len(self.action)
+
+
+class _Choices(NamedTuple):
+    """Decisions that were made, at most one for each seat of each game. `Rollout` begins so."""
+
+    observation: NDArray[np.int8]
+    action_mask: NDArray[np.int8]
+    player: NDArray[np.int64]
+    game_index: NDArray[np.int64]
+    action: NDArray[np.int64]
+    log_prob: NDArray[np.float32]
+    value: NDArray[np.float32]
+
+
+class _Step(NamedTuple):
+    choices: _Choices
+    rewards: NDArray[np.float64]
+    ended: NDArray[np.int64]
+    truncated: NDArray[np.int64]
+    last_views: NDArray[np.int8]
+    """Every seat's final observation in the truncated games."""
+
+
+def _gather(steps: list[_Step], wanted: list[NDArray[np.bool_]]) -> _Choices:
+    pieces = [
+        step.choices if rows.all() else [column[rows] for column in step.choices]
+        for step, rows in zip(steps, wanted, strict=True)
+    ]
+    return _Choices(*map(np.concatenate, zip(*pieces, strict=True)))
+
+
+class Collector:
+    """Plays every seat of a batch with one actor, and works out generalised advantages.
+
+    `gamma` and `gae_lambda` apply once for each of a seat's own decisions. The turn limit counts as
+    an ending, since the observation shows it coming, unless `bootstrap_truncated` is set. Once a
+    collector has the batch, nothing else should step or reset it.
+    """
+
+    def __init__(
+        self,
+        batch: BatchEnv,
+        *,
+        gamma: float = 1.0,
+        gae_lambda: float = 0.95,
+        bootstrap_truncated: bool = False,
+    ) -> None:
+        if not isinstance(batch, BatchEnv):
+            raise InputError(f"batch must be a BatchEnv, not {batch!r}")
+        self._batch = batch
+        self._gamma = real_number("gamma", gamma, 0, 1)
+        self._gae_lambda = real_number("gae_lambda", gae_lambda, 0, 1)
+        self._bootstrap_truncated = bootstrap_truncated
+        self._steps: list[_Step] = []
+
+    def collect(self, actor: Actor, steps: int) -> Rollout:
+        """Make `steps` decisions in every game, and return the transitions that are complete.
+
+        A seat's latest decision in an unfinished game has no outcome yet. Its value is the
+        bootstrap for those before it, and it comes in a later rollout. If the actor raises or
+        answers badly, the steps so far are kept for the next call.
+        """
+        count, batch = whole_number("steps", steps, 1), self._batch
+        waiting = batch.observe() if batch._has_begun else batch.reset()
+        for _ in range(count):
+            waiting = self._play(actor, waiting)
+        return self._finish(actor)
+
+    def _play(self, actor: Actor, waiting: BatchStep) -> BatchStep:
+        batch = self._batch
+        # Copies, since the batch may reuse its buffers and the actor may write in them.
+        seen = [waiting.observation.copy(), waiting.action_mask.copy(), waiting.player.copy()]
+        actions, log_probs, values = _ask(actor, waiting.observation, waiting.action_mask)
+        after = batch.step(actions)
+        choices = _Choices._make([*seen, batch._everyone, actions, log_probs, values])
+        ended, cut = map(np.flatnonzero, (after.terminated | after.truncated, after.truncated))
+        self._steps.append(
+            _Step(choices, after.rewards.copy(), ended, cut, after.final_observation[cut])
+        )
+        return after
+
+    def _values_at_limit(self, actor: Actor, step: _Step) -> NDArray[np.float32] | float:
+        if not (self._bootstrap_truncated and step.truncated.size):
+            return 0.0
+        games, seats, size = step.last_views.shape
+        masks = np.ones((games * seats, step.choices.action_mask.shape[1]), np.int8)
+        _, _, values = _ask(actor, step.last_views.reshape(-1, size).copy(), masks)
+        return values.reshape(games, seats)
+
+    def _finish(self, actor: Actor) -> Rollout:
+        """Walk back through the steps, keeping for each seat what followed its decision."""
+        steps, shape = self._steps, self._steps[0].rewards.shape
+        paid, next_value, next_advantage, paid_to_held = np.zeros((4, *shape))
+        has_outcome = np.zeros(shape, np.bool_)
+        completes, rewards, advantages = [], [], []
+        for step in reversed(steps):
+            has_outcome[step.ended] = True
+            paid[step.ended] = next_value[step.ended] = next_advantage[step.ended] = 0
+            next_value[step.truncated] = self._values_at_limit(actor, step)
+            paid += step.rewards
+
+            seats, value = (step.choices.game_index, step.choices.player), step.choices.value
+            complete, reward = has_outcome[seats], paid[seats]
+            future = next_value[seats] + self._gae_lambda * next_advantage[seats]
+            advantage = np.where(complete, reward + self._gamma * future - value, 0)
+            paid_to_held[seats] += reward * ~complete
+            has_outcome[seats], paid[seats] = True, 0
+            next_value[seats], next_advantage[seats] = value, advantage
+
+            completes.append(complete)
+            rewards.append(reward[complete].astype(np.float32))
+            advantages.append(advantage[complete].astype(np.float32))
+
+        completes.reverse()
+        choices, held = _gather(steps, completes), _gather(steps, [~rows for rows in completes])
+        advantage = np.concatenate(advantages[::-1])
+        nothing = np.zeros(0, np.int64)
+        self._steps = [_Step(held, paid_to_held, nothing, nothing, steps[0].last_views[:0])]
+        return Rollout(
+            *choices,
+            reward=np.concatenate(rewards[::-1]),
+            advantage=advantage,
+            value_target=choices.value + advantage,
+            games_ended=sum(len(step.ended) for step in steps),
+            games_truncated=sum(len(step.truncated) for step in steps),
+        )
+
+
+def _ask(
+    actor: Actor, observation: NDArray[np.int8], action_mask: NDArray[np.int8]
+) -> tuple[NDArray[np.int64], NDArray[np.float32], NDArray[np.float32]]:
+    answer, count = actor(observation, action_mask), len(observation)
+    if not isinstance(answer, tuple | list) or len(answer) != 3:
+        raise InputError("an actor must return three arrays: actions, log probabilities and values")
+    return (
+        action_array(answer[0], count),
+        finite_floats("log probabilities", answer[1], (count,)),
+        finite_floats("values", answer[2], (count,)),
+    )

@@ -1,0 +1,72 @@
+"""Environments whose observations are ready to be a network's inputs."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo.utils import BaseWrapper
+
+from kiddfly.envs.aec import AECEnv
+from kiddfly.envs.gym import GymEnv
+from kiddfly.envs.spaces import observation_highs
+from kiddfly.errors import InputError
+from kiddfly.game import Game
+from kiddfly.policies.features import Features, checked_features
+
+
+def _feature_box(game: Game, features: Features) -> spaces.Box:
+    highs = observation_highs(game)
+    ends = features(np.stack([np.zeros_like(highs), highs]))
+    return spaces.Box(ends.min(axis=0), ends.max(axis=0), dtype=np.float32)
+
+
+class _GymFeatures(
+    gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.RecordConstructorArgs
+):
+    def __init__(self, env: Any, features: Features) -> None:
+        gymnasium.utils.RecordConstructorArgs.__init__(self, features=features)
+        super().__init__(env)
+        self.features = features
+        self.observation_space = _feature_box(env.unwrapped.game, features)
+
+    def observation(self, observation: NDArray[np.int8]) -> NDArray[np.float32]:
+        return self.features(observation)
+
+    def action_masks(self) -> Any:
+        return self.env.get_wrapper_attr("action_masks")()
+
+
+class _AECFeatures(BaseWrapper):  # type: ignore[misc]
+    def __init__(self, env: Any, features: Features) -> None:
+        super().__init__(env)
+        self.features = features
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=_feature_box(env.unwrapped.game, features),
+                action_mask=env.observation_space(agent)["action_mask"],
+            )
+            for agent in env.possible_agents
+        }
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def observe(self, agent: str) -> dict[str, NDArray[Any]]:
+        seen = self.env.observe(agent)
+        return {**seen, "observation": self.features(seen["observation"])}
+
+
+def with_features(env: Any, features: Features | None = None) -> Any:
+    """Wrap a Gymnasium or AEC environment to observe `features`, by default `Features.of` its game.
+
+    The masks stay as they are.
+    """
+    inner = getattr(env, "unwrapped", None)
+    if not isinstance(inner, GymEnv | AECEnv):
+        raise InputError(f"env must be one of kiddfly's Gymnasium or AEC environments, not {env!r}")
+    features = (
+        Features.of(inner.game) if features is None else checked_features(features, inner.game)
+    )
+    return (_GymFeatures if isinstance(inner, GymEnv) else _AECFeatures)(env, features)
