@@ -12,6 +12,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, overload, type_callable
 
 WORD_BITS = 64
+CACHE_LINE = 64
 _ALL_BITS = (1 << WORD_BITS) - 1
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -207,21 +208,54 @@ def copy_into(target: Any, source: Any) -> None:
         target[field] = source[field]
 
 
-def prefetch(record: Any) -> None:
-    """Start bringing a record into the cache, to be written soon. It changes nothing."""
+def spare_like(record: Any) -> Any:
+    """A record of the same type on the stack, with nothing written in it yet."""
+    return record.copy()
 
 
-type_callable(prefetch)(lambda context: lambda record: types.void)
+type_callable(spare_like)(lambda context: lambda record: record)
 
 
-@lower_builtin(prefetch, types.Record)  # type: ignore[untyped-decorator]
-def _emit_prefetch(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    address, size = _memory(context, builder, signature.args[0], values[0])
-    flag = ir.IntType(32)
-    kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-    fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-    for start in range(0, size.constant, _PIECE):
-        builder.call(fetch, [builder.gep(address, [_WORD(start)]), flag(1), flag(3), flag(1)])
+@lower_builtin(spare_like, types.Record)  # type: ignore[untyped-decorator]
+def _emit_spare(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    spare = cgutils.alloca_once(builder, context.get_data_type(signature.args[0]))
+    spare.align = CACHE_LINE
+    return spare
+
+
+def copy_past_cache(target: Any, source: Any) -> None:
+    """Copy a record straight to memory, which saves reading in the lines that it replaces.
+
+    The target must be whole cache lines. Call `finish_copies` before another thread reads it.
+    """
+    copy_into(target, source)
+
+
+type_callable(copy_past_cache)(lambda context: lambda target, source: types.void)
+
+
+@lower_builtin(copy_past_cache, types.Record, types.Record)  # type: ignore[untyped-decorator]
+def _emit_copy_past_cache(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    line = ir.VectorType(_WORD, CACHE_LINE // 8).as_pointer()
+    target, source = (builder.bitcast(value, line) for value in values)
+    hint = builder.module.add_metadata([ir.IntType(32)(1)])
+    for index in range(signature.args[0].size // CACHE_LINE):
+        value = builder.load(builder.gep(source, [_WORD(index)]), align=1)
+        store = builder.store(value, builder.gep(target, [_WORD(index)]), align=CACHE_LINE)
+        store.set_metadata("nontemporal", hint)
+    return context.get_dummy_value()
+
+
+def finish_copies() -> None:
+    """Wait until all that `copy_past_cache` wrote is in memory."""
+
+
+type_callable(finish_copies)(lambda context: lambda: types.void)
+
+
+@lower_builtin(finish_copies)  # type: ignore[untyped-decorator]
+def _emit_fence(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    builder.fence("seq_cst")
     return context.get_dummy_value()
 
 

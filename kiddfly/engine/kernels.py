@@ -86,8 +86,8 @@ def _load(
 
 
 def _numba_type(annotation: Any, rules: Rules, plug_in: object) -> Any:
-    if annotation is int:
-        return types.int64
+    if annotation in (int, bool):
+        return types.int64 if annotation is int else types.boolean
     kind = annotation.__metadata__[0]
     return kind if isinstance(kind, types.Type) else kind(rules, plug_in)
 

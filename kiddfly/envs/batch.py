@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.arrays import byte_rows, chosen_indices
+from kiddfly.arrays import aligned_records, byte_rows, chosen_indices
 from kiddfly.engine import play
-from kiddfly.engine.bits import fill_bytes, prefetch
+from kiddfly.engine.bits import CACHE_LINE, copy_past_cache, fill_bytes, finish_copies, spare_like
 from kiddfly.engine.kernels import Flags, FloatRows, Integers, Masks, States, Tables, Views
 from kiddfly.engine.rules import TERMINAL, rules
 from kiddfly.engine.slots import (
@@ -32,6 +32,8 @@ from kiddfly.records import GameRecord
 from kiddfly.state import State
 from kiddfly.state_batch import MAX_STATES, StateBatch, gather_states
 from kiddfly.workers import Workers
+
+_CACHE_BYTES = 2_000_000  # more observations than this do not stay in a core's cache
 
 
 class BatchStep(NamedTuple):
@@ -72,10 +74,12 @@ def _advance(
     terminated: Flags,
     truncated: Flags,
     final_views: Views,
+    bypasses_cache: bool,
     start: int,
     stop: int,
 ) -> None:
     table, seats = tables[0], paid.shape[1]
+    draft = spare_like(views[0])
     fill_bytes(rewards[start:stop], 0)
     for index in range(start, stop):
         state, slot, command = states[index], slots[index], commands[index]
@@ -105,10 +109,11 @@ def _advance(
                     rules.observe(state, table, seat, final_views[index * seats + seat])
             command = NEW_GAME
         players[index] = player
-        rules.observe(state, table, player, views[index])
-        # A batch's observations outgrow the cache, so fetch the next while its game is stepped.
-        prefetch(views[min(index + 1, stop - 1)])
+        rules.observe(state, table, player, draft if bypasses_cache else views[index])
+        if bypasses_cache:
+            copy_past_cache(views[index], draft)
         play.write_mask(state, table, masks[index])
+    finish_copies()
 
 
 def _sample_actions(states: States, tables: Tables, slots: Slots, actions: Integers) -> None:
@@ -143,6 +148,8 @@ class BatchEnv:
         self._slots["game_index"] = self._everyone
         reseed(self._slots, ..., checked_seed(seed))
         self._paid = np.zeros((count, game.num_players))
+        size = game._rules.view_dtype.itemsize
+        self._bypasses_cache = not copy and size % CACHE_LINE == 0 and count * size > _CACHE_BYTES
         self._buffers = None if copy else self._new_buffers()
         if self._buffers is not None:
             # Touch the final observations' pages now, rather than one at a time as games end.
@@ -172,8 +179,9 @@ class BatchEnv:
 
     def _new_buffers(self) -> tuple[Any, ...]:
         count, seats, rules = self.num_envs, self._game.num_players, self._game._rules
+        allocate = aligned_records if self._bypasses_cache else np.empty
         return (
-            np.empty(count, rules.view_dtype),
+            allocate(count, rules.view_dtype),
             np.empty(count, rules.mask_dtype),
             np.empty(count, np.int64),
             np.empty((count, seats)),
@@ -188,7 +196,8 @@ class BatchEnv:
         inputs = (self._states._records, self._game._tables, self._slots, self._paid, commands)
         if self._logbook is not None:
             self._logbook.note(commands, self._slots, self._states)
-        self._workers.run(lambda *span: advance(*inputs, *buffers, *span), self.num_envs)
+        arguments: tuple[Any, ...] = (*inputs, *buffers, self._bypasses_cache)
+        self._workers.run(lambda *span: advance(*arguments, *span), self.num_envs)
         views, masks, *plain, final_views = buffers
         # Views, so that reshaping what was returned cannot change what the kernel is given.
         player, rewards, terminated, truncated = (array[...] for array in plain)

@@ -212,3 +212,15 @@ def test_calls_before_reset_say_so():
 def reset(batch):
     batch.reset()
     return batch
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_fly_observations_written_past_the_cache_are_the_same(threads):
+    plain = kiddfly.BatchEnv("freshwater_fly_v0", 1001)
+    reusing = kiddfly.BatchEnv("freshwater_fly_v0", 1001, threads=threads, copy=False)
+    assert reusing._bypasses_cache
+    steps = plain.reset(), reusing.reset()
+    for _ in range(30):
+        assert (steps[0].observation == steps[1].observation).all()
+        actions = plain.random_actions()
+        steps = plain.step(actions), reusing.step(actions)
