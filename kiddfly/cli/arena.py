@@ -17,7 +17,8 @@ from kiddfly.cli import common
 def arena_command(
     game_id: common.GameId,
     policies: Annotated[
-        list[str], typer.Argument(help="Two or more, as in: random greedy mcts:1000 module:policy")
+        list[str],
+        typer.Argument(help="Two or more, as in: random mcts:1000 baseline a.npz mod:policy"),
     ],
     games: Annotated[int, typer.Option(help="At least this many for each pair.")] = DEFAULT_GAMES,
     options: common.GameOptions = None,

@@ -140,9 +140,8 @@ class Episode:
         return state
 
     def final_info(self) -> dict[str, Any]:
-        state = self.live_state()
-        extra = self.game._definition.final_info(self._records[0])
-        return {"ending": state.ending(), "scores": state.scores(), **extra}
+        scores = self.live_state().scores()
+        return {"scores": scores, **self.game._definition.final_info(self._records[0])}
 
     def __getstate__(self) -> dict[str, Any]:
         return {

@@ -1,4 +1,4 @@
-"""The weights file: NumPy arrays in a zip, with no pickle. docs/training.md gives the format."""
+"""The weights file: NumPy arrays in a zip, with no pickle. docs/networks.md gives the format."""
 
 import io
 import json

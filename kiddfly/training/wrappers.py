@@ -53,6 +53,14 @@ class _AECFeatures(BaseWrapper):  # type: ignore[misc]
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
 
+    @property
+    def infos(self) -> dict[str, dict[str, Any]]:
+        """Scores alone: Tianshou stores infos as arrays, and takes text in some for damage."""
+        return {
+            agent: {"scores": info["scores"]} if "scores" in info else {}
+            for agent, info in self.env.infos.items()
+        }
+
     def observe(self, agent: str) -> dict[str, NDArray[Any]]:
         seen = self.env.observe(agent)
         return {**seen, "observation": self.features(seen["observation"])}
@@ -61,7 +69,7 @@ class _AECFeatures(BaseWrapper):  # type: ignore[misc]
 def with_features(env: Any, features: Features | None = None) -> Any:
     """Wrap a Gymnasium or AEC environment to observe `features`, by default `Features.of` its game.
 
-    The masks stay as they are.
+    The masks stay as they are. An AEC environment's infos keep only the scores.
     """
     inner = getattr(env, "unwrapped", None)
     if not isinstance(inner, GymEnv | AECEnv):

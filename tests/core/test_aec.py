@@ -179,7 +179,7 @@ def test_a_forfeit_is_a_loss(game):
         assert env.rewards == {agent: -1 if agent == offender else share for agent in env.agents}
         assert all(env.terminations.values())
         assert not any(env.truncations.values())
-        assert env.infos[offender]["ending"] == "forfeit"
+        assert env.game_state.ending() == "forfeit"
         assert env.game_state.returns() == list(env.rewards.values())
         assert game.state_from_text(env.game_state.to_text()) == env.game_state
         assert len(step_randomly(pickle.loads(pickle.dumps(env)), None)) == game.num_players

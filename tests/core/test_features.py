@@ -13,7 +13,7 @@ from pettingzoo.test import api_test
 import kiddfly
 from kiddfly.policies import Features
 from kiddfly.training import with_features
-from tests.helpers import DATA, midgame
+from tests.helpers import DATA, midgame, short
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 # Models that were trained on `Features.of` need it to stay as it is.
@@ -69,3 +69,12 @@ def test_ignored_parts_are_left_out():
     assert len(whole) > 108
     with pytest.raises(kiddfly.InputError, match="an ignored part must be one of tokens, reserve"):
         Features.of(CAPTAIN, ignore="turns")
+
+
+def test_the_last_infos_of_wrapped_fly_hold_only_numbers():
+    env = with_features(kiddfly.AECEnv(short(kiddfly.load_game("freshwater_fly_v0"))))
+    env.reset(seed=0)
+    while not env.truncations["player_0"]:
+        assert env.last()[4] == {}
+        env.step(env.last()[0]["action_mask"].argmax())
+    assert env.last()[4] == {"scores": env.game_state.scores()}

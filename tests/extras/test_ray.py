@@ -1,23 +1,18 @@
-"""Ray probes outside addresses as it starts, so these run only where loopback is all there is.
-
-`.ci/run` shows how to make such a network namespace.
-"""
+"""The arena and the fuzzer on Ray. `.ci/run` shows how to make the namespace that these need."""
 
 import json
 import os
 import signal
-import socket
 
 import pytest
 
 from kiddfly.arena import PolicyError, arena
 from kiddfly.fuzz import fuzz
 from tests.core.test_arena import first, untimed
+from tests.extras.loopback import skip_unless_only_loopback
 from tests.helpers import ROOT, run_command
 
-if [name for _, name in socket.if_nameindex()] != ["lo"]:
-    pytest.skip("needs a network namespace with only loopback", allow_module_level=True)
-os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+skip_unless_only_loopback()
 ray = pytest.importorskip("ray")
 
 

@@ -141,7 +141,7 @@ def test_score_rewards_add_up_to_the_score_less_the_others_mean(players, max_rou
     env = freshwater_fly_v0.env(players=players, max_rounds=max_rounds, reward="score")
     paid, info = play_out(env, seed=3)
     scores = info["scores"]
-    assert info["ending"] == ending
+    assert env.game_state.ending() == ending
     assert len(set(scores)) > 1
     assert paid == pytest.approx([s - (sum(scores) - s) / (players - 1) for s in scores])
 
