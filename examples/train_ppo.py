@@ -39,7 +39,7 @@ class Settings:
     game: Annotated[str, typer.Argument(help="A game's id; see `kiddfly list`.")]
     option: Annotated[list[str] | None, Option("--option", "-o", help="As in players=3.")] = None
     ignore: Annotated[str, Option(help="Parts of the observation, with commas between.")] = ""
-    decisions: Annotated[int, Option(min=1, help="How long to train.")] = 10_000_000
+    decisions: Annotated[int, Option(min=1, help="How long to train.")] = 20_000_000
     width: Annotated[int, Option(min=1)] = 256
     depth: Annotated[int, Option(min=1, help="Hidden layers.")] = 3
     num_envs: Annotated[int, Option(min=1)] = 1024
@@ -53,7 +53,7 @@ class Settings:
     gamma: Annotated[float, Option(min=0, max=1)] = 1.0
     gae_lambda: Annotated[float, Option(min=0, max=1)] = 0.8
     bootstrap_truncated: Annotated[bool, Option(help="Look past the turn limit.")] = False
-    temperature: Annotated[float, Option(min=0, help="Of the saved network.")] = 0.25
+    temperature: Annotated[float, Option(min=0, max=10, help="Of the saved network.")] = 0.25
     seed: Annotated[int, Option(min=0)] = 0
     evaluations: Annotated[int, Option(min=1, help="Matches against the ladder.")] = 10
     games: Annotated[int, Option(min=1, help="Against each bot, in each of those.")] = 100
@@ -78,7 +78,10 @@ class Agent(nn.Module):
         if torch.cuda.is_available():
             self.device, self.has_bfloat16 = "cuda", torch.cuda.is_bf16_supported(False)
         else:
-            self.device, self.has_bfloat16 = "cpu", torch.cpu._is_avx512_bf16_supported()
+            self.device, self.has_bfloat16 = (
+                "cpu",
+                getattr(torch.cpu, "_is_avx512_bf16_supported", bool)(),
+            )
         self.to(self.device)
 
     def tensor(self, array: np.ndarray) -> Tensor:
@@ -187,10 +190,12 @@ def save_checkpoint(file: Path, run: dict[str, Any], parts: list[Any]) -> None:
     draft.replace(file)
 
 
-def resume(file: Path, settings: Settings, parts: list[Any]) -> dict[str, Any]:
+def resume(file: Path, settings: Settings, game: kiddfly.Game, parts: list[Any]) -> dict[str, Any]:
     """Load the checkpoint into `parts`, if there is one, and return how far the run has come."""
-    wanted = {**asdict(settings), "out": ""}
+    wanted = {**asdict(settings), "out": "", "file contents": repr(dict(game.options))}
     if not file.exists():
+        if file.with_name("network.npz").exists():
+            raise kiddfly.InputError(f"{file.parent} has another run's network; give another --out")
         return {"settings": wanted, "updates": 0, "seconds": 0.0, "in_games": 0.0, "curve": []}
     try:
         run, states = torch.load(file, map_location="cpu", weights_only=True)
@@ -198,8 +203,7 @@ def resume(file: Path, settings: Settings, parts: list[Any]) -> dict[str, Any]:
         raise kiddfly.InputError(f"{file} is damaged ({error!r}); give another --out") from None
     if changed := [name for name in wanted if wanted[name] != run["settings"].get(name)]:
         raise kiddfly.InputError(
-            f"{file} is of a run with {changed[0]}={run['settings'].get(changed[0])}; "
-            "give that, or another --out"
+            f"{file} is of a run that differs in {changed[0]}; give another --out"
         )
     if len(states) != len(parts):
         raise kiddfly.InputError(f"{file} is of a machine that chose another optimiser")
@@ -215,7 +219,7 @@ def train(settings: Settings) -> None:
     torch.manual_seed(settings.seed)
     agent = Agent(game, settings)
     optimisers = make_optimisers(agent)
-    run = resume(out / "resume.pt", settings, [agent, *optimisers])
+    run = resume(out / "resume.pt", settings, game, [agent, *optimisers])
     out.mkdir(parents=True, exist_ok=True)
 
     # Games under way are not in the checkpoint, so a resumed run deals new ones.
@@ -263,9 +267,10 @@ def train(settings: Settings) -> None:
                 or update + 1 == updates
                 or time.perf_counter() - saved_at > CHECKPOINT_SECONDS
             ):
-                agent.network(settings.temperature).save(out / "network.npz")
                 save_checkpoint(out / "resume.pt", run, [agent, *optimisers])
+                agent.network(settings.temperature).save(out / "network.npz")
                 saved_at = time.perf_counter()
+    agent.network(settings.temperature).save(out / "network.npz")  # a kill may have come between
     print(f"The games and the collector took {run['in_games'] / run['seconds']:.1%} of training.")
     print(f"The network is {out / 'network.npz'}")
 
@@ -273,7 +278,7 @@ def train(settings: Settings) -> None:
 def main(**settings: Any) -> None:
     try:
         train(Settings(**settings))
-    except kiddfly.InputError as error:
+    except (kiddfly.InputError, OSError) as error:
         sys.exit(f"Error: {error}")
 
 

@@ -231,7 +231,7 @@ def copy_past_cache(target: Any, source: Any) -> None:
     copy_into(target, source)
 
 
-type_callable(copy_past_cache)(lambda context: lambda target, source: types.void)
+type_callable(copy_past_cache)(lambda context: lambda a, b: types.void if a == b else None)
 
 
 @lower_builtin(copy_past_cache, types.Record, types.Record)  # type: ignore[untyped-decorator]

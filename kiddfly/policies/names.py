@@ -45,7 +45,7 @@ def load_policy(policy: str | os.PathLike[str] | Policy, game: Game | str) -> Po
         if policy.lower().endswith(".npz") or os.path.exists(user_path(policy)):
             return _stored_network(policy, game)
         if ":" in policy:
-            return _import_policy(policy)
+            return load_policy(_import_policy(policy), game)
     raise InputError(f"unknown policy {policy!r}; a policy is {_CHOICES}")
 
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +15,7 @@ from kiddfly.engine.streams import branch
 from kiddfly.errors import InputError, one_of, real_number
 from kiddfly.game import Game, as_game
 from kiddfly.policies.decisions import Decisions
-from kiddfly.policies.features import Features, checked_features
+from kiddfly.policies.features import Features, checked_features, setup_of
 from kiddfly.policies.weights_file import read_weights, write_weights
 
 Layer = tuple[NDArray[Any], NDArray[Any]]
@@ -22,6 +23,7 @@ Layer = tuple[NDArray[Any], NDArray[Any]]
 _ACTIVATIONS: dict[str, Any] = {"relu": lambda sums: np.maximum(sums, 0), "tanh": np.tanh}
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Network:
     """Dense layers from an observation to a logit for each action.
 
@@ -29,6 +31,13 @@ class Network:
     The first takes `features`, or else the raw observation. A `temperature` of 0 plays the best
     legal action; any other samples. `command` says how it was made.
     """
+
+    game: Game
+    layers: tuple[Layer, ...]
+    features: Features
+    activation: str
+    temperature: float
+    command: str
 
     def __init__(
         self,
@@ -40,17 +49,23 @@ class Network:
         temperature: float = 1.0,
         command: str = "",
     ) -> None:
-        self.game = game = as_game(game)
-        self.features = checked_features(features, game)
-        self.layers = _checked_layers(layers, len(self.features), game)
-        self.activation = one_of("activation", activation, _ACTIVATIONS)
-        self.temperature = real_number("temperature", temperature, 0, 1000)
+        game = as_game(game)
+        features = checked_features(features, game)
         if not isinstance(command, str):
             raise InputError(f"command must be text, not {command!r}")
-        self.command = command
+        vars(self).update(
+            game=game,
+            layers=_checked_layers(layers, len(features), game),
+            features=features,
+            activation=one_of("activation", activation, _ACTIVATIONS),
+            temperature=real_number("temperature", temperature, 0, 1000),
+            command=command,
+        )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Network":
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"path must be a file's name, not {path!r}")
         arguments = read_weights(path)
         with blaming(path):
             return cls(**arguments)
@@ -61,21 +76,21 @@ class Network:
 
     def replace(self, **changes: Any) -> "Network":
         """A copy with other arguments: a `temperature`, or a `game` on a deck it has not seen."""
-        return Network(**{**self._arguments(), **changes})
+        self._require_same_setup(as_game(changes.get("game", self.game)))
+        return type(self)(**{**self._arguments(), **changes})
 
     def _arguments(self) -> dict[str, Any]:
-        names = ("game", "layers", "features", "activation", "temperature", "command")
-        return {name: getattr(self, name) for name in names}
+        return {field.name: getattr(self, field.name) for field in fields(Network)}
+
+    def _require_same_setup(self, game: Game) -> None:
+        if setup_of(game) != setup_of(self.game):
+            raise InputError(f"the network is for {setup_of(self.game)}, not {setup_of(game)}")
 
     def _require_fit(self, game: Game) -> None:
         """Other options, such as the turn limit, may differ: the network can still play."""
         if game == self.game:
             return
-        if (game.id, game.num_players) != (self.game.id, self.game.num_players):
-            raise InputError(
-                f"the network is for {self.game.id} with {self.game.num_players} players, "
-                f"not {game.id} with {game.num_players}"
-            )
+        self._require_same_setup(game)
         for name, trained_on in self.game._plain_options.items():
             if not isinstance(trained_on, Mapping):
                 continue
@@ -113,22 +128,20 @@ class Network:
         actions: NDArray[np.int64] = (totals > fractions[:, None] * totals[:, -1:]).argmax(axis=1)
         return actions
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore_network, (self._arguments(),)
+    def __getstate__(self) -> dict[str, Any]:
+        return self._arguments()
+
+    def __setstate__(self, arguments: dict[str, Any]) -> None:
+        Network.__init__(self, **arguments)
 
     def __repr__(self) -> str:
         sizes = [len(self.features), *[len(bias) for _, bias in self.layers]]
         return f"<Network {'-'.join(map(str, sizes))} for {self.game}>"
 
 
-def _restore_network(arguments: Mapping[str, Any]) -> Network:
-    """Pickles name this function, so it keeps its name and its arguments."""
-    return Network(**arguments)
-
-
 def _weight_and_bias(layer: Any) -> tuple[Any, Any]:
     weight, bias = (layer.weight, layer.bias) if hasattr(layer, "weight") else layer
-    return _off_device(weight), _off_device(bias)
+    return _off_device(weight), np.zeros(len(weight)) if bias is None else _off_device(bias)
 
 
 def _off_device(values: Any) -> Any:
@@ -147,6 +160,7 @@ def _checked_layers(layers: Any, inputs: int, game: Game) -> tuple[Layer, ...]:
     for number, (weight, bias) in enumerate(pairs):
         bias = finite_floats(f"bias {number}", bias, (None,), keep_half=True)
         weight = finite_floats(f"weight {number}", weight, (len(bias), inputs), keep_half=True)
+        weight.flags.writeable = bias.flags.writeable = False
         checked.append((weight, bias))
         inputs = len(bias)
     if not checked or inputs != game.num_distinct_actions():

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from kiddfly.arrays import action_array, finite_floats
 from kiddfly.envs.batch import BatchEnv, BatchStep
 from kiddfly.errors import InputError, real_number, whole_number
+from kiddfly.policies import Network
 
 Actor: TypeAlias = Callable[[NDArray[np.int8], NDArray[np.int8]], tuple[Any, Any, Any]]
 """From observations and masks to an action, its log probability and a value for each."""
@@ -88,7 +89,10 @@ class Collector:
         self._batch = batch
         self._gamma = real_number("gamma", gamma, 0, 1)
         self._gae_lambda = real_number("gae_lambda", gae_lambda, 0, 1)
+        if not isinstance(bootstrap_truncated, bool | np.bool_):
+            raise InputError(f"bootstrap_truncated must be a bool, not {bootstrap_truncated!r}")
         self._bootstrap_truncated = bootstrap_truncated
+        self._next_observation: NDArray[np.int8] | None = None
         self._steps: list[_Step] = []
 
     def collect(self, actor: Actor, steps: int) -> Rollout:
@@ -98,8 +102,14 @@ class Collector:
         bootstrap for those before it, and it comes in a later rollout. If the actor raises or
         answers badly, the steps so far are kept for the next call.
         """
+        if not callable(actor) or isinstance(actor, Network):
+            raise InputError(f"actor must be a function of observations and masks, not {actor!r}")
         count, batch = whole_number("steps", steps, 1), self._batch
         waiting = batch.observe() if batch._has_begun else batch.reset()
+        if self._next_observation is None:
+            self._next_observation = waiting.observation.copy()
+        elif not np.array_equal(self._next_observation, waiting.observation):
+            raise InputError("the batch has moved on since it was collected; make a new Collector")
         for _ in range(count):
             waiting = self._play(actor, waiting)
         return self._finish(actor)
@@ -107,7 +117,7 @@ class Collector:
     def _play(self, actor: Actor, waiting: BatchStep) -> BatchStep:
         batch = self._batch
         # Copies, since the batch may reuse its buffers and the actor may write in them.
-        seen = [waiting.observation.copy(), waiting.action_mask.copy(), waiting.player.copy()]
+        seen = [self._next_observation, waiting.action_mask.copy(), waiting.player.copy()]
         actions, log_probs, values = _ask(actor, waiting.observation, waiting.action_mask)
         after = batch.step(actions)
         choices = _Choices._make([*seen, batch._everyone, actions, log_probs, values])
@@ -115,6 +125,7 @@ class Collector:
         self._steps.append(
             _Step(choices, after.rewards.copy(), ended, cut, after.final_observation[cut])
         )
+        self._next_observation = after.observation.copy()
         return after
 
     def _values_at_limit(self, actor: Actor, step: _Step) -> NDArray[np.float32] | float:

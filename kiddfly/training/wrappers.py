@@ -66,6 +66,11 @@ class _AECFeatures(BaseWrapper):  # type: ignore[misc]
         return {**seen, "observation": self.features(seen["observation"])}
 
 
+def _observation_space(env: Any) -> Any:
+    is_gym = isinstance(env, gymnasium.Env)
+    return env.observation_space if is_gym else env.observation_space(env.possible_agents[0])
+
+
 def with_features(env: Any, features: Features | None = None) -> Any:
     """Wrap a Gymnasium or AEC environment to observe `features`, by default `Features.of` its game.
 
@@ -74,6 +79,8 @@ def with_features(env: Any, features: Features | None = None) -> Any:
     inner = getattr(env, "unwrapped", None)
     if not isinstance(inner, GymEnv | AECEnv):
         raise InputError(f"env must be one of kiddfly's Gymnasium or AEC environments, not {env!r}")
+    if _observation_space(env) != _observation_space(inner):
+        raise InputError(f"features are made from raw observations, but {env} has changed them")
     features = (
         Features.of(inner.game) if features is None else checked_features(features, inner.game)
     )

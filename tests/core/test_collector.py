@@ -192,6 +192,14 @@ def test_a_bad_answer_loses_nothing(spoil, message):
     assert table(collector.collect(by_position, 5)) == table(undisturbed.collect(by_position, 10))
 
 
+def test_old_decisions_are_never_joined_to_other_games():
+    collector = Collector(batch := kiddfly.BatchEnv("loyal_captain_v0", 4))
+    collector.collect(by_position, 5)
+    batch.reset()
+    with pytest.raises(kiddfly.InputError, match="the batch has moved on"):
+        collector.collect(by_position, 5)
+
+
 def test_bad_settings_are_named():
     batch = kiddfly.BatchEnv("loyal_captain_v0", 4)
     with pytest.raises(kiddfly.InputError, match="batch must be a BatchEnv"):

@@ -57,10 +57,20 @@ def test_wrapped_environments_observe_features_and_keep_their_masks():
 
 
 def test_features_must_suit_the_environment():
-    with pytest.raises(kiddfly.InputError, match="the features take observations of 170 entries"):
-        with_features(kiddfly.GymEnv("madagascar_v0"), Features.of(CAPTAIN))
+    with pytest.raises(kiddfly.InputError, match=r"are for madagascar_v0 with 2 players, not .* 3"):
+        with_features(kiddfly.GymEnv("madagascar_v0", players=3), Features.of("madagascar_v0"))
+    with pytest.raises(kiddfly.InputError, match="the features take observations of 9 entries"):
+        with_features(kiddfly.GymEnv(CAPTAIN), Features(9, [0], [0], [1]))
+    with pytest.raises(kiddfly.InputError, match="made from raw observations"):
+        with_features(with_features(kiddfly.AECEnv(CAPTAIN)))
     with pytest.raises(kiddfly.InputError, match="env must be one of"):
         with_features(CAPTAIN)
+
+
+def test_the_limit_shows_at_a_usual_size_even_if_random_play_never_nears_it(game):
+    features, limit = Features.of(game), "turns_left" if "deck" in game.options else "rounds_left"
+    place = features.entries.tolist().index(game.observation_parts[limit].start)
+    assert -8 <= features(midgame(short(game)).observation)[0, place] < -2
 
 
 def test_ignored_parts_are_left_out():

@@ -76,6 +76,16 @@ def test_a_network_comes_back_whole_from_a_file_or_a_pickle(game, tmp_path):
         assert (copy.probabilities(batch) == network.probabilities(batch)).all()
 
 
+def test_a_network_cannot_be_changed_past_its_checks():
+    network = random_network()
+    with pytest.raises(AttributeError):
+        network.temperature = -1
+    with pytest.raises(ValueError, match="read-only"):
+        network.layers[0][1][0] = np.nan
+    with pytest.raises(kiddfly.InputError, match="the network is for loyal_captain_v0"):
+        network.replace(game="madagascar_v0")
+
+
 def test_format_1_still_opens():
     network = Network.load(SAMPLE)
     assert network.game == kiddfly.load_game("loyal_captain_v0", deck="wheel", max_turns=99)

@@ -1,6 +1,7 @@
 """examples/train_ppo.py."""
 
 import os
+import shutil
 import subprocess
 import sys
 
@@ -13,16 +14,15 @@ from examples import train_ppo
 from kiddfly.arena import arena
 from kiddfly.policies import Network
 from tests.extras.trainers import EXAMPLES, assert_was_trained, run_example
-from tests.helpers import midgame
+from tests.helpers import ROOT, midgame
 
 SMALL = {"width": 32, "num_envs": 64, "minibatch": 512, "games": 2}
 FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
 
 
 def train(game, out, **changes):
-    options = [f"players={game.num_players}"]
-    settings = {**SMALL, "decisions": 4096, "evaluations": 1, **changes}
-    train_ppo.train(train_ppo.Settings(game.id, options, out=str(out), **settings))
+    settings = {**SMALL, "option": [f"players={game.num_players}"], "decisions": 4096, **changes}
+    train_ppo.train(train_ppo.Settings(game.id, evaluations=1, out=str(out), **settings))
     return out / "network.npz"
 
 
@@ -76,9 +76,21 @@ def test_a_killed_run_goes_on_from_its_checkpoint(tmp_path):
 def test_another_runs_folder_is_left_alone(tmp_path):
     game = kiddfly.load_game("loyal_captain_v0")
     kept = train(game, tmp_path).read_bytes()
-    with pytest.raises(kiddfly.InputError, match="is of a run with width=32"):
+    with pytest.raises(kiddfly.InputError, match="differs in width"):
         train(game, tmp_path, width=16)
     (tmp_path / "resume.pt").write_bytes(b"cut")
     with pytest.raises(kiddfly.InputError, match=r"resume\.pt is damaged"):
         train(game, tmp_path)
+    (tmp_path / "resume.pt").unlink()
+    with pytest.raises(kiddfly.InputError, match="has another run's network"):
+        train(game, tmp_path)
     assert (tmp_path / "network.npz").read_bytes() == kept
+
+
+def test_a_run_does_not_go_on_with_an_edited_deck(tmp_path):
+    game, deck = kiddfly.load_game("loyal_captain_v0"), tmp_path / "mine.toml"
+    shutil.copy(ROOT / "kidd_envs/decks/galley.toml", deck)
+    train(game, tmp_path, option=[f"deck={deck}"])
+    shutil.copy(ROOT / "kidd_envs/decks/wheel.toml", deck)
+    with pytest.raises(kiddfly.InputError, match="differs in file contents"):
+        train(game, tmp_path, option=[f"deck={deck}"])
