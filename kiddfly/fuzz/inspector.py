@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from kiddfly.arrays import aligned_records
 from kiddfly.engine.kernels import kernel
 from kiddfly.engine.rules import CHANCE
 from kiddfly.envs.spaces import observation_highs
@@ -48,10 +49,17 @@ class Inspector:
         self.tallies = np.zeros((2, DECISIONS + 1), np.int64)
         self._progress = np.zeros(1, PROGRESS)
         self._trace = np.zeros(_FIRST_TRACE_LENGTH, np.int64)
-        views = np.zeros(1, game._rules.view_dtype)
+        views = aligned_records(1, game._rules.view_dtype)
+        highs = aligned_records(views.itemsize, np.dtype(np.uint8))
+        highs[:] = observation_highs(game)
         self._buffers = (
-            *(np.zeros(3, game._rules.state_dtype), game._tables, views, views.view(np.uint8)),
-            *(observation_highs(game).astype(np.uint8), np.zeros(game.num_players)),
+            *(
+                aligned_records(3, game._rules.state_dtype),
+                game._tables,
+                views,
+                views.view(np.uint8),
+            ),
+            *(highs, np.zeros(game.num_players)),
             *(
                 np.zeros(game.num_distinct_actions(), np.int64),
                 np.zeros((2, _MEMO_LENGTH), np.int64),
