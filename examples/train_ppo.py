@@ -47,7 +47,7 @@ class Settings:
     minibatch: Annotated[int, Option(min=1)] = 4096
     epochs: Annotated[int, Option(min=1, help="New games cost less than reusing old ones.")] = 1
     learning_rate: Annotated[float, Option(min=0, help="It falls to 0.")] = 2e-3
-    entropy: Annotated[float, Option(min=0, help="Keeps play varied.")] = 0.05
+    entropy: Annotated[float, Option(min=0, help="Keeps play varied.")] = 0.15
     barrier: Annotated[float, Option(min=0, help="Keeps rare actions from dying out.")] = 0.02
     value_weight: Annotated[float, Option(min=0, help="Lower it for large rewards.")] = 1.0
     gamma: Annotated[float, Option(min=0, max=1)] = 1.0

@@ -52,7 +52,7 @@ class MaskedModule(TorchRLModule, ValueFunctionAPI):
 def main(
     game_id: Annotated[str, typer.Argument(metavar="GAME")] = "loyal_captain_v0",
     option: Annotated[list[str] | None, typer.Option("--option", "-o")] = None,
-    iterations: int = 50,
+    iterations: int = 30,
     env_runners: int = 2,
     address: str | None = None,
     seed: int = 0,

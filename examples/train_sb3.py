@@ -23,7 +23,7 @@ def main(
     game_id: Annotated[str, typer.Argument(metavar="GAME")] = "loyal_captain_v0",
     option: Annotated[list[str] | None, typer.Option("--option", "-o")] = None,
     opponent: str = "random",
-    updates: int = 100,
+    updates: int = 50,
     num_envs: int = 8,
     subprocesses: bool = False,
     seed: int = 0,

@@ -28,7 +28,7 @@ STEPS_PER_EPOCH = 4096
 
 
 def main(
-    epochs: int = 50, num_envs: int = 32, seed: int = 0, out: Path = Path("runs/tianshou.npz")
+    epochs: int = 30, num_envs: int = 32, seed: int = 0, out: Path = Path("runs/tianshou.npz")
 ) -> None:
     game = kiddfly.load_game("loyal_captain_v0")
     features = Features.of(game)
@@ -41,15 +41,22 @@ def main(
     env, envs = make_env(), DummyVectorEnv([make_env] * num_envs)
     envs.seed(seed)
 
-    model = Net(state_shape=len(features), action_shape=env.action_space.n, hidden_sizes=[128, 128])
+    # A duelling network learns which action is better apart from how good the position is.
+    model = Net(
+        state_shape=len(features),
+        action_shape=env.action_space.n,
+        hidden_sizes=[128],
+        dueling_param=({}, {}),
+    )
+    for parameter in model.Q.parameters():
+        parameter.data *= 0.01  # or its first guesses would drown what little an action changes
+    policy = DiscreteQLearningPolicy(model=model, action_space=env.action_space, eps_training=0.5)
     dqn = DQN(
-        policy=DiscreteQLearningPolicy(
-            model=model, action_space=env.action_space, eps_training=0.3
-        ),
+        policy=policy,
         optim=AdamOptimizerFactory(lr=5e-4),
-        gamma=0.97,
+        gamma=0.99,
         n_step_return_horizon=4 * game.num_players,
-        target_update_freq=100,
+        target_update_freq=50,
     )
     both_seats = MultiAgentOffPolicyAlgorithm(algorithms=[dqn, dqn], env=env)
     buffer = VectorReplayBuffer(50_000, num_envs)
@@ -59,12 +66,12 @@ def main(
             max_epochs=epochs,
             epoch_num_steps=STEPS_PER_EPOCH,
             collection_step_num_env_steps=2048,
-            update_step_num_gradient_steps_per_sample=1 / 32,
-            batch_size=256,
+            update_step_num_gradient_steps_per_sample=1 / 128,
+            batch_size=512,
             show_progress=False,
         )
     )
-    Network(game, model.model.model[::2], features, temperature=0).save(out)
+    Network(game, [model.model.model[0], model.Q.model[0]], features, temperature=0).save(out)
 
 
 if __name__ == "__main__":

@@ -62,7 +62,7 @@ class _Step(NamedTuple):
 
 def _gather(steps: list[_Step], wanted: list[NDArray[np.bool_]]) -> _Choices:
     pieces = [
-        step.choices if rows.all() else [column[rows] for column in step.choices]
+        step.choices if rows.all() else [column.compress(rows, 0) for column in step.choices]
         for step, rows in zip(steps, wanted, strict=True)
     ]
     return _Choices(*map(np.concatenate, zip(*pieces, strict=True)))
@@ -148,13 +148,14 @@ class Collector:
             next_value[step.truncated] = self._values_at_limit(actor, step)
             paid += step.rewards
 
-            seats, value = (step.choices.game_index, step.choices.player), step.choices.value
-            complete, reward = has_outcome[seats], paid[seats]
-            future = next_value[seats] + self._gae_lambda * next_advantage[seats]
+            # Flat indices, which NumPy follows several times faster than pairs.
+            seats = step.choices.game_index * shape[1] + step.choices.player
+            value, complete, reward = step.choices.value, has_outcome.take(seats), paid.take(seats)
+            future = next_value.take(seats) + self._gae_lambda * next_advantage.take(seats)
             advantage = np.where(complete, reward + self._gamma * future - value, 0)
-            paid_to_held[seats] += reward * ~complete
-            has_outcome[seats], paid[seats] = True, 0
-            next_value[seats], next_advantage[seats] = value, advantage
+            paid_to_held.ravel()[seats[~complete]] = reward[~complete]
+            has_outcome.ravel()[seats], paid.ravel()[seats] = True, 0
+            next_value.ravel()[seats], next_advantage.ravel()[seats] = value, advantage
 
             completes.append(complete)
             rewards.append(reward[complete].astype(np.float32))

@@ -1,0 +1,45 @@
+"""The networks that ship."""
+
+import pytest
+
+import fly_envs
+import kiddfly
+from kiddfly.arena import arena
+from kiddfly.policies import load_policy
+from tests.helpers import run_python, short, variant
+
+CAPTAIN = kiddfly.load_game("loyal_captain_v0")
+
+
+def test_the_baseline_is_small_says_how_it_was_made_and_beats_random(game):
+    baseline = load_policy("baseline", game)
+    assert baseline.command.startswith(f"python examples/train_ppo.py {game.id}")
+    (file,) = game._definition.baselines.glob(f"{game.id}_{game.num_players}p.*")
+    assert file.stat().st_size < 1_000_000
+    result = arena(game, ["random", "baseline"], 60, batch_size=64)
+    assert result.pairing("baseline", "random").share.low > 0.6
+    assert len(arena(short(game), ["random", "baseline"], 2).games) >= 2
+
+
+def test_the_baseline_refuses_another_box():
+    components = fly_envs.load_components("standin").to_data()
+    components["common_goals"] = []
+    for game in (
+        variant(CAPTAIN, deck="wheel"),
+        kiddfly.load_game("freshwater_fly_v0", components=components),
+    ):
+        with pytest.raises(kiddfly.InputError, match=r"baseline does not fit .* train one for it"):
+            load_policy("baseline", game)
+
+
+def test_the_baseline_is_an_opponent_and_needs_no_torch():
+    code = """
+import sys, gymnasium
+envs = gymnasium.make_vec("kidd_envs:kidd_envs/LoyalCaptain-v0", 4, opponent="baseline")
+envs.reset(seed=0)
+for _ in range(9):
+    envs.step(envs.action_masks().argmax(axis=1))
+import kiddfly.training
+print("torch" in sys.modules)
+"""
+    assert run_python("-c", code).stdout == "False\n"
