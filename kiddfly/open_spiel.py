@@ -21,7 +21,7 @@ try:
     import pyspiel
     from open_spiel.python.algorithms import mcts
 except ImportError:
-    raise missing_extra("open_spiel", "the OpenSpiel bridge") from None
+    raise missing_extra("openspiel", "the OpenSpiel bridge") from None
 
 __all__ = ["MCTSPolicy", "mcts_100", "to_open_spiel"]
 
