@@ -1,6 +1,6 @@
 """The games inside OpenSpiel. Importing this registers each as `kiddfly_<id>` with `pyspiel`.
 
-It needs the `open_spiel` extra. OpenSpiel's C++ `MCTSBot` cannot play games that are written in
+It needs the `openspiel` extra. OpenSpiel's C++ `MCTSBot` cannot play games that are written in
 Python, so use its Python search, as `MCTSPolicy` does.
 """
 
