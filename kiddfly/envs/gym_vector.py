@@ -157,7 +157,8 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
         return self._viewer.show(self.game_states, self.render_mode, self.metadata)
 
     def close_extras(self, **settings: Any) -> None:
-        self._viewer.close()
+        if hasattr(self, "_viewer"):  # Gymnasium closes even one whose arguments were refused
+            self._viewer.close()
 
     def __copy__(self) -> Self:
         """A shallow copy would share the games, so that each would corrupt the other."""
