@@ -116,7 +116,7 @@ class Agent(nn.Module):
 
 
 def make_optimisers(agent: Agent) -> list[torch.optim.Optimizer]:
-    """Muon learns more from each game than Adam, but takes only matrices, and works in bfloat16."""
+    """Muon takes only matrices, and works in bfloat16, which is slow where it is emulated."""
     if not agent.has_bfloat16:
         return [torch.optim.Adam(agent.parameters(), eps=1e-5, fused=True)]
     matrices = [layer.weight for layer in agent.trunk]
