@@ -7,6 +7,8 @@ import kiddfly
 from kidd_envs import random_deck
 from kiddfly.arena import arena
 from tests.helpers import random_game, short
+from tests.release import interface
+from tests.release.test_release import RELEASE, faults_in, frozen
 
 pyspiel = pytest.importorskip("pyspiel")
 bridge = pytest.importorskip("kiddfly.open_spiel")
@@ -52,3 +54,11 @@ def test_a_deck_is_never_swapped_for_the_default():
     assert reloaded("wheel").inner.options["deck"].name == "wheel"
     with pytest.raises(kiddfly.DataFileError, match="not shipped"):
         reloaded(random_deck(0))
+
+
+def test_the_releases_names_and_pickles_still_work():
+    assert faults_in(frozen("open_spiel"), interface.names(["kiddfly.open_spiel"])) == []
+    game, state, policy = pickle.loads((RELEASE / "open_spiel.pickle").read_bytes())
+    assert (game.num_players(), policy.name) == (3, "open_spiel_mcts:9")
+    state.apply_action(37)
+    assert "p0=+A p1=+B" in str(state)

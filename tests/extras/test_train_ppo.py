@@ -14,7 +14,8 @@ from examples import train_ppo
 from kiddfly.arena import arena
 from kiddfly.policies import Network
 from tests.extras.trainers import EXAMPLES, assert_was_trained, run_example
-from tests.helpers import ROOT, midgame
+from tests.helpers import DATA, ROOT, midgame
+from tests.release.freeze import TRAINING
 
 SMALL = {"width": 32, "num_envs": 64, "minibatch": 512, "games": 2}
 FLAGS = [f"--{name.replace('_', '-')}={value}" for name, value in SMALL.items()]
@@ -94,3 +95,16 @@ def test_a_run_does_not_go_on_with_an_edited_deck(tmp_path):
     shutil.copy(ROOT / "kidd_envs/decks/wheel.toml", deck)
     with pytest.raises(kiddfly.InputError, match="differs in file contents"):
         train(game, tmp_path, option=[f"deck={deck}"])
+
+
+@pytest.mark.parametrize("optimiser", ["adam", "muon"])
+def test_a_checkpoint_of_the_release_is_resumed(optimiser, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: optimiser == "muon")
+    file = shutil.copy(DATA / "release_1" / f"resume_{optimiser}.pt", tmp_path / "resume.pt")
+    halfway, (weights, *_) = torch.load(file)
+    train_ppo.train(train_ppo.Settings(**TRAINING, out=str(tmp_path)))
+    assert "Resuming after update 2." in capsys.readouterr().out
+    finished, (trained, *_) = torch.load(file)
+    assert (finished["updates"], finished["curve"][:1]) == (4, halfway["curve"])
+    assert 0 < (trained["policy.weight"] - weights["policy.weight"]).abs().max() < 0.01
