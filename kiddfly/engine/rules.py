@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
+from kiddfly.engine.bits import WORD_BITS
 from kiddfly.engine.specialise import Placeholder, compiled
 
 Record: TypeAlias = Any
@@ -52,6 +53,19 @@ def write_count(target: Any, count: int) -> None:
 def when(condition: Any, bit: int) -> int:
     """The word of that one bit if the condition holds, and otherwise the empty word."""
     return 1 << bit if condition else 0
+
+
+@compiled
+def action_bits(first: int, choices: int, index: int) -> int:
+    """Return what a run of actions adds to the bitmask at `index` in `legal_actions`' result.
+
+    The run begins at action `first`, and bit i of `choices` says whether `first + i` is legal. It
+    may cross from one bitmask into the next, and has at most 63 actions.
+    """
+    shift = first - index * WORD_BITS
+    if abs(shift) >= WORD_BITS:
+        return 0
+    return choices << shift if shift >= 0 else choices >> -shift
 
 
 def named(members: type[IntEnum]) -> dict[int, str]:
