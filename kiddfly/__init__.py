@@ -14,8 +14,7 @@ from kiddfly.records import GameRecord
 from kiddfly.registry import list_games, register_game
 from kiddfly.state import State
 from kiddfly.state_batch import StateBatch
-
-__version__ = "0.1.0"
+from kiddfly.support.version import __version__ as __version__
 
 __all__ = [
     "CHANCE",

@@ -1,7 +1,5 @@
 """All that a game package needs from kiddfly. docs/architecture.md shows how they fit."""
 
-from kiddfly.columns import aligned
-from kiddfly.datafiles import blaming, entries, plain_word, top_level
 from kiddfly.definition import Definition, Overlay, Symmetry
 from kiddfly.engine.bits import (
     copy_into,
@@ -30,9 +28,12 @@ from kiddfly.engine.rules import (
 )
 from kiddfly.engine.specialise import compiled, compiled_once
 from kiddfly.envs.registration import make_aec, register_environments
-from kiddfly.errors import InputError, listed, one_of, whole_number
+from kiddfly.errors import InputError, blaming
+from kiddfly.files.typed import entries, top_level
 from kiddfly.options import ChoiceOption, FileOption, IntegerOption, Option
 from kiddfly.positions import read_list, read_number, refuse_unknown_fields, write_list
+from kiddfly.support.checks import one_of, whole_number
+from kiddfly.support.text import aligned, listed, plain_word
 
 __all__ = [
     "CHANCE",

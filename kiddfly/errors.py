@@ -1,9 +1,9 @@
-"""The errors that bad input raises, and the checks that every entry point shares."""
+"""The errors that bad input raises."""
 
-import operator
-from collections.abc import Iterable
-from numbers import Real
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_MAX_MESSAGE_LENGTH = 2000
 
 
 class InputError(ValueError):
@@ -29,44 +29,14 @@ class DataFileError(InputError):
     """A file cannot be read, or what it holds is not valid."""
 
 
-def listed(names: Iterable[object]) -> str:
-    return ", ".join(map(str, names))
-
-
-def as_integer(value: Any) -> int | None:
-    """The value as an int if it is an integer of any library; a truth value is not one."""
-    if isinstance(value, bool) or "bool" in str(getattr(value, "dtype", "")):
-        return None
+@contextmanager
+def blaming(source: object) -> Iterator[None]:
+    """Put `source`, the name of a file or of an entry, before any InputError raised inside."""
     try:
-        return operator.index(value)
-    except TypeError:
-        return None
+        yield
+    except InputError as error:
+        raise DataFileError(f"{source}: {shortened(str(error), _MAX_MESSAGE_LENGTH)}") from None
 
 
-def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
-    number = value if type(value) is int else as_integer(value)
-    if number is None or number < low or (high is not None and number > high):
-        if high == low:
-            raise InputError(f"{name} must be {low}, not {value!r}")
-        span = f"of {low} or more" if high is None else f"from {low} to {high}"
-        raise InputError(f"{name} must be a whole number {span}, not {value!r}")
-    return number
-
-
-def real_number(name: str, value: Any, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
-        raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}")
-    return float(value)
-
-
-def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
-    choices = list(choices)
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"{name} must be one of {listed(choices)}, not {value!r}")
-    return value
-
-
-def missing_extra(extra: str, purpose: str) -> InputError:
-    return InputError(
-        f'{purpose} needs the extra "{extra}": in the checkout, run pip install ".[{extra}]"'
-    )
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length // 2]} ... {text[-length // 2 :]}"

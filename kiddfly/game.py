@@ -13,11 +13,13 @@ from numpy.typing import ArrayLike, NDArray
 from kiddfly.definition import Definition, Symmetry
 from kiddfly.engine import state_kernels
 from kiddfly.engine.kernels import kernel
-from kiddfly.errors import InputError, listed, whole_number
+from kiddfly.errors import InputError
 from kiddfly.positions import read_position
 from kiddfly.registry import find_definition
 from kiddfly.state import State
 from kiddfly.state_batch import MAX_STATES, StateBatch
+from kiddfly.support.checks import whole_number
+from kiddfly.support.text import listed
 
 _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 

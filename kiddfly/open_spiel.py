@@ -10,12 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from kiddfly.errors import InputError, missing_extra, whole_number
+from kiddfly.errors import InputError
 from kiddfly.game import Game, load_game
 from kiddfly.options import FileOption
 from kiddfly.policies import Decisions
 from kiddfly.registry import list_games
 from kiddfly.state import State
+from kiddfly.support.checks import missing_extra, whole_number
 
 try:
     import pyspiel

@@ -8,8 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
-from kiddfly.datafiles import blaming, plain_word, read_toml
-from kiddfly.errors import DataFileError, InputError, listed, one_of, whole_number
+from kiddfly.errors import DataFileError, InputError, blaming
+from kiddfly.files.typed import read_toml
+from kiddfly.support.checks import one_of, whole_number
+from kiddfly.support.text import listed, plain_word
 
 _FEW_VALUES = 20
 

@@ -14,9 +14,9 @@ from kiddfly.engine import play
 from kiddfly.engine.kernels import Flags, FloatRows, Integers, States, Tables, Unsigned
 from kiddfly.engine.rules import TERMINAL, rules
 from kiddfly.engine.streams import checked_seed, episode_streams
-from kiddfly.errors import whole_number
 from kiddfly.game import Game, as_game
-from kiddfly.workers import MAX_THREADS
+from kiddfly.support.checks import whole_number
+from kiddfly.support.parallel import MAX_THREADS
 
 MAX_GAMES = 10**12
 

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.engine import state_kernels
-from kiddfly.errors import InputError, listed, whole_number
+from kiddfly.errors import InputError
+from kiddfly.support.checks import whole_number
+from kiddfly.support.text import listed
 
 if TYPE_CHECKING:
     from kiddfly.game import Game

@@ -1,19 +1,21 @@
 """Game records: all that was played, as text that replays on any machine."""
 
 import copy
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from kiddfly.datafiles import blaming, entries
 from kiddfly.engine.rules import CHANCE
-from kiddfly.errors import InputError, whole_number
-from kiddfly.files import read_json, readable_json, write_atomically
+from kiddfly.errors import InputError, blaming
+from kiddfly.files.stored import checked_format, exact_fields, read_json
+from kiddfly.files.writing import write_atomically
 from kiddfly.game import Game, load_game
 from kiddfly.options import FileOption
 from kiddfly.registry import find_definition
 from kiddfly.state import FORFEIT, State
+from kiddfly.support.checks import whole_number
 
 KIND = "kiddfly game record"
 FORMAT = 1
@@ -28,15 +30,6 @@ def step_text(game: Game, player: int, action: int | None) -> str:
     """A step as a record holds it. An action of None is a forfeit."""
     texts = game._outcome_texts if player == CHANCE else game._action_texts
     return f"{_actor_name(player)}: {FORFEIT if action is None else texts[action]}"
-
-
-def checked_format(data: Any, kind: str, newest: int) -> None:
-    if not isinstance(data, Mapping) or data.get("kind") != kind:
-        raise InputError(f'the field "kind" does not say that this is a {kind}')
-    if whole_number("the field format", data.get("format"), 1) > newest:
-        raise InputError(
-            f"format {data['format']} is newer than this kiddfly reads ({newest}); upgrade it"
-        )
 
 
 def game_from_data(game_id: Any, options: Any) -> Game:
@@ -113,7 +106,7 @@ class GameRecord:
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_atomically(path, readable_json(self.to_data()) + "\n")
+        write_atomically(path, json.dumps(self.to_data(), indent=2, ensure_ascii=False) + "\n")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "GameRecord":
@@ -126,7 +119,7 @@ class GameRecord:
     def from_data(cls, data: Any) -> "GameRecord":
         checked_format(data, KIND, FORMAT)
         required = ["kind", "format", "game", "options", "step_count", "steps"]
-        found = entries(data, required, ["note", "start", "end"])
+        found = exact_fields(data, required, ["note", "start", "end"])
         for key in ("note", "start", "end"):
             if not isinstance(found.get(key, ""), str):
                 raise InputError(f"{key} must be text, not {found[key]!r}")

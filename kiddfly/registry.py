@@ -7,7 +7,8 @@ from functools import cache
 from importlib.metadata import entry_points
 
 from kiddfly.definition import Definition
-from kiddfly.errors import InputError, listed
+from kiddfly.errors import InputError
+from kiddfly.support.text import listed
 
 _definitions: dict[str, type[Definition]] = {}
 

@@ -8,20 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.arrays import copy_records
-from kiddfly.datafiles import plain_word
 from kiddfly.definition import Overlay
 from kiddfly.engine import state_kernels
 from kiddfly.engine.rules import CHANCE, TERMINAL
-from kiddfly.errors import (
-    IllegalActionError,
-    InputError,
-    as_integer,
-    listed,
-    missing_extra,
-    whole_number,
-)
+from kiddfly.errors import IllegalActionError, InputError
 from kiddfly.positions import write_position
+from kiddfly.support.arrays import copy_records
+from kiddfly.support.checks import as_integer, missing_extra, whole_number
+from kiddfly.support.text import listed, plain_word
 
 if TYPE_CHECKING:
     from PIL.Image import Image

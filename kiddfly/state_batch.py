@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.arrays import action_array, byte_rows, chosen_indices, copy_records, integers
 from kiddfly.engine import batch_kernels
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.streams import checked_seed, seeds_for
-from kiddfly.errors import IllegalInBatchError, InputError, as_integer, whole_number
+from kiddfly.errors import IllegalInBatchError, InputError
 from kiddfly.state import State
+from kiddfly.support.arrays import action_array, byte_rows, chosen_indices, copy_records, integers
+from kiddfly.support.checks import as_integer, whole_number
 
 if TYPE_CHECKING:
     from kiddfly.game import Game

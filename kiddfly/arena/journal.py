@@ -6,15 +6,16 @@ import os
 import platform
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
-import kiddfly
 from kiddfly.arena.schedule import Fixture, Played, Setup
-from kiddfly.datafiles import blaming, entries, read_text
-from kiddfly.errors import DataFileError, InputError, whole_number
-from kiddfly.files import user_path, write_atomically
-from kiddfly.records import checked_format, game_from_data
+from kiddfly.errors import DataFileError, InputError, blaming
+from kiddfly.files.reading import read_text, user_path
+from kiddfly.files.stored import checked_format, exact_fields
+from kiddfly.files.writing import write_atomically
+from kiddfly.records import game_from_data
+from kiddfly.support.checks import whole_number
+from kiddfly.support.version import __version__
 
 KIND = "kiddfly arena result"
 FORMAT = 1
@@ -25,7 +26,7 @@ Games = dict[Fixture, Played]
 
 def current_versions() -> dict[str, str]:
     libraries = {name: version(name) for name in ("numba", "numpy")}
-    return {"kiddfly": kiddfly.__version__, **libraries, "python": platform.python_version()}
+    return {"kiddfly": __version__, **libraries, "python": platform.python_version()}
 
 
 def _header(setup: Setup, versions: Mapping[str, str]) -> dict[str, Any]:
@@ -47,7 +48,7 @@ def _lines(objects: Iterable[Any]) -> str:
 
 def read_journal(path: str | os.PathLike[str]) -> tuple[Setup, dict[str, str], Games]:
     """A last line that was cut off by a crash is left out. Any other damage is an error."""
-    lines = read_text(Path(path), _MAX_BYTES).split("\n")
+    lines = read_text(path, _MAX_BYTES).split("\n")
     parsed = []
     for number, line in enumerate(lines, 1):
         try:
@@ -68,7 +69,7 @@ def read_journal(path: str | os.PathLike[str]) -> tuple[Setup, dict[str, str], G
 def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
     checked_format(data, KIND, FORMAT)
     keys = ["kind", "format", "game", "policies", "seed", "random_opening", "versions", "options"]
-    found = entries(data, keys)
+    found = exact_fields(data, keys)
     names = found["policies"]
     are_names = isinstance(names, list) and all(isinstance(name, str) for name in names)
     if not are_names or not 2 <= len(names) == len(set(names)):
@@ -85,7 +86,7 @@ def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
 
 
 def _read_game(setup: Setup, data: Any) -> Played:
-    found = entries(data, Played._fields)
+    found = exact_fields(data, Played._fields)
     for key in ("seating", "returns", "decisions", "seconds"):
         values, seats = found[key], setup.game.num_players
         is_list = isinstance(values, list) and len(values) == seats
@@ -110,7 +111,7 @@ def open_journal(path: str | os.PathLike[str], setup: Setup) -> Games:
         stored_setup, versions, games = read_journal(path)
         stored = _header(stored_setup, versions)
         # The bots may change between releases, so their games must not be mixed.
-        same_release = versions.get("kiddfly") == kiddfly.__version__
+        same_release = versions.get("kiddfly") == __version__
         for key in header:
             if stored[key] != header[key] and not (key == "versions" and same_release):
                 detail = "" if key == "options" else f" ({stored[key]}, not {header[key]})"

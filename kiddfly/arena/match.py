@@ -17,10 +17,10 @@ from kiddfly.engine.streams import branch
 from kiddfly.envs.batch import BatchEnv
 from kiddfly.envs.logbook import Log
 from kiddfly.errors import IllegalActionError, IllegalInBatchError
-from kiddfly.jobs import Stop
 from kiddfly.policies import Decisions, Policy, load_policy
 from kiddfly.policies.bot import Bot
 from kiddfly.records import GameRecord
+from kiddfly.support.parallel import Stop
 
 # A user's policy may not be safe on two threads, so only one is ever inside any of them.
 _PYTHON_POLICIES = threading.RLock()

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from kiddfly.arena.statistics import Estimate
-from kiddfly.errors import DataFileError, missing_extra, one_of
-from kiddfly.files import user_path
+from kiddfly.errors import DataFileError
+from kiddfly.files.reading import user_path
+from kiddfly.support.checks import missing_extra, one_of
 
 
 def new_figure(path: str | os.PathLike[str], rows: int = 1) -> Any:

@@ -15,8 +15,9 @@ from kiddfly.arena.journal import read_journal, write_journal
 from kiddfly.arena.plot import save_plot
 from kiddfly.arena.schedule import Fixture, Played, Setup
 from kiddfly.arena.statistics import Estimate, elo_ratings, mean_estimate, require_scipy
-from kiddfly.errors import InputError, one_of
+from kiddfly.errors import InputError
 from kiddfly.game import Game
+from kiddfly.support.checks import one_of
 
 MIN_DEALS = 2
 _TIE = 1e-9

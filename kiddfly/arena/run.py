@@ -12,12 +12,13 @@ from kiddfly.arena.result import MIN_DEALS, ArenaResult
 from kiddfly.arena.schedule import Fixture, Setup
 from kiddfly.arena.statistics import require_scipy
 from kiddfly.engine.streams import checked_seed
-from kiddfly.errors import InputError, whole_number
-from kiddfly.files import user_path
+from kiddfly.errors import InputError
+from kiddfly.files.reading import user_path
 from kiddfly.game import Game, as_game
-from kiddfly.jobs import Stop, run_jobs
 from kiddfly.policies import Network, Policy, load_policy
 from kiddfly.policies.names import name_of
+from kiddfly.support.checks import whole_number
+from kiddfly.support.parallel import Stop, run_jobs
 
 DEFAULT_GAMES, DEFAULT_BATCH_SIZE = 200, 32
 

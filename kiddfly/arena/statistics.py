@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.errors import missing_extra
+from kiddfly.support.checks import missing_extra
 
 _UPPER_QUANTILE = 0.975
 _ELO_PER_LOGIT = 400 / math.log(10)

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-import kiddfly
 from kiddfly.cli import arena, check, fuzz, listing, play, replay, rollout
 from kiddfly.errors import InputError
-from kiddfly.jobs import LOCAL
+from kiddfly.support.parallel import LOCAL
+from kiddfly.support.version import __version__
 
 # Unlike a policy or a game that follows a bare `--ray`.
 _RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|(?!mcts:|alphabeta:).+:[0-9]+")
@@ -30,7 +30,7 @@ app.command("replay")(replay.replay_command)
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(kiddfly.__version__)
+        print(__version__)
         raise typer.Exit
 
 

@@ -8,10 +8,11 @@ from typing import Annotated
 import typer
 
 from kiddfly.cli.common import AsJson, print_json
-from kiddfly.datafiles import plain_word, read_toml
-from kiddfly.errors import DataFileError, listed
+from kiddfly.errors import DataFileError
+from kiddfly.files.typed import read_toml
 from kiddfly.options import FileContents, FileOption
 from kiddfly.registry import find_definition, list_games
+from kiddfly.support.text import listed, plain_word
 
 
 def check_command(

@@ -14,9 +14,10 @@ from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
-from kiddfly.errors import DataFileError, listed
+from kiddfly.errors import DataFileError
 from kiddfly.game import Game, load_game, parse_options
 from kiddfly.state import State
+from kiddfly.support.text import listed
 
 INTERRUPTED = 130
 

@@ -8,13 +8,14 @@ from typing import Annotated, Any
 import typer
 
 from kiddfly.cli import common
-from kiddfly.datafiles import blaming
-from kiddfly.files import read_json, user_path
+from kiddfly.errors import blaming
+from kiddfly.files.reading import user_path
+from kiddfly.files.stored import checked_format, read_json
 from kiddfly.fuzz import FuzzReport, fuzz
 from kiddfly.fuzz.run import DEFAULT_GAMES
 from kiddfly.game import parse_options
 from kiddfly.policies.names import import_object
-from kiddfly.records import FORMAT, KIND, MAX_RECORD_BYTES, checked_format
+from kiddfly.records import FORMAT, KIND, MAX_RECORD_BYTES
 
 _OBJECT = "MODULE:NAME"
 

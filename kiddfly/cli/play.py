@@ -11,14 +11,15 @@ import typer
 
 from kiddfly.cli import common
 from kiddfly.cli.sitting import Move, Sitting, seat_and_opponent
-from kiddfly.columns import aligned
 from kiddfly.engine.rules import CHANCE
 from kiddfly.engine.streams import checked_seed
-from kiddfly.errors import IllegalActionError, InputError, whole_number
-from kiddfly.files import user_path
+from kiddfly.errors import IllegalActionError, InputError
+from kiddfly.files.reading import user_path
 from kiddfly.policies import Policy, load_policy
 from kiddfly.records import GameRecord
 from kiddfly.state import State
+from kiddfly.support.checks import whole_number
+from kiddfly.support.text import aligned
 
 _DEFAULT_OPPONENT = _HINT_POLICY = "mcts:1000"
 _MOST_LISTED, _MOST_TOLD = 14, 20  # so that the board stays on the screen

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from kiddfly.cli.common import progress_bar, score_change
-from kiddfly.errors import InputError, missing_extra
-from kiddfly.files import user_path
+from kiddfly.errors import InputError
+from kiddfly.files.reading import user_path
 from kiddfly.records import GameRecord
 from kiddfly.state import State, has_pillow
+from kiddfly.support.checks import missing_extra
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -11,8 +11,9 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, lower_builtin, overload, type_callable
 
+from kiddfly.support.arrays import CACHE_LINE
+
 WORD_BITS = 64
-CACHE_LINE = 64
 _ALL_BITS = (1 << WORD_BITS) - 1
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from kiddfly.engine.bits import scale
 from kiddfly.engine.specialise import compiled
-from kiddfly.errors import whole_number
+from kiddfly.support.checks import whole_number
 
 Stream = Any
 

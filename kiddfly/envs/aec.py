@@ -14,10 +14,12 @@ from kiddfly.envs import spaces
 from kiddfly.envs.episode import Episode
 from kiddfly.envs.logbook import record_from
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
-from kiddfly.errors import InputError, listed, one_of
+from kiddfly.errors import InputError
 from kiddfly.game import Game, as_game
 from kiddfly.records import GameRecord
 from kiddfly.state import State
+from kiddfly.support.checks import one_of
+from kiddfly.support.text import listed
 
 ON_ILLEGAL = ("raise", "forfeit")
 

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.arrays import aligned_records, byte_rows, chosen_indices
 from kiddfly.engine import play
-from kiddfly.engine.bits import CACHE_LINE, copy_past_cache, fill_bytes, finish_copies, spare_like
+from kiddfly.engine.bits import copy_past_cache, fill_bytes, finish_copies, spare_like
 from kiddfly.engine.kernels import Flags, FloatRows, Integers, Masks, States, Tables, Views
 from kiddfly.engine.rules import TERMINAL, rules
 from kiddfly.engine.slots import (
@@ -26,12 +25,14 @@ from kiddfly.engine.slots import (
 )
 from kiddfly.engine.streams import checked_seed
 from kiddfly.envs.logbook import Logbook, record_from
-from kiddfly.errors import InputError, whole_number
+from kiddfly.errors import InputError
 from kiddfly.game import Game, as_game
 from kiddfly.records import GameRecord
 from kiddfly.state import State
 from kiddfly.state_batch import MAX_STATES, StateBatch, gather_states
-from kiddfly.workers import Workers
+from kiddfly.support.arrays import CACHE_LINE, aligned_records, byte_rows, chosen_indices
+from kiddfly.support.checks import whole_number
+from kiddfly.support.parallel import SplitCall
 
 _CACHE_BYTES = 2_000_000  # more observations than this do not stay in a core's cache
 
@@ -141,7 +142,7 @@ class BatchEnv:
     ) -> None:
         self._game = game = as_game(game)
         count = whole_number("num_envs", num_envs, 1, MAX_STATES)
-        self._workers = Workers(threads)
+        self._workers = SplitCall(threads)
         self._states = StateBatch(game, np.zeros(count, game._rules.state_dtype))
         self._everyone = np.arange(count, dtype=np.int64)
         self._slots = np.zeros(count, SLOT)

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from kiddfly.arrays import copy_records
 from kiddfly.engine import play
 from kiddfly.engine.bits import fill_bytes
 from kiddfly.engine.kernels import Floats, Masks, States, Tables, Views
@@ -21,9 +20,11 @@ from kiddfly.engine.slots import (
 )
 from kiddfly.engine.streams import checked_seed
 from kiddfly.envs.logbook import Logbook
-from kiddfly.errors import InputError, as_integer
+from kiddfly.errors import InputError
 from kiddfly.game import Game
 from kiddfly.state import State, forfeit_rewards
+from kiddfly.support.arrays import copy_records
+from kiddfly.support.checks import as_integer
 
 _ILLEGAL = -1000
 

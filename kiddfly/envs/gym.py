@@ -11,11 +11,11 @@ from kiddfly.envs import spaces
 from kiddfly.envs.logbook import record_from
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
-from kiddfly.errors import as_integer
 from kiddfly.game import Game, as_game
 from kiddfly.policies import Policy
 from kiddfly.records import GameRecord
 from kiddfly.state import State
+from kiddfly.support.checks import as_integer
 
 _THE_GAME = np.zeros(1, np.int64)
 _LIVE = np.ones(1, np.bool_)

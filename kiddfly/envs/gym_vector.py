@@ -9,16 +9,18 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from kiddfly.arrays import action_array, chosen_indices
 from kiddfly.envs import spaces
 from kiddfly.envs.logbook import record_from
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
-from kiddfly.errors import InputError, listed, whole_number
+from kiddfly.errors import InputError
 from kiddfly.game import Game, as_game
 from kiddfly.policies import Policy
 from kiddfly.records import GameRecord
 from kiddfly.state import State
+from kiddfly.support.arrays import action_array, chosen_indices
+from kiddfly.support.checks import whole_number
+from kiddfly.support.text import listed
 
 
 class GymVectorEnv(VectorEnv[Any, Any, Any]):

@@ -14,11 +14,12 @@ from kiddfly.engine.kernels import Integers, Seeds, States, Tables
 from kiddfly.engine.rules import rules
 from kiddfly.engine.slots import FROM_POSITION, NEW_GAME
 from kiddfly.engine.streams import draw, episode_streams
-from kiddfly.errors import InputError, whole_number
+from kiddfly.errors import InputError
 from kiddfly.game import Game
 from kiddfly.records import GameRecord
 from kiddfly.state import State
 from kiddfly.state_batch import StateBatch
+from kiddfly.support.checks import whole_number
 
 
 def _open_stream(key: Seeds, place: Integers) -> None:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from kiddfly.errors import as_integer, missing_extra, one_of
 from kiddfly.game import Game
 from kiddfly.records import step_text
 from kiddfly.state import State, has_pillow
+from kiddfly.support.checks import as_integer, missing_extra, one_of
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.arrays import byte_rows
 from kiddfly.engine import play
 from kiddfly.engine.bits import fill_bytes
 from kiddfly.engine.kernels import (
@@ -39,13 +38,15 @@ from kiddfly.engine.slots import (
 from kiddfly.engine.streams import checked_seed, draw, next_seed
 from kiddfly.envs.aec import ON_ILLEGAL
 from kiddfly.envs.logbook import Logbook
-from kiddfly.errors import IllegalActionError, IllegalInBatchError, InputError, one_of, whole_number
+from kiddfly.errors import IllegalActionError, IllegalInBatchError, InputError
 from kiddfly.game import Game
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Decisions, Policy
 from kiddfly.policies.names import load_policy, name_of
 from kiddfly.state import State
 from kiddfly.state_batch import MAX_STATES, StateBatch, gather_states
+from kiddfly.support.arrays import byte_rows
+from kiddfly.support.checks import one_of, whole_number
 
 _RANDOM_SEAT = -1
 _MAX_DEALS = 100

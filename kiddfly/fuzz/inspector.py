@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from kiddfly.arrays import aligned_records
 from kiddfly.engine.kernels import kernel
 from kiddfly.engine.rules import CHANCE
 from kiddfly.envs.spaces import observation_highs
@@ -15,6 +14,7 @@ from kiddfly.fuzz.kernel import DECISIONS, FAULTS, PROGRESS, play_checked, probe
 from kiddfly.fuzz.oracles import Finding, Invariant, Reference, follow
 from kiddfly.game import Game
 from kiddfly.records import GameRecord, step_text
+from kiddfly.support.arrays import aligned_records
 
 MAX_STEPS = 50_000_000
 _FIRST_TRACE_LENGTH = 4096

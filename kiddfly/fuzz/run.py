@@ -11,14 +11,15 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from kiddfly.engine.streams import checked_seed
-from kiddfly.errors import InputError, whole_number
+from kiddfly.errors import InputError
 from kiddfly.fuzz.inspector import Inspector, require_bounds_checks
 from kiddfly.fuzz.kernel import DECISIONS, UNIFORM, WEIGHTED, style_of
 from kiddfly.fuzz.oracles import Invariant, Reference
 from kiddfly.fuzz.vary import varied_game
 from kiddfly.game import Game, as_game
-from kiddfly.jobs import Stop, run_jobs
 from kiddfly.records import GameRecord
+from kiddfly.support.checks import whole_number
+from kiddfly.support.parallel import Stop, run_jobs
 
 DEFAULT_GAMES = 10_000
 # A job is also the unit in which `vary` draws a setup. Python's checks are some 50 times slower.

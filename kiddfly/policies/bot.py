@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.arrays import integers
 from kiddfly.engine.kernels import Integers, Nodes, Seeds, States, Tables, kernel, plug_in
 from kiddfly.game import Game
 from kiddfly.policies.decisions import Decisions
+from kiddfly.support.arrays import integers
 
 Workspace: TypeAlias = tuple[int, NDArray[Any], NDArray[Any]]
 

@@ -7,12 +7,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.arrays import integers
 from kiddfly.engine.streams import checked_seed, seeds_for
 from kiddfly.errors import InputError
 from kiddfly.game import Game
 from kiddfly.state import State
 from kiddfly.state_batch import StateBatch, gather_states
+from kiddfly.support.arrays import integers
 
 
 class Decisions:

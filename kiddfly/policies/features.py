@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.arrays import chosen_indices, finite_floats
 from kiddfly.envs.batch import BatchEnv
 from kiddfly.envs.spaces import observation_highs
-from kiddfly.errors import InputError, one_of, whole_number
+from kiddfly.errors import InputError
 from kiddfly.game import Game, as_game
+from kiddfly.support.arrays import chosen_indices, finite_floats
+from kiddfly.support.checks import one_of, whole_number
 
 # Users' models depend on what `of` gives, so these never change.
 _SAMPLE_GAMES, _SAMPLE_STEPS, _SAMPLE_SEED = 256, 500, 0

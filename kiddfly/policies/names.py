@@ -6,9 +6,8 @@ import re
 import sys
 from functools import reduce
 
-from kiddfly.datafiles import blaming
-from kiddfly.errors import InputError
-from kiddfly.files import user_path
+from kiddfly.errors import InputError, blaming
+from kiddfly.files.reading import user_path
 from kiddfly.game import Game, as_game
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Policy

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.arrays import finite_floats, integers
-from kiddfly.datafiles import blaming
 from kiddfly.engine.streams import branch
-from kiddfly.errors import InputError, one_of, real_number
+from kiddfly.errors import InputError, blaming
 from kiddfly.game import Game, as_game
 from kiddfly.policies.decisions import Decisions
 from kiddfly.policies.features import Features, checked_features, setup_of
 from kiddfly.policies.weights_file import read_weights, write_weights
+from kiddfly.support.arrays import finite_floats, integers
+from kiddfly.support.checks import one_of, real_number
 
 Layer = tuple[NDArray[Any], NDArray[Any]]
 

@@ -3,11 +3,12 @@
 import math
 from typing import NamedTuple
 
-from kiddfly.errors import InputError, whole_number
+from kiddfly.errors import InputError
 from kiddfly.policies.bots.alphabeta import PROVED
 from kiddfly.policies.decisions import Decisions
 from kiddfly.policies.names import MAX_DEPTH, search_bot
 from kiddfly.state import State
+from kiddfly.support.checks import whole_number
 
 
 class SearchResult(NamedTuple):

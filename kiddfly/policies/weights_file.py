@@ -13,13 +13,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-import kiddfly
-from kiddfly.datafiles import blaming, entries
-from kiddfly.errors import InputError, listed
-from kiddfly.files import user_path, write_atomically
+from kiddfly.errors import InputError, blaming
+from kiddfly.files.reading import user_path
+from kiddfly.files.stored import checked_format, exact_fields
+from kiddfly.files.writing import write_atomically
 from kiddfly.game import Game
 from kiddfly.policies.features import Features
-from kiddfly.records import checked_format, game_from_data
+from kiddfly.records import game_from_data
+from kiddfly.support.text import listed
+from kiddfly.support.version import __version__
 
 KIND, FORMAT = "kiddfly weights", 1
 MAX_UNPACKED_BYTES = 1_000_000_000
@@ -41,7 +43,7 @@ def write_weights(
     features: Features,
     **settings: Any,
 ) -> None:
-    about = {"kind": KIND, "format": FORMAT, "kiddfly": kiddfly.__version__, **settings}
+    about = {"kind": KIND, "format": FORMAT, "kiddfly": __version__, **settings}
     about |= {"game": game.id, "options": game._plain_options}
     arrays = {"about": np.array(json.dumps(about))}
     arrays |= {name: getattr(features, name) for name in _FEATURES}
@@ -61,11 +63,11 @@ def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:
         except (ValueError, RecursionError) as error:
             raise InputError(f"about is not valid JSON: {error}") from None
         checked_format(about, KIND, FORMAT)
-        about = entries(about, ["kind", "format", "game", "options", *_SETTINGS], ["kiddfly"])
+        about = exact_fields(about, ["kind", "format", "game", "options", *_SETTINGS], ["kiddfly"])
         game = game_from_data(about["game"], about["options"])
         depth = max(sum(name.startswith("weight_") for name in arrays), 1)
         pairs = [(f"weight_{number}", f"bias_{number}") for number in range(depth)]
-        arrays = entries(arrays, [*_FEATURES, *[name for pair in pairs for name in pair]])
+        arrays = exact_fields(arrays, [*_FEATURES, *[name for pair in pairs for name in pair]])
         return {
             "game": game,
             "layers": [(arrays[weight], arrays[bias]) for weight, bias in pairs],

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.arrays import action_array, finite_floats
 from kiddfly.envs.batch import BatchEnv, BatchStep
-from kiddfly.errors import InputError, real_number, whole_number
+from kiddfly.errors import InputError
 from kiddfly.policies import Network
+from kiddfly.support.arrays import action_array, finite_floats
+from kiddfly.support.checks import real_number, whole_number
 
 Actor: TypeAlias = Callable[[NDArray[np.int8], NDArray[np.int8]], tuple[Any, Any, Any]]
 """From observations and masks to an action, its log probability and a value for each."""

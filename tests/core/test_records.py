@@ -106,8 +106,8 @@ def test_an_edited_record_names_the_step_or_field(data, tmp_path, change, compla
 def test_a_cut_record_says_where_it_stops(data, tmp_path):
     GameRecord.from_data(data).save(file := tmp_path / "game.json")
     text = file.read_text()
-    file.write_text(text[: text.index('"chance') + 4])
-    with pytest.raises(kiddfly.DataFileError, match=r"cut short.*in the field steps"):
+    file.write_text(kept := text[: text.index('"chance') + 4])
+    with pytest.raises(kiddfly.DataFileError, match=f"cut short.*line {len(kept.splitlines())} "):
         GameRecord.load(file)
 
 

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.engine.bits import CACHE_LINE
 from kiddfly.errors import IllegalActionError, InputError
+
+CACHE_LINE = 64
 
 
 def _as_array(name: str, values: Any, error: type[InputError]) -> NDArray[Any]:

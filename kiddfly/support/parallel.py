@@ -1,17 +1,17 @@
-"""Run independent jobs on threads or on Ray, and get their results in order."""
+"""Parallel work: `SplitCall` shares one call among threads, and `run_jobs` runs many jobs."""
 
 import itertools
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from kiddfly.errors import InputError, missing_extra, whole_number
-from kiddfly.workers import MAX_THREADS
+from kiddfly.errors import InputError
+from kiddfly.support.checks import missing_extra, whole_number
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
@@ -20,8 +20,40 @@ Start = Callable[[Any], Callable[[], Any]]
 """Starts a job, and returns a function that waits for its result."""
 
 LOCAL = "local"
+MAX_THREADS = 1024
 _JOBS_AHEAD_PER_WORKER = 2
 _RETRIES = 3
+
+
+class SplitCall:
+    """Ordinary threads running kernels that let go of the GIL. Numba's own do not survive fork."""
+
+    def __init__(self, threads: int) -> None:
+        self.threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self._pool: ThreadPoolExecutor | None = None
+        self._process = 0
+
+    def run(self, task: Callable[[int, int], None], count: int) -> None:
+        """Call `task(start, stop)` on ranges that cover range(count), and wait for all."""
+        shares = min(self.threads, count)
+        if shares == 1:
+            task(0, count)
+            return
+        if self._pool is None or self._process != os.getpid():  # a fork copies no threads
+            self._pool, self._process = ThreadPoolExecutor(self.threads - 1), os.getpid()
+        own, *others = itertools.pairwise(count * share // shares for share in range(shares + 1))
+        futures = [self._pool.submit(task, *span) for span in others]
+        try:
+            task(*own)
+        finally:
+            wait(futures)
+        for future in futures:
+            future.result()
+
+    def close(self) -> None:
+        if self._pool is not None and self._process == os.getpid():
+            self._pool.shutdown()
+        self._pool = None
 
 
 class Stop(threading.Event):
@@ -38,7 +70,7 @@ def run_jobs(
     ray: str | bool = False,
     on_exit: Callable[[], None] = lambda: None,
 ) -> Generator[_Result, None, None]:
-    """Jobs are taken only as there is room for them, so `jobs` may be endless.
+    """Give the results in order. Jobs are taken as there is room, so `jobs` may be endless.
 
     Close the iterator to stop early; `on_exit` can then tell running jobs to give up.
     `ray` is True or "local" for a Ray on this machine with that many workers, or a cluster's

@@ -1,0 +1,78 @@
+"""Decks and components: TOML as people type it, with keys in any usual spelling."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+from kiddfly.errors import DataFileError, InputError, shortened
+from kiddfly.files.reading import read_text
+from kiddfly.files.stored import exact_fields, require_format
+from kiddfly.support.text import plain_word
+
+_MAX_BYTES = 1_000_000
+_MAX_QUOTED_LENGTH = 120
+
+# English and German curly quotes, and the Japanese comma.
+_PUNCTUATION = str.maketrans("\u201c\u201d\u201e\u2018\u2019\u201a\u3001", "\"\"\"''',")
+# `\w` alone would miss the combining marks of scripts such as Devanagari and Thai.
+_BARE_KEY = re.compile(r"^([ \t]*)([\w\x80-\U0010ffff]+)([ \t]*=)", re.MULTILINE)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    text, problems = read_text(path, _MAX_BYTES), []
+    for attempt in (text, _as_toml_wants_it(text)):
+        try:
+            return tomli.loads(attempt)
+        except tomli.TOMLDecodeError as error:
+            problems.append(error)
+        except (ValueError, RecursionError) as error:
+            raise DataFileError(f"{path}: not valid TOML: {error}") from None
+    # The attempt that got further is the one that met the real mistake.
+    problem = max(reversed(problems), key=lambda error: error.lineno)
+    line = shortened(text.split("\n")[problem.lineno - 1].strip(), _MAX_QUOTED_LENGTH)
+    raise DataFileError(
+        f"{path}: not valid TOML: {problem}{f' in {line!r}' if line else ''}; "
+        "most often a comma or a ] is missing before that, or text must be in quotes"
+    )
+
+
+def _as_toml_wants_it(text: str) -> str:
+    """Undo what word processors and Japanese keyboards do, and quote keys that are not ASCII."""
+    text = unicodedata.normalize("NFKC", text).translate(_PUNCTUATION)
+    return _BARE_KEY.sub(r'\1"\2"\3', text)
+
+
+def entries(table: Any, required: Iterable[str], optional: Iterable[str] = ()) -> dict[str, Any]:
+    """Return the values of a typed `table`, under its keys as `plain_word` spells them.
+
+    It raises InputError unless the table has all `required` keys, and no others but `optional`.
+    """
+    required, optional, found = list(required), list(optional), table
+    if isinstance(table, Mapping):
+        found, spelling = {}, dict[str, Any]()
+        for written, value in table.items():
+            key = plain_word(str(written))
+            # A file's name comes first as the default for `name`, so that one may be overridden.
+            if key in found and key != "name":
+                raise InputError(f"the keys {spelling[key]!r} and {written!r} are the same key")
+            found[key if key in required + optional else written], spelling[key] = value, written
+    return dict(exact_fields(found, required, optional))
+
+
+def top_level(
+    data: Mapping[str, Any], newest_format: int, required: Iterable[str], optional: Iterable[str]
+) -> dict[str, Any]:
+    """Return the `entries` of a whole file's `data`, which may also have a name and a format.
+
+    The format is checked against `newest_format` before the `required` and `optional` keys are,
+    as a newer file may have keys that are unknown here.
+    """
+    header = {plain_word(str(key)): value for key, value in data.items()}
+    require_format("format", header.get("format", 1), newest_format)
+    if not isinstance(name := header.get("name", "custom"), str):
+        raise InputError(f"name must be text in quotes, not {name!r}")
+    return {**entries(data, required, [*optional, "name", "format"]), "name": name}

@@ -1,0 +1,1 @@
+"""What knows nothing of games: argument checks, text, parallel work and pickling."""

@@ -1,0 +1,50 @@
+"""The checks of single arguments that every entry point shares."""
+
+import operator
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+from kiddfly.errors import InputError
+from kiddfly.support.text import listed
+
+
+def as_integer(value: Any) -> int | None:
+    """The value as an int if it is an integer of any library; a truth value is not one."""
+    if isinstance(value, bool) or "bool" in str(getattr(value, "dtype", "")):
+        return None
+    try:
+        return operator.index(value)
+    except TypeError:
+        return None
+
+
+def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
+    """Return `value` as an int from `low` to `high`, or raise an InputError that uses `name`."""
+    number = value if type(value) is int else as_integer(value)
+    if number is None or number < low or (high is not None and number > high):
+        if high == low:
+            raise InputError(f"{name} must be {low}, not {value!r}")
+        span = f"of {low} or more" if high is None else f"from {low} to {high}"
+        raise InputError(f"{name} must be a whole number {span}, not {value!r}")
+    return number
+
+
+def real_number(name: str, value: Any, low: float, high: float) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}")
+    return float(value)
+
+
+def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
+    """Return `value` if it is one of the `choices`, or raise an InputError that uses `name`."""
+    choices = list(choices)
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{name} must be one of {listed(choices)}, not {value!r}")
+    return value
+
+
+def missing_extra(extra: str, purpose: str) -> InputError:
+    return InputError(
+        f'{purpose} needs the extra "{extra}": in the checkout, run pip install ".[{extra}]"'
+    )
