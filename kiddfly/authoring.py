@@ -2,9 +2,7 @@
 
 from kiddfly.definition import Definition, Overlay, Symmetry
 from kiddfly.engine.bits import (
-    copy_into,
     count_bits,
-    fill_bytes,
     lowest_bit,
     members,
     nonzero_bits,
@@ -12,6 +10,7 @@ from kiddfly.engine.bits import (
     without_lowest_bit,
     write_bits,
 )
+from kiddfly.engine.memory import copy_into, fill_bytes
 from kiddfly.engine.rules import (
     CHANCE,
     COUNT_WIDTH,
@@ -29,9 +28,9 @@ from kiddfly.engine.rules import (
 from kiddfly.engine.specialise import compiled, compiled_once
 from kiddfly.envs.registration import make_aec, register_environments
 from kiddfly.errors import InputError, blaming
+from kiddfly.files.positions import read_list, read_number, refuse_unknown_fields, write_list
 from kiddfly.files.typed import entries, top_level
 from kiddfly.options import ChoiceOption, FileOption, IntegerOption, Option
-from kiddfly.positions import read_list, read_number, refuse_unknown_fields, write_list
 from kiddfly.support.checks import one_of, whole_number
 from kiddfly.support.text import aligned, listed, plain_word
 

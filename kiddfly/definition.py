@@ -18,43 +18,55 @@ if TYPE_CHECKING:
 
 
 class Symmetry(NamedTuple):
-    """Index arrays: `observation[s.observation]` and `mask[s.action]` are the image's own.
+    """A symmetry relabels a position in a way that changes nothing in play.
 
-    Any array over actions, such as a policy's probabilities, is indexed like the mask.
+    Attributes:
+        observation: `[size]`. An observation indexed by it is that of the relabelled position.
+        action: `[actions]`. It does the same for a mask, or for any other array over actions.
     """
 
     observation: NDArray[np.int64]
     action: NDArray[np.int64]
 
     def map_action(self, action: ArrayLike) -> NDArray[np.int64]:
-        """What an action, or an array of them, becomes in the image."""
+        """Return what an `action`, or an array of them, becomes in the relabelled position."""
         return np.take(np.argsort(self.action), np.asarray(action))
 
 
 class Overlay(NamedTuple):
-    """What a picture shows besides the position."""
+    """An overlay is what a picture shows besides the position.
+
+    Attributes:
+        status: The last line of the position's text.
+        caption: The caller's own line of text.
+        previous: An earlier position, from which the changes are to be marked.
+        probabilities: A policy's probabilities, for those legal actions that have any.
+    """
 
     status: str
-    """The last line of the position's text."""
     caption: str
     previous: Record | None
-    """An earlier position, from which the changes are to be marked."""
     probabilities: Mapping[int, float]
-    """Of those legal actions that have any."""
 
 
 class Definition(ABC):
-    """Subclass this and pass the class to `kiddfly.register_game`.
+    """This is a game's Python side. Subclass it, and pass the class to `kiddfly.register_game`.
 
-    The game's id is `rules.name`. One instance is made for each loaded game, from options that
-    have been checked one by one.
+    One instance is made for each loaded game, from `options` that have been checked one by one.
+
+    Attributes:
+        rules: The compiled rules. The game's id is `rules.name`.
+        title: The game's name, for a person.
+        valid_options: Each option, by name.
+        baselines: The folder of the policy `baseline`, with files named like `my_game_v0_2p.npz`.
+        num_players: The option `players`, or 2 in a game that has no such option.
+        table: The read-only record that the rules are given.
     """
 
     rules: ClassVar[Rules]
     title: ClassVar[str]
     valid_options: ClassVar[Mapping[str, Option]] = {}
     baselines: ClassVar[Path | None] = None
-    """The folder of the policy `baseline`: weights files named like `my_game_v0_2p.npz`."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.options = options
@@ -64,62 +76,64 @@ class Definition(ABC):
 
     @abstractmethod
     def fill_table(self, table: Record) -> None:
-        """Fill a zeroed table from the options. Raise InputError if they do not go together."""
+        """Fill a zeroed `table` from the options. Raise InputError if they do not go together."""
 
     @abstractmethod
     def action_texts(self) -> list[str]:
-        """The text of each action, in order."""
+        """Return the text of each action, in order."""
 
     def outcome_texts(self) -> list[str]:
-        """The text of each chance outcome, in order."""
+        """Return the text of each chance outcome, in order."""
         return []
 
     @abstractmethod
     def write_position(self, state: Record) -> dict[str, str]:
-        """The state as named fields, with no white space in them."""
+        """Return the `state` as named fields, with no white space in them."""
 
     @abstractmethod
     def read_position(self, fields: Mapping[str, str], state: Record) -> None:
-        """Fill a zeroed state from named fields.
+        """Fill a zeroed `state` from the named `fields` of a position's text.
 
         Raise InputError for any value that is unsafe as an index. The rules' `refresh` and
         `check` run afterwards and do the rest.
         """
 
     def render(self, state: Record) -> str:
-        """The state as text for a person."""
+        """Return the `state` as text for a person."""
         return "\n".join(f"{key}: {value}" for key, value in self.write_position(state).items())
 
     def describe_action(self, state: Record, action: int) -> str:
-        """A legal action in plain words, for a person who is playing."""
+        """Return an `action` that is legal in `state` in plain words, for a person who plays."""
         return self.action_texts()[action]
 
     def draw(self, state: Record, overlay: Overlay) -> "Image":
-        """The state as an RGB picture. Its size must be even, and depend only on the options.
+        """Return the `state` as an RGB picture, with what the `overlay` asks for.
 
-        This is optional. Import Pillow or `kiddfly.drawing` inside it, as both need an extra.
+        Its width and height must be even, and depend only on the options. This method is optional.
+        Import Pillow or `kiddfly.drawing` inside it, as both need an extra.
         """
         raise NotImplementedError
 
     @classmethod
     def has_drawing(cls) -> bool:
+        """Say whether the game has a `draw` of its own."""
         return cls.draw is not Definition.draw
 
     def final_info(self, state: Record) -> dict[str, Any]:
-        """What to add to every agent's last `info`."""
+        """Return what to add to every agent's last info, when the game has ended in `state`."""
         return {}
 
     def symmetries(self) -> list[Symmetry]:
-        """All but the identity."""
+        """List the game's symmetries, leaving out the identity."""
         return []
 
     def query(
         self, function: Callable[..., None], state: Record, argument: int, blank: Sequence[int]
     ) -> list[int]:
-        """Ask the compiled rules something, so that Python need not repeat them.
+        """Ask the compiled rules something about a `state`, so that Python need not repeat them.
 
-        Runs a `@compiled` `function(state, table, argument, answers)`, where `answers` is an int64
-        array that starts as `blank`, and returns the answers.
+        The `@compiled` `function` is called with the state, the table, the `argument` and an int64
+        array that starts as `blank`. This returns what it leaves in that array.
         """
         answers = np.array(blank, np.int64)
         states = np.frombuffer(bytearray(state.tobytes()), self.rules.state_dtype)

@@ -2,35 +2,33 @@
 
 import json
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.definition import Definition, Symmetry
 from kiddfly.engine import state_kernels
-from kiddfly.engine.kernels import kernel
 from kiddfly.errors import InputError
-from kiddfly.positions import read_position
+from kiddfly.internal import CompiledGame
 from kiddfly.registry import find_definition
 from kiddfly.state import State
 from kiddfly.state_batch import MAX_STATES, StateBatch
 from kiddfly.support.checks import whole_number
+from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
-
-_Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 
 
 def load_game(game_id: str, /, **options: Any) -> "Game":
-    """The game with this id. Options that are left out take their defaults."""
+    """Return the game that `game_id` names. The `options` that are left out take their defaults."""
     return Game(find_definition(game_id), options)
 
 
 def parse_options(game_id: str, settings: Iterable[str] | None) -> dict[str, Any]:
-    """Options for `load_game` from a command line's texts, such as `players=3`."""
+    """Return the options of `game_id` that `settings` give, which are texts like `players=3`."""
     valid = find_definition(game_id).valid_options
     options = {}
     for setting in settings or []:
@@ -47,21 +45,29 @@ def as_game(game: "Game | str", /, **options: Any) -> "Game":
     """A Game from one or from an id, with any options changed."""
     if not isinstance(game, Game):
         return load_game(game, **options)
-    return Game(type(game._definition), {**game.options, **options}) if options else game
+    return Game(type(game.internal.definition), {**game.options, **options}) if options else game
 
 
 def _restore_game(game_id: str, options: Mapping[str, Any], module: str) -> "Game":
-    """Pickles name this function, so it keeps its name and its arguments."""
+    """Pickles of version 1 name this function."""
     return Game(find_definition(game_id, module), options)
 
 
-class Game:
-    """The rules and options of a game, with no position. It never changes. See `load_game`."""
+class Game(Pickled):
+    """A Game holds a game's rules and options, with no position. It never changes.
+
+    `load_game` makes one from an id. The constructor takes a `definition`, which is a subclass of
+    `kiddfly.authoring.Definition`, and a mapping of `options`.
+
+    Attributes:
+        id: The game's id, such as `madagascar_v0`.
+        options: Every option's value, in a read-only mapping.
+        num_players: The number of seats.
+        observation_shape: The shape of an observation, `(size,)`.
+    """
 
     def __init__(self, definition: type[Definition], options: Mapping[str, Any]) -> None:
-        self._rules = definition.rules
-        self.id = self._rules.name
-        valid = definition.valid_options
+        self.id, valid = definition.rules.name, definition.valid_options
         if unknown := [name for name in options if name not in valid]:
             raise InputError(
                 f"{self.id} has no option {unknown[0]!r}; its options are {listed(valid) or 'none'}"
@@ -72,30 +78,31 @@ class Game:
                 for name, option in valid.items()
             }
         )
-        self._definition = definition(self.options)
-        self.num_players = self._definition.num_players
-        self.observation_shape = (self._rules.view_dtype.itemsize,)
-        self._tables = self._definition._tables
-        self._definition.fill_table(self._definition.table)
-        self._kernels: dict[Callable[..., Any], Any] = {}
+        defined = definition(self.options)
+        defined.fill_table(defined.table)
+        self.internal = CompiledGame(defined)
+        self.num_players = defined.num_players
+        self.observation_shape = (defined.rules.view_dtype.itemsize,)
 
     def num_distinct_actions(self) -> int:
-        return self._rules.num_actions
+        """Return the number of actions. They are numbered from 0, and a mask has one entry each."""
+        return self.internal.rules.num_actions
 
     def max_chance_outcomes(self) -> int:
-        return self._rules.num_outcomes
+        """Return the number of chance outcomes, which is 0 in a game with no dice or draws."""
+        return self.internal.rules.num_outcomes
 
     @cached_property
     def observation_parts(self) -> Mapping[str, slice]:
-        """Where each named part lies in an observation."""
+        """This gives the slice of an observation in which each named part lies."""
         parts, start = {}, 0
-        for part in self._rules.observation:
+        for part in self.internal.rules.observation:
             parts[part.name] = slice(start, start + math.prod(part.shape))
             start = parts[part.name].stop
         return MappingProxyType(parts)
 
     def split_observation(self, observation: ArrayLike) -> dict[str, NDArray[Any]]:
-        """One observation, or a batch of them, as named parts in their own shapes."""
+        """Split an `observation` of shape `[..., size]` into named parts in their own shapes."""
         array = np.asarray(observation)
         if array.shape[-1:] != self.observation_shape:
             raise InputError(
@@ -105,70 +112,37 @@ class Game:
             part.name: array[..., self.observation_parts[part.name]].reshape(
                 array.shape[:-1] + part.shape
             )
-            for part in self._rules.observation
+            for part in self.internal.rules.observation
         }
 
     def new_initial_state(self) -> State:
-        records = np.zeros(1, self._rules.state_dtype)
-        self._kernel(state_kernels.reset)(records, self._tables)
+        """Return the position before anything has been played, dealt or rolled."""
+        records = self.internal.blank_states(1)
+        self.internal.kernel(state_kernels.reset)(records, self.internal.tables)
         return State(self, records)
 
     def state_from_text(self, text: str) -> State:
-        """The position that `State.to_text` wrote, or one typed in that form. It is validated."""
-        return State(self, *read_position(self, text))
+        """Return the position for a `text` that `State.to_text` wrote, or one typed in that form.
+
+        It raises InputError if the position breaks the rules.
+        """
+        return State(self, *self.internal.read_position(text))
 
     def states(self, count: int) -> StateBatch:
-        """That many initial states, to be played on together."""
+        """Return a batch of `count` initial states, to be played on together."""
         count = whole_number("count", count, 1, MAX_STATES)
-        states = StateBatch(self, np.zeros(count, self._rules.state_dtype))
+        states = StateBatch(self, self.internal.blank_states(count))
         states.reset()
         return states
 
     def symmetries(self) -> list[Symmetry]:
-        """The ways to relabel a position that change nothing in play. The identity is first."""
-        identity = Symmetry(*map(np.arange, (*self.observation_shape, self._rules.num_actions)))
-        return [identity, *self._definition.symmetries()]
-
-    def _as_state(self, position: State | str) -> State:
-        """A State of this very game, from a State or its text."""
-        if not isinstance(position, State):
-            return self.state_from_text(position)
-        if position.game != self:
-            raise InputError(f"the state belongs to {position.game}, which differs from {self}")
-        return position
-
-    def _kernel(self, function: _Kernel, *, threads: bool = False) -> _Kernel:
-        loaded: _Kernel | None = self._kernels.get(function)
-        if loaded is None:
-            loaded = self._kernels[function] = kernel(self._rules, function, threads=threads)
-        return loaded
-
-    @cached_property
-    def _pays_early(self) -> bool:
-        return self._kernel(state_kernels.pays_early)(self._tables)
-
-    @cached_property
-    def _action_texts(self) -> list[str]:
-        return self._definition.action_texts()
-
-    @cached_property
-    def _outcome_texts(self) -> list[str]:
-        return self._definition.outcome_texts()
-
-    @cached_property
-    def _plain_options(self) -> dict[str, Any]:
-        """The options as plain data, with the contents of a file in place of its path."""
-        valid = self._definition.valid_options
-        return {name: valid[name].to_data(value) for name, value in self.options.items()}
-
-    @cached_property
-    def _option_labels(self) -> dict[str, Any]:
-        """The options in short, with the name of a file in place of its contents."""
-        return {name: getattr(value, "name", value) for name, value in self.options.items()}
+        """List the ways to relabel a position that change nothing in play, the identity first."""
+        identity = Symmetry(*map(np.arange, (*self.observation_shape, self.num_distinct_actions())))
+        return [identity, *self.internal.definition.symmetries()]
 
     @cached_property
     def _identity(self) -> str:
-        return json.dumps([self.id, self._plain_options])
+        return json.dumps([self.id, self.internal.plain_options])
 
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Game) and self._identity == other._identity)
@@ -176,8 +150,14 @@ class Game:
     def __hash__(self) -> int:
         return hash(self._identity)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore_game, (self.id, self._plain_options, type(self._definition).__module__)
+    def _to_pickle(self) -> dict[str, Any]:
+        module = type(self.internal.definition).__module__
+        return {"id": self.id, "options": self.internal.plain_options, "module": module}
+
+    def _from_pickle(self, contents: dict[str, Any]) -> None:
+        Game.__init__(
+            self, find_definition(contents["id"], contents["module"]), contents["options"]
+        )
 
     def __copy__(self) -> Self:
         return self
@@ -186,5 +166,5 @@ class Game:
         return self
 
     def __repr__(self) -> str:
-        options = listed(f"{name}={label}" for name, label in self._option_labels.items())
+        options = listed(f"{name}={label}" for name, label in self.internal.option_labels.items())
         return f"{self.id}({options})"

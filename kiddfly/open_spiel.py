@@ -17,6 +17,7 @@ from kiddfly.policies import Decisions
 from kiddfly.registry import list_games
 from kiddfly.state import State
 from kiddfly.support.checks import missing_extra, whole_number
+from kiddfly.support.pickling import Pickled
 
 try:
     import pyspiel
@@ -32,11 +33,11 @@ _LARGEST_SCORE = 2_000_000.0
 
 
 def _game_type(game: Game, pays_early: bool) -> Any:
-    kinds, valid = pyspiel.GameType, game._definition.valid_options
+    kinds, valid = pyspiel.GameType, game.internal.definition.valid_options
     players: Any = valid.get("players")
     return kinds(
         short_name=f"kiddfly_{game.id}",
-        long_name=game._definition.title,
+        long_name=game.internal.definition.title,
         dynamics=kinds.Dynamics.SEQUENTIAL,
         chance_mode=(
             kinds.ChanceMode.EXPLICIT_STOCHASTIC
@@ -58,7 +59,7 @@ def _game_type(game: Game, pays_early: bool) -> Any:
 
 class _Game(pyspiel.Game):  # type: ignore[misc]
     def __init__(self, game: Game, parameters: dict[str, Any]) -> None:
-        bound = _LARGEST_SCORE if game._pays_early else 1.0
+        bound = _LARGEST_SCORE if game.internal.pays_early else 1.0
         facts = pyspiel.GameInfo(
             num_distinct_actions=game.num_distinct_actions(),
             max_chance_outcomes=game.max_chance_outcomes(),
@@ -68,7 +69,7 @@ class _Game(pyspiel.Game):  # type: ignore[misc]
             utility_sum=0.0,
             max_game_length=_LONGEST_GAME,
         )
-        super().__init__(_game_type(game, game._pays_early), facts, parameters)
+        super().__init__(_game_type(game, game.internal.pays_early), facts, parameters)
         self.inner = game
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -102,10 +103,8 @@ class _State(pyspiel.State):  # type: ignore[misc]
         self.inner.apply_action(action)
 
     def _action_to_string(self, player: int, action: int) -> str:
-        game = self.inner.game
-        return (game._outcome_texts if player == pyspiel.PlayerId.CHANCE else game._action_texts)[
-            action
-        ]
+        compiled, is_chance = self.inner.game.internal, player == pyspiel.PlayerId.CHANCE
+        return (compiled.outcome_texts if is_chance else compiled.action_texts)[action]
 
     def is_terminal(self) -> bool:
         return self.inner.is_terminal()
@@ -134,7 +133,7 @@ class _Observer:
 
 
 def to_open_spiel(state: State) -> Any:
-    """A `pyspiel.State` at this position, with no history."""
+    """Return a `pyspiel.State` at the position `state`, with no history."""
     return _State(_Game(state.game, dict(_parameters(state.game))), state.clone())
 
 
@@ -142,7 +141,7 @@ def to_open_spiel(state: State) -> Any:
 def _parameters(game: Game) -> dict[str, Any]:
     """A file that does not ship gets a name that loads nothing, and never a different file."""
     parameters = dict(game.options)
-    for name, option in game._definition.valid_options.items():
+    for name, option in game.internal.definition.valid_options.items():
         if isinstance(option, FileOption):
             alike = (key for key in option.shipped() if option.check(name, key) == parameters[name])
             parameters[name] = next(alike, "<not shipped>")
@@ -150,8 +149,8 @@ def _parameters(game: Game) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class MCTSPolicy:
-    """OpenSpiel's Python MCTS, with one random rollout for each simulation, as a kiddfly policy."""
+class MCTSPolicy(Pickled):
+    """OpenSpiel's Python MCTS as a policy. Each of its `simulations` has one random rollout."""
 
     simulations: int = 100
 
@@ -160,10 +159,12 @@ class MCTSPolicy:
 
     @property
     def name(self) -> str:
+        """This is what the arena calls it."""
         return f"open_spiel_mcts:{self.simulations}"
 
     def __call__(self, batch: Decisions) -> list[int]:
-        if batch.game._pays_early:
+        """Return an action for each decision in the `batch`."""
+        if batch.game.internal.pays_early:
             raise InputError("OpenSpiel's MCTS cannot play a game that pays before its end")
         return list(map(self._search, batch.states, batch.seed.tolist()))
 

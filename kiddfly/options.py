@@ -11,37 +11,42 @@ from typing import Any, Protocol
 from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.files.typed import read_toml
 from kiddfly.support.checks import one_of, whole_number
+from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed, plain_word
 
 _FEW_VALUES = 20
 
 
-class Option(ABC):
+class Option(Pickled, ABC):
+    """An option has a `default`, and checks any other value. Subclass this to add a new kind."""
+
     default: Any
 
     @abstractmethod
     def check(self, name: str, value: Any) -> Any:
-        """The value as the game will get it. Raises InputError if it is not valid."""
+        """Return `value` as the game will get it, or raise an InputError that uses `name`."""
 
     @abstractmethod
     def describe(self) -> str:
-        """The valid values, in a few words."""
+        """Return the valid values, in a few words."""
 
     def from_text(self, text: str) -> Any:
-        """What a value typed on the command line stands for."""
+        """Return the value that a `text` typed on the command line stands for."""
         return text
 
     def draw(self, rng: random.Random) -> Any:
-        """A valid value at random, for fuzzing."""
+        """Return a valid value drawn with `rng`, for fuzzing."""
         return self.default
 
     def to_data(self, value: Any) -> Any:
-        """A checked value as plain data that `check` accepts on any machine."""
+        """Return a checked `value` as plain data that `check` accepts on any machine."""
         return value
 
 
 @dataclass(frozen=True)
 class IntegerOption(Option):
+    """This option is a whole number from `low` to `high`, and `default` if it is not given."""
+
     default: int
     low: int
     high: int
@@ -67,6 +72,8 @@ class IntegerOption(Option):
 
 @dataclass(frozen=True)
 class ChoiceOption(Option):
+    """This option is one of the `choices`, and `default` if it is not given."""
+
     default: str
     choices: tuple[str, ...]
 
@@ -97,7 +104,16 @@ def _is_blank_name(key: str, value: Any) -> bool:
 
 @dataclass(frozen=True)
 class FileOption(Option):
-    """A TOML file, given as a shipped name, a path, or the data that the file would hold."""
+    """This option is a TOML file, given as a shipped name, a path, or the data that it holds.
+
+    Attributes:
+        default: The name of a shipped file.
+        noun: What such a file is called in messages, such as "deck".
+        folder: Where the shipped files are.
+        keys: The keys by which `kiddfly check` knows a file of this kind.
+        parse: It checks a file's data, and returns what the game will get.
+        scramble: It makes valid contents at random, for fuzzing.
+    """
 
     default: str
     noun: str
@@ -105,12 +121,12 @@ class FileOption(Option):
     keys: tuple[str, ...]
     parse: Callable[[Mapping[str, Any]], FileContents]
     scramble: Callable[[random.Random], FileContents] | None = None
-    """Makes valid contents at random."""
 
     def draw(self, rng: random.Random) -> Any:
         return self.scramble(rng) if self.scramble else rng.choice(list(self.shipped()))
 
     def shipped(self) -> dict[str, Path]:
+        """Return the path of each shipped file, by its name."""
         return {path.stem: path for path in sorted(self.folder.glob("*.toml"))}
 
     def check(self, name: str, value: Any) -> Any:
@@ -128,7 +144,7 @@ class FileOption(Option):
         return self.parse_file(path, read_toml(path))
 
     def parse_file(self, path: Path, data: Mapping[str, Any]) -> FileContents:
-        """Check what was read from a file. With no name, or a blank one, it takes the file's."""
+        """Check the `data` that was read from `path`. If it has no name, it takes the file's."""
         given = {key: value for key, value in data.items() if not _is_blank_name(key, value)}
         with blaming(path):
             return self.parse({"name": path.stem, **given})

@@ -1,11 +1,10 @@
 """Whole games of uniformly random play, compiled, on threads."""
 
-import threading
 import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,32 +15,37 @@ from kiddfly.engine.rules import TERMINAL, rules
 from kiddfly.engine.streams import checked_seed, episode_streams
 from kiddfly.game import Game, as_game
 from kiddfly.support.checks import whole_number
-from kiddfly.support.parallel import MAX_THREADS
+from kiddfly.support.parallel import MAX_THREADS, Stop, run_jobs
+from kiddfly.support.pickling import Pickled
 
 MAX_GAMES = 10**12
 
-_GAMES_PER_TASK = 4096
+_GAMES_PER_JOB = 4096
 # Compiled code cannot be interrupted, so it comes back to Python about this often.
 _DECISIONS_PER_CALL = 1_000_000
 _CACHE_LINE_PAIR = 128
 
 
 @dataclass(frozen=True, eq=False)
-class RolloutResult:
-    """One row for each game played."""
+class RolloutResult(Pickled):
+    """This is what `rollouts` found, with a row for each game.
+
+    Attributes:
+        returns: `[games, players]`, each seat's return.
+        decisions: `[games]`, how many actions the players took. Chance outcomes are not counted.
+        truncated: `[games]`, true where a game was stopped by its limit.
+        ending_counts: How many games ended in each way.
+        seconds: The wall time spent playing, without any compilation.
+    """
 
     returns: NDArray[np.float64]
-    """[games, players]"""
     decisions: NDArray[np.int64]
-    """How many actions the players took; chance outcomes are not counted."""
     truncated: NDArray[np.bool_]
     ending_counts: Mapping[str, int]
-    """How many games ended in each way."""
     seconds: float
-    """Wall time spent playing, without any compilation."""
 
     def win_shares(self) -> NDArray[np.float64]:
-        """The share of all games that each seat won. Joint winners split a game."""
+        """Return the share of games that each seat won, as `[players]`. Joint winners split one."""
         best = self.returns.max(axis=1, keepdims=True)
         winners = (self.returns == best) & (best > 0) & ~self.truncated[:, None]
         credit = winners / np.maximum(winners.sum(axis=1, keepdims=True), 1)
@@ -49,16 +53,15 @@ class RolloutResult:
         return shares
 
 
+class _Columns(NamedTuple):
+    returns: FloatRows
+    decisions: Integers
+    endings: Integers
+    truncated: Flags
+
+
 def _play_games(
-    states: States,
-    tables: Tables,
-    seed: Unsigned,
-    start: int,
-    stop: int,
-    returns: FloatRows,
-    decisions: Integers,
-    endings: Integers,
-    truncated: Flags,
+    states: States, tables: Tables, seed: Unsigned, start: int, stop: int, out: _Columns
 ) -> int:
     """Play games from `start` until `stop` or the budget. Returns the first one not played."""
     state, table = states[0], tables[0]
@@ -74,19 +77,19 @@ def _play_games(
             action, choices = play.random_action(state, table, choices)
             rules.apply_action(state, table, action)
             length += 1
-        play.write_returns(state, table, returns[index])
-        decisions[index] = length
-        endings[index] = rules.ending(state, table)
-        truncated[index] = rules.is_truncated(state)
+        play.write_returns(state, table, out.returns[index])
+        out.decisions[index] = length
+        out.endings[index] = rules.ending(state, table)
+        out.truncated[index] = rules.is_truncated(state)
         budget -= length
         if budget < 0:
             return index + 1
     return stop
 
 
-def scratch_state(game: Game) -> NDArray[Any]:
+def _scratch_state(game: Game) -> NDArray[Any]:
     """A record with room on both sides, so that two threads never write to one cache line."""
-    dtype = game._rules.state_dtype
+    dtype = game.internal.rules.state_dtype
     margin = _CACHE_LINE_PAIR // dtype.itemsize + 1
     return np.zeros(2 * margin + 1, dtype)[margin : margin + 1]
 
@@ -98,38 +101,40 @@ def rollouts(
     threads: int = 1,
     *,
     progress: Callable[[int], None] | None = None,
+    **options: Any,
 ) -> RolloutResult:
-    """Play `games` random games. Game i depends only on the seed and on i.
+    """Play whole games in which every action is drawn uniformly.
 
-    `progress` is called now and then, on the calling thread, with the number of games finished.
+    Args:
+        game: A Game or a game's id.
+        games: How many to play.
+        seed: Game i depends only on this and on i.
+        threads: How many threads share the games.
+        progress: It is called now and then, on the calling thread, with the number finished.
+        options: The game's options.
     """
-    game = as_game(game)
+    game = as_game(game, **options)
     games = whole_number("games", games, 1, MAX_GAMES)
     threads = whole_number("threads", threads, 1, MAX_THREADS)
-    seed = checked_seed(seed)
-    returns = np.zeros((games, game.num_players))
-    decisions, endings = np.zeros(games, np.int64), np.zeros(games, np.int64)
-    truncated = np.zeros(games, np.bool_)
-    play_games = game._kernel(_play_games, threads=True)
-    per_task = min(_GAMES_PER_TASK, -(-games // threads))
-    cancelled = threading.Event()
+    seed, compiled, cancelled = checked_seed(seed), game.internal, Stop()
+    decisions, endings = np.zeros((2, games), np.int64)
+    out = _Columns(np.zeros((games, game.num_players)), decisions, endings, np.zeros(games, "?"))
+    play_games = compiled.kernel(_play_games, threads=True)
+    per_job = min(_GAMES_PER_JOB, -(-games // threads))
 
-    def play_task(start: int) -> int:
-        states, stop = scratch_state(game), min(start + per_task, games)
+    def play_job(start: int) -> int:
+        states, stop = _scratch_state(game), min(start + per_job, games)
         while start < stop and not cancelled.is_set():
-            start = play_games(
-                states, game._tables, seed, start, stop, returns, decisions, endings, truncated
-            )
+            start = play_games(states, compiled.tables, seed, start, stop, out)
         return stop
 
     began = time.perf_counter()
-    with ThreadPoolExecutor(threads) as pool:
-        try:
-            for finished in pool.map(play_task, range(0, games, per_task)):
-                if progress is not None:
-                    progress(finished)
-        finally:
-            cancelled.set()
+    with closing(
+        run_jobs(play_job, range(0, games, per_job), threads, False, cancelled.set)
+    ) as jobs:
+        for finished in jobs:
+            if progress is not None:
+                progress(finished)
     seconds = time.perf_counter() - began
-    counts = {name: int((endings == code).sum()) for code, name in game._rules.endings.items()}
-    return RolloutResult(returns, decisions, truncated, counts, seconds)
+    counts = {name: int((endings == code).sum()) for code, name in compiled.rules.endings.items()}
+    return RolloutResult(out.returns, decisions, out.truncated, counts, seconds)

@@ -14,8 +14,9 @@ from kiddfly.files.writing import write_atomically
 from kiddfly.game import Game, load_game
 from kiddfly.options import FileOption
 from kiddfly.registry import find_definition
-from kiddfly.state import FORFEIT, State
+from kiddfly.state import FORFEIT, State, as_state
 from kiddfly.support.checks import whole_number
+from kiddfly.support.pickling import Pickled
 
 KIND = "kiddfly game record"
 FORMAT = 1
@@ -28,7 +29,7 @@ def _actor_name(player: int) -> str:
 
 def step_text(game: Game, player: int, action: int | None) -> str:
     """A step as a record holds it. An action of None is a forfeit."""
-    texts = game._outcome_texts if player == CHANCE else game._action_texts
+    texts = game.internal.outcome_texts if player == CHANCE else game.internal.action_texts
     return f"{_actor_name(player)}: {FORFEIT if action is None else texts[action]}"
 
 
@@ -49,74 +50,87 @@ def game_from_data(game_id: Any, options: Any) -> Game:
 
 
 @dataclass(frozen=True)
-class GameRecord:
-    """Steps read like `player 0: +A` and `chance: roll 2`. The game need not be finished."""
+class GameRecord(Pickled):
+    """A record holds all that was played in one game, which need not be finished.
+
+    Attributes:
+        game: The game, with its options.
+        steps: The actions and chance outcomes, which read like `player 0: +A` and `chance: roll 2`.
+        start: The text of the first position, if it is not the initial state.
+        note: Any remark.
+        end: The text of the last position, by which an edit to the steps is noticed.
+    """
 
     game: Game
     steps: tuple[str, ...]
     start: str | None = None
-    """The text of the first position, if it is not the initial state."""
     note: str = ""
     end: str | None = None
-    """The text of the last position, by which an edit to the steps is noticed."""
 
     @classmethod
     def from_actions(
         cls, start: State, actions: Iterable[int | None], note: str = ""
     ) -> "GameRecord":
-        """The record of these actions and chance outcomes. None is a forfeit."""
-        state, steps = start.clone(), []
+        """Return the record of playing `actions` from `start`, with this `note`.
+
+        The actions include the chance outcomes, and None is a forfeit.
+        """
+        state, steps = start, []
         for action in actions:
-            player = state.current_player()
-            _play(state, action)
+            player, state = state.current_player(), played(state, action)
             steps.append(step_text(state.game, player, action))
         first = None if start == start.game.new_initial_state() else start.to_text()
         return cls(start.game, tuple(steps), first, note, state.to_text())
 
     def with_note(self, note: str) -> "GameRecord":
+        """Return a copy with another `note`."""
         return replace(self, note=note)
 
     def states(self) -> Iterator[State]:
-        """The first position, and the one after each step."""
+        """Give the first position, and then the one after each step."""
         with blaming("start"):
             game = self.game
-            state = game.new_initial_state() if self.start is None else game._as_state(self.start)
+            state = game.new_initial_state() if self.start is None else as_state(game, self.start)
         yield state.clone()
         for number, step in enumerate(self.steps, 1):
             with blaming(f"step {number}, {step!r}"):
-                _play(state, _action_in(state, step))
+                state = played(state, _action_in(state, step))
             yield state.clone()
 
     def final_state(self) -> State:
+        """Return the position after the last step."""
         for state in self.states():
             last = state
         return last
 
     def to_data(self) -> dict[str, Any]:
+        """Return what the record's file holds, as plain data."""
         optional = {"note": self.note, "start": self.start}
         return {
             "kind": KIND,
             "format": FORMAT,
             "game": self.game.id,
             **{key: value for key, value in optional.items() if value},
-            "options": copy.deepcopy(self.game._plain_options),
+            "options": copy.deepcopy(self.game.internal.plain_options),
             "step_count": len(self.steps),
             "steps": list(self.steps),
             **({} if self.end is None else {"end": self.end}),
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the record to `path` as JSON, whole or not at all."""
         write_atomically(path, json.dumps(self.to_data(), indent=2, ensure_ascii=False) + "\n")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "GameRecord":
-        """Read a record, and check it by playing it through."""
+        """Read the record at `path`, and check it by playing it through."""
         data = read_json(path, MAX_RECORD_BYTES)
         with blaming(path):
             return cls.from_data(data)
 
     @classmethod
     def from_data(cls, data: Any) -> "GameRecord":
+        """Return the record for `data` that `to_data` gave, checked by playing it through."""
         checked_format(data, KIND, FORMAT)
         required = ["kind", "format", "game", "options", "step_count", "steps"]
         found = exact_fields(data, required, ["note", "start", "end"])
@@ -144,13 +158,13 @@ def actions_of(record: GameRecord) -> list[int | None]:
     return list(map(_action_in, record.states(), record.steps))
 
 
-def _play(state: State, action: int | None) -> None:
+def played(state: State, action: int | None) -> State:
+    """The position after an action, or with None after a forfeit."""
     if action is not None:
-        state.apply_action(action)
-    elif state.current_player() < 0:
+        return state.child(action)
+    if (offender := state.current_player()) < 0:
         raise InputError("only the player to move can forfeit")
-    else:
-        state._earlier_returns, state._forfeiter = state.returns(), state.current_player()
+    return State(state.game, state.clone().internal.records, offender, state.returns())
 
 
 def _action_in(state: State, step: Any) -> int | None:

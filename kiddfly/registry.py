@@ -14,7 +14,7 @@ _definitions: dict[str, type[Definition]] = {}
 
 
 def register_game(definition: type[Definition]) -> None:
-    """Make a game known by its id. A game package calls this when it is imported."""
+    """Make a `definition` known by its game's id. A game package calls this as it is imported."""
     game_id = definition.rules.name
     if not re.fullmatch(r"[a-z][a-z0-9_]*_v[0-9]+", game_id):
         raise InputError(f"a game id looks like my_game_v0, not {game_id!r}")
@@ -35,7 +35,7 @@ def _import_installed_games() -> None:
 
 
 def list_games() -> list[str]:
-    """The ids of all games, installed or registered."""
+    """Return the ids of all games, installed or registered."""
     _import_installed_games()
     return sorted(_definitions)
 

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.definition import Overlay
-from kiddfly.engine import state_kernels
+from kiddfly.engine import batch_kernels, state_kernels
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.errors import IllegalActionError, InputError
-from kiddfly.positions import write_position
+from kiddfly.internal import RawState
 from kiddfly.support.arrays import copy_records
 from kiddfly.support.checks import as_integer, missing_extra, whole_number
+from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed, plain_word
 
 if TYPE_CHECKING:
@@ -23,90 +24,86 @@ if TYPE_CHECKING:
     from kiddfly.game import Game
 
 FORFEIT = "forfeit"
+_ONLY = np.zeros(1, np.int64)
 
 
-def forfeit_rewards(players: int, offender: int) -> list[float]:
-    return [-1.0 if seat == offender else 1 / (players - 1) for seat in range(players)]
+class State(Pickled):
+    """A State is a position. It has no randomness: at a chance node, the caller picks the outcome.
 
-
-def has_pillow() -> bool:
-    return find_spec("PIL") is not None
-
-
-def _restore_state(game: "Game", text: str, earlier_returns: list[float] | None) -> "State":
-    """Pickles name this function. They hold text, which outlives any change to the record."""
-    state = game.state_from_text(text)
-    state._earlier_returns = earlier_returns
-    return state
-
-
-def _comparable(text: str) -> str:
-    return plain_word(text).replace("_", "")
-
-
-class State:
-    """A position. It holds no randomness: at a chance node, the caller chooses the outcome.
-
-    Get one from `Game.new_initial_state` or `Game.state_from_text`. Equality and the hash follow
-    the position, so do not apply an action to a State that is in use as a key.
+    Get one from `Game.new_initial_state` or `Game.state_from_text`, as the constructor takes a
+    `game`'s raw `records` and any `forfeiter`, and checks nothing. Equality and the hash follow the
+    position, so do not apply an action to a State that is in use as a key.
     """
 
-    __slots__ = ("_earlier_returns", "_forfeiter", "_game", "_records")
+    __slots__ = ("_compiled", "_earlier_returns", "_forfeiter", "_game", "_records")
 
-    def __init__(self, game: "Game", records: NDArray[Any], forfeiter: int | None = None) -> None:
-        self._game = game
-        self._records = records
-        self._forfeiter = forfeiter
-        self._earlier_returns: list[float] | None = None
+    def __init__(
+        self,
+        game: "Game",
+        records: NDArray[Any],
+        forfeiter: int | None = None,
+        _earlier_returns: list[float] | None = None,
+    ) -> None:
+        self._game, self._compiled = game, game.internal
+        self._records, self._forfeiter, self._earlier_returns = records, forfeiter, _earlier_returns
 
     @property
     def game(self) -> "Game":
+        """This is the game that the position belongs to."""
         return self._game
 
+    @property
+    def internal(self) -> RawState:
+        return RawState(self._records, self._forfeiter)
+
     def _run(self, function: Any, *arguments: Any) -> Any:
-        return self._game._kernel(function)(self._records, self._game._tables, *arguments)
+        return self._compiled.kernel(function)(self._records, self._compiled.tables, *arguments)
 
     def current_player(self) -> int:
-        """The seat to move, or `kiddfly.CHANCE`, or `kiddfly.TERMINAL`."""
+        """Return the seat to move, or `kiddfly.CHANCE`, or `kiddfly.TERMINAL`."""
         if self._forfeiter is not None:
             return TERMINAL
-        return self._game._kernel(state_kernels.current_player)(self._records)
+        return self._compiled.kernel(state_kernels.current_player)(self._records)
 
     def is_chance_node(self) -> bool:
+        """Say whether a roll or a draw comes next."""
         return self.current_player() == CHANCE
 
     def is_terminal(self) -> bool:
-        """Whether the game is over, by its rules or by its limit."""
+        """Say whether the game is over, by its rules or by its limit."""
         return self.current_player() == TERMINAL
 
     def is_truncated(self) -> bool:
-        """Whether the game was stopped by its limit."""
-        return self._game._kernel(state_kernels.is_truncated)(self._records)
+        """Say whether the game was stopped by its limit."""
+        return self._compiled.kernel(state_kernels.is_truncated)(self._records)
 
     def ending(self) -> str | None:
-        """How the game ended, in a few words. None until it has."""
+        """Say in a few words how the game ended, or return None if it has not."""
         if self._forfeiter is not None:
             return FORFEIT
         if not self.is_terminal():
             return None
-        return self._game._rules.endings[self._run(state_kernels.ending)]
+        return self._compiled.rules.endings[self._run(state_kernels.ending)]
 
     def legal_actions(self) -> list[int]:
-        """The legal actions in order; at a chance node, the possible outcomes."""
+        """List the legal actions in order, or at a chance node the possible outcomes."""
         actions: list[int] = self.legal_actions_mask().nonzero()[0].tolist()
         return actions
 
     def legal_actions_mask(self) -> NDArray[np.int8]:
-        """1 for each legal action; at a chance node, for each possible outcome."""
+        """Return an `[actions]` array with 1 for each legal action.
+
+        At a chance node it is an `[outcomes]` array with 1 for each possible outcome.
+        """
         if self.is_chance_node():
             return (self._tickets() > 0).astype(np.int8)
-        masks = np.zeros(1, self._game._rules.mask_dtype)
+        masks = np.zeros(1, self._compiled.rules.mask_dtype)
         if self._forfeiter is None:
             self._run(state_kernels.write_mask, masks)
         return masks.view(np.int8)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        """Each possible outcome with its probability. Empty unless this is a chance node."""
+        """List each possible outcome with its probability. Only a chance node has any."""
         if not self.is_chance_node():
             return []
         tickets = self._tickets().tolist()
@@ -114,69 +111,46 @@ class State:
         return [(outcome, count / total) for outcome, count in enumerate(tickets) if count]
 
     def _tickets(self) -> NDArray[np.int64]:
-        tickets = np.zeros(self._game._rules.num_outcomes, np.int64)
+        tickets = np.zeros(self._compiled.rules.num_outcomes, np.int64)
         self._run(state_kernels.count_outcomes, tickets)
         return tickets
 
-    def _texts(self) -> list[str]:
-        return self._game._outcome_texts if self.is_chance_node() else self._game._action_texts
-
     def action_to_string(self, action: int) -> str:
-        """The text of an action, legal or not; at a chance node, of an outcome."""
-        texts, number = self._texts(), as_integer(action)
+        """Return the text of an `action`, legal or not, or at a chance node that of an outcome."""
+        texts, number = _texts(self), as_integer(action)
         if number is None or not 0 <= number < len(texts):
-            raise self._illegal(action)
+            raise illegal_action(self, action)
         return texts[number]
 
     def string_to_action(self, text: str) -> int:
-        """The legal action with this text. Letter case and spaces do not matter."""
+        """Return the legal action with this `text`. Letter case and spaces do not matter."""
         if isinstance(text, str):
-            texts, legal = self._texts(), self.legal_actions()
+            texts, legal = _texts(self), self.legal_actions()
             for spelling in (str, _comparable):
                 wanted = spelling(text)
                 for action in legal:
                     if spelling(texts[action]) == wanted:
                         return action
-        raise self._refusal(f"{text!r} is not legal here")
+        raise refusal(self, f"{text!r} is not legal here")
 
     def apply_action(self, action: int) -> None:
-        """Play an action or a chance outcome. An illegal one raises and changes nothing."""
+        """Play an `action` or a chance outcome. An illegal one raises and changes nothing."""
         number = action if type(action) is int else as_integer(action)
-        if number is None or self._forfeiter is not None or not 0 <= number < len(self._texts()):
-            raise self._illegal(action)
+        if number is None or self._forfeiter is not None or not 0 <= number < len(_texts(self)):
+            raise illegal_action(self, action)
         earlier_returns = self.returns()
-        if self.is_chance_node():
-            if not self._tickets()[number]:
-                raise self._illegal(action)
-            self._run(state_kernels.apply_outcome, number)
-        elif not self._run(state_kernels.apply_if_legal, number):
-            raise self._illegal(action)
+        if self._run(batch_kernels.apply_if_possible, _ONLY, np.array([number], np.int64)) >= 0:
+            raise illegal_action(self, action)
         self._earlier_returns = earlier_returns
 
-    def _illegal(self, action: object) -> IllegalActionError:
-        texts, number = self._texts(), as_integer(action)
-        if number is None:
-            return self._refusal(f"action {action!r} is not an integer")
-        if not 0 <= number < len(texts):
-            return self._refusal(f"action {number} is out of range (0 to {len(texts) - 1})")
-        return self._refusal(f"action {number} ({texts[number]}) is not legal here")
-
-    def _refusal(self, cause: str) -> IllegalActionError:
-        if self.is_terminal():
-            return IllegalActionError(f"{cause}: the game is over")
-        texts = self._texts()
-        choices = listed(f"{action} ({texts[action]})" for action in self.legal_actions())
-        actor = "chance" if self.is_chance_node() else f"player {self.current_player()}"
-        return IllegalActionError(f"{cause}; the legal actions for {actor} are {choices}")
-
     def child(self, action: int) -> "State":
-        """The position after an action. This one stays as it is."""
+        """Return the position after an `action`. This one stays as it is."""
         child = self.clone()
         child.apply_action(action)
         return child
 
     def returns(self) -> list[float]:
-        """Each seat's rewards so far, added up."""
+        """Return each seat's rewards so far, added up."""
         returns = np.empty(self._game.num_players)
         self._run(state_kernels.write_returns, returns)
         if self._forfeiter is not None:
@@ -185,32 +159,32 @@ class State:
         return totals
 
     def rewards(self) -> list[float]:
-        """What the last action paid each seat. Before any action, the returns so far."""
+        """Return what the last action paid each seat, or before any action the returns so far."""
         if self._earlier_returns is None:
             return self.returns()
         return [now - then for now, then in zip(self.returns(), self._earlier_returns, strict=True)]
 
     def scores(self) -> list[int]:
-        """Each seat's score as it stands, in the game's own terms; zeros if it keeps none."""
+        """Return each seat's score in the game's own terms, or zeros if it keeps none."""
         scores = np.zeros(self._game.num_players, np.int64)
         self._run(state_kernels.write_scores, scores)
         standing: list[int] = scores.tolist()
         return standing
 
     def observation(self, player: int) -> NDArray[np.int8]:
-        """The position as that seat sees it."""
+        """Return the position as the seat `player` sees it, in a new `[size]` array."""
         seat = whole_number("player", player, 0, self._game.num_players - 1)
-        views = np.zeros(1, self._game._rules.view_dtype)
+        views = np.zeros(1, self._compiled.rules.view_dtype)
         self._run(state_kernels.observe, seat, views)
         return views.view(np.int8)
 
     def to_text(self) -> str:
-        """One line that `Game.state_from_text` loads back."""
-        return write_position(self._game, self._records, self._forfeiter)
+        """Return one line that `Game.state_from_text` loads back."""
+        return self._compiled.write_position(self.internal)
 
     def render(self) -> str:
-        """The position as several lines for a person."""
-        text = self._game._definition.render(self._records[0])
+        """Return the position as several lines for a person to read."""
+        text = self._compiled.definition.render(self._records[0])
         if self._forfeiter is None:
             return text
         return f"{text}\nPlayer {self._forfeiter} forfeits by an illegal action."
@@ -222,20 +196,23 @@ class State:
         previous: "State | None" = None,
         caption: str = "",
     ) -> "Image":
-        """The position as a Pillow image. It needs the extra "draw".
+        """Draw the position as a Pillow image. It needs the extra "draw".
 
-        `probabilities` has one for each action, and those of the legal actions are shown.
-        What has changed since the position `previous` is marked as the last move.
+        Args:
+            probabilities: An `[actions]` array, whose entries for the legal actions are shown.
+            previous: An earlier position. What has changed since is marked as the last move.
+            caption: A line of text to go above the board.
         """
-        definition = self._game._definition
+        definition = self._compiled.definition
         if not definition.has_drawing():
             raise InputError(f"{self._game.id} has no drawing")
         if not has_pillow():
             raise missing_extra("draw", "a picture")
+        earlier = None if previous is None else as_state(self._game, previous).internal.records[0]
         overlay = Overlay(
             status=self.render().rpartition("\n")[2],
             caption=str(caption),
-            previous=None if previous is None else self._game._as_state(previous)._records[0],
+            previous=earlier,
             probabilities={} if probabilities is None else self._of_legal_actions(probabilities),
         )
         return definition.draw(self._records[0], overlay)
@@ -253,16 +230,16 @@ class State:
 
     def _repr_png_(self) -> bytes | None:
         """What a notebook shows. With None, it shows the text."""
-        if not (self._game._definition.has_drawing() and has_pillow()):
+        if not (self._compiled.definition.has_drawing() and has_pillow()):
             return None
         file = io.BytesIO()
         self.picture().save(file, "PNG")
         return file.getvalue()
 
     def clone(self) -> "State":
-        clone = State(self._game, copy_records(self._records), self._forfeiter)
-        clone._earlier_returns = self._earlier_returns
-        return clone
+        """Return a copy that can be played on by itself."""
+        records = copy_records(self._records)
+        return State(self._game, records, self._forfeiter, self._earlier_returns)
 
     __copy__ = clone
     __str__ = to_text
@@ -270,8 +247,13 @@ class State:
     def __deepcopy__(self, memo: object) -> "State":
         return self.clone()
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore_state, (self._game, self.to_text(), self._earlier_returns)
+    def _to_pickle(self) -> dict[str, Any]:
+        """The position goes as text, which outlives any change to the record."""
+        return {"game": self._game, "text": self.to_text(), "earlier": self._earlier_returns}
+
+    def _from_pickle(self, contents: dict[str, Any]) -> None:
+        records, forfeiter = contents["game"].internal.read_position(contents["text"])
+        State.__init__(self, contents["game"], records, forfeiter, contents["earlier"])
 
     def __eq__(self, other: object) -> bool:
         return (
@@ -288,3 +270,52 @@ class State:
 
     def __repr__(self) -> str:
         return f"<State {self.to_text()}>"
+
+
+def _restore_state(game: "Game", text: str, earlier_returns: list[float] | None) -> State:
+    """Pickles of version 1 name this function."""
+    return State(game, *game.internal.read_position(text), earlier_returns)
+
+
+def as_state(game: "Game", position: State | str) -> State:
+    """A State of this very game, from a State or its text."""
+    if not isinstance(position, State):
+        return game.state_from_text(position)
+    if position.game != game:
+        raise InputError(f"the state belongs to {position.game}, which differs from {game}")
+    return position
+
+
+def forfeit_rewards(players: int, offender: int) -> list[float]:
+    return [-1.0 if seat == offender else 1 / (players - 1) for seat in range(players)]
+
+
+def has_pillow() -> bool:
+    return find_spec("PIL") is not None
+
+
+def _comparable(text: str) -> str:
+    return plain_word(text).replace("_", "")
+
+
+def _texts(state: State) -> list[str]:
+    compiled = state.game.internal
+    return compiled.outcome_texts if state.is_chance_node() else compiled.action_texts
+
+
+def illegal_action(state: State, action: object) -> IllegalActionError:
+    texts, number = _texts(state), as_integer(action)
+    if number is None:
+        return refusal(state, f"action {action!r} is not an integer")
+    if not 0 <= number < len(texts):
+        return refusal(state, f"action {number} is out of range (0 to {len(texts) - 1})")
+    return refusal(state, f"action {number} ({texts[number]}) is not legal here")
+
+
+def refusal(state: State, cause: str) -> IllegalActionError:
+    if state.is_terminal():
+        return IllegalActionError(f"{cause}: the game is over")
+    texts = _texts(state)
+    choices = listed(f"{action} ({texts[action]})" for action in state.legal_actions())
+    actor = "chance" if state.is_chance_node() else f"player {state.current_player()}"
+    return IllegalActionError(f"{cause}; the legal actions for {actor} are {choices}")

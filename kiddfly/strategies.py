@@ -11,12 +11,15 @@ from kiddfly.state import State
 
 
 def games(game_id: str, /, **fixed: Any) -> st.SearchStrategy[Game]:
-    """The game with its options and files drawn at random, except those given."""
+    """Return a strategy for `game_id` with random options and files, except the `fixed` ones."""
     return st.randoms(use_true_random=False).map(lambda rng: varied_game(game_id, fixed, rng))
 
 
 def states(game: Game | str | st.SearchStrategy[Game]) -> st.SearchStrategy[State]:
-    """Positions that play can reach, chance nodes and endings too. They shrink to earlier ones."""
+    """Return a strategy for the positions that play can reach in `game`, or in a strategy's games.
+
+    They include chance nodes and endings, and shrink to earlier ones.
+    """
     chosen = game if isinstance(game, st.SearchStrategy) else st.just(as_game(game))
     return st.builds(_reached, chosen, st.integers(0, 2**32), st.integers(0, 100))
 

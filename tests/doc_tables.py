@@ -11,7 +11,7 @@ MARKED = re.compile(r"(<!-- (\w+) of (\w+_v\d+) -->\n).*?(<!-- end -->)", re.DOT
 
 def observation(game):
     yield "| Part | Indices | Shape | Highest | Meaning |\n|---|---|---|---|---|"
-    for part in game._rules.observation:
+    for part in game.internal.rules.observation:
         where = game.observation_parts[part.name]
         shape = " x ".join(map(str, part.shape))
         indices = f"{where.start}:{where.stop}"
@@ -20,7 +20,7 @@ def observation(game):
 
 def options(game):
     yield "| Option | Default | Values |\n|---|---|---|"
-    for name, option in game._definition.valid_options.items():
+    for name, option in game.internal.definition.valid_options.items():
         yield f"| `{name}` | {option.default} | {option.describe()} |"
 
 
@@ -31,7 +31,7 @@ def actions(game):
         return re.sub(r" (\d|[A-X]|orange|grey|yellow|blue|green|brown)\b.*", "", numbered[1])
 
     yield "| Actions | Text |\n|---|---|"
-    for _, run in itertools.groupby(enumerate(game._action_texts), kind):
+    for _, run in itertools.groupby(enumerate(game.internal.action_texts), kind):
         run = list(run)
         ends = [run[0], run[-1]][: len(run)]
         numbers = " to ".join(str(number) for number, _ in ends)

@@ -73,7 +73,7 @@ def test_the_kidd_action_table_is_true():
     page = (ROOT / "docs/games/kidd.md").read_text("utf-8")
     rows = re.findall(r"^\| (?:the rest of )?(\d+) to (\d+) \| `.*?([+>@])", page, re.MULTILINE)
     signs = {n: sign for low, high, sign in rows[::-1] for n in range(int(low), int(high) + 1)}
-    texts = kiddfly.load_game("madagascar_v0")._action_texts
+    texts = kiddfly.load_game("madagascar_v0").internal.action_texts
     assert signs == {n: re.search("[+>@]", text)[0] for n, text in enumerate(texts)}
 
 

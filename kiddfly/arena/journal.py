@@ -38,7 +38,7 @@ def _header(setup: Setup, versions: Mapping[str, str]) -> dict[str, Any]:
         "seed": setup.seed,
         "random_opening": setup.random_opening,
         "versions": dict(versions),
-        "options": setup.game._plain_options,
+        "options": setup.game.internal.plain_options,
     }
 
 

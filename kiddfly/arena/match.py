@@ -12,14 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.arena.schedule import Fixture, Played, Setup
-from kiddfly.engine.slots import CARRY_ON
+from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.streams import branch
-from kiddfly.envs.batch import BatchEnv
-from kiddfly.envs.logbook import Log
 from kiddfly.errors import IllegalActionError, IllegalInBatchError
 from kiddfly.policies import Decisions, Policy, load_policy
 from kiddfly.policies.bot import Bot
 from kiddfly.records import GameRecord
+from kiddfly.running.episodes import Episodes, Indices
 from kiddfly.support.parallel import Stop
 
 # A user's policy may not be safe on two threads, so only one is ever inside any of them.
@@ -53,29 +52,29 @@ class MatchReport:
 
 
 def play_match(match: Match) -> MatchReport:
-    return _Table(match).play()
+    return _Referee(match).play()
 
 
-class _Table:
+class _Referee:
     def __init__(self, match: Match) -> None:
         self._match, self._setup = match, match.setup
         game, count = match.setup.game, len(match.fixtures)
         self._policies = {n: load_policy(policy, game) for n, policy in match.policies.items()}
         self._seatings = np.array([fixture.seating for fixture in match.fixtures])
         self._indices = np.array([match.setup.game_index(fixture) for fixture in match.fixtures])
-        self._batch = BatchEnv(game, count, match.setup.seed, copy=False)
-        self._batch._slots["game_index"] = [fixture.deal for fixture in match.fixtures]
-        self._step = self._batch.reset()
-        self._streams = branch(self._batch._slots["opponents"].copy(), self._indices)
-        self._history: list[NDArray[np.int64]] = []
-        self._returns, self._seconds = np.zeros((2, count, game.num_players))
+        self._episodes = episodes = Episodes([game], count, record=True)
+        episodes.deal(episodes.everyone, match.setup.seed, [deal for deal, _ in match.fixtures])
+        episodes.start(episodes.everyone)
+        self._players, self._steps = episodes.report.players, 0
+        self._streams = branch(episodes.games.slots["opponents"].copy(), self._indices)
+        self._seconds = np.zeros((count, game.num_players))
         self._decisions = np.zeros((count, game.num_players), np.int64)
         self._report = MatchReport()
         self._warm_up()
 
     def _warm_up(self) -> None:
         """So that compiling is not counted as a policy's thinking."""
-        nothing = self._batch._states.take([])
+        nothing = self._episodes.states(self._episodes.everyone[:0])
         for policy in self._policies.values():
             if isinstance(policy, Bot):
                 policy(Decisions(nothing))
@@ -84,52 +83,52 @@ class _Table:
                 nothing.legal_actions_mask()
 
     def play(self) -> MatchReport:
-        live = np.ones(len(self._seatings), np.bool_)
-        while live.any() and not self._match.stop.is_set():
-            if len(self._history) < self._setup.random_opening:
-                commands = np.where(live, self._batch.random_actions(), CARRY_ON)
-            else:
-                commands = np.full(len(live), CARRY_ON, np.int64)
-                to_move = self._seatings[np.arange(len(live)), self._step.player]
-                for number in self._policies:
-                    rows = np.flatnonzero(live & (to_move == number))
-                    if rows.size and not self._decide(number, rows, commands):
-                        return self._report
-            self._history.append(commands)
-            self._step = self._batch._advance(commands)
-            self._returns += self._step.rewards
-            for row in np.flatnonzero(self._step.terminated | self._step.truncated).tolist():
-                live[row] = False
+        live, actions = self._episodes.everyone, np.empty(len(self._players), np.int64)
+        while not self._match.stop.is_set():
+            is_over = self._players[live] == TERMINAL
+            for row in live[is_over].tolist():
                 self._finish(row)
+            if not (live := live[~is_over]).size:
+                break
+            if self._steps < self._setup.random_opening:
+                actions[live] = self._episodes.random_actions(live)
+            else:
+                to_move = self._seatings[live, self._players[live]]
+                for number in self._policies:
+                    rows = live[to_move == number]
+                    if rows.size and not self._decide(number, rows, actions):
+                        return self._report
+            self._episodes.play(live, actions[live])
+            self._steps += 1
         return self._report
 
-    def _ask(self, number: int, rows: NDArray[np.int64]) -> tuple[NDArray[np.int64], float]:
-        policy, states = self._policies[number], self._batch._states
-        seeds = branch(self._streams[rows], np.full(len(rows), len(self._history)))
-        decisions = Decisions(states.take(rows), seeds, self._indices[rows])
+    def _ask(self, number: int, rows: Indices) -> tuple[NDArray[np.int64], float]:
+        policy = self._policies[number]
+        seeds = branch(self._streams[rows], np.full(len(rows), self._steps))
+        decisions = Decisions(self._episodes.states(rows), seeds, self._indices[rows])
         with nullcontext() if isinstance(policy, Bot) else _PYTHON_POLICIES:
             began = time.perf_counter()
             answers = policy(decisions)
             seconds = time.perf_counter() - began
         try:
-            return states._legal(answers, rows), seconds
+            return self._episodes.checked(rows, answers), seconds
         except IllegalInBatchError as error:
             raise _BadAnswer(error.index, error.complaint) from None
         except IllegalActionError as error:
             raise _BadAnswer(int(rows[0]), str(error)) from None
 
-    def _decide(self, number: int, rows: NDArray[np.int64], commands: NDArray[np.int64]) -> bool:
+    def _decide(self, number: int, rows: Indices, actions: NDArray[np.int64]) -> bool:
         try:
-            commands[rows], seconds = self._ask(number, rows)
+            actions[rows], seconds = self._ask(number, rows)
         except (Exception, SystemExit) as error:
             self._blame(number, rows, error)
             return False
-        seats = self._step.player[rows]
+        seats = self._players[rows]
         self._decisions[rows, seats] += 1
         self._seconds[rows, seats] += seconds / len(rows)
         return True
 
-    def _blame(self, number: int, rows: NDArray[np.int64], error: BaseException) -> None:
+    def _blame(self, number: int, rows: Indices, error: BaseException) -> None:
         """An exception does not say which game caused it, so ask about each one alone."""
         culprit = error.index if isinstance(error, _BadAnswer) else None
         for row in rows.tolist() if culprit is None else []:
@@ -150,16 +149,13 @@ class _Table:
 
     def _finish(self, row: int) -> None:
         fixture = self._match.fixtures[row]
-        by_seat = (self._returns[row], self._decisions[row], self._seconds[row])
+        by_seat = (self._episodes.games.paid[row], self._decisions[row], self._seconds[row])
         returns, decisions, seconds = (tuple(values.tolist()) for values in by_seat)
-        truncated = bool(self._step.truncated[row])
+        truncated = bool(self._episodes.report.truncated[row])
         self._report.played.append(Played(*fixture, truncated, returns, decisions, seconds))
         if self._match.wants_records:
             self._report.records[fixture] = self._record(row)
 
     def _record(self, row: int, remark: str = "") -> GameRecord:
-        deal, seating = self._match.fixtures[row]
-        seats = ", ".join(self._setup.policies[number] for number in seating)
-        actions = tuple(int(commands[row]) for commands in self._history)
-        log = Log(self._setup.seed, deal, 0, None, actions)
-        return log.to_record(self._setup.game, f"Seats: {seats}. {remark}".strip())
+        seats = ", ".join(self._setup.policies[number] for number in self._seatings[row])
+        return self._episodes.record(row).with_note(f"Seats: {seats}. {remark}".strip())

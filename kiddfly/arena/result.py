@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +18,17 @@ from kiddfly.arena.statistics import Estimate, elo_ratings, mean_estimate, requi
 from kiddfly.errors import InputError
 from kiddfly.game import Game
 from kiddfly.support.checks import one_of
+from kiddfly.support.pickling import Pickled
 
 MIN_DEALS = 2
 _TIE = 1e-9
 
 
 class Tally(NamedTuple):
-    """A win is the best return in the game, alone or shared, unless everyone shares it."""
+    """A tally counts a policy's `wins`, `draws`, `losses` and `truncations` in one seat.
+
+    A win is the best return in the game, alone or shared, unless everyone shares it.
+    """
 
     wins: int
     draws: int
@@ -33,10 +37,14 @@ class Tally(NamedTuple):
 
 
 class Pairing(NamedTuple):
-    """How one policy did against another."""
+    """This says how one policy did against another.
+
+    Attributes:
+        share: Of the comparisons between a seat of each, the part that it won. A tie counts half.
+        mean_return: Its return in the games of that pair.
+    """
 
     share: Estimate
-    """Of the comparisons between a seat of each, the part that it won. A tie counts half."""
     mean_return: Estimate
 
 
@@ -61,8 +69,15 @@ def _outcome(game: Played, seat: int) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class ArenaResult:
-    """Estimates use only the deals that every pair has finished in every seating."""
+class ArenaResult(Pickled):
+    """This is what `arena` found. Estimates use only the deals that every pair has played in full.
+
+    Attributes:
+        versions: Those of kiddfly, numba, NumPy and Python with which the games were played.
+        games: Every finished game, in order of deal.
+    """
+
+    _pickle_keys: ClassVar[Mapping[str, str]] = {"_setup": "setup"}
 
     _setup: Setup
     versions: Mapping[str, str]
@@ -70,25 +85,27 @@ class ArenaResult:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ArenaResult":
-        """Read the file that an arena wrote, finished or not."""
+        """Read the file that an arena wrote at `path`, finished or not."""
         setup, versions, games = read_journal(path)
         return cls(setup, versions, tuple(sorted(games.values())))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the file that `out` would have kept."""
+        """Write to `path` the file that the arena's `out` would have kept."""
         write_journal(path, self._setup, self.versions, self.games)
 
     @property
     def game(self) -> Game:
+        """This is the game that was played."""
         return self._setup.game
 
     @property
     def policies(self) -> tuple[str, ...]:
+        """These are the policies' names, in the order in which they were given."""
         return self._setup.policies
 
     @property
     def anchor(self) -> str:
-        """The policy whose rating is 0: `random` if it played, and otherwise the first."""
+        """This is the policy rated 0: `random` if it played, and otherwise the first."""
         return "random" if "random" in self.policies else self.policies[0]
 
     @cached_property
@@ -118,10 +135,11 @@ class ArenaResult:
         return means
 
     def _return_estimate(self, by_deal: NDArray[np.float64]) -> Estimate:
-        is_open = self.game._pays_early or np.abs(by_deal).max() > 1
+        is_open = self.game.internal.pays_early or np.abs(by_deal).max() > 1
         return mean_estimate(by_deal, None if is_open else (-1.0, 1.0))
 
     def pairing(self, policy: str, against: str) -> Pairing:
+        """Return how `policy` did in its games with the policy `against`."""
         pair = self._number(policy), self._number(against)
         if policy == against:
             raise InputError(f"{policy} did not play itself")
@@ -129,19 +147,20 @@ class ArenaResult:
         return Pairing(share, self._return_estimate(self._by_deal(_mean_return, *pair)))
 
     def mean_return(self, policy: str) -> Estimate:
-        """Over all of its opponents."""
+        """Return the mean return of a `policy`, over all of its opponents."""
         number = self._number(policy)
         others = [other for other in range(len(self.policies)) if other != number]
         by_opponent = [self._by_deal(_mean_return, number, other) for other in others]
         return self._return_estimate(np.mean(by_opponent, axis=0))
 
     def ratings(self) -> dict[str, Estimate]:
-        """On the Elo scale, relative to `anchor`."""
+        """Return each policy's rating on the Elo scale, relative to `anchor`."""
         shares = {pair: self._by_deal(_share, *pair) for pair in self._setup.seatings}
         estimates = elo_ratings(shares, len(self.policies), self._number(self.anchor))
         return dict(zip(self.policies, estimates, strict=True))
 
     def by_seat(self, policy: str) -> list[Tally]:
+        """Return the results of a `policy` in each seat."""
         number, tallies = self._number(policy), []
         for seat in range(self.game.num_players):
             counts = Counter(_outcome(g, seat) for g in self.games if g.seating[seat] == number)
@@ -149,13 +168,13 @@ class ArenaResult:
         return tallies
 
     def seconds_per_move(self, policy: str) -> float:
-        """Wall time inside the policy, shared evenly over each batch."""
+        """Return the mean wall time of a `policy`. A batch's time is shared by its decisions."""
         number = self._number(policy)
         own = [(g, seat) for g in self.games for seat, p in enumerate(g.seating) if p == number]
         return sum(g.seconds[s] for g, s in own) / max(sum(g.decisions[s] for g, s in own), 1)
 
     def summary(self) -> dict[str, Any]:
-        """All of the above as plain data."""
+        """Return the settings, ratings, pairings and tallies as plain data."""
         ratings, pairings = self.ratings(), []
         for first, second in self._setup.seatings:
             names = self.policies[second], self.policies[first]
@@ -163,10 +182,10 @@ class ArenaResult:
             pairings.append({"policy": names[0], "against": names[1], **estimates})
         return {
             "game": self.game.id,
-            "options": self.game._option_labels,
+            "options": self.game.internal.option_labels,
             "files": {
                 name: copy.deepcopy(value)
-                for name, value in self.game._plain_options.items()
+                for name, value in self.game.internal.plain_options.items()
                 if isinstance(value, dict)
             },
             "seed": self._setup.seed,
@@ -188,5 +207,5 @@ class ArenaResult:
         }
 
     def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the ratings and their intervals. The file's ending gives its type."""
+        """Draw the ratings and their intervals to `path`, whose ending gives the file's type."""
         save_plot(path, str(self.game), self.anchor, self.ratings())

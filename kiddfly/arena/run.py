@@ -24,7 +24,13 @@ DEFAULT_GAMES, DEFAULT_BATCH_SIZE = 200, 32
 
 
 class PolicyError(RuntimeError):
-    """A policy raised or played illegally. `result` has the games that were finished."""
+    """A policy raised or played illegally. `arena` makes this from its report of the `mishap`.
+
+    Attributes:
+        policy: The policy's name.
+        record: The game up to the decision at which it failed.
+        result: The games that were finished.
+    """
 
     def __init__(self, mishap: Mishap, result: ArenaResult) -> None:
         super().__init__(f"the policy {mishap.policy} {mishap.complaint}")
@@ -53,11 +59,20 @@ def arena(
     ray: str | bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> ArenaResult:
-    """A round robin in which each pair plays at least `games` games, in whole deals.
+    """Play a round robin between policies, and return what it shows.
 
-    The first `random_opening` decisions of each deal are random. Games are added to the file `out`
-    as they finish, and any already there are not played again. `records` is a folder for every
-    game's record. `progress` is called with the number of games finished and the number in all.
+    Args:
+        game: A Game or a game's id.
+        policies: Two or more policies or their names, or a dict that gives them names.
+        games: Each pair plays at least this many, in whole deals.
+        seed: The results depend on this, and not on the workers or the batch size.
+        workers: How many threads, or processes of a local Ray, play at once.
+        random_opening: This many decisions at the start of each deal are random.
+        out: A file to which games are added as they finish. Those in it are not played again.
+        records: A folder for every game's record.
+        batch_size: About how many games are played together.
+        ray: True for a Ray on this machine, or a cluster's address.
+        progress: It is called with the number of games finished and the number in all.
     """
     require_scipy()
     game, entrants = as_game(game), _by_name(policies)

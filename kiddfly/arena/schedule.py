@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kiddfly.game import Game
+from kiddfly.support.pickling import Pickled
 
 Seating = tuple[int, ...]
 """The policy in each seat, by its place in the list."""
@@ -21,23 +22,32 @@ class Fixture(NamedTuple):
 
 
 class Played(NamedTuple):
-    """One finished game. The last three are by seat."""
+    """This is one finished game of an arena.
+
+    Attributes:
+        deal: The number of the deal, which decides the dice, the draws and any random opening.
+        seating: The policy in each seat, by its place in the list of policies.
+        truncated: Whether the game was stopped by its limit.
+        returns: Each seat's return.
+        decisions: How many each seat made. Those of a random opening are not counted.
+        seconds: The time that each seat's policy took.
+    """
 
     deal: int
     seating: Seating
     truncated: bool
     returns: tuple[float, ...]
     decisions: tuple[int, ...]
-    """Those of the random opening are not counted."""
     seconds: tuple[float, ...]
 
     @property
     def fixture(self) -> Fixture:
+        """This is the deal with the seating, which together tell one game from another."""
         return Fixture(self.deal, self.seating)
 
 
 @dataclass(frozen=True)
-class Setup:
+class Setup(Pickled):
     """All that decides the games' results."""
 
     game: Game

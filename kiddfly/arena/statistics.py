@@ -20,6 +20,8 @@ _PRIOR_DEALS = 0.25
 
 
 class Estimate(NamedTuple):
+    """An estimate is a `value` with its 95% interval, which runs from `low` to `high`."""
+
     value: float
     low: float
     high: float

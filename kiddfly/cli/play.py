@@ -91,7 +91,7 @@ def _in_words(state: State, action: int | None) -> str:
         return "forfeit"
     if state.is_chance_node():
         return state.action_to_string(action)
-    return state.game._definition.describe_action(state._records[0], action)
+    return state.game.internal.definition.describe_action(state.internal.records[0], action)
 
 
 class _Console:

@@ -24,7 +24,7 @@ def rollout_command(
         result = rollouts(game, games, seed, threads, progress=progress)
     report = {
         "game": game.id,
-        "options": game._option_labels,
+        "options": game.internal.option_labels,
         "games": games,
         "seed": seed,
         "threads": threads,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from kiddfly.policies import Decisions, Policy
 from kiddfly.records import GameRecord, actions_of
 from kiddfly.state import State
-from kiddfly.state_batch import gather_states
+from kiddfly.support.arrays import action_array
 
 _NOTE = "A person in seat {} against {}"
 
@@ -42,9 +42,10 @@ class Sitting:
         self.moves.append(Move(self.state, action, self.state.child(action)))
 
     def ask(self, policy: Policy) -> int:
-        states = gather_states(self.state.game, self.state)
-        answers = policy(Decisions(states, self._random("policy").getrandbits(63)))
-        return int(states._legal(answers, states._chosen(None))[0])
+        answers = policy(Decisions(self.state, self._random("policy").getrandbits(63)))
+        action = int(action_array(answers, 1)[0])
+        self.state.child(action)  # raises if it is not legal
+        return action
 
     def play_others(self, policy: Policy) -> None:
         """Until the person is to move, or the game is over."""

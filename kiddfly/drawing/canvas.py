@@ -21,15 +21,21 @@ _SMALLEST_TEXT = 9
 
 
 def polar(radius: float, turns: float) -> Point:
-    """The offset that lies so many turns clockwise from straight up."""
+    """Return the offset of length `radius` that points so many `turns` clockwise from up."""
     return cmath.rect(radius, math.tau * (turns - 0.25))
 
 
 def regular_polygon(centre: Point, radius: float, sides: int, turns: float = 0) -> list[Point]:
+    """Return the corners of a polygon with so many `sides`, each `radius` from its `centre`.
+
+    The first lies so many `turns` clockwise from straight up.
+    """
     return [centre + polar(radius, turns + corner / sides) for corner in range(sides)]
 
 
 class Box(NamedTuple):
+    """A box is a rectangle of this `width` and `height`, with its corner at `left` and `top`."""
+
     left: float
     top: float
     width: float
@@ -37,24 +43,28 @@ class Box(NamedTuple):
 
     @classmethod
     def around(cls, centre: Point, width: float, height: float) -> "Box":
+        """Return the box of this `width` and `height` around a `centre`."""
         return cls(centre.real - width / 2, centre.imag - height / 2, width, height)
 
     @property
     def centre(self) -> Point:
+        """This is the point in the middle."""
         return self.at(self.width / 2, self.height / 2)
 
     def at(self, x: float, y: float) -> Point:
-        """A point measured from the top left corner."""
+        """Return the point that is `x` to the right of the top left corner and `y` below it."""
         return complex(self.left + x, self.top + y)
 
     def part(self, x: float, y: float, width: float, height: float) -> "Box":
+        """Return a box of this `width` and `height` whose corner is at `x` and `y` in this one."""
         return Box(self.left + x, self.top + y, width, height)
 
     def inset(self, margin: float) -> "Box":
+        """Return the box that is smaller by `margin` on every side."""
         return self.part(margin, margin, self.width - 2 * margin, self.height - 2 * margin)
 
     def cells(self, columns: int, rows: int) -> list["Box"]:
-        """Equal parts, in reading order."""
+        """Return the equal parts of a grid of `columns` and `rows`, in reading order."""
         width, height = self.width / columns, self.height / rows
         return [
             self.part(column * width, row * height, width, height)
@@ -64,6 +74,11 @@ class Box(NamedTuple):
 
 
 class Canvas:
+    """A canvas is a picture in the making, of this `width`, `height` and `background` colour.
+
+    A point is a complex number, x + y * 1j, with y downward. Colours are written as in "#0072b2".
+    """
+
     def __init__(self, width: int, height: int, background: str) -> None:
         self.box = Box(0, 0, width, height)
         self.aliases: dict[str, str] = {}
@@ -71,38 +86,44 @@ class Canvas:
         self._draw = ImageDraw.Draw(self._image)
 
     def finish(self) -> Image.Image:
+        """Return the picture as a Pillow image."""
         return self._image.reduce(_SCALE)
 
     def rectangle(
         self, box: Box, fill: str | None, edge: str | None = None, pen: float = 1, radius: float = 6
     ) -> None:
+        """Draw a `box` in `fill`, with an `edge` that is `pen` wide and corners of `radius`."""
         corners = _pixels([box.at(0, 0), box.at(box.width, box.height)])
         self._draw.rounded_rectangle(corners, radius * _SCALE, fill, edge, round(pen * _SCALE))
 
     def circle(
         self, at: Point, radius: float, fill: str | None, edge: str | None = None, pen: float = 1
     ) -> None:
+        """Draw a circle of `radius` around `at` in `fill`, with an `edge` that is `pen` wide."""
         corners = _pixels([at - radius * (1 + 1j), at + radius * (1 + 1j)])
         self._draw.ellipse(corners, fill, edge, round(pen * _SCALE))
 
     def polygon(
         self, points: Sequence[Point], fill: str | None, edge: str | None = None, pen: float = 1
     ) -> None:
+        """Draw the polygon through `points` in `fill`, with an `edge` that is `pen` wide."""
         if fill is not None:
             self._draw.polygon(_pixels(points), fill)
         if edge is not None:
             self.line([*points, *points[:2]], edge, pen)
 
     def line(self, points: Sequence[Point], colour: str, pen: float = 1) -> None:
+        """Draw a line through `points` in this `colour`, `pen` wide."""
         self._draw.line(_pixels(points), colour, round(pen * _SCALE), "curve")
 
     def arrow(self, start: Point, tip: Point, colour: str, pen: float) -> None:
+        """Draw an arrow from `start` to `tip` in this `colour`, `pen` wide."""
         back = cmath.rect(6 + 1.2 * pen, cmath.phase(start - tip))
         self.line([start, tip + 0.9 * back], colour, pen)
         self.polygon([tip, tip + back * (1 + 0.7j), tip + back * (1 - 0.7j)], colour)
 
     def number_unwritable(self, names: Iterable[str], prefix: str) -> None:
-        """From now on, write a name that no font here can show as its number among these."""
+        """From now on, write any of the `names` that no font can show as `prefix` and a number."""
         for number, name in enumerate(names, 1):
             if font_for(name) is None:
                 self.aliases[name] = f"{prefix}{number}"
@@ -119,9 +140,10 @@ class Canvas:
         bold: bool = False,
         backing: str | None = None,
     ) -> float:
-        """Write one line, shrunk and then cut to fit the room, and return its width.
+        """Write one line of `text`, shrunk and then cut to fit its `room`, and return its width.
 
-        `at` is level with its middle; `align` is 0 for its left end, 0.5 its centre, 1 its right.
+        `at` is level with its middle, and `align` puts its left end (0), centre (0.5) or right end
+        (1) there. It has this `size` and `colour`, may be `bold`, and may have a `backing` colour.
         """
         for name in sorted(self.aliases, key=len, reverse=True):
             text = text.replace(name, self.aliases[name])

@@ -12,15 +12,17 @@ MARGIN, HEADER, FOOTER = 20, 66, 30
 
 
 def new_page(width: int, height: int) -> Canvas:
-    """`height` is that of the body, which starts at HEADER."""
+    """Return a white page of this `width`, whose body starts at `HEADER` and has this `height`."""
     return Canvas(width, HEADER + height + FOOTER, WHITE)
 
 
 def percent(probability: float) -> str:
+    """Return a `probability` as a whole percentage, or as "<1%"."""
     return "<1%" if probability < 0.005 else f"{probability:.0%}"
 
 
 def draw_headings(canvas: Canvas, title: str, progress: str, note: str, overlay: Overlay) -> None:
+    """Write the `title`, `progress` and `overlay` at the top of `canvas`, and a `note` below."""
     page = canvas.box
     right, room = page.width - MARGIN, page.width - 2 * MARGIN
     canvas.text(page.at(MARGIN, 22), title, 21, INK, room=0.6 * room, bold=True)
@@ -33,7 +35,7 @@ def draw_headings(canvas: Canvas, title: str, progress: str, note: str, overlay:
 
 
 def draw_seat_panel(canvas: Canvas, box: Box, seat: int, is_to_move: bool) -> None:
-    """The player to move has a heavy border, and a pointer at their name."""
+    """Draw a `seat`'s panel in a `box` of the `canvas`, with a heavy border if it `is_to_move`."""
     colour = SEAT_COLOURS[seat]
     canvas.rectangle(box, PANEL, colour if is_to_move else RULE, 3 if is_to_move else 1, 8)
     width = canvas.text(box.at(14, 21), f"Player {seat}", 17, colour, bold=True)
@@ -43,6 +45,7 @@ def draw_seat_panel(canvas: Canvas, box: Box, seat: int, is_to_move: bool) -> No
 
 
 def draw_die(canvas: Canvas, centre: Point, size: float, pips: int) -> None:
+    """Draw a die of this `size` that shows so many `pips`, around a `centre` on the `canvas`."""
     canvas.rectangle(Box.around(centre, size, size), WHITE, INK, 1.5, size / 6)
     pairs = (1 - 1j, 1 + 1j, 1 + 0j)[: pips // 2]
     for offset in [*pairs, *(-pip for pip in pairs), *[0j] * (pips % 2)]:

@@ -3,9 +3,8 @@
 from kiddfly.engine import play
 from kiddfly.engine.kernels import Flags, FloatRows, Integers, Masks, Seeds, States, Tables, Views
 from kiddfly.engine.rules import CHANCE, rules
-from kiddfly.engine.streams import branch, draw
+from kiddfly.engine.streams import branch
 
-ALL_LEGAL = -1
 PLAYER_TO_MOVE = -1
 
 
@@ -15,25 +14,17 @@ def status(states: States, indices: Integers, players: Integers, truncated: Flag
         truncated[row] = rules.is_truncated(states[index])
 
 
-def first_illegal(states: States, tables: Tables, indices: Integers, actions: Integers) -> int:
-    """The first row whose action or chance outcome is not possible."""
+def apply_if_possible(states: States, tables: Tables, indices: Integers, moves: Integers) -> int:
+    """Play every action or outcome and return -1, or play none and return the first bad row."""
     for row, index in enumerate(indices):
-        state = states[index]
-        if rules.current_player(state) == CHANCE:
-            possible = play.is_possible_outcome(state, tables[0], actions[row])
-        else:
-            possible = play.is_legal(state, tables[0], actions[row])
-        if not possible:
+        if not play.is_possible_move(states[index], tables[0], moves[row]):
             return row
-    return ALL_LEGAL
-
-
-def apply(states: States, tables: Tables, indices: Integers, actions: Integers) -> None:
     for row, index in enumerate(indices):
         if rules.current_player(states[index]) == CHANCE:
-            rules.apply_outcome(states[index], tables[0], actions[row])
+            rules.apply_outcome(states[index], tables[0], moves[row])
         else:
-            rules.apply_action(states[index], tables[0], actions[row])
+            rules.apply_action(states[index], tables[0], moves[row])
+    return -1
 
 
 def sample_chance(
@@ -43,8 +34,7 @@ def sample_chance(
     for row, index in enumerate(indices):
         state, stream, events = states[index], branch(seeds[row], 0), 0
         while rules.current_player(state) == CHANCE and events < most:
-            ticket, stream = draw(stream, rules.count_tickets(state, table))
-            outcomes[row] = rules.ticket_outcome(state, table, ticket)
+            outcomes[row], stream = play.draw_outcome(state, table, stream)
             rules.apply_outcome(state, table, outcomes[row])
             events += 1
 

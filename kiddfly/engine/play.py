@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from kiddfly.engine.bits import WORD_BITS, count_bits, fill_bytes, nth_bit, write_bits
+from kiddfly.engine.bits import WORD_BITS, count_bits, nth_bit, write_bits
+from kiddfly.engine.memory import fill_bytes
 from kiddfly.engine.rules import CHANCE, Record, rules
 from kiddfly.engine.specialise import compiled
 from kiddfly.engine.streams import Stream, draw
@@ -18,14 +19,18 @@ def new_game(state: Record, table: Record) -> None:
 def is_legal(state: Record, table: Record, action: int) -> bool:
     if rules.current_player(state) < 0 or not 0 <= action < rules.num_actions:
         return False
-    return rules.legal_actions(state, table)[action >> 6] >> (action & 63) & 1 != 0
+    index, bit = divmod(action, WORD_BITS)
+    return rules.legal_actions(state, table)[index] >> bit & 1 != 0
 
 
 @compiled
-def is_possible_outcome(state: Record, table: Record, outcome: int) -> bool:
+def is_possible_move(state: Record, table: Record, move: int) -> bool:
+    """A move is an action, or at a chance node an outcome."""
+    if rules.current_player(state) != CHANCE:
+        return is_legal(state, table, move)
     possible = False
     for ticket in range(rules.count_tickets(state, table)):
-        possible |= rules.ticket_outcome(state, table, ticket) == outcome
+        possible |= rules.ticket_outcome(state, table, ticket) == move
     return possible
 
 
@@ -48,11 +53,17 @@ def random_action(state: Record, table: Record, stream: Stream) -> tuple[int, St
 
 
 @compiled
+def draw_outcome(state: Record, table: Record, stream: Stream) -> tuple[int, Stream]:
+    ticket, stream = draw(stream, rules.count_tickets(state, table))
+    return rules.ticket_outcome(state, table, ticket), stream
+
+
+@compiled
 def resolve_chance(state: Record, table: Record, stream: Stream) -> Stream:
     """Play chance events until a player is to move or the game is over."""
     while rules.current_player(state) == CHANCE:
-        ticket, stream = draw(stream, rules.count_tickets(state, table))
-        rules.apply_outcome(state, table, rules.ticket_outcome(state, table, ticket))
+        outcome, stream = draw_outcome(state, table, stream)
+        rules.apply_outcome(state, table, outcome)
     return stream
 
 

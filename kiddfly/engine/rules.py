@@ -10,6 +10,7 @@ import numpy as np
 
 from kiddfly.engine.bits import WORD_BITS
 from kiddfly.engine.specialise import Placeholder, compiled
+from kiddfly.support.pickling import Pickled
 
 Record: TypeAlias = Any
 """One element of a structured array. Its fields are attributes, in Python and compiled alike."""
@@ -22,12 +23,19 @@ COUNT_WIDTH = 4
 
 
 def record_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
-    """The dtype of a record with the given (name, type) or (name, type, shape) fields."""
+    """Return the dtype of a record whose `fields` are (name, type) or (name, type, shape)."""
     return np.dtype((np.record, np.dtype(list(fields), align=True)), align=True)
 
 
 class Part(NamedTuple):
-    """A named piece of the observation, whose values run from 0 to `high`."""
+    """A part is a named piece of the observation.
+
+    Attributes:
+        name: The name by which compiled code writes it and `split_observation` gives it.
+        shape: Its shape, as an int8 array.
+        high: Its values run from 0 to this.
+        meaning: What it shows, for the documentation.
+    """
 
     name: str
     shape: tuple[int, ...]
@@ -36,13 +44,16 @@ class Part(NamedTuple):
 
 
 def observation_dtype(parts: Sequence[Part]) -> np.dtype[Any]:
-    """An observation as a record, so that compiled code writes its parts by name."""
+    """Return the dtype of an observation as a record, whose `parts` are written by name."""
     return record_dtype(*[(part.name, np.int8, part.shape) for part in parts])
 
 
 @compiled
 def write_count(target: Any, count: int) -> None:
-    """Write a number too big for int8: capped at 127, then whole, as three base-128 digits."""
+    """Write a `count` that may be too big for int8 into the four elements of `target`.
+
+    The first is the count capped at 127, and the others are the whole count in base 128.
+    """
     target[0] = min(count, 127)
     target[1] = count >> 14
     target[2] = count >> 7 & 127
@@ -51,7 +62,7 @@ def write_count(target: Any, count: int) -> None:
 
 @compiled
 def when(condition: Any, bit: int) -> int:
-    """The word of that one bit if the condition holds, and otherwise the empty word."""
+    """Return the bitmask of one `bit` if the `condition` holds, and otherwise the empty one."""
     return 1 << bit if condition else 0
 
 
@@ -69,7 +80,7 @@ def action_bits(first: int, choices: int, index: int) -> int:
 
 
 def named(members: type[IntEnum]) -> dict[int, str]:
-    """An enum's members as plain words, by number."""
+    """Return the names of an enum's `members` as plain words, by number."""
     return {member.value: member.name.lower().replace("_", " ") for member in members}
 
 
@@ -119,11 +130,42 @@ def _worth_a_try(state: Record, table: Record, action: int) -> bool:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Rules:
-    """A game's record layouts and its `@compiled` functions. docs/architecture.md has each one.
+class Rules(Pickled):
+    """The rules are a game's record layouts and its `@compiled` functions.
 
-    `state` is the record that play changes. `table` is the read-only record of the options and
-    components. A function is only ever given a legal action or a possible outcome.
+    Each function is shown with its arguments. `state` is the record that play changes, `table` is
+    the read-only record of the options, and `out` is a `[players]` array. A function is only ever
+    given a legal action or a possible outcome. docs/architecture.md says more about each.
+
+    Attributes:
+        name: The game's id.
+        state_dtype: The layout of a state.
+        table_dtype: The layout of a table.
+        observation: The parts of an observation, in order.
+        num_actions: The number of actions.
+        reset: `(state, table)` sets up a zeroed state.
+        current_player: `(state)` returns a seat, `CHANCE` or `TERMINAL`.
+        legal_actions: `(state, table)` returns a tuple of bitmasks, each for 64 actions.
+        apply_action: `(state, table, action)` plays an action.
+        observe: `(state, table, seat, view)` writes every part of a seat's observation.
+        returns: `(state, table, out)` writes the returns so far into zeros.
+        check: `(state, table)` returns 0, or the code of an invariant that is broken.
+        problems: The message for each such code.
+        num_outcomes: The number of chance outcomes.
+        count_tickets: `(state, table)` returns how many equally likely tickets chance draws from.
+        ticket_outcome: `(state, table, ticket)` returns a ticket's outcome.
+        apply_outcome: `(state, table, outcome)` plays an outcome.
+        pays_early: `(table)` says whether there can be returns before the end.
+        is_truncated: `(state)` says whether the game was stopped by its limit.
+        ending: `(state, table)` returns the code of the way in which the game ended.
+        endings: The name for each such code.
+        scores: `(state, table, out)` writes the scores, in the game's own terms.
+        refresh: `(state, table)` works out again whatever the state caches.
+        situations: The name of each situation that the fuzzer counts, by its bit.
+        spot: `(before, after, table, action, memo)` returns the bitmask of a step's situations.
+        evaluate: `(state, table, out)` turns the returns so far into a guess at the final ones.
+        is_pointless: `(state, table, action)` says whether the bots may skip an action.
+        playout_limit: How many decisions MCTS plays at random before it calls `evaluate`.
     """
 
     name: str
@@ -163,10 +205,12 @@ class Rules:
 
     @cached_property
     def view_dtype(self) -> np.dtype[Any]:
+        """This is the layout of an observation, as a record."""
         return observation_dtype(self.observation)
 
     @cached_property
     def mask_dtype(self) -> np.dtype[Any]:
+        """This is the layout of an action mask, as a record."""
         return record_dtype(("legal", np.int8, (self.num_actions,)))
 
 

@@ -19,7 +19,8 @@ from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from numba.extending import is_jitted, register_jitable
+
+from kiddfly.engine.numba_internals import python_function, register_callee
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -30,13 +31,13 @@ _registered: dict[str, FunctionType] = {}
 
 
 def compiled(function: _Function) -> _Function:
-    """Mark a function as one that kernels may call. It is compiled when one first needs it."""
+    """Mark `function` as one that compiled code may call. It is compiled when first needed."""
     function.__dict__["_kiddfly_compiled"] = True
     return function
 
 
 def compiled_once(function: _Function) -> _Function:
-    """Like `compiled`, for a large function that should be called and not copied into its callers.
+    """Mark a large `function` as `compiled` does, but to be called and not copied into its callers.
 
     All others are inlined, as calls between small rules cost up to 40% of a playout.
     """
@@ -81,7 +82,7 @@ def _names_in(code: CodeType) -> tuple[list[str], list[str]]:
 
 
 @cache
-def _file_digest(path: str) -> str:
+def file_digest(path: str) -> str:
     try:
         return digest_of(Path(path).read_bytes())
     except OSError:
@@ -95,10 +96,10 @@ def _is_built_in(module_name: str | None) -> bool:
 class Specialiser:
     """Copies a kernel and all that it calls. `salt` covers whatever else shapes the code."""
 
-    def __init__(self, bindings: Mapping[str, object], salt: str, options: Mapping[str, Any]):
+    def __init__(self, bindings: Mapping[str, object], salt: str, checked: bool) -> None:
         self._bindings = bindings
-        self._salt = digest_of(salt, sorted(options.items()))
-        self._options = options
+        self._salt = digest_of(salt, checked)
+        self._checked = checked
         self._callees: dict[FunctionType, Resolved] = {}
         self._open: set[FunctionType] = set()
 
@@ -147,8 +148,8 @@ class Specialiser:
             if _is_built_in(value.__name__):
                 return Resolved(value, value.__name__)
             return self._namespace(value, names)
-        if is_jitted(value):
-            return self._callee(value.py_func)
+        if jitted := python_function(value):
+            return self._callee(jitted)
         if getattr(value, "_kiddfly_compiled", False):
             return self._callee(value)
         if callable(value):
@@ -174,7 +175,7 @@ class Specialiser:
             inlined = not hasattr(function, "_kiddfly_not_inlined")
             copy, digest = self.copy(function)
             if digest not in _registered:
-                _registered[digest] = register_jitable(**self._options, forceinline=inlined)(copy)
+                _registered[digest] = register_callee(copy, inlined, self._checked)
             self._callees[function] = Resolved(_registered[digest], digest)
         return self._callees[function]
 
@@ -185,7 +186,7 @@ class Specialiser:
         if not isinstance(value, FunctionType) or _is_built_in(value.__module__):
             return name
         reached = "" if value in self._open else self.copy(value).digest
-        return digest_of(name, reached, _file_digest(inspect.getfile(value)))
+        return digest_of(name, reached, file_digest(inspect.getfile(value)))
 
 
 def _constant_digest(value: Any) -> str:

@@ -1,7 +1,7 @@
 """The kernels behind `State`. Each works on the one record in `states`."""
 
 from kiddfly.engine import play
-from kiddfly.engine.kernels import Floats, Integers, Masks, States, Tables, Views, plug_in
+from kiddfly.engine.kernels import Floats, Integers, Masks, Seeds, States, Tables, Views, plug_in
 from kiddfly.engine.rules import rules
 
 
@@ -29,20 +29,14 @@ def write_mask(states: States, tables: Tables, masks: Masks) -> None:
     play.write_mask(states[0], tables[0], masks[0])
 
 
-def apply_if_legal(states: States, tables: Tables, action: int) -> bool:
-    legal = play.is_legal(states[0], tables[0], action)
-    if legal:
-        rules.apply_action(states[0], tables[0], action)
-    return legal
-
-
 def count_outcomes(states: States, tables: Tables, tickets: Integers) -> None:
     for ticket in range(rules.count_tickets(states[0], tables[0])):
         tickets[rules.ticket_outcome(states[0], tables[0], ticket)] += 1
 
 
-def apply_outcome(states: States, tables: Tables, outcome: int) -> None:
-    rules.apply_outcome(states[0], tables[0], outcome)
+def draw_outcome(states: States, tables: Tables, streams: Seeds) -> int:
+    outcome, streams[0] = play.draw_outcome(states[0], tables[0], streams[0])
+    return outcome
 
 
 def observe(states: States, tables: Tables, player: int, views: Views) -> None:

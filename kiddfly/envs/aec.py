@@ -2,7 +2,8 @@
 
 import copy
 from collections.abc import Iterator, Mapping
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
@@ -12,23 +13,36 @@ from numpy.typing import NDArray
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.envs import spaces
 from kiddfly.envs.episode import Episode
-from kiddfly.envs.logbook import record_from
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.errors import InputError
 from kiddfly.game import Game, as_game
 from kiddfly.records import GameRecord
-from kiddfly.state import State
+from kiddfly.state import State, illegal_action, refusal
 from kiddfly.support.checks import one_of
+from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
 
 ON_ILLEGAL = ("raise", "forfeit")
 
 
-class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
-    """Chance is played inside, so each step is a player's decision.
+class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
+    """This plays a game through PettingZoo's interface. Chance is played inside each step.
 
     It does the checks of PettingZoo's usual wrappers itself, at a fraction of their cost.
+
+    Args:
+        game: A Game or a game's id.
+        render_mode: "ansi", "rgb_array", "human" or None.
+        on_illegal: "raise" refuses an illegal action, and "forfeit" makes it lose the game.
+        record: Whether to keep what `game_record` needs.
+        options: The game's options.
     """
+
+    _pickle_keys: ClassVar[Mapping[str, str]] = {
+        "_episode": "episode",
+        "_viewer": "viewer",
+        "_rewards_are_stale": "rewards_are_stale",
+    }
 
     def __init__(
         self,
@@ -37,15 +51,14 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         on_illegal: str = "raise",
         *,
         record: bool = False,
+        **options: Any,
     ) -> None:
         super().__init__()
-        self.game = game = as_game(game)
+        self.game = game = as_game(game, **options)
         self.metadata = {"name": game.id, "is_parallelizable": False, **render_metadata(game)}
         self.render_mode = checked_render_mode(self.game, render_mode)
         self._viewer = Viewer()
         self.on_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL)
-        self._names = [f"player_{seat}" for seat in range(game.num_players)]
-        self._seats = {name: seat for seat, name in enumerate(self._names)}
         self.possible_agents = list(self._names)
         self.observation_spaces = {
             name: spaces.masked_observation_space(game) for name in self._names
@@ -56,10 +69,20 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         self._episode = Episode(game, record)
         self._rewards_are_stale = False
 
+    @cached_property
+    def _names(self) -> list[str]:
+        return [f"player_{seat}" for seat in range(self.game.num_players)]
+
+    @cached_property
+    def _seats(self) -> dict[str, int]:
+        return {name: seat for seat, name in enumerate(self._names)}
+
     def observation_space(self, agent: str) -> gymnasium.Space[Any]:
+        """Return the space of what `observe` gives the `agent`."""
         return self.observation_spaces[self._names[self._seat(agent)]]
 
     def action_space(self, agent: str) -> gymnasium.Space[Any]:
+        """Return the `agent`'s actions, legal or not, as a Discrete space."""
         return self.action_spaces[self._names[self._seat(agent)]]
 
     def _seat(self, agent: str) -> int:
@@ -72,16 +95,21 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
 
     @property
     def game_state(self) -> State:
-        """A copy of the position."""
-        return self._episode.state()
+        """This is a copy of the position."""
+        state = self._episode.state(0)
+        earlier_returns = (state.returns() - self._episode.report.rewards[0]).tolist()
+        return State(self.game, *state.internal, _earlier_returns=earlier_returns)
 
     def game_record(self, *, previous: bool = False) -> GameRecord:
-        """This episode so far, or the one before. It needs `record=True`."""
-        return record_from(self._episode.logbook, self.game, 0, previous)
+        """Return this episode so far, or with `previous` the one before. It needs `record=True`."""
+        return self._episode.record(0, previous)
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start a game. `options={"state": ...}` starts it from a State or its text."""
-        self._episode.start(seed, options.get("state") if options else None)
+        """Start the first episode of a `seed`, or without one the next episode of the last seed.
+
+        `options` may have a "state" to start from, as a State or its text.
+        """
+        was_paid = self._episode.begin(seed, options.get("state") if options else None)
         names = self._names
         self.agents = list(names)
         self.rewards = dict.fromkeys(names, 0.0)
@@ -89,66 +117,72 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         self.terminations = dict.fromkeys(names, False)
         self.truncations = dict.fromkeys(names, False)
         self.infos: dict[str, dict[str, Any]] = {name: {} for name in names}
-        self.agent_selection = names[0]
         self._skip_agent_selection = None
-        self._report()
-        if self.render_mode is not None:
-            self._watch(None)
+        self._report(was_paid, None)
 
     def step(self, action: Any) -> None:
+        """Play the selected agent's `action`. Once the game is over, each agent steps with None."""
         episode = self._episode
-        if episode.player is None or episode.player == TERMINAL:
+        if not episode.has_begun or episode.players[0] == TERMINAL:
             self._retire_agent(action)
             return
-        if not episode.step(action):
+        was_paid = episode.step(action)
+        if was_paid is None:
             if self.on_illegal == "raise":
-                raise episode.live_state()._illegal(action)
-            episode.forfeit()
+                raise illegal_action(episode.state(0), action)
+            episode.forfeit(episode.everyone)
+            was_paid = True
         self._cumulative_rewards[self.agent_selection] = 0.0
-        self._report()
-        if self.render_mode is not None:
-            self._watch(action)
+        self._report(was_paid, action)
 
-    def _report(self) -> None:
-        """Bring PettingZoo's attributes up to date with the episode."""
-        episode = self._episode
-        if episode.was_paid or self._rewards_are_stale:
-            self._rewards_are_stale = episode.was_paid
-            self.rewards = dict(zip(self._names, episode.rewards.tolist(), strict=True))
+    def _report(self, was_paid: bool, action: Any) -> None:
+        """Bring PettingZoo's attributes, and any picture, up to date with the episode."""
+        episode, names = self._episode, self._names
+        if was_paid or self._rewards_are_stale:
+            self._rewards_are_stale = was_paid
+            self.rewards = dict(zip(names, episode.report.rewards[0].tolist(), strict=True))
             self._accumulate_rewards()
-        if episode.player == TERMINAL:
-            over = self.truncations if episode.live_state().is_truncated() else self.terminations
-            info = episode.final_info()
-            for name in self._names:
+        player = episode.players[0]
+        if player == TERMINAL:
+            over = self.truncations if episode.report.truncated[0] else self.terminations
+            info = self.game.internal.definition.final_info(episode.games.states[0])
+            for name in names:
                 over[name] = True
-                self.infos[name] = dict(info)
-            self.agent_selection = self._names[0]
-        else:
-            self.agent_selection = self._names[episode.player]  # type: ignore[index]
-
-    def _watch(self, action: Any) -> None:
-        self._viewer.note(0, self.game_state, action)
-        if self.render_mode == "human":
-            self.render()
+                self.infos[name] = {"scores": episode.report.final_scores[0].tolist(), **info}
+        self.agent_selection = names[0 if player == TERMINAL else player]
+        if self.render_mode is not None:
+            self._viewer.note(0, self.game_state, action)
+            if self.render_mode == "human":
+                self.render()
 
     def _retire_agent(self, action: Any) -> None:
-        state = self._episode.live_state()
+        self._episode.require_reset()
         if not self.agents:
             raise RuntimeError("the episode is over: call reset()")
         if action is not None:
-            raise state._refusal(f"{self.agent_selection} can only step with None, not {action!r}")
+            cause = f"{self.agent_selection} can only step with None, not {action!r}"
+            raise refusal(self.game_state, cause)
         self._was_dead_step(None)
 
     def observe(self, agent: str) -> dict[str, NDArray[np.int8]]:
+        """Return the `agent`'s `[size]` "observation" and `[actions]` "action_mask" as new arrays.
+
+        The mask is all zeros unless the agent is to move.
+        """
         episode, seat = self._episode, self._seat(agent)
-        if seat == episode.player:
+        if episode.has_begun and seat == episode.players[0]:
             return {"observation": episode.observation.copy(), "action_mask": episode.mask.copy()}
+        episode.require_reset()
         return {
-            "observation": episode.live_state().observation(seat),
+            "observation": State(self.game, episode.games.states).observation(seat),
             "action_mask": np.zeros(len(episode.mask), np.int8),
         }
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+        """Return the selected agent's observation, reward, termination, truncation and info.
+
+        The observation is None unless `observe` is true.
+        """
         if not self.agents:
             self._retire_agent(None)  # raises, and says whether the episode has begun
         agent = self.agent_selection
@@ -161,7 +195,8 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
         )
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
-        self._episode.live_state()  # raises before reset()
+        """Give the agent who is to step, until the episode is over or after `max_iter` steps."""
+        self._episode.require_reset()
         return self._selected_agents(max_iter)
 
     def _selected_agents(self, max_iter: int) -> Iterator[str]:
@@ -170,15 +205,15 @@ class AECEnv(pettingzoo.AECEnv):  # type: ignore[misc]
             yield self.agent_selection
 
     def state(self) -> NDArray[np.int8]:
-        """Player 0's observation. No player has a secret, so that is the whole position."""
-        return self._episode.live_state().observation(0)
+        """Return player 0's `[size]` observation, which is the whole position."""
+        return self._episode.state(0).observation(0)
 
     def render(self) -> Any:
-        return self._viewer.show([self._episode.live_state()], self.render_mode, self.metadata)[0]
+        """Return the position as text or as a `[height, width, 3]` array, or show it."""
+        return self._viewer.show([self._episode.state(0)], self.render_mode, self.metadata)[0]
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._viewer.close()
 
-    def __copy__(self) -> "AECEnv":
-        """A shallow copy would share the position, so that each would corrupt the other."""
-        return copy.deepcopy(self)
+    __copy__ = copy.deepcopy  # two environments that shared a position would corrupt each other

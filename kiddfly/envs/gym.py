@@ -1,32 +1,40 @@
 """Any game as a Gymnasium environment: one learner, whose opponents are part of the world."""
 
 import copy
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.envs import spaces
-from kiddfly.envs.logbook import record_from
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
 from kiddfly.game import Game, as_game
 from kiddfly.policies import Policy
 from kiddfly.records import GameRecord
-from kiddfly.state import State
+from kiddfly.state import State, illegal_action
 from kiddfly.support.checks import as_integer
+from kiddfly.support.pickling import Pickled
 
-_THE_GAME = np.zeros(1, np.int64)
 _LIVE = np.ones(1, np.bool_)
 
 
-class GymEnv(gymnasium.Env[NDArray[np.int8], int]):
-    """`opponent` is a policy or its name, and plays all other seats. `seat` is one, or "random".
+class GymEnv(Pickled, gymnasium.Env[NDArray[np.int8], int]):
+    """This is a Gymnasium environment, in which one learner plays a game against a policy.
 
-    Other keywords are the game's options.
+    Args:
+        game: A Game or a game's id.
+        opponent: A policy or its name. It plays all the other seats.
+        seat: The learner's seat, or "random" to draw one for each episode.
+        on_illegal: "raise" refuses an illegal action, and "forfeit" makes it lose the game.
+        render_mode: "ansi", "rgb_array", "human" or None.
+        record: Whether to keep what `game_record` needs.
+        options: The game's options.
     """
 
+    _pickle_keys: ClassVar[Mapping[str, str]] = {"_versus": "versus", "_viewer": "viewer"}
     metadata = render_metadata()  # `gymnasium.make` reads it before there is a game
 
     def __init__(
@@ -50,15 +58,18 @@ class GymEnv(gymnasium.Env[NDArray[np.int8], int]):
 
     @property
     def game_state(self) -> State:
-        """A copy of the position."""
+        """This is a copy of the position."""
         return self._versus.state(0)
 
     def game_record(self, *, previous: bool = False) -> GameRecord:
-        """This episode so far, or the one before. It needs `record=True`."""
-        return record_from(self._versus.logbook, self.game, 0, previous)
+        """Return this episode so far, or with `previous` the one before. It needs `record=True`."""
+        return self._versus.record(0, previous)
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """The legal actions. Once the game is over it is all true, so a softmax stays defined."""
+        """Return the legal actions as an `[actions]` mask.
+
+        Once the game is over it is all true, so that a masked softmax stays defined.
+        """
         self._versus.require_reset()
         mask: NDArray[np.bool_] = self._versus.masks[0].astype(np.bool_)
         return mask
@@ -66,12 +77,24 @@ class GymEnv(gymnasium.Env[NDArray[np.int8], int]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[np.int8], dict[str, Any]]:
+        """Begin an episode, and return the learner's first `[size]` observation and an info.
+
+        Without a `seed`, it is the next episode of the last seed. `options` may have a "state" to
+        start from, as a State or its text.
+        """
         with self._versus.all_or_nothing(always=True):
-            self._versus.reset(_THE_GAME, [seed], options.get("state") if options else None)
+            self._versus.reset(
+                self._versus.everyone, [seed], options.get("state") if options else None
+            )
         super().reset(seed=None if seed is None else int(seed))
         return self._shown(None)
 
     def step(self, action: Any) -> tuple[NDArray[np.int8], float, bool, bool, dict[str, Any]]:
+        """Play the learner's `action`, and then the opponents' until the learner is to move.
+
+        It returns the `[size]` observation, the reward, termination, truncation and an info. The
+        info has the "action_mask" and the "seat", and at the end the "scores".
+        """
         versus = self._versus
         versus.require_reset()
         if versus.over[0]:
@@ -79,25 +102,19 @@ class GymEnv(gymnasium.Env[NDArray[np.int8], int]):
         number = as_integer(action)
         if number is None or not (0 <= number < versus.masks.shape[1] and versus.masks[0, number]):
             if not versus.forfeits:
-                raise self.game_state._illegal(action)
+                raise illegal_action(self.game_state, action)
             number = -1
         with versus.all_or_nothing():
             reward = versus.step(np.array([number], np.int64), _LIVE)
         observation, info = self._shown(number)
-        truncated = bool(versus.truncated[0])
-        return (
-            observation,
-            float(reward[0]),
-            bool(versus.over[0]) and not truncated,
-            truncated,
-            info,
-        )
+        terminated, truncated = versus.report.terminated.item(), versus.report.truncated.item()
+        return observation, reward.item(), terminated, truncated, info
 
     def _shown(self, action: int | None) -> tuple[NDArray[np.int8], dict[str, Any]]:
         versus = self._versus
         info = {"action_mask": versus.masks[0].copy(), "seat": int(versus.seats[0])}
         if versus.over[0]:
-            info["scores"] = versus.scores[0].copy()
+            info["scores"] = versus.report.final_scores[0].copy()
         if self.render_mode is not None:
             self._viewer.note(0, self.game_state, action)
         if self.render_mode == "human":
@@ -105,11 +122,11 @@ class GymEnv(gymnasium.Env[NDArray[np.int8], int]):
         return versus.observations[0].copy(), info
 
     def render(self) -> Any:
+        """Return the position as text or as a `[height, width, 3]` array, or show it."""
         return self._viewer.show([self.game_state], self.render_mode, self.metadata)[0]
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._viewer.close()
 
-    def __copy__(self) -> Self:
-        """A shallow copy would share the games, so that each would corrupt the other."""
-        return copy.deepcopy(self)
+    __copy__ = copy.deepcopy  # two environments that shared games would corrupt each other

@@ -1,8 +1,8 @@
 """Many games of one learner against opponents, as a native Gymnasium VectorEnv."""
 
 import copy
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
@@ -10,7 +10,6 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from kiddfly.envs import spaces
-from kiddfly.envs.logbook import record_from
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import InputError
@@ -20,11 +19,18 @@ from kiddfly.records import GameRecord
 from kiddfly.state import State
 from kiddfly.support.arrays import action_array, chosen_indices
 from kiddfly.support.checks import whole_number
+from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
 
 
-class GymVectorEnv(VectorEnv[Any, Any, Any]):
-    """It plays just as a `SyncVectorEnv` of `GymEnv`s would, and takes the same keywords."""
+class GymVectorEnv(Pickled, VectorEnv[Any, Any, Any]):
+    """This Gymnasium VectorEnv plays many games just as a `SyncVectorEnv` of `GymEnv`s would.
+
+    It has `num_envs` games, n, and `autoreset_mode` is one of Gymnasium's. `game`, `opponent`,
+    `seat`, `on_illegal`, `render_mode`, `record` and the game's `options` are as for `GymEnv`.
+    """
+
+    _pickle_keys: ClassVar[Mapping[str, str]] = {"_versus": "versus", "_viewer": "viewer"}
 
     def __init__(
         self,
@@ -41,7 +47,7 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
     ) -> None:
         self.game = as_game(game, **options)
         self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, record)
-        self.num_envs = len(self._versus.states)
+        self.num_envs = len(self._versus.everyone)
         try:
             self.autoreset_mode = AutoresetMode(autoreset_mode)
         except ValueError:
@@ -57,15 +63,18 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
 
     @property
     def game_states(self) -> list[State]:
-        """Copies of the positions."""
+        """These are copies of the positions."""
         return [self._versus.state(index) for index in range(self.num_envs)]
 
     def game_record(self, index: int, *, previous: bool = False) -> GameRecord:
-        """A place's episode so far, or the one before. It needs `record=True`."""
-        return record_from(self._versus.logbook, self.game, index, previous)
+        """Return the episode so far in place `index`, or with `previous` the one before.
+
+        It needs `record=True`.
+        """
+        return self._versus.record(index, previous)
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """[num_envs, actions]. A finished game's row is all true: its next action is ignored."""
+        """Return the `[n, actions]` masks. A finished game's is all true, as it ignores actions."""
         self._versus.require_reset()
         return self._versus.masks.astype(np.bool_)
 
@@ -75,7 +84,11 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[NDArray[np.int8], dict[str, Any]]:
-        """Game i gets seed + i. The options are `reset_mask` and `state`."""
+        """Begin episodes, and return the `[n, size]` observations and an info.
+
+        Game i gets `seed` + i, or item i of a list of seeds. `options` may have a "reset_mask" of
+        the games to reset, and a "state" for them to start from.
+        """
         options = options or {}
         if np.asarray(options.get("reset_mask", True)).dtype != np.bool_:
             raise InputError("reset_mask must be an array of booleans")
@@ -104,6 +117,7 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
         return list(seed)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        """Play the learner's `[n]` `actions`, and return what `GymEnv.step` does, for each game."""
         versus, final = self._versus, {}
         versus.require_reset()
         was_over = versus.over
@@ -113,7 +127,7 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
         with versus.all_or_nothing():
             rewards = versus.step(actions, ~was_over)
             ended = versus.over & ~was_over
-            truncated = ended & versus.truncated
+            truncated = ended & versus.report.truncated
             restarting = ended if self.autoreset_mode == AutoresetMode.SAME_STEP else was_over
             if restarting.any():
                 if restarting is ended:
@@ -141,8 +155,8 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
         versus, info = self._versus, {}
         columns: list[tuple[str, NDArray[Any], NDArray[np.bool_]]] = [
             ("action_mask", versus.masks, rows),
-            ("seat", versus.seats, rows),
-            ("scores", versus.scores, rows & versus.over),
+            ("seat", versus.seats.astype(np.int64), rows),
+            ("scores", versus.report.final_scores, rows & versus.over),
         ]
         for key, values, present in columns:
             if present.any():
@@ -156,12 +170,12 @@ class GymVectorEnv(VectorEnv[Any, Any, Any]):
         return self._versus.observations.copy(), self._info(rows)
 
     def render(self) -> tuple[Any, ...]:
+        """Return what `GymEnv.render` does, for each game."""
         return self._viewer.show(self.game_states, self.render_mode, self.metadata)
 
     def close_extras(self, **settings: Any) -> None:
+        """Close the window, if there is one. Any `settings` are ignored."""
         if hasattr(self, "_viewer"):  # Gymnasium closes even one whose arguments were refused
             self._viewer.close()
 
-    def __copy__(self) -> Self:
-        """A shallow copy would share the games, so that each would corrupt the other."""
-        return copy.deepcopy(self)
+    __copy__ = copy.deepcopy  # two environments that shared games would corrupt each other

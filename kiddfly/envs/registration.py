@@ -19,13 +19,18 @@ def make_aec(
     record: bool = False,
     **options: Any,
 ) -> AECEnv:
-    """A PettingZoo environment from a game's id and options."""
+    """Return a PettingZoo environment for `game_id` with these `options`.
+
+    `render_mode`, `on_illegal` and `record` are as for `AECEnv`.
+    """
     return AECEnv(load_game(game_id, **options), render_mode, on_illegal, record=record)
 
 
 def register_environments(namespace: str, game_id: str) -> None:
-    """Register `my_game_v0` as `namespace/MyGame-v0` with Gymnasium, and as
-    `namespace/my_game-v0` with PettingZoo if that has a registry.
+    """Make `game_id` known to Gymnasium and PettingZoo, inside a `namespace`.
+
+    `my_game_v0` becomes `namespace/MyGame-v0` for Gymnasium, and `namespace/my_game-v0` for
+    PettingZoo if that has a registry.
     """
     name, _, version = game_id.rpartition("_")
     aec_id = f"{namespace}/{name}-{version}"

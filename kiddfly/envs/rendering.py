@@ -1,7 +1,7 @@
 """The render modes that all adapters share."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -10,6 +10,7 @@ from kiddfly.game import Game
 from kiddfly.records import step_text
 from kiddfly.state import State, has_pillow
 from kiddfly.support.checks import as_integer, missing_extra, one_of
+from kiddfly.support.pickling import Pickled
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -20,14 +21,14 @@ _MOST_IN_A_WINDOW = 4
 
 
 def render_metadata(game: Game | None = None) -> dict[str, Any]:
-    can_draw = has_pillow() and (game is None or game._definition.has_drawing())
+    can_draw = has_pillow() and (game is None or game.internal.definition.has_drawing())
     return {"render_modes": ["ansi", "human", *["rgb_array"] * can_draw], "render_fps": 2}
 
 
 def checked_render_mode(game: Game, mode: str | None) -> str | None:
     if mode is None:
         return None
-    if mode == "rgb_array" and game._definition.has_drawing() and not has_pillow():
+    if mode == "rgb_array" and game.internal.definition.has_drawing() and not has_pillow():
         raise missing_extra("draw", 'render_mode="rgb_array"')
     return one_of("render_mode", mode, render_metadata(game)["render_modes"])
 
@@ -40,18 +41,20 @@ class Step(NamedTuple):
     caption: str = ""
 
 
-class Viewer:
+class Viewer(Pickled):
     """Shows an environment's games. A State has no history, so the last steps are kept here."""
+
+    _pickle_keys: ClassVar[Mapping[str, str]] = {"_steps": "steps"}
+    _window: "Window | None" = None
+    _prints = False
 
     def __init__(self) -> None:
         self._steps: dict[int, Step] = {}
-        self._window: Window | None = None
-        self._prints = False
 
     def note(self, index: int, state: State, action: Any) -> None:
         """Take in a game's new position, and the action that led to it: None at the start."""
         last = self._steps.get(index)
-        if action is None or last is None or state._forfeiter is not None:
+        if action is None or last is None or state.internal.forfeiter is not None:
             self._steps[index] = Step(state)
         else:
             text = step_text(state.game, last.state.current_player(), as_integer(action))
@@ -81,7 +84,7 @@ class Viewer:
 
     def _can_use_window(self, game: Game) -> bool:
         if self._window is None and not self._prints:
-            self._prints = not (game._definition.has_drawing() and _has_display())
+            self._prints = not (game.internal.definition.has_drawing() and _has_display())
         return not self._prints
 
     def _show_in_window(self, states: Sequence[State], seconds: float) -> None:
@@ -91,7 +94,7 @@ class Viewer:
             return  # its user closed it, and play goes on unseen
         sheet = side_by_side([self._picture(*each) for each in enumerate(states)])
         if self._window is None:
-            self._window = Window(states[0].game._definition.title, sheet.size)
+            self._window = Window(states[0].game.internal.definition.title, sheet.size)
         self._window.show(sheet, seconds)
 
     def close(self) -> None:
@@ -99,8 +102,8 @@ class Viewer:
             self._window.close()
         self._window = None
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {"_steps": self._steps, "_window": None, "_prints": False}
+    def _to_pickle(self) -> dict[str, Any]:
+        return {"steps": self._steps}
 
 
 def _has_display() -> bool:

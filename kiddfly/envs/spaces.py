@@ -1,23 +1,15 @@
 """The Gymnasium spaces of a game."""
 
-import math
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from numpy.typing import NDArray
 
 from kiddfly.game import Game
 
 
-def observation_highs(game: Game) -> NDArray[np.int8]:
-    parts = game._rules.observation
-    highs = np.array([part.high for part in parts], np.int8)
-    return np.repeat(highs, [math.prod(part.shape) for part in parts])
-
-
 def observation_box(game: Game) -> spaces.Space[Any]:
-    return spaces.Box(0, observation_highs(game), dtype=np.int8)
+    return spaces.Box(0, game.internal.observation_highs(), dtype=np.int8)
 
 
 def masked_observation_space(game: Game) -> spaces.Dict:

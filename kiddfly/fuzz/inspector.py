@@ -8,9 +8,16 @@ import numpy as np
 
 from kiddfly.engine.kernels import kernel
 from kiddfly.engine.rules import CHANCE
-from kiddfly.envs.spaces import observation_highs
 from kiddfly.errors import InputError
-from kiddfly.fuzz.kernel import DECISIONS, FAULTS, PROGRESS, play_checked, probe_bounds
+from kiddfly.fuzz.kernel import (
+    DECISIONS,
+    FAULTS,
+    PROGRESS,
+    Scratch,
+    Tracks,
+    play_checked,
+    probe_bounds,
+)
 from kiddfly.fuzz.oracles import Finding, Invariant, Reference, follow
 from kiddfly.game import Game
 from kiddfly.records import GameRecord, step_text
@@ -27,7 +34,7 @@ _NO_HINTS = np.zeros(0, np.int64)
 
 def require_bounds_checks(game: Game) -> None:
     try:
-        kernel(game._rules, probe_bounds, checked=True)(np.zeros(2, np.int64)[:1], 1)
+        kernel(game.internal.rules, probe_bounds, checked=True)(np.zeros(2, np.int64)[:1], 1)
     except IndexError:
         return
     raise InputError("bounds checks cannot be turned on while NUMBA_BOUNDSCHECK is 0; unset it")
@@ -45,26 +52,21 @@ class Inspector:
     ) -> None:
         self.game = game
         self._oracles = (invariant, new_reference)
-        self._play: Any = kernel(game._rules, play_checked, threads=True, checked=checked)
+        self._play: Any = kernel(game.internal.rules, play_checked, threads=True, checked=checked)
         self.tallies = np.zeros((2, DECISIONS + 1), np.int64)
         self._progress = np.zeros(1, PROGRESS)
         self._trace = np.zeros(_FIRST_TRACE_LENGTH, np.int64)
-        views = aligned_records(1, game._rules.view_dtype)
+        views = aligned_records(1, game.internal.rules.view_dtype)
         highs = aligned_records(views.itemsize, np.dtype(np.uint8))
-        highs[:] = observation_highs(game)
-        self._buffers = (
-            *(
-                aligned_records(3, game._rules.state_dtype),
-                game._tables,
-                views,
-                views.view(np.uint8),
-            ),
-            *(highs, np.zeros(game.num_players)),
-            *(
-                np.zeros(game.num_distinct_actions(), np.int64),
-                np.zeros((2, _MEMO_LENGTH), np.int64),
-            ),
-            *(self.tallies, self._progress),
+        highs[:] = game.internal.observation_highs()
+        self._scratch = Scratch(
+            states=aligned_records(3, game.internal.rules.state_dtype),
+            views=views,
+            view_bytes=views.view(np.uint8),
+            highs=highs,
+            returns=np.zeros(game.num_players),
+            weights=np.zeros(game.num_distinct_actions(), np.int64),
+            memo=np.zeros((2, _MEMO_LENGTH), np.int64),
         )
         self._steps, self._is_over, self.ending = 0, False, 0
 
@@ -87,9 +89,13 @@ class Inspector:
             self.tallies[:] = tallies
 
     def _attempt(self, seed: int, game_index: int, hints: Any, limit: int) -> Finding | None:
-        found_by, cause, rules = "invariants", "", self.game._rules
+        found_by, cause, rules = "invariants", "", self.game.internal.rules
+        tables, tracks = (
+            self.game.internal.tables,
+            Tracks(self._trace[:limit], self._progress, self.tallies),
+        )
         try:
-            if fault := self._play(*self._buffers, self._trace[:limit], hints, seed, game_index):
+            if fault := self._play(tables, self._scratch, tracks, hints, seed, game_index):
                 cause = FAULTS.get(fault) or rules.problems.get(fault, f"check gave {fault}")
         except IndexError:
             found_by, cause = "bounds check", "an array index is out of bounds"

@@ -4,21 +4,14 @@ A game is kept as a **trace**: an action as itself, and a chance outcome as its 
 """
 
 from enum import IntEnum
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from kiddfly.engine import play
-from kiddfly.engine.bits import (
-    WORD_BITS,
-    copy_into,
-    count_bits,
-    fill_bytes,
-    lowest_bit,
-    same_bytes,
-    without_lowest_bit,
-)
+from kiddfly.engine.bits import WORD_BITS, count_bits, lowest_bit, without_lowest_bit
 from kiddfly.engine.kernels import (
+    Bytes,
     Floats,
     IntegerRows,
     Integers,
@@ -26,8 +19,8 @@ from kiddfly.engine.kernels import (
     Tables,
     Unsigned,
     Views,
-    array_of,
 )
+from kiddfly.engine.memory import copy_into, fill_bytes, same_bytes
 from kiddfly.engine.rules import CHANCE, TERMINAL, Record, record_dtype, rules, when
 from kiddfly.engine.specialise import compiled, compiled_once
 from kiddfly.engine.streams import Stream, draw, episode_streams
@@ -75,8 +68,26 @@ _TOLERANCE = 1e-9
 _USED = np.iinfo(np.int64).min
 
 PROGRESS = record_dtype(("steps", np.int64), ("ending", np.int64), ("is_over", np.bool_))
-Progress = Annotated[Any, array_of(PROGRESS)]
-Bytes = Annotated[Any, array_of(np.uint8)]
+
+
+class Scratch(NamedTuple):
+    states: States
+    """The position, the one before it, and a copy of that on which `spot` may write."""
+    views: Views
+    view_bytes: Bytes
+    highs: Bytes
+    returns: Floats
+    weights: Integers
+    memo: IntegerRows
+
+
+class Tracks(NamedTuple):
+    """What a game leaves behind."""
+
+    trace: Integers
+    progress: Annotated[Any, PROGRESS, 1]
+    """It is always current, so that it still tells the step if a bounds check raises."""
+    tallies: IntegerRows
 
 
 @compiled
@@ -199,11 +210,7 @@ def _take_hint(state: Record, table: Record, hints: Any, first: int) -> int:
         hint: int = hints[index]
         if hint == _USED or (hint < 0) != is_chance:
             continue
-        if (
-            play.is_possible_outcome(state, table, ~hint)
-            if is_chance
-            else play.is_legal(state, table, hint)
-        ):
+        if play.is_possible_move(state, table, max(hint, ~hint)):
             hints[index] = _USED
             return hint
     return _USED
@@ -224,17 +231,9 @@ def _play_step(
 
 
 def play_checked(
-    states: States,
     tables: Tables,
-    views: Views,
-    values: Bytes,
-    highs: Bytes,
-    returns: Floats,
-    weights: Integers,
-    memo: IntegerRows,
-    tallies: IntegerRows,
-    progress: Progress,
-    trace: Integers,
+    scratch: Scratch,
+    tracks: Tracks,
     hints: Integers,
     seed: Unsigned,
     game_index: int,
@@ -242,8 +241,9 @@ def play_checked(
     """Play one game until it ends, breaks an invariant or fills `trace`. Returns the fault.
 
     It follows `hints` as far as they can be played, which is how a failure is replayed and shrunk.
-    `progress` is always current, so that it still tells the step if a bounds check raises.
     """
+    states, views, values, highs, returns, weights, memo = scratch
+    trace, progress, tallies = tracks
     state, spare, table, done = states[0], states[1], tables[0], progress[0]
     chance, choices, _ = episode_streams(seed, game_index, 0)
     style, first_hint = style_of(game_index), 0
@@ -275,8 +275,8 @@ def play_checked(
         for _ in range(tries if hint == _USED and player != CHANCE else 1):
             step = hint
             if hint == _USED and player == CHANCE:
-                ticket, chance = draw(chance, rules.count_tickets(spare, table))
-                step = ~rules.ticket_outcome(spare, table, ticket)
+                outcome, chance = play.draw_outcome(spare, table, chance)
+                step = ~outcome
             elif hint == _USED:
                 step, choices = _weighted_action(spare, table, weights, choices)
             trace[done.steps - 1] = step

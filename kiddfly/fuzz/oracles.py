@@ -12,7 +12,7 @@ from kiddfly.state import State
 
 
 class Reference(Protocol):
-    """Another implementation of a game, at its start. It speaks in the text of actions.
+    """A reference is another implementation of a game, at its start. It takes actions as text.
 
     If it also has `scores()`, those are compared. If it has `compare(state)`, that is called with
     each State, and may raise or return False.
@@ -20,19 +20,23 @@ class Reference(Protocol):
 
     @property
     def player(self) -> int | str | None:
-        """A seat, "chance", or None once the game is over."""
+        """This is the seat to move, or "chance", or None once the game is over."""
 
     @property
-    def truncated(self) -> bool: ...
+    def truncated(self) -> bool:
+        """This says whether the game was stopped by its limit."""
 
-    def legal(self) -> Iterable[str]: ...
+    def legal(self) -> Iterable[str]:
+        """Return the texts of the legal actions."""
 
     def chance(self) -> Mapping[str, Any]:
-        """Each outcome's probability."""
+        """Return each possible outcome's probability, by its text."""
 
-    def apply(self, text: str) -> None: ...
+    def apply(self, text: str) -> None:
+        """Play the action or chance outcome with this `text`."""
 
-    def returns(self) -> Sequence[float]: ...
+    def returns(self) -> Sequence[float]:
+        """Return each seat's return, once the game is over."""
 
 
 Invariant = Callable[[State], Any]
@@ -82,7 +86,7 @@ def _compare(state: State, reference: Any) -> None:
     actor = {CHANCE: "chance", TERMINAL: None}.get(player, player)
     _expect_same("the players to act", actor, reference.player)
     if player == CHANCE:
-        texts, theirs = state.game._outcome_texts, reference.chance()
+        texts, theirs = state.game.internal.outcome_texts, reference.chance()
         ours = {texts[outcome]: odds for outcome, odds in state.chance_outcomes()}
         _expect_same_texts("the chance outcomes", ours, theirs)
         _expect_close("the odds", list(ours.values()), [float(theirs[text]) for text in ours])
@@ -90,7 +94,7 @@ def _compare(state: State, reference: Any) -> None:
         _expect_same("the truncation flags", state.is_truncated(), bool(reference.truncated))
         _expect_close("the returns", state.returns(), reference.returns())
     else:
-        legal = [state.game._action_texts[action] for action in state.legal_actions()]
+        legal = [state.game.internal.action_texts[action] for action in state.legal_actions()]
         _expect_same_texts("the legal actions", legal, reference.legal())
     if hasattr(reference, "scores"):
         _expect_same("the scores", state.scores(), list(reference.scores()))

@@ -20,6 +20,7 @@ from kiddfly.game import Game, as_game
 from kiddfly.records import GameRecord
 from kiddfly.support.checks import whole_number
 from kiddfly.support.parallel import Stop, run_jobs
+from kiddfly.support.pickling import Pickled
 
 DEFAULT_GAMES = 10_000
 # A job is also the unit in which `vary` draws a setup. Python's checks are some 50 times slower.
@@ -27,29 +28,46 @@ _GAMES_PER_JOB, _GAMES_PER_JOB_IN_PYTHON = 100, 4
 
 
 class Reached(NamedTuple):
-    """A count in the games of uniform play, and in those with random action weights."""
+    """This counts something in the games of `uniform` play, and in those of `weighted` play."""
 
     uniform: int
     weighted: int
 
 
 @dataclass(frozen=True)
-class Failure:
+class Failure(Pickled):
+    """This is a game in which a check failed.
+
+    Attributes:
+        found_by: "invariants", "bounds check", "reference" or "your invariant".
+        message: What was wrong.
+        game_index: The number of the game in its run.
+        original_steps: How long the game was before it was shrunk.
+        record: The shrunk game. Its last step is the one after which the check fails.
+    """
+
     found_by: str
-    """One of: invariants, bounds check, reference, your invariant."""
     message: str
     game_index: int
     original_steps: int
     record: GameRecord
-    """The shrunk game. Its last step is the one after which the check fails."""
 
 
 @dataclass(frozen=True)
-class FuzzReport:
+class FuzzReport(Pickled):
+    """This is what `fuzz` found.
+
+    Attributes:
+        games: How many games were played.
+        decisions: How many decisions were checked.
+        coverage: How often each named situation and each ending came about.
+        seconds: The wall time, without any compilation.
+        failure: The first game that failed, or None.
+    """
+
     games: int
     decisions: Reached
     coverage: Mapping[str, Reached]
-    """How often each named situation and each ending came about."""
     seconds: float
     failure: Failure | None
 
@@ -74,7 +92,7 @@ class _Outcome:
 
 def _run_job(job: _Job) -> _Outcome:
     inspector, outcome = Inspector(job.game, job.checked, job.invariant, job.reference), _Outcome()
-    rules, finding = job.game._rules, None
+    rules, finding = job.game.internal.rules, None
     for index in job.games:
         if job.stop.is_set():
             break
@@ -96,7 +114,7 @@ def _run_job(job: _Job) -> _Outcome:
 def _changed_options(game: Game | str) -> dict[str, Any]:
     if not isinstance(game, Game):
         return {}
-    defaults = Game(type(game._definition), {}).options
+    defaults = Game(type(game.internal.definition), {}).options
     return {name: value for name, value in game.options.items() if value != defaults[name]}
 
 
@@ -115,12 +133,23 @@ def fuzz(
     ray: str | bool = False,
     progress: Callable[[int], None] | None = None,
 ) -> FuzzReport:
-    """Play checked games until `games` are done, `seconds` have passed, or one fails.
+    """Play random games with every check on, until a limit is reached or a game fails.
 
-    With neither limit it plays 10,000. `vary` draws at random every option that is not in
-    `options` and that the Game has at its default.
-    `reference` makes a `Reference` from a Game. Apart from where `seconds` cuts it off,
-    the result is the same for any number of threads.
+    Apart from where `seconds` cuts it off, the result is the same for any number of threads.
+
+    Args:
+        game: A Game or a game's id.
+        games: How many to play at most. With neither limit it is 10,000.
+        seconds: How long to play at most.
+        seed: It decides the games.
+        threads: How many threads, or processes of a local Ray, play at once.
+        options: The game's options.
+        checked: Whether to check every array index in compiled code.
+        vary: Whether to draw the options that are not in `options` and are at their defaults.
+        invariant: It is called with every State, and fails by raising or by returning False.
+        reference: It makes a `Reference` from a Game, with which every step is compared.
+        ray: True for a Ray on this machine, or a cluster's address.
+        progress: It is called now and then with the number of games finished.
     """
     fixed = {**_changed_options(game), **(options or {})}
     game, seed = as_game(game, **fixed), checked_seed(seed)
@@ -141,15 +170,8 @@ def fuzz(
         size = _GAMES_PER_JOB_IN_PYTHON if invariant or reference else _GAMES_PER_JOB
         for first in itertools.takewhile(lambda first: first < games, itertools.count(0, size)):
             setup = varied_game(game.id, fixed, random.Random(f"{seed} {first}")) if vary else game
-            yield _Job(
-                setup,
-                seed,
-                range(first, min(first + size, games)),
-                checked,
-                invariant,
-                reference,
-                stop,
-            )
+            span = range(first, min(first + size, games))
+            yield _Job(setup, seed, span, checked, invariant, reference, stop)
 
     total = _Outcome()
     with closing(run_jobs(_run_job, jobs(), threads, ray, stop.set)) as outcomes:
@@ -165,7 +187,7 @@ def fuzz(
     def reached(name: str) -> Reached:
         return Reached(total.counts[name, UNIFORM], total.counts[name, WEIGHTED])
 
-    rules = game._rules
+    rules = game.internal.rules
     names = [*rules.situations.values(), *[f"ending: {name}" for name in rules.endings.values()]]
     coverage = {name: reached(name) for name in names}
     return FuzzReport(

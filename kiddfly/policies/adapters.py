@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from kiddfly.policies.decisions import Decisions
+from kiddfly.support.pickling import Pickled
 
 
 @dataclass(frozen=True)
-class _OneAtATime:
+class _OneAtATime(Pickled):
     function: Callable[..., Any]
     takes_state: bool
     takes_seed: bool
@@ -27,10 +28,13 @@ class _OneAtATime:
 
 
 def from_state_function(function: Callable[..., Any], *, seeded: bool = False) -> _OneAtATime:
-    """A policy from `function(state)`, or with `seeded`, from `function(state, seed)`."""
+    """Return a policy that calls `function(state)`, or with `seeded`, `function(state, seed)`."""
     return _OneAtATime(function, takes_state=True, takes_seed=seeded)
 
 
 def from_observation_function(function: Callable[..., Any], *, seeded: bool = False) -> _OneAtATime:
-    """A policy from `function(observation, action_mask)`; with `seeded`, a seed comes third."""
+    """Return a policy that calls `function(observation, action_mask)` for each decision.
+
+    Their shapes are `[size]` and `[actions]`. With `seeded`, a seed comes third.
+    """
     return _OneAtATime(function, takes_state=False, takes_seed=seeded)

@@ -1,65 +1,95 @@
 """A built-in policy, callable like any other."""
 
-import importlib
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.engine.kernels import Integers, Nodes, Seeds, States, Tables, kernel, plug_in
+from kiddfly.engine import uniform
+from kiddfly.engine.kernels import (
+    Flags,
+    FloatRows,
+    Floats,
+    Integers,
+    Seeds,
+    States,
+    Tables,
+    Workspace,
+    kernel,
+    plug_in,
+)
 from kiddfly.game import Game
+from kiddfly.policies.bots import alphabeta, greedy, mcts
 from kiddfly.policies.decisions import Decisions
 from kiddfly.support.arrays import integers
+from kiddfly.support.pickling import Pickled
 
-Workspace: TypeAlias = tuple[int, NDArray[Any], NDArray[Any]]
-
+_MODULES = {"uniform": uniform, "greedy": greedy, "mcts": mcts, "alphabeta": alphabeta}
 # Compiled code cannot be interrupted, so a long search comes back to Python about this often.
 _NODES_PER_CALL = 1_000_000
 
 
+class Choices(NamedTuple):
+    """What a bot found, with a row for each decision."""
+
+    action: Integers
+    action_weights: FloatRows
+    """`[n, actions]`: how much it favours each. A row sums to 1."""
+    value: Floats
+    """The likely return of the player to move, or NaN from a bot that has no opinion."""
+    proved: Flags
+
+
 def _choose_all(
-    states: States,
-    tables: Tables,
-    seeds: Seeds,
-    effort: int,
-    scratch: States,
-    nodes: Nodes,
-    actions: Integers,
+    states: States, tables: Tables, seeds: Seeds, work: Workspace, found: Choices
 ) -> None:
     for row in range(len(states)):
-        actions[row] = plug_in.choose(states[row], tables[0], seeds[row], effort, scratch, nodes)
+        action = found.action[row] = plug_in.choose(states[row], tables[0], seeds[row], work)
+        if found.action_weights.size:
+            weights = found.action_weights[row]
+            verdict = plug_in.explain(states[row], tables[0], work, action, weights)
+            found.value[row], found.proved[row] = verdict
 
 
 @dataclass(frozen=True)
-class Bot:
+class Bot(Pickled):
     name: str
     kind: str
     effort: int = 0
+    """A search's simulations or depth."""
 
     @property
-    def module(self) -> Any:
-        return importlib.import_module(f"kiddfly.policies.bots.{self.kind}")
+    def module(self) -> ModuleType:
+        return _MODULES[self.kind]
 
-    def workspace(self, game: Game) -> Workspace:
-        """The last three arguments of `choose`."""
-        states, nodes = self.module.room(game, self.effort)
-        return (
-            self.effort,
-            np.zeros(states, game._rules.state_dtype),
-            np.zeros(nodes, self.module.NODE),
-        )
+    def workspace(self, game: Game) -> Any:
+        return self.module.new_workspace(game.internal.rules, game.num_players, self.effort)
 
     def __call__(self, batch: Decisions) -> NDArray[np.int64]:
-        return self.choose(batch, self.workspace(batch.game))
-
-    def choose(self, batch: Decisions, workspace: Workspace) -> NDArray[np.int64]:
-        game, records = batch.game, batch._states._records
-        choose = kernel(game._rules, _choose_all, threads=True, plug_in=self.module)
-        seeds = integers("seed", batch.seed, len(batch)).view(np.uint64)
-        actions = np.empty(len(batch), np.int64)
-        stride = max(_NODES_PER_CALL // (len(workspace[2]) + 1), 1)
-        for start in range(0, len(batch), stride):
-            rows = slice(start, start + stride)
-            choose(records[rows], game._tables, seeds[rows], *workspace, actions[rows])
+        actions: NDArray[np.int64] = self._choose(batch, 0).action
         return actions
+
+    def search(self, batch: Decisions) -> Choices:
+        """The actions that a call gives, with what led to them."""
+        found = self._choose(batch, batch.game.num_distinct_actions())
+        found.action_weights[:] /= found.action_weights.sum(axis=1, keepdims=True)
+        return found
+
+    def _choose(self, batch: Decisions, weights: int) -> Choices:
+        compiled, count, work = batch.game.internal, len(batch), self.workspace(batch.game)
+        choose = kernel(compiled.rules, _choose_all, threads=True, plug_in=self.module)
+        states, seeds = batch.internal, integers("seed", batch.seed, count).view(np.uint64)
+        found = Choices(
+            np.empty(count, np.int64),
+            np.zeros((count, weights)),
+            np.empty(count),
+            np.empty(count, np.bool_),
+        )
+        stride = max(_NODES_PER_CALL // max(map(np.size, work)), 1)
+        for start in range(0, count, stride):
+            rows = slice(start, start + stride)
+            part = Choices(*[column[rows] for column in found])
+            choose(states[rows], compiled.tables, seeds[rows], work, part)
+        return found

@@ -1,8 +1,8 @@
 """What a policy is given, and what it must give back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,14 +13,25 @@ from kiddfly.game import Game
 from kiddfly.state import State
 from kiddfly.state_batch import StateBatch, gather_states
 from kiddfly.support.arrays import integers
+from kiddfly.support.pickling import Pickled
 
 
-class Decisions:
-    """A batch of positions, in each of which a player is to move. Arrays have a row for each.
+class Decisions(Pickled):
+    """A policy is given this batch of n positions, in each of which a player is to move.
 
-    `seed` is one number or one for each decision. A policy that takes all its randomness from its
-    seeds plays the same however the games are batched. They say nothing about the coming dice.
+    Args:
+        states: The positions, which are copied.
+        seed: One number, or an `[n]` array. A policy that takes all its randomness from its seeds
+            plays the same however the games are batched. They say nothing about the coming dice.
+        game_index: `[n]` numbers that tell the games apart, by default their places here.
+
+    Attributes:
+        player: `[n]`, the seat to move.
+        seed: `[n]`, a uint64 for each decision.
+        game_index: `[n]`, as above.
     """
+
+    _pickle_keys: ClassVar[Mapping[str, str]] = {"_states": "states"}
 
     def __init__(
         self,
@@ -47,23 +58,30 @@ class Decisions:
 
     @property
     def game(self) -> Game:
+        """This is the game that all the positions belong to."""
         return self._states.game
 
+    @property
+    def internal(self) -> NDArray[Any]:
+        return self._states.internal
+
     def __len__(self) -> int:
+        """Return the number of decisions."""
         return len(self._states)
 
     @cached_property
     def observation(self) -> NDArray[np.int8]:
-        """From the seat of the player to move."""
+        """These are the `[n, size]` observations, from the seat of the player to move."""
         return self._states.observe()
 
     @cached_property
     def action_mask(self) -> NDArray[np.int8]:
+        """These are the `[n, actions]` masks, with 1 for each legal action."""
         return self._states.legal_actions_mask()
 
     @cached_property
     def states(self) -> StateBatch:
-        """Copies of the positions, which the policy may change."""
+        """These are copies of the positions, which the policy may change."""
         return self._states.take()
 
 

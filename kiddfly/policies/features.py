@@ -1,17 +1,18 @@
 """Observations as a network's inputs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.envs.batch import BatchEnv
-from kiddfly.envs.spaces import observation_highs
 from kiddfly.errors import InputError
 from kiddfly.game import Game, as_game
-from kiddfly.support.arrays import chosen_indices, finite_floats
+from kiddfly.running.episodes import Episodes
+from kiddfly.support.arrays import byte_rows, chosen_indices, finite_floats
 from kiddfly.support.checks import one_of, whole_number
+from kiddfly.support.pickling import Pickled
 
 # Users' models depend on what `of` gives, so these never change.
 _SAMPLE_GAMES, _SAMPLE_STEPS, _SAMPLE_SEED = 256, 500, 0
@@ -20,8 +21,17 @@ _COUNT_HIGH, _LEAST_COUNT_SPREAD = 127, 16
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
-    """Turns observations of `observation_size` into `(observation[entries] - mean) * scale`."""
+class Features(Pickled):
+    """Features turn an observation into the inputs `(observation[entries] - mean) * scale`.
+
+    Attributes:
+        observation_size: The length of the observations that it takes.
+        entries: `[inputs]`, the places in an observation that are kept.
+        mean: `[inputs]`, what is taken from each.
+        scale: `[inputs]`, what each is then multiplied by.
+    """
+
+    _pickle_keys: ClassVar[Mapping[str, str]] = {"_setup": "setup"}
 
     observation_size: int
     entries: NDArray[np.int64]
@@ -41,7 +51,7 @@ class Features:
 
     @classmethod
     def of(cls, game: Game | str, ignore: Iterable[str] = ()) -> "Features":
-        """The entries that vary in a fixed sample of random play, centred and of like size.
+        """Return the entries that vary in a fixed sample of random play of `game`, standardised.
 
         That leaves out the deck or components and the options, which are the same throughout,
         and the parts of the observation that `ignore` names.
@@ -49,17 +59,19 @@ class Features:
         game = as_game(game)
         parts, names = game.observation_parts, [ignore] if isinstance(ignore, str) else ignore or ()
         ignored = [parts[one_of("an ignored part", name, parts)] for name in names]
-        batch = BatchEnv(game, _SAMPLE_GAMES, _SAMPLE_SEED, copy=False)
-        step, (size,) = batch.reset(), game.observation_shape
+        sample = Episodes([game], _SAMPLE_GAMES, restarts=True)
+        sample.deal(sample.everyone, _SAMPLE_SEED, sample.everyone)
+        sample.start(sample.everyone)
+        seen, (size,) = byte_rows(sample.report.views), game.observation_shape
         sums, squares = np.zeros((2, size), np.int64)
         for _ in range(_SAMPLE_STEPS):
-            sums += step.observation.sum(axis=0, dtype=np.int32)
-            squares += np.square(step.observation, dtype=np.int16).sum(axis=0, dtype=np.int32)
-            step = batch.step(batch.random_actions())
+            sums += seen.sum(axis=0, dtype=np.int32)
+            squares += np.square(seen, dtype=np.int16).sum(axis=0, dtype=np.int32)
+            sample.play(sample.everyone, sample.random_actions(sample.everyone))
         count = _SAMPLE_GAMES * _SAMPLE_STEPS
         spread = np.sqrt(count * squares - sums**2) / count
         # Good players go on for longer than random ones, so counts are kept whatever was seen.
-        is_count = observation_highs(game) == _COUNT_HIGH
+        is_count = game.internal.observation_highs() == _COUNT_HIGH
         spread[is_count] = np.maximum(spread[is_count], _LEAST_COUNT_SPREAD)
         for part in ignored:
             spread[part] = 0
@@ -69,10 +81,11 @@ class Features:
         return cls(size, entries, mean.astype("f4"), scale.astype("f4"), _setup=setup_of(game))
 
     def __len__(self) -> int:
+        """Return the number of inputs."""
         return len(self.entries)
 
     def __call__(self, observation: ArrayLike) -> NDArray[np.float32]:
-        """For one observation or a batch."""
+        """Return the `[..., inputs]` float32 inputs for an `observation` of `[..., size]`."""
         if isinstance(observation, dict):
             raise InputError('features take an array: give the dict\'s entry "observation"')
         array = np.asarray(observation)
@@ -98,8 +111,8 @@ def checked_features(features: Features | None, game: Game) -> Features:
         return Features(size, np.arange(size), np.zeros(size, "f4"), np.ones(size, "f4"))
     if not isinstance(features, Features):
         raise InputError(f"features must be a Features or None, not {type(features).__name__}")
-    if features._setup not in ("", setup_of(game)):
-        raise InputError(f"the features are for {features._setup}, not {setup_of(game)}")
+    if (setup := features._setup) not in ("", setup_of(game)):  # noqa: SLF001
+        raise InputError(f"the features are for {setup}, not {setup_of(game)}")
     if features.observation_size != size:
         raise InputError(
             f"the features take observations of {features.observation_size} entries, "

@@ -11,7 +11,7 @@ from kiddfly.files.reading import user_path
 from kiddfly.game import Game, as_game
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Policy
-from kiddfly.policies.network import Network
+from kiddfly.policies.network import Network, require_fit
 
 MAX_SIMULATIONS, MAX_DEPTH = 1_000_000, 24
 
@@ -24,12 +24,16 @@ _SEARCHES = {"mcts": ("simulations", MAX_SIMULATIONS, 1000), "alphabeta": ("dept
 
 
 def load_policy(policy: str | os.PathLike[str] | Policy, game: Game | str) -> Policy:
-    """The policy with this name, checked against the game. A policy itself is returned as it is."""
+    """Return the policy that `policy` names, checked against the `game`.
+
+    A name is random, greedy, mcts:N, alphabeta:DEPTH, baseline, the path of a weights file, or
+    package.module:object. A policy itself is returned as it is.
+    """
     game = as_game(game)
     if isinstance(policy, Bot):
         policy = policy.name
     if isinstance(policy, Network):
-        policy._require_fit(game)
+        require_fit(policy, game)
     if callable(policy):
         return policy
     if isinstance(policy, os.PathLike):
@@ -91,17 +95,17 @@ def search_bot(name: str, game: Game) -> Bot:
 def _stored_network(path: str | os.PathLike[str], game: Game) -> Network:
     network = Network.load(path)
     with blaming(path):
-        network._require_fit(game)
+        require_fit(network, game)
     return network
 
 
 def _baseline(game: Game) -> Network:
-    folder = game._definition.baselines
+    folder = game.internal.definition.baselines
     if folder is None or not (file := folder / f"{game.id}_{game.num_players}p.npz").exists():
         raise InputError(f"no baseline ships for {game.id} with {game.num_players} players")
     network = Network.load(file)
     try:
-        network._require_fit(game)
+        require_fit(network, game)
     except InputError as error:
         raise InputError(f"baseline does not fit this game: {error}") from None
     return network

@@ -17,6 +17,7 @@ from kiddfly.policies.features import Features, checked_features, setup_of
 from kiddfly.policies.weights_file import read_weights, write_weights
 from kiddfly.support.arrays import finite_floats, integers
 from kiddfly.support.checks import one_of, real_number
+from kiddfly.support.pickling import Pickled
 
 Layer = tuple[NDArray[Any], NDArray[Any]]
 
@@ -24,12 +25,16 @@ _ACTIVATIONS: dict[str, Any] = {"relu": lambda sums: np.maximum(sums, 0), "tanh"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Network:
-    """Dense layers from an observation to a logit for each action.
+class Network(Pickled):
+    """This policy is made of dense layers, from an observation to a logit for each action.
 
-    `layers` are torch's Linears, or (weight, bias) pairs with weights shaped [outputs, inputs].
-    The first takes `features`, or else the raw observation. A `temperature` of 0 plays the best
-    legal action; any other samples. `command` says how it was made.
+    Args:
+        game: The Game that it plays, or a game's id.
+        layers: Torch's Linear layers, or pairs of `[outputs, inputs]` weight and `[outputs]` bias.
+        features: What the first layer takes. By default it is the raw observation.
+        activation: "relu" or "tanh", which comes between the layers.
+        temperature: With 0 it plays the best legal action, and with any other it samples.
+        command: Any text that says how it was made.
     """
 
     game: Game
@@ -64,6 +69,7 @@ class Network:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Network":
+        """Read and check the weights file at `path`."""
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"path must be a file's name, not {path!r}")
         arguments = read_weights(path)
@@ -71,34 +77,16 @@ class Network:
             return cls(**arguments)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a weights file, whole or not at all. float16 arrays stay that small."""
-        write_weights(path, **self._arguments())
+        """Write a weights file to `path`, whole or not at all. Arrays of float16 stay so."""
+        write_weights(path, **self._to_pickle())
 
     def replace(self, **changes: Any) -> "Network":
-        """A copy with other arguments: a `temperature`, or a `game` on a deck it has not seen."""
-        self._require_same_setup(as_game(changes.get("game", self.game)))
-        return type(self)(**{**self._arguments(), **changes})
+        """Return a copy with `changes` to its arguments, such as a `game` on another deck."""
+        _require_same_setup(self, as_game(changes.get("game", self.game)))
+        return type(self)(**{**self._to_pickle(), **changes})
 
-    def _arguments(self) -> dict[str, Any]:
+    def _to_pickle(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(Network)}
-
-    def _require_same_setup(self, game: Game) -> None:
-        if setup_of(game) != setup_of(self.game):
-            raise InputError(f"the network is for {setup_of(self.game)}, not {setup_of(game)}")
-
-    def _require_fit(self, game: Game) -> None:
-        """Other options, such as the turn limit, may differ: the network can still play."""
-        if game == self.game:
-            return
-        self._require_same_setup(game)
-        for name, trained_on in self.game._plain_options.items():
-            if not isinstance(trained_on, Mapping):
-                continue
-            if {**trained_on, "name": ""} != {**game._plain_options[name], "name": ""}:
-                raise InputError(
-                    f"the network was trained on the {name} {self.game._option_labels[name]}, and "
-                    f"the contents of {game._option_labels[name]} differ; train one for it"
-                )
 
     @cached_property
     def _wide_layers(self) -> list[Layer]:
@@ -106,15 +94,15 @@ class Network:
         return [(weight.T.astype(float), bias.astype(float)) for weight, bias in self.layers]
 
     def logits(self, observation: ArrayLike) -> NDArray[np.float64]:
-        """For one observation or a batch, before the mask and the temperature."""
+        """Return unmasked `[..., actions]` logits for an `observation` of `[..., size]`."""
         signal: Any = self.features(observation)
         for depth, (weight, bias) in enumerate(self._wide_layers):
             signal = (_ACTIVATIONS[self.activation](signal) if depth else signal) @ weight + bias
         return np.asarray(signal)
 
     def probabilities(self, batch: Decisions) -> NDArray[np.float64]:
-        """How often it plays each action, with a row for each decision."""
-        self._require_fit(batch.game)
+        """Return how often it plays each action in a `batch`, as an `[n, actions]` array."""
+        require_fit(self, batch.game)
         logits = np.where(batch.action_mask, self.logits(batch.observation), -np.inf)
         gaps = logits - logits.max(axis=1, keepdims=True)
         weights = np.exp(gaps / self.temperature) if self.temperature else gaps == 0
@@ -122,21 +110,40 @@ class Network:
         return odds
 
     def __call__(self, batch: Decisions) -> NDArray[np.int64]:
+        """Return an action for each decision in a `batch`, drawn with its seed, as `[n]`."""
         totals = self.probabilities(batch).cumsum(axis=1)
         seeds = integers("seed", batch.seed, len(batch)).view(np.uint64)
         fractions = (branch(seeds, np.zeros_like(seeds)) >> np.uint64(12)) / 2**52
         actions: NDArray[np.int64] = (totals > fractions[:, None] * totals[:, -1:]).argmax(axis=1)
         return actions
 
-    def __getstate__(self) -> dict[str, Any]:
-        return self._arguments()
-
-    def __setstate__(self, arguments: dict[str, Any]) -> None:
-        Network.__init__(self, **arguments)
+    def _from_pickle(self, contents: dict[str, Any]) -> None:
+        Network.__init__(self, **contents)
 
     def __repr__(self) -> str:
         sizes = [len(self.features), *[len(bias) for _, bias in self.layers]]
         return f"<Network {'-'.join(map(str, sizes))} for {self.game}>"
+
+
+def _require_same_setup(network: Network, game: Game) -> None:
+    if setup_of(game) != setup_of(network.game):
+        raise InputError(f"the network is for {setup_of(network.game)}, not {setup_of(game)}")
+
+
+def require_fit(network: Network, game: Game) -> None:
+    """Only files must match. With other options, such as a turn limit, the network can play."""
+    if game == network.game:
+        return
+    _require_same_setup(network, game)
+    own, other = network.game.internal, game.internal
+    for name, trained_on in own.plain_options.items():
+        if not isinstance(trained_on, Mapping):
+            continue
+        if {**trained_on, "name": ""} != {**other.plain_options[name], "name": ""}:
+            raise InputError(
+                f"the network was trained on the {name} {own.option_labels[name]}, and "
+                f"the contents of {other.option_labels[name]} differ; train one for it"
+            )
 
 
 def _weight_and_bias(layer: Any) -> tuple[Any, Any]:

@@ -1,10 +1,8 @@
 """Alpha-beta search of one position, with what it found as well as its choice."""
 
-import math
 from typing import NamedTuple
 
 from kiddfly.errors import InputError
-from kiddfly.policies.bots.alphabeta import PROVED
 from kiddfly.policies.decisions import Decisions
 from kiddfly.policies.names import MAX_DEPTH, search_bot
 from kiddfly.state import State
@@ -12,20 +10,23 @@ from kiddfly.support.checks import whole_number
 
 
 class SearchResult(NamedTuple):
+    """This is what `alphabeta_search` found.
+
+    Attributes:
+        action: The best action.
+        value: For the player to move, 1 or -1 if it is proved, and otherwise the game's estimate.
+        proved: Whether a win can be forced within the depth, or a loss cannot be avoided.
+    """
+
     action: int
     value: float
-    """For the player to move: if `proved`, 1 or -1, and otherwise the game's own estimate."""
     proved: bool
-    """Whether a win can be forced within the depth, or a loss cannot be avoided."""
 
 
 def alphabeta_search(state: State, depth: int, seed: int = 0) -> SearchResult:
-    """Search `depth` decisions ahead, as `alphabeta:DEPTH` does. The seed breaks ties."""
+    """Search `depth` decisions ahead of `state`, as `alphabeta:DEPTH` does. `seed` breaks ties."""
     if not isinstance(state, State):
         raise InputError(f"state must be a State, not {state!r}")
     bot = search_bot(f"alphabeta:{whole_number('depth', depth, 1, MAX_DEPTH)}", state.game)
-    workspace = bot.workspace(state.game)
-    (action,) = bot.choose(Decisions(state, seed), workspace)
-    value = float(workspace[2]["value"][0])
-    proved = abs(value) >= PROVED
-    return SearchResult(int(action), math.copysign(1, value) if proved else value, proved)
+    found = bot.search(Decisions(state, seed))
+    return SearchResult(found.action.item(), found.value.item(), found.proved.item())

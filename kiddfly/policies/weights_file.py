@@ -44,7 +44,7 @@ def write_weights(
     **settings: Any,
 ) -> None:
     about = {"kind": KIND, "format": FORMAT, "kiddfly": __version__, **settings}
-    about |= {"game": game.id, "options": game._plain_options}
+    about |= {"game": game.id, "options": game.internal.plain_options}
     arrays = {"about": np.array(json.dumps(about))}
     arrays |= {name: getattr(features, name) for name in _FEATURES}
     for number, (weight, bias) in enumerate(layers):

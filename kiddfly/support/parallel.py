@@ -29,26 +29,21 @@ class SplitCall:
     """Ordinary threads running kernels that let go of the GIL. Numba's own do not survive fork."""
 
     def __init__(self, threads: int) -> None:
-        self.threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self.count = whole_number("threads", threads, 1, MAX_THREADS)
         self._pool: ThreadPoolExecutor | None = None
         self._process = 0
 
-    def run(self, task: Callable[[int, int], None], count: int) -> None:
-        """Call `task(start, stop)` on ranges that cover range(count), and wait for all."""
-        shares = min(self.threads, count)
-        if shares == 1:
-            task(0, count)
-            return
+    def run(self, task: Callable[[slice], _Result], rows: int) -> list[_Result]:
+        """Call the task on slices that cover so many rows, and wait for all."""
         if self._pool is None or self._process != os.getpid():  # a fork copies no threads
-            self._pool, self._process = ThreadPoolExecutor(self.threads - 1), os.getpid()
-        own, *others = itertools.pairwise(count * share // shares for share in range(shares + 1))
-        futures = [self._pool.submit(task, *span) for span in others]
+            self._pool, self._process = ThreadPoolExecutor(self.count - 1), os.getpid()
+        ends = [rows * share // self.count for share in range(self.count + 1)]
+        own, *others = map(slice, ends, ends[1:])
+        futures = [self._pool.submit(task, part) for part in others if part.start < part.stop]
         try:
-            task(*own)
+            return [task(own), *[future.result() for future in futures]]
         finally:
             wait(futures)
-        for future in futures:
-            future.result()
 
     def close(self) -> None:
         if self._pool is not None and self._process == os.getpid():

@@ -1,8 +1,8 @@
 """Self-play experience, sorted into each seat's own transitions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,14 +12,30 @@ from kiddfly.errors import InputError
 from kiddfly.policies import Network
 from kiddfly.support.arrays import action_array, finite_floats
 from kiddfly.support.checks import real_number, whole_number
+from kiddfly.support.pickling import Pickled
 
 Actor: TypeAlias = Callable[[NDArray[np.int8], NDArray[np.int8]], tuple[Any, Any, Any]]
 """From observations and masks to an action, its log probability and a value for each."""
 
 
 @dataclass(frozen=True, eq=False)
-class Rollout:
-    """A row for each transition: one seat's decision, up to that same seat's next."""
+class Rollout(Pickled):
+    """A rollout has n transitions, each of which runs from a seat's decision to that seat's next.
+
+    Attributes:
+        observation: `[n, size]`, as the actor saw it.
+        action_mask: `[n, actions]`, with 1 for each legal action.
+        player: `[n]`, the seat that decided.
+        game_index: `[n]`, the game's place in the batch.
+        action: `[n]`, as the actor gave it.
+        log_prob: `[n]`, as the actor gave it.
+        value: `[n]`, as the actor gave it.
+        reward: `[n]`, all that the seat was paid until its next decision, on others' turns too.
+        advantage: `[n]`, the generalised advantage.
+        value_target: `[n]`, the value plus the advantage.
+        games_ended: How many games ended while it was collected.
+        games_truncated: How many of those were stopped by their limit.
+    """
 
     observation: NDArray[np.int8]
     action_mask: NDArray[np.int8]
@@ -29,14 +45,13 @@ class Rollout:
     log_prob: NDArray[np.float32]
     value: NDArray[np.float32]
     reward: NDArray[np.float32]
-    """All that the seat was paid until its next decision, on other seats' turns too."""
     advantage: NDArray[np.float32]
     value_target: NDArray[np.float32]
     games_ended: int
     games_truncated: int
-    """Of those that ended."""
 
     def __len__(self) -> int:
+        """Return the number of transitions."""
         return len(self.action)
 
 
@@ -69,13 +84,22 @@ def _gather(steps: list[_Step], wanted: list[NDArray[np.bool_]]) -> _Choices:
     return _Choices(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
-class Collector:
-    """Plays every seat of a batch with one actor, and works out generalised advantages.
+class Collector(Pickled):
+    """This plays every seat of a `batch` with one actor, and works out generalised advantages.
 
     `gamma` and `gae_lambda` apply once for each of a seat's own decisions. The turn limit counts as
     an ending, since the observation shows it coming, unless `bootstrap_truncated` is set. Once a
     collector has the batch, nothing else should step or reset it.
     """
+
+    _pickle_keys: ClassVar[Mapping[str, str]] = {
+        "_batch": "batch",
+        "_gamma": "gamma",
+        "_gae_lambda": "gae_lambda",
+        "_bootstrap_truncated": "bootstrap_truncated",
+        "_next_observation": "next_observation",
+        "_steps": "steps",
+    }
 
     def __init__(
         self,
@@ -99,6 +123,9 @@ class Collector:
     def collect(self, actor: Actor, steps: int) -> Rollout:
         """Make `steps` decisions in every game, and return the transitions that are complete.
 
+        The `actor` takes `[n, size]` observations and `[n, actions]` masks, and returns `[n]`
+        actions, their log probabilities and values.
+
         A seat's latest decision in an unfinished game has no outcome yet. Its value is the
         bootstrap for those before it, and it comes in a later rollout. If the actor raises or
         answers badly, the steps so far are kept for the next call.
@@ -106,7 +133,7 @@ class Collector:
         if not callable(actor) or isinstance(actor, Network):
             raise InputError(f"actor must be a function of observations and masks, not {actor!r}")
         count, batch = whole_number("steps", steps, 1), self._batch
-        waiting = batch.observe() if batch._has_begun else batch.reset()
+        waiting = batch.observe() if batch.internal.has_begun else batch.reset()
         if self._next_observation is None:
             self._next_observation = waiting.observation.copy()
         elif not np.array_equal(self._next_observation, waiting.observation):
@@ -121,7 +148,7 @@ class Collector:
         seen = [self._next_observation, waiting.action_mask.copy(), waiting.player.copy()]
         actions, log_probs, values = _ask(actor, waiting.observation, waiting.action_mask)
         after = batch.step(actions)
-        choices = _Choices._make([*seen, batch._everyone, actions, log_probs, values])
+        choices = _Choices._make([*seen, batch.internal.everyone, actions, log_probs, values])
         ended, cut = map(np.flatnonzero, (after.terminated | after.truncated, after.truncated))
         self._steps.append(
             _Step(choices, after.rewards.copy(), ended, cut, after.final_observation[cut])

@@ -10,20 +10,20 @@ from pettingzoo.utils import BaseWrapper
 
 from kiddfly.envs.aec import AECEnv
 from kiddfly.envs.gym import GymEnv
-from kiddfly.envs.spaces import observation_highs
 from kiddfly.errors import InputError
 from kiddfly.game import Game
 from kiddfly.policies.features import Features, checked_features
+from kiddfly.support.pickling import Pickled
 
 
 def _feature_box(game: Game, features: Features) -> spaces.Box:
-    highs = observation_highs(game)
+    highs = game.internal.observation_highs()
     ends = features(np.stack([np.zeros_like(highs), highs]))
     return spaces.Box(ends.min(axis=0), ends.max(axis=0), dtype=np.float32)
 
 
 class _GymFeatures(
-    gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.RecordConstructorArgs
+    Pickled, gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.RecordConstructorArgs
 ):
     def __init__(self, env: Any, features: Features) -> None:
         gymnasium.utils.RecordConstructorArgs.__init__(self, features=features)
@@ -38,7 +38,7 @@ class _GymFeatures(
         return self.env.get_wrapper_attr("action_masks")()
 
 
-class _AECFeatures(BaseWrapper):  # type: ignore[misc]
+class _AECFeatures(Pickled, BaseWrapper):  # type: ignore[misc]
     def __init__(self, env: Any, features: Features) -> None:
         super().__init__(env)
         self.features = features
@@ -72,9 +72,10 @@ def _observation_space(env: Any) -> Any:
 
 
 def with_features(env: Any, features: Features | None = None) -> Any:
-    """Wrap a Gymnasium or AEC environment to observe `features`, by default `Features.of` its game.
+    """Wrap `env`, a Gymnasium or AEC environment, so that it observes `[inputs]` float32 features.
 
-    The masks stay as they are. An AEC environment's infos keep only the scores.
+    By default `features` are `Features.of` its game. The masks stay as they are. An AEC
+    environment's infos keep only the scores.
     """
     inner = getattr(env, "unwrapped", None)
     if not isinstance(inner, GymEnv | AECEnv):

@@ -14,7 +14,7 @@ CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 def test_the_baseline_is_small_says_how_it_was_made_and_beats_random(game):
     baseline = load_policy("baseline", game)
     assert baseline.command.startswith(f"python examples/train_ppo.py {game.id}")
-    (file,) = game._definition.baselines.glob(f"{game.id}_{game.num_players}p.*")
+    (file,) = game.internal.definition.baselines.glob(f"{game.id}_{game.num_players}p.*")
     assert file.stat().st_size < 1_000_000
     games = 30 * (2**game.num_players - 2)  # thirty deals, each in every seating
     result = arena(game, ["random", "baseline"], games, batch_size=games)

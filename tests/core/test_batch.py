@@ -218,7 +218,7 @@ def reset(batch):
 def test_fly_observations_written_past_the_cache_are_the_same(threads):
     plain = kiddfly.BatchEnv("freshwater_fly_v0", 1001)
     reusing = kiddfly.BatchEnv("freshwater_fly_v0", 1001, threads=threads, copy=False)
-    assert reusing._bypasses_cache
+    assert reusing.internal.style.bypasses_cache
     steps = plain.reset(), reusing.reset()
     for _ in range(30):
         assert (steps[0].observation == steps[1].observation).all()

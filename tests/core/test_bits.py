@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from kiddfly.authoring import action_bits, members
 from kiddfly.engine import bits, streams
 from tests.helpers import run_python
 
@@ -49,3 +50,13 @@ def test_draws_are_uniform(count):
             number, stream = streams.draw(stream, count)
             tally[number] += 1
     assert np.abs(tally - 400).max() < 4 * 400**0.5
+
+
+@given(first=st.integers(0, 190), choices=st.integers(0, 2**63 - 1))
+def test_a_run_of_actions_is_shared_out_among_the_bitmasks(first, choices):
+    found = [
+        64 * index + bit
+        for index in range(4)
+        for bit in members(action_bits(first, choices, index))
+    ]
+    assert found == [first + bit for bit in members(choices)]

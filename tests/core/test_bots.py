@@ -8,12 +8,14 @@ import pytest
 
 import kiddfly
 from kidd_envs.games import LoyalCaptain
+from kiddfly.engine.kernels import States, Tables, Unsigned
 from kiddfly.engine.rules import Rules
 from kiddfly.envs.gym import GymEnv
 from kiddfly.policies import Decisions, alphabeta_search, load_policy
+from kiddfly.policies.bots import tree
 from kiddfly.policies.bots.alphabeta import PROVED
 from kiddfly.state_batch import gather_states
-from tests.helpers import random_game, variant
+from tests.helpers import midgame, random_game, variant
 
 LOYAL_CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 WITHOUT_CHANCE = pytest.mark.parametrize(
@@ -152,6 +154,55 @@ def test_a_game_with_no_advice_still_gets_the_bots():
     assert lead(game, "mcts:100", "random", 20) > 0.5
 
 
+# What a search reports
+
+
+@pytest.mark.parametrize("name", ["random", "greedy", "mcts:50", "alphabeta:3"])
+def test_a_search_gives_its_action_with_weights_and_a_value(name):
+    batch, bot = midgame(LOYAL_CAPTAIN), load_policy(name, LOYAL_CAPTAIN)
+    found, rows = bot.search(batch), np.arange(len(batch))
+    assert np.array_equal(found.action, bot(batch))
+    assert found.action_weights.sum(axis=1) == pytest.approx(1)
+    assert not found.action_weights[batch.action_mask == 0].any()
+    assert np.array_equal(
+        found.action_weights[rows, found.action], found.action_weights.max(axis=1)
+    )
+    if name == "random":
+        assert np.array_equal(found.action_weights > 0, batch.action_mask)
+        assert np.isnan(found.value).all()
+    else:
+        assert (np.abs(found.value) <= 1).all()
+
+
+@pytest.mark.parametrize("name", ["greedy", "mcts:300", "alphabeta:1"])
+def test_the_value_of_a_win_in_one_is_a_win(name):
+    ends = [list(random_game(LOYAL_CAPTAIN, seed))[-2:] for seed in range(10)]
+    wins = [last for last, end in ends if end.returns()[last.current_player()] == 1]
+    batch = Decisions(gather_states(LOYAL_CAPTAIN, wins), seed=0)
+    assert wins
+    assert load_policy(name, LOYAL_CAPTAIN).search(batch).value.tolist() == [1] * len(wins)
+
+
+def descend(leaves: States, tables: Tables, nodes: tree.Nodes, spare: int, seed: Unsigned):
+    parent, move, chooser, _ = tree.select(leaves[0], tables[0], seed, nodes, 1.0)
+    return tree.expand(nodes, parent, move, chooser, spare)
+
+
+def test_the_tree_follows_an_evaluator_in_python():
+    root, compiled = LOYAL_CAPTAIN.new_initial_state(), LOYAL_CAPTAIN.internal
+    for wanted in root.legal_actions()[::7]:
+        goal = root.child(wanted).internal.records[0].tokens[0]
+        nodes = np.zeros(61, tree.NODE)
+        tree.clear(nodes, tree.ROOT)
+        for spare in range(1, len(nodes)):
+            leaf = root.clone().internal.records
+            index = compiled.kernel(descend)(leaf, compiled.tables, nodes, spare, spare)
+            value = float(leaf[0].tokens[0] == goal)
+            tree.back_up(nodes, index, [value, -value])
+        assert nodes[tree.ROOT].visits == 60
+        assert nodes[tree.most_visited(nodes)].move == wanted
+
+
 # Alpha-beta
 
 
@@ -161,8 +212,8 @@ def minimax(state, depth, seat):
     if state.is_terminal():
         return np.sign(values[seat]) * (PROVED + depth)
     if depth == 0:
-        definition = state.game._definition
-        definition.rules.evaluate(state._records[0], definition.table, values)
+        definition = state.game.internal.definition
+        definition.rules.evaluate(state.internal.records[0], definition.table, values)
         return values[seat]
     best = max if state.current_player() == seat else min
     return best(minimax(state.child(a), depth - 1, seat) for a in state.legal_actions())

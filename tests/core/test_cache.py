@@ -147,6 +147,14 @@ def reset(state, table):
     assert "reserve=5,7" in install.run()[0]
 
 
+def test_an_edit_to_an_llvm_form_is_compiled_afresh(install):
+    install.run()
+    install.append("kiddfly/engine/llvm_forms.py", "EDITED = True\n")
+    text, compiled = install.run()
+    assert text == CAPTAIN_START
+    assert compiled
+
+
 def test_processes_that_compile_at_once_leave_a_cache_that_one_process_can_load(install):
     script = install.script("""
 import sys
@@ -230,7 +238,7 @@ def sum_in_a_new_array(numbers: Integers):
 
 
 def test_a_kernel_that_allocates_is_refused():
-    rules = kiddfly.load_game("loyal_captain_v0")._rules
+    rules = kiddfly.load_game("loyal_captain_v0").internal.rules
     assert kernel(rules, sum_in_place)(np.array([2, 3], np.int64)) == 5
     with pytest.raises((NumbaError, RuntimeError), match=r"NRT|returning of array"):
         kernel(rules, sum_in_a_new_array)
@@ -246,7 +254,7 @@ def test_an_edit_behind_one_of_numbas_own_helpers_takes_effect(tmp_path):
         "import helper, kiddfly\n"
         "from kiddfly.engine.kernels import kernel\n"
         "def get():\n    return helper.get()\n"
-        "print(kernel(kiddfly.load_game('loyal_captain_v0')._rules, get)())\n"
+        "print(kernel(kiddfly.load_game('loyal_captain_v0').internal.rules, get)())\n"
     )
     for value in (1, 22):
         (tmp_path / "bonus.py").write_text(f"VALUE = {value}")

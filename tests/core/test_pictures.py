@@ -43,7 +43,7 @@ def opening(*texts, **options):
 def edited(state, path, value):
     """A copy with one field changed, whether or not play could lead there."""
     state = state.clone()
-    target = state._records[0]
+    target = state.internal.records[0]
     for key in path[:-1]:
         target = target[key]
     target[path[-1]] = value

@@ -71,7 +71,10 @@ def test_every_legal_action_has_words_of_its_own(game):
     for state in random_game(game, 0):
         if state.current_player() >= 0:
             legal = state.legal_actions()
-            words = {game._definition.describe_action(state._records[0], a) for a in legal}
+            words = {
+                game.internal.definition.describe_action(state.internal.records[0], a)
+                for a in legal
+            }
             assert len(words - set(map(state.action_to_string, legal))) == len(legal)
 
 
@@ -79,7 +82,9 @@ def test_a_rescue_is_put_in_words():
     game = kiddfly.load_game("quedah_merchant_v0")
     text = "quedah_merchant_v0 p0=4>5 p1=5>6*2 reserve=5,6 phase=move roll=1 picked=5"
     state = game.state_from_text(text)
-    words = game._definition.describe_action(state._records[0], state.string_to_action("5>6"))
+    words = game.internal.definition.describe_action(
+        state.internal.records[0], state.string_to_action("5>6")
+    )
     assert words == "move to 6, coming from 5, and capture player 1, freeing a prisoner"
 
 

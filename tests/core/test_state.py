@@ -15,7 +15,7 @@ def middle(game, seed=0):
 
 
 def test_the_record_is_small(game):
-    assert game._rules.state_dtype.itemsize <= (512 if "fly" in game.id else 64)
+    assert game.internal.rules.state_dtype.itemsize <= (512 if "fly" in game.id else 64)
 
 
 def test_a_clone_is_equal_and_independent(game):

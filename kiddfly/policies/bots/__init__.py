@@ -1,6 +1,10 @@
 """The built-in policies, which run inside compiled code.
 
-Each module has `choose(state, table, stream, effort, scratch, nodes)`, which returns a legal action
-and leaves `state` alone; `NODE`, the dtype of `nodes`; and `room(game, effort)`, which says how
-many scratch states and nodes it needs. A bot is never given the environment's chance stream.
+A bot is a module with these four names. It is never given the environment's chance stream.
+
+- `Workspace` is a NamedTuple of its parameters and of the arrays that it works in.
+- `new_workspace(rules, players, effort)` makes one.
+- `choose(state, table, stream, workspace)` returns a legal action, and leaves `state` alone.
+- `explain(state, table, workspace, action, weights)` follows `choose`. It writes how much the bot
+  favours each action into zeros, and returns the mover's value and whether that is proved.
 """

@@ -1,31 +1,36 @@
-"""Alpha-beta search, `effort` decisions deep, for two players and no chance.
+"""Alpha-beta search for two players and no chance, deepening step by step.
 
-Values are those of the player at the root, and the other is taken to want the opposite. The first
-rows of `scratch` and `nodes` are the stack, one for each ply, and the rest the transposition table.
+Values are those of the player at the root, and the other is taken to want the opposite.
 """
 
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from kiddfly.engine import play
-from kiddfly.engine.bits import copy_into, same_bytes, scale
-from kiddfly.engine.rules import TERMINAL, Record, record_dtype, rules
+from kiddfly.engine.bits import scale
+from kiddfly.engine.kernels import Floats, States
+from kiddfly.engine.memory import copy_into, fill_bytes, same_bytes
+from kiddfly.engine.rules import TERMINAL, Record, Rules, record_dtype, rules
 from kiddfly.engine.specialise import compiled, compiled_once
 from kiddfly.engine.streams import Stream, scramble
-from kiddfly.game import Game
 from kiddfly.policies.bots.lookahead import NONE, estimate_returns, next_legal
 
-NODE = record_dtype(
-    ("lower", np.float64),  # on the stack, the window; in the table, bounds on the value
+FRAME = record_dtype(
+    ("lower", np.float64),  # the window
     ("upper", np.float64),
     ("value", np.float64),  # the best so far
     ("best", np.int32),
     ("first", np.int32),  # the action that is tried before the others
     ("current", np.int32),
-    ("depth", np.int32),  # in the table, 0 marks an empty row
-    ("row", np.int32),  # where the position belongs in the table
+    ("row", np.int32),  # where the position belongs among the entries
     ("maximises", np.bool_),
+)
+ENTRY = record_dtype(
+    ("lower", np.float64),  # bounds on the value
+    ("upper", np.float64),
+    ("best", np.int32),
+    ("depth", np.int32),  # 0 marks an empty row
 )
 
 # Beyond any evaluation. The unused depth is added, so that a win is hurried and a loss put off.
@@ -36,9 +41,22 @@ _MAX_TABLE_BITS = 16
 _HASH_FACTOR = np.uint64(0x100000001B3)  # FNV's
 
 
-def room(game: Game, effort: int) -> tuple[int, int]:
-    rows = effort + 1 + 2 ** min(effort + 2, _MAX_TABLE_BITS)
-    return rows, rows
+class Workspace(NamedTuple):
+    path: States
+    frames: Annotated[Any, FRAME, 1]
+    """With `path`, the stack, which has a row for each ply."""
+    known: States
+    entries: Annotated[Any, ENTRY, 1]
+    """With `known`, the transposition table."""
+    returns: Floats
+    depth: int
+
+
+def new_workspace(rules: Rules, players: int, depth: int) -> Workspace:
+    rows = 2 ** min(depth + 2, _MAX_TABLE_BITS)
+    stack = np.zeros(depth + 1, rules.state_dtype), np.zeros(depth, FRAME)
+    table = np.zeros(rows, rules.state_dtype), np.zeros(rows, ENTRY)
+    return Workspace(*stack, *table, np.zeros(players), depth)
 
 
 @compiled
@@ -86,14 +104,14 @@ def _report(state: Record, table: Record, frame: Record, value: float) -> None:
 
 
 @compiled
-def _recall(scratch: Any, nodes: Any, ply: int, depth: int) -> None:
+def _recall(work: Workspace, ply: int, depth: int) -> None:
     """Try first what was best here before, or close the frame if its value is known well enough.
 
     Only a search of just this depth can stand in, so the table never changes a result.
     """
-    frame = nodes[ply]
-    entry = nodes[frame.row]
-    if entry.depth == 0 or not same_bytes(scratch[frame.row], scratch[ply]):
+    frame = work.frames[ply]
+    entry = work.entries[frame.row]
+    if entry.depth == 0 or not same_bytes(work.known[frame.row], work.path[ply]):
         return
     frame.first = frame.current = frame.best = entry.best
     if entry.depth != depth:
@@ -105,60 +123,64 @@ def _recall(scratch: Any, nodes: Any, ply: int, depth: int) -> None:
 
 
 @compiled
-def _remember(scratch: Any, nodes: Any, ply: int, depth: int) -> None:
-    frame = nodes[ply]
-    entry = nodes[frame.row]
-    copy_into(scratch[frame.row], scratch[ply])
+def _remember(work: Workspace, ply: int, depth: int) -> None:
+    frame = work.frames[ply]
+    entry = work.entries[frame.row]
+    copy_into(work.known[frame.row], work.path[ply])
     entry.depth, entry.best = depth, frame.best
     entry.lower = frame.value if frame.value > frame.lower else -np.inf
     entry.upper = frame.value if frame.value < frame.upper else np.inf
 
 
 @compiled
-def _search(table: Record, depth: int, first_row: int, scratch: Any, nodes: Any) -> None:
+def _search(table: Record, depth: int, work: Workspace) -> None:
     """From the open frame at the root, which is left with the best action and its value."""
-    seat, ply = rules.current_player(scratch[_ROOT]), _ROOT
-    # The deepest ply is only ever a leaf, which needs no frame.
-    returns = nodes[first_row - 1 : first_row].view(np.float64)[:2]
-    while ply != _ROOT or nodes[_ROOT].current != NONE:
-        frame = nodes[ply]
+    path, frames = work.path, work.frames
+    seat, ply = rules.current_player(path[_ROOT]), _ROOT
+    while ply != _ROOT or frames[_ROOT].current != NONE:
+        frame = frames[ply]
         if frame.current == NONE:
-            _remember(scratch, nodes, ply, depth - ply)
+            _remember(work, ply, depth - ply)
             value = frame.value
             ply -= 1
         else:
-            child, left = scratch[ply + 1], depth - ply - 1
-            copy_into(child, scratch[ply])
+            child, left = path[ply + 1], depth - ply - 1
+            copy_into(child, path[ply])
             rules.apply_action(child, table, int(frame.current))
             player = rules.current_player(child)
             if left > 0 and player != TERMINAL:
                 ply += 1
-                nodes[ply].lower, nodes[ply].upper = _window(frame)
-                rows = len(nodes) - first_row
-                nodes[ply].row = first_row + scale(_fingerprint(scratch, ply), rows)
-                _open(nodes[ply], next_legal(child, table, NONE), player == seat)
-                _recall(scratch, nodes, ply, left)
+                frames[ply].lower, frames[ply].upper = _window(frame)
+                frames[ply].row = scale(_fingerprint(path, ply), len(work.entries))
+                _open(frames[ply], next_legal(child, table, NONE), player == seat)
+                _recall(work, ply, left)
                 continue
-            value = _leaf_value(child, table, seat, left, returns)
-        _report(scratch[ply], table, nodes[ply], value)
+            value = _leaf_value(child, table, seat, left, work.returns)
+        _report(path[ply], table, frames[ply], value)
 
 
 @compiled_once
-def choose(
-    state: Record, table: Record, stream: Stream, effort: int, scratch: Any, nodes: Any
-) -> int:
-    """The value is left in `nodes[0].value`."""
-    for row in range(len(nodes)):
-        nodes[row].depth = 0
-    copy_into(scratch[_ROOT], state)
-    root = nodes[_ROOT]
+def choose(state: Record, table: Record, stream: Stream, work: Workspace) -> int:
+    fill_bytes(work.entries, 0)
+    copy_into(work.path[_ROOT], state)
+    root = work.frames[_ROOT]
     root.lower, root.upper = -np.inf, np.inf
     # The first action keeps its place against equals, so this is how the seed breaks ties.
     root.best = play.random_action(state, table, stream)[0]
     # Each shallower search fills the table with the actions to try first in the next.
-    for depth in range(1, effort + 1):
+    for depth in range(1, work.depth + 1):
         _open(root, root.best, True)
-        _search(table, depth, effort + 1, scratch, nodes)
+        _search(table, depth, work)
         if abs(root.value) >= PROVED:
             break
     return int(root.best)
+
+
+@compiled
+def explain(
+    state: Record, table: Record, work: Workspace, chosen: int, weights: Any
+) -> tuple[float, bool]:
+    """Pruning leaves the other actions' values unknown, so the chosen one has all the weight."""
+    weights[chosen] = 1
+    value = work.frames[_ROOT].value
+    return (np.sign(value), True) if abs(value) >= PROVED else (value, False)

@@ -1,56 +1,59 @@
 """The action that leads to the best-looking position, with no thought of a reply."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from kiddfly.engine.bits import copy_into
-from kiddfly.engine.rules import Record, rules
+from kiddfly.engine.kernels import Floats, States
+from kiddfly.engine.memory import copy_into
+from kiddfly.engine.rules import Record, Rules, rules
 from kiddfly.engine.specialise import compiled, compiled_once
 from kiddfly.engine.streams import Stream, draw
-from kiddfly.game import Game
 from kiddfly.policies.bots.lookahead import NONE, estimate_returns, next_candidate
 
-NODE = np.dtype(np.float64)
+
+class Workspace(NamedTuple):
+    children: States
+    """One for each of two decisions."""
+    returns: Floats
+    action_values: Floats
 
 
-def room(game: Game, effort: int) -> tuple[int, int]:
-    """A state for each of two decisions, and a value for each seat."""
-    return 2, game.num_players
+def new_workspace(rules: Rules, players: int, effort: int) -> Workspace:
+    return Workspace(np.zeros(2, rules.state_dtype), np.zeros(players), np.zeros(rules.num_actions))
 
 
 @compiled_once
-def _value_after(state: Record, table: Record, action: int, child: Record, values: Any) -> float:
+def _value_after(state: Record, table: Record, action: int, child: Record, returns: Any) -> float:
     """Play the action in `child`, and say how that looks to the player who chose it."""
     copy_into(child, state)
     rules.apply_action(child, table, action)
-    estimate_returns(child, table, values)
-    return float(values[rules.current_player(state)])
+    estimate_returns(child, table, returns)
+    return float(returns[rules.current_player(state)])
 
 
 @compiled
-def _best_follow_up(state: Record, table: Record, child: Record, values: Any) -> float:
+def _best_follow_up(state: Record, table: Record, child: Record, returns: Any) -> float:
     best, action = -np.inf, next_candidate(state, table, NONE)
     while action != NONE:
-        best = max(best, _value_after(state, table, action, child, values))
+        best = max(best, _value_after(state, table, action, child, returns))
         action = next_candidate(state, table, action)
     return best
 
 
 @compiled_once
-def choose(
-    state: Record, table: Record, stream: Stream, effort: int, scratch: Any, nodes: Any
-) -> int:
-    seat = rules.current_player(state)
-    estimate_returns(state, table, nodes)
-    as_it_stands = nodes[seat]
+def choose(state: Record, table: Record, stream: Stream, work: Workspace) -> int:
+    seat, child = rules.current_player(state), work.children[0]
+    estimate_returns(state, table, work.returns)
+    as_it_stands = work.returns[seat]
     action = chosen = next_candidate(state, table, NONE)
     best, ties = -np.inf, 0
     while action != NONE:
-        value = _value_after(state, table, action, scratch[0], nodes)
+        value = _value_after(state, table, action, child, work.returns)
         # Picking a token changes nothing by itself: what counts is where it then goes.
-        if value == as_it_stands and rules.current_player(scratch[0]) == seat:
-            value = _best_follow_up(scratch[0], table, scratch[1], nodes)
+        if value == as_it_stands and rules.current_player(child) == seat:
+            value = _best_follow_up(child, table, work.children[1], work.returns)
+        work.action_values[action] = value
         if value > best:
             best, ties = value, 0
         if value == best:
@@ -59,3 +62,15 @@ def choose(
             chosen = action if lot == 0 else chosen
         action = next_candidate(state, table, action)
     return chosen
+
+
+@compiled
+def explain(
+    state: Record, table: Record, work: Workspace, chosen: int, weights: Any
+) -> tuple[float, bool]:
+    """The actions that tied for the best value have equal weights."""
+    action = next_candidate(state, table, NONE)
+    while action != NONE:
+        weights[action] = work.action_values[action] == work.action_values[chosen]
+        action = next_candidate(state, table, action)
+    return work.action_values[chosen], False

@@ -1,0 +1,132 @@
+"""All of kiddfly's dealings with numba, so that a new numba can break only this file."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import cache
+from types import FunctionType
+from typing import Any
+
+import numba
+from numba.core import event, types
+from numba.core.errors import NumbaError
+from numba.extending import is_jitted, lower_builtin, register_jitable, type_callable
+
+from kiddfly.engine import bits, llvm_forms
+from kiddfly.engine.llvm_forms import BYTE, WORD, Block
+
+# Without numba's runtime nothing can allocate, and no array is reference-counted.
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def python_function(value: Any) -> FunctionType | None:
+    """The function behind one of numba's own `njit` functions."""
+    return value.py_func if is_jitted(value) else None
+
+
+def register_callee(function: FunctionType, inlined: bool, checked: bool) -> FunctionType:
+    """Let compiled code call the function."""
+    options = {**OPTIONS, "no_cpython_wrapper": True, "boundscheck": checked}
+    callee: FunctionType = register_jitable(**options, forceinline=inlined)(function)
+    return callee
+
+
+def signature_of(examples: tuple[Any, ...]) -> tuple[Any, ...]:
+    return tuple(map(numba.typeof, examples))
+
+
+@cache
+def toolchain() -> tuple[Any, ...]:
+    """What makes numba's machine code differ, so that machines can share a cache folder."""
+    from numba.core.registry import cpu_target
+
+    processor = cpu_target.target_context.codegen().magic_tuple()
+    return numba.__version__, numba.config.BOUNDSCHECK, processor
+
+
+def compile_kernel(
+    function: FunctionType,
+    signature: tuple[Any, ...],
+    settings: Mapping[str, bool],
+    on_start: Callable[[], None],
+) -> Any:
+    """Returns the bare entry point, which skips numba's costly dispatch on record types.
+
+    `on_start` is called if there is something to compile, and so never on a cache hit.
+    """
+    uncached = numba.njit(**OPTIONS, **settings)(function)
+    with event.install_listener("numba:compile", _Listener(on_start)):
+        try:
+            dispatcher = numba.njit(cache=True, **OPTIONS, **settings)(function)
+        except RuntimeError:  # no folder is writable
+            return uncached.compile(signature)
+        try:
+            try:
+                return dispatcher.compile(signature)
+            except (NumbaError, OSError):
+                raise
+            except Exception:  # a damaged cache file, which unpickling can report in any way
+                dispatcher.recompile()
+                return dispatcher.compile(signature)
+        except OSError:  # a full disk, or another user's files
+            return uncached.compile(signature)
+
+
+class _Listener(event.Listener):  # type: ignore[misc]
+    def __init__(self, on_start: Callable[[], None]) -> None:
+        self._on_start = on_start
+
+    def on_start(self, _: Any) -> None:
+        self._on_start()
+
+    def on_end(self, _: Any) -> None:
+        """Numba's listeners must have both methods."""
+
+
+def _fits(function: Callable[..., Any], annotation: Any, kind: Any) -> bool:
+    """Whether a function's LLVM form can take an argument of this type."""
+    if annotation is int:
+        return isinstance(kind, types.Number | types.Boolean | types.IntEnumMember)
+    if function is bits.nonzero_bits:
+        is_bytes = isinstance(kind, types.NestedArray) and kind.dtype == types.int8
+        return is_bytes and kind.nitems < bits.WORD_BITS
+    return isinstance(kind, types.Record) or (isinstance(kind, types.Array) and kind.layout == "C")
+
+
+def _as_argument(context: Any, builder: Any, kind: Any, value: Any) -> Any:
+    if isinstance(kind, types.Record):
+        return Block(builder.bitcast(value, BYTE.as_pointer()), WORD(kind.size))
+    if not isinstance(kind, types.Array):
+        return context.cast(builder, value, kind, types.int64)
+    array = context.make_array(kind)(context, builder, value)
+    size = builder.mul(array.nitems, array.itemsize)
+    if isinstance(kind, types.NestedArray):
+        size = WORD(kind.nitems * context.get_abi_sizeof(context.get_data_type(kind.dtype)))
+    return Block(builder.bitcast(array.data, BYTE.as_pointer()), size)
+
+
+def _attach(function: Callable[..., Any], forms: Mapping[str, llvm_forms.Form]) -> None:
+    """Have numba compile a call to the function as its form. Its annotations give the types."""
+    signature = inspect.signature(function)
+    annotations = [parameter.annotation for parameter in signature.parameters.values()]
+    results = {int: types.int64, bool: types.boolean, None: types.void}
+
+    def result_type(*positional: Any, **named: Any) -> Any:
+        kinds = signature.bind(*positional, **named).args
+        if not all(_fits(function, *pair) for pair in zip(annotations, kinds, strict=True)):
+            return None
+        return results.get(signature.return_annotation) or kinds[0]
+
+    def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
+        *_, features = context.codegen().magic_tuple()
+        form = next(form for needed, form in forms.items() if needed in features)
+        pairs = zip(call.args, values, strict=True)
+        result = form(builder, *[_as_argument(context, builder, *pair) for pair in pairs])
+        return context.get_dummy_value() if result is None else result
+
+    result_type.__dict__["pysig"] = signature
+    type_callable(function)(lambda context: result_type)
+    lower_builtin(function, *[types.Any] * len(annotations))(lower)
+
+
+for _function, _forms in llvm_forms.FORMS.items():
+    _attach(_function, _forms)

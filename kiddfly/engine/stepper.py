@@ -1,0 +1,189 @@
+"""The one compiled step under every environment and the arena. `running.episodes` owns its arrays.
+
+A **slot** is a place where one game after another is played. Every array has a row for each slot.
+"""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+
+from kiddfly.engine import play
+from kiddfly.engine.kernels import (
+    Flags,
+    FloatRows,
+    IntegerRows,
+    Integers,
+    Masks,
+    States,
+    Tables,
+    Views,
+    Workspace,
+    plug_in,
+)
+from kiddfly.engine.memory import copy_past_cache, fill_bytes, finish_copies, spare_like
+from kiddfly.engine.rules import TERMINAL, Record, record_dtype, rules
+from kiddfly.engine.specialise import compiled
+from kiddfly.engine.streams import draw, episode_streams, next_seed
+
+SLOT = record_dtype(
+    ("seed", np.uint64),  # these three decide an episode's streams
+    ("game_index", np.int64),
+    ("episodes", np.int64),  # begun so far
+    ("chance", np.uint64),
+    ("choices", np.uint64),
+    ("opponents", np.uint64),
+    ("table", np.int32),
+    ("seat", np.int16),  # the one that the caller plays, or EVERY_SEAT
+    ("forfeited", np.bool_),
+)
+
+# What a slot can be told to do in place of an action.
+NEW_GAME, FROM_POSITION, FORFEIT, LOOK = -1, -2, -3, -4
+EVERY_SEAT, RANDOM_SEAT = -1, -2
+
+
+class Games(NamedTuple):
+    """All that the future depends on."""
+
+    states: States
+    slots: Annotated[Any, SLOT, 1]
+    paid: FloatRows
+    """The returns that each seat has had as rewards."""
+    tables: Tables
+    """One for each different game, and not for each slot."""
+
+
+class Report(NamedTuple):
+    """What the last step in each slot showed."""
+
+    views: Views
+    masks: Masks
+    """Where the game is over it is all ones, so that a masked softmax stays defined."""
+    players: Integers
+    rewards: FloatRows
+    terminated: Flags
+    truncated: Flags
+    final_views: Views
+    """Where games restart, a row for each seat of each slot: zeros, unless a game just ended."""
+    final_scores: IntegerRows
+    """Where games do not restart."""
+
+
+class Style(NamedTuple):
+    """How the interfaces differ."""
+
+    restarts: bool = False
+    """A game that ends is followed at once by the next. Such a batch pays only after an action."""
+    seat: int = EVERY_SEAT
+    """The caller's. The others belong to the opponent, a bot that moves inside the step."""
+    waits_for_opponent: bool = False
+    """The step stops at the opponent's decisions too, so that Python can make them."""
+    bypasses_cache: bool = False
+
+
+@compiled
+def _begin_episode(slot: Record, paid: Any, seat: int) -> None:
+    streams = episode_streams(slot.seed, slot.game_index, slot.episodes)
+    slot.chance, slot.choices, slot.opponents = streams
+    slot.episodes += 1
+    slot.seat, slot.forfeited = seat, False
+    if seat != EVERY_SEAT:
+        drawn, slot.opponents = draw(slot.opponents, len(paid))
+        slot.seat = drawn if seat == RANDOM_SEAT else seat
+    fill_bytes(paid, 0)
+
+
+@compiled
+def _clear(report: Report, index: int, style: Style) -> None:
+    """Wipe out what an earlier step left in this row."""
+    seats = report.rewards.shape[1]
+    for seat in range(seats):
+        report.rewards[index, seat] = 0
+    if report.terminated[index] | report.truncated[index]:
+        report.terminated[index] = report.truncated[index] = False
+        for seat in range(seats if style.restarts else 0):
+            fill_bytes(report.final_views[index * seats + seat], 0)
+
+
+@compiled
+def _report_ending(state: Record, table: Record, report: Report, index: int, style: Style) -> None:
+    report.truncated[index] = rules.is_truncated(state)
+    report.terminated[index] = not report.truncated[index]
+    seats = report.rewards.shape[1]
+    if style.restarts:
+        for seat in range(seats):
+            rules.observe(state, table, seat, report.final_views[index * seats + seat])
+    else:
+        fill_bytes(report.final_scores[index], 0)
+        rules.scores(state, table, report.final_scores[index])
+
+
+def step(
+    games: Games, report: Report, style: Style, bot: Workspace, chosen: Integers, commands: Integers
+) -> bool:
+    """Carry out a command in each chosen slot, and play on until its caller is needed again.
+
+    A command that is an action must be legal. Returns whether anyone was paid.
+    """
+    draft, was_paid = spare_like(report.views[0]), False
+    for row, index in enumerate(chosen):
+        state, slot, command = games.states[index], games.slots[index], commands[row]
+        table, has_ended = games.tables[slot.table], False
+        pays = command >= 0 and rules.pays_early(table) if style.restarts else command != LOOK
+        _clear(report, index, style)
+        while True:
+            if command >= 0:
+                rules.apply_action(state, table, command)
+            elif command == FORFEIT:
+                slot.forfeited = True
+            elif command != LOOK:
+                _begin_episode(slot, games.paid[index], style.seat)
+                if command == NEW_GAME:
+                    play.new_game(state, table)
+            slot.chance = play.resolve_chance(state, table, slot.chance)
+            player = TERMINAL if slot.forfeited else rules.current_player(state)
+
+            if slot.seat != EVERY_SEAT and player != slot.seat and player != TERMINAL:
+                if style.waits_for_opponent:
+                    break
+                seed, slot.opponents = next_seed(slot.opponents)
+                command = plug_in.choose(state, table, seed, bot)
+                continue
+            if not has_ended and (pays or player == TERMINAL):
+                was_paid |= play.pay_rewards(state, table, games.paid[index], report.rewards[index])
+                if player == TERMINAL:
+                    _report_ending(state, table, report, index, style)
+            if not (player == TERMINAL and style.restarts):
+                break
+            command, has_ended = NEW_GAME, True
+
+        report.players[index] = player
+        observer = max(player, 0) if slot.seat == EVERY_SEAT else slot.seat
+        rules.observe(
+            state, table, observer, draft if style.bypasses_cache else report.views[index]
+        )
+        if style.bypasses_cache:
+            copy_past_cache(report.views[index], draft)
+        if player == TERMINAL:
+            fill_bytes(report.masks[index], 1)
+        else:
+            play.write_mask(state, table, report.masks[index])
+    if style.bypasses_cache:
+        finish_copies()
+    return was_paid
+
+
+def first_illegal(games: Games, chosen: Integers, actions: Integers) -> int:
+    """The first row whose action is not legal, or -1."""
+    for row, index in enumerate(chosen):
+        table = games.tables[games.slots[index].table]
+        if not play.is_legal(games.states[index], table, actions[row]):
+            return row
+    return -1
+
+
+def sample_actions(games: Games, chosen: Integers, actions: Integers) -> None:
+    for row, index in enumerate(chosen):
+        state, slot = games.states[index], games.slots[index]
+        table = games.tables[slot.table]
+        actions[row], slot.choices = play.random_action(state, table, slot.choices)

@@ -1,0 +1,99 @@
+"""The internal interface: what kiddfly's own modules know of a game, and its users need not.
+
+It is reached through the attribute `internal` of a public object, which any release may change.
+"""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.definition import Definition
+from kiddfly.engine import state_kernels
+from kiddfly.engine.kernels import kernel
+from kiddfly.errors import InputError
+from kiddfly.files.positions import read_number, split_position
+
+_Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
+
+
+class RawState(NamedTuple):
+    """`State.internal`: an array of one record, and the seat that forfeited, if one did."""
+
+    records: NDArray[Any]
+    forfeiter: int | None
+
+
+class CompiledGame:
+    """`Game.internal`: the rules, the table that they read, and their kernels."""
+
+    def __init__(self, definition: Definition) -> None:
+        self.definition, self.rules = definition, definition.rules
+        self.tables: NDArray[Any] = definition.table.base  # the array of that one record
+        self._kernels: dict[Callable[..., Any], Any] = {}
+
+    def kernel(self, function: _Kernel, *, threads: bool = False) -> _Kernel:
+        loaded: _Kernel | None = self._kernels.get(function)
+        if loaded is None:
+            loaded = self._kernels[function] = kernel(self.rules, function, threads=threads)
+        return loaded
+
+    def blank_states(self, count: int) -> NDArray[Any]:
+        return np.zeros(count, self.rules.state_dtype)
+
+    @cached_property
+    def pays_early(self) -> bool:
+        return self.kernel(state_kernels.pays_early)(self.tables)
+
+    @cached_property
+    def action_texts(self) -> list[str]:
+        return self.definition.action_texts()
+
+    @cached_property
+    def outcome_texts(self) -> list[str]:
+        return self.definition.outcome_texts()
+
+    @cached_property
+    def plain_options(self) -> dict[str, Any]:
+        """The options as plain data, with the contents of a file in place of its path."""
+        valid, options = self.definition.valid_options, self.definition.options
+        return {name: valid[name].to_data(value) for name, value in options.items()}
+
+    @cached_property
+    def option_labels(self) -> dict[str, Any]:
+        """The options in short, with the name of a file in place of its contents."""
+        options = self.definition.options
+        return {name: getattr(value, "name", value) for name, value in options.items()}
+
+    def observation_highs(self) -> NDArray[np.int8]:
+        parts = self.rules.observation
+        highs = np.array([part.high for part in parts], np.int8)
+        return np.repeat(highs, [math.prod(part.shape) for part in parts])
+
+    def write_position(self, state: RawState) -> str:
+        fields = self.definition.write_position(state.records[0])
+        if state.forfeiter is not None:
+            fields["forfeit"] = str(state.forfeiter)
+        return " ".join([self.rules.name, *[f"{key}={value}" for key, value in fields.items()]])
+
+    def read_position(self, text: str) -> RawState:
+        if not isinstance(text, str):
+            raise InputError(f"a position is a State or its text, not {text!r}")
+        records = self.blank_states(1)
+        try:
+            fields = split_position(self.rules.name, text)
+            forfeit = fields.pop("forfeit", None)
+            self.definition.read_position(fields, records[0])
+            if problem := self.kernel(state_kernels.refresh_and_check)(records, self.tables):
+                raise InputError(self.rules.problems[problem])
+            if forfeit is None:
+                return RawState(records, None)
+            forfeiter = read_number("forfeit", forfeit, 0, self.definition.num_players - 1)
+            if forfeiter != self.kernel(state_kernels.current_player)(records):
+                raise InputError("only the player to move can forfeit")
+            return RawState(records, forfeiter)
+        except InputError as error:
+            raise InputError(f"not a valid {self.rules.name} position: {error}") from None

@@ -1,0 +1,1 @@
+"""Games in play, with their randomness: what every environment and the arena are built on."""

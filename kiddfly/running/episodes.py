@@ -1,0 +1,237 @@
+"""The one owner of running games: their positions, random streams, rewards, buffers and log."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kiddfly.engine import stepper, uniform
+from kiddfly.engine.kernels import kernel
+from kiddfly.engine.stepper import FORFEIT, FROM_POSITION, LOOK, NEW_GAME, Games, Report, Style
+from kiddfly.errors import IllegalInBatchError, InputError
+from kiddfly.game import Game
+from kiddfly.records import GameRecord
+from kiddfly.running.logbook import Log, Logbook, log_of
+from kiddfly.running.saved import SavedBatch
+from kiddfly.state import State, forfeit_rewards, illegal_action
+from kiddfly.state_batch import MAX_STATES, StateBatch, gather_states
+from kiddfly.support.arrays import action_array, aligned_records, byte_rows, copy_records
+from kiddfly.support.checks import whole_number
+from kiddfly.support.parallel import SplitCall
+from kiddfly.support.pickling import Pickled
+
+Indices = NDArray[np.int64]
+"""Different slots, which the caller has checked."""
+
+
+class Episodes(Pickled):
+    """`count` slots, each of which plays one of the games in `pool`, episode after episode.
+
+    The games of a pool differ only in their tables. `report` shows each slot's last step, and
+    `style` has the fields of a `Style`. A subclass keeps its own arguments in `_settings`.
+    """
+
+    def __init__(
+        self, pool: Sequence[Game], count: int, threads: int = 1, record: bool = False, **style: Any
+    ) -> None:
+        self._settings = dict(pool=pool, count=count, threads=threads, record=record, **style)
+        self.pool, self.style = tuple(pool), Style(**style)
+        self._rules, seats = pool[0].internal.rules, pool[0].num_players
+        if unlike := [g for g in pool if (g.internal.rules, g.num_players) != (self._rules, seats)]:
+            raise InputError(f"{unlike[0]} cannot be played in one batch with {pool[0]}")
+        count = whole_number("num_envs", count, 1, MAX_STATES)
+        self.everyone = np.arange(count, dtype=np.int64)
+        tables = np.concatenate([game.internal.tables.view(np.uint8) for game in pool])
+        self.games = Games(
+            pool[0].internal.blank_states(count),
+            np.zeros(count, stepper.SLOT),
+            np.zeros((count, seats)),
+            tables.view(self._rules.table_dtype),
+        )
+        self.renew_report()
+        self.has_begun = False
+        self.logbook = Logbook([None] * count, [None] * count) if record else None
+        self.threads = SplitCall(threads)
+        # Kernels run without the GIL, so another thread could change a game after it was checked.
+        self.lock = threading.RLock()
+        self._bot: Any = uniform
+        self._workspace: Any = uniform.Workspace()
+
+    def renew_report(self) -> None:
+        """Leave the last report's arrays to whoever has them. Step every slot next."""
+        (count, seats), view = self.games.paid.shape, self._rules.view_dtype
+        self.report = Report(
+            views=(aligned_records if self.style.bypasses_cache else np.empty)(count, view),
+            masks=np.empty(count, self._rules.mask_dtype),
+            players=np.empty(count, np.int64),
+            rewards=np.zeros((count, seats)),
+            terminated=np.zeros(count, np.bool_),
+            truncated=np.zeros(count, np.bool_),
+            final_views=np.zeros(count * seats if self.style.restarts else 0, view),
+            final_scores=np.zeros((0 if self.style.restarts else count, seats), np.int64),
+        )
+
+    def require_reset(self) -> None:
+        if not self.has_begun:
+            raise RuntimeError(f"call reset(){' for the whole batch' * self.style.restarts} first")
+
+    def deal(self, chosen: Indices, seed: ArrayLike, game_index: ArrayLike | None = None) -> None:
+        """Have the next episode of these slots be the first of this seed and game index."""
+        slots = self.games.slots
+        slots["seed"][chosen], slots["episodes"][chosen] = seed, 0
+        if game_index is not None:
+            slots["game_index"][chosen] = game_index
+
+    def start(
+        self, chosen: Indices, seed: int | None = None, positions: Any = None, table: int = 0
+    ) -> bool:
+        """Begin the next episode of the game `pool[table]`, or the first of a new `seed`.
+
+        `positions` are where to start from: one for each slot, or one for all.
+        """
+        game = self.pool[whole_number("table", table, 0, len(self.pool) - 1)]
+        starts = None if positions is None else starting_states(game, positions, len(chosen))
+        _ = self._step  # so that a Ctrl-C while it compiles changes nothing
+        if starts is not None:
+            byte_rows(self.games.states)[chosen] = byte_rows(starts.internal)
+            self.games.slots["forfeited"][chosen] = False
+        if seed is not None:
+            self.deal(chosen, seed)
+        self.games.slots["table"][chosen] = table
+        self.has_begun = True
+        return self._tell(chosen, NEW_GAME if starts is None else FROM_POSITION)
+
+    def look(self, chosen: Indices) -> None:
+        """Report the waiting decisions again, with no rewards."""
+        self._tell(chosen, LOOK)
+
+    def forfeit(self, chosen: Indices) -> None:
+        """End these games against the players who are to move."""
+        offenders = self.report.players[chosen].tolist()
+        self._tell(chosen, FORFEIT)
+        for index, offender in zip(chosen.tolist(), offenders, strict=True):
+            self.report.rewards[index] += forfeit_rewards(self.pool[0].num_players, offender)
+
+    def _tell(self, chosen: Indices, command: int) -> bool:
+        return self.play(chosen, np.full(len(chosen), command, np.int64))
+
+    def play(self, chosen: Indices, commands: NDArray[np.int64]) -> bool:
+        """Play actions that are known to be legal, and say whether anyone was paid."""
+        if self.logbook is None:
+            return self._step(
+                self.games, self.report, self.style, self._workspace, chosen, commands
+            )
+        for index, command in zip(chosen.tolist(), commands.tolist(), strict=True):
+            if command >= 0 or command == FORFEIT:
+                self.logbook.add(index, None if command == FORFEIT else command)
+            elif command != LOOK:
+                start = self.state(index) if command == FROM_POSITION else None
+                self.logbook.begin(index, self._new_log(index, start))
+        paid = self._step(self.games, self.report, self.style, self._workspace, chosen, commands)
+        if self.style.restarts:
+            for index in chosen[(self.report.terminated | self.report.truncated)[chosen]].tolist():
+                log = self._new_log(index, None)
+                self.logbook.begin(index, log._replace(episode=log.episode - 1))
+        return paid
+
+    def _new_log(self, index: int, start: State | None) -> Log:
+        slot = dict(zip(stepper.SLOT.names or (), self.games.slots[index].item(), strict=True))
+        return Log(slot["seed"], slot["game_index"], slot["episodes"], start, table=slot["table"])
+
+    @cached_property
+    def _step(self) -> Callable[..., bool]:
+        step = kernel(self._rules, stepper.step, threads=True, plug_in=self._bot)
+        return step if self.threads.count == 1 else partial(self._step_in_threads, step)
+
+    def _step_in_threads(self, step: Callable[..., bool], *arguments: Any) -> bool:
+        *shared, chosen, commands = arguments
+        return any(
+            self.threads.run(lambda at: step(*shared, chosen[at], commands[at]), len(chosen))
+        )
+
+    def checked(self, chosen: Indices, actions: Any) -> NDArray[np.int64]:
+        """The actions as a new array, if all are legal."""
+        numbers = action_array(actions, len(chosen))
+        row = self.pool[0].internal.kernel(stepper.first_illegal)(self.games, chosen, numbers)
+        if row >= 0:
+            complaint = illegal_action(self.state(chosen[row]), np.asarray(actions)[row])
+            raise IllegalInBatchError(int(chosen[row]), str(complaint))
+        return numbers
+
+    def random_actions(self, chosen: Indices) -> NDArray[np.int64]:
+        """For slots in which a player is to move. It does not disturb the dice."""
+        sample = self.pool[0].internal.kernel(stepper.sample_actions, threads=True)
+        sample(self.games, chosen, actions := np.empty(len(chosen), np.int64))
+        return actions
+
+    def state(self, index: int) -> State:
+        """A copy of one position."""
+        self.require_reset()
+        slot, records = self.games.slots[index], copy_records(self.games.states[index : index + 1])
+        state = State(self.pool[slot["table"]], records)
+        return State(state.game, records, state.current_player()) if slot["forfeited"] else state
+
+    def states(self, chosen: Indices) -> StateBatch:
+        """Copies of the positions of slots that play the same game of the pool."""
+        self.require_reset()
+        tables = set(self.games.slots["table"][chosen].tolist()) if len(self.pool) > 1 else {0}
+        if len(tables) > 1:
+            raise InputError("a StateBatch cannot hold positions of different games")
+        return StateBatch(self.pool[max(tables, default=0)], self.games.states).take(chosen)
+
+    def record(self, index: int, previous: bool = False) -> GameRecord:
+        if self.logbook is None:
+            raise InputError("nothing was recorded: make the environment with record=True")
+        index = whole_number("index", index, 0, len(self.everyone) - 1)
+        log = log_of((self.logbook.previous if previous else self.logbook.current)[index])
+        if log is None:
+            earlier = "earlier " * previous
+            raise InputError(f"no {earlier}episode has been recorded at index {index}")
+        return log.to_record(self.pool[log.table])
+
+    def save(self) -> SavedBatch:
+        states, slots, paid, _ = self.games
+        with self.lock:
+            kept = (
+                copy_records(states),
+                copy_records(slots),
+                paid.copy(),
+                self.report.rewards.copy(),
+            )
+            return SavedBatch(self.pool, *kept, self.logbook and self.logbook.copy())
+
+    def restore(self, saved: SavedBatch) -> None:
+        if tuple(saved.pool) != self.pool:
+            raise InputError(
+                f"the states belong to {saved.pool[0]}, which differs from {self.pool[0]}"
+            )
+        if len(saved.slots) != (count := len(self.everyone)):
+            raise InputError(f"{len(saved.slots)} games were saved, but this batch has {count}")
+        for own, kept in zip(self.games, (saved.states, saved.slots, saved.paid), strict=False):
+            own.view(np.uint8)[:] = kept.view(np.uint8)
+        if self.logbook is not None:
+            self.logbook = (saved.logbook or Logbook([None] * count, [None] * count)).copy()
+        self.has_begun = bool(saved.slots["episodes"].all())
+        if self.has_begun:
+            self.look(self.everyone)
+            self.report.rewards[:] = saved.rewards
+
+    def _to_pickle(self) -> dict[str, Any]:
+        return {"settings": self._settings, "saved": self.save()}
+
+    def _from_pickle(self, contents: dict[str, Any]) -> None:
+        type(self).__init__(self, **contents["settings"])
+        self.restore(contents["saved"])
+
+
+def starting_states(game: Game, positions: Any, count: int) -> StateBatch:
+    """Positions from which `count` episodes can begin: one for each, or one for all."""
+    states = gather_states(game, positions)
+    if len(states) not in (1, count):
+        raise InputError(f"{len(states)} states cannot start {count} games")
+    if (over := np.flatnonzero(states.is_terminal())).size:
+        raise InputError(f"cannot start from a game that is over: state {over[0]}")
+    return states
