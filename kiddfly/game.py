@@ -72,12 +72,9 @@ class Game(Pickled):
             raise InputError(
                 f"{self.id} has no option {unknown[0]!r}; its options are {listed(valid) or 'none'}"
             )
-        self.options: Mapping[str, Any] = MappingProxyType(
-            {
-                name: option.check(name, options.get(name, option.default))
-                for name, option in valid.items()
-            }
-        )
+        given = {name: options.get(name, option.default) for name, option in valid.items()}
+        checked = {name: valid[name].check(name, value) for name, value in given.items()}
+        self.options: Mapping[str, Any] = MappingProxyType(checked)
         defined = definition(self.options)
         defined.fill_table(defined.table)
         self.internal = CompiledGame(defined)
@@ -108,12 +105,9 @@ class Game(Pickled):
             raise InputError(
                 f"an observation of {self.id} has shape {self.observation_shape}, not {array.shape}"
             )
-        return {
-            part.name: array[..., self.observation_parts[part.name]].reshape(
-                array.shape[:-1] + part.shape
-            )
-            for part in self.internal.rules.observation
-        }
+        parts, places = self.internal.rules.observation, self.observation_parts
+        rows = array.shape[:-1]
+        return {p.name: array[..., places[p.name]].reshape(rows + p.shape) for p in parts}
 
     def new_initial_state(self) -> State:
         """Return the position before anything has been played, dealt or rolled."""
@@ -155,9 +149,8 @@ class Game(Pickled):
         return {"id": self.id, "options": self.internal.plain_options, "module": module}
 
     def _from_pickle(self, contents: dict[str, Any]) -> None:
-        Game.__init__(
-            self, find_definition(contents["id"], contents["module"]), contents["options"]
-        )
+        definition = find_definition(contents["id"], contents["module"])
+        Game.__init__(self, definition, contents["options"])
 
     def __copy__(self) -> Self:
         return self

@@ -34,16 +34,13 @@ _LARGEST_SCORE = 2_000_000.0
 
 def _game_type(game: Game, pays_early: bool) -> Any:
     kinds, valid = pyspiel.GameType, game.internal.definition.valid_options
+    modes, has_chance = kinds.ChanceMode, game.max_chance_outcomes() > 0
     players: Any = valid.get("players")
     return kinds(
         short_name=f"kiddfly_{game.id}",
         long_name=game.internal.definition.title,
         dynamics=kinds.Dynamics.SEQUENTIAL,
-        chance_mode=(
-            kinds.ChanceMode.EXPLICIT_STOCHASTIC
-            if game.max_chance_outcomes()
-            else kinds.ChanceMode.DETERMINISTIC
-        ),
+        chance_mode=modes.EXPLICIT_STOCHASTIC if has_chance else modes.DETERMINISTIC,
         information=kinds.Information.PERFECT_INFORMATION,
         utility=kinds.Utility.ZERO_SUM,
         reward_model=kinds.RewardModel.REWARDS if pays_early else kinds.RewardModel.TERMINAL,
@@ -173,11 +170,8 @@ class MCTSPolicy(Pickled):
             return legal[0]
         root, rng = to_open_spiel(state), np.random.RandomState(np.random.MT19937(seed))
         evaluator = mcts.RandomRolloutEvaluator(1, rng)
-        return int(
-            mcts.MCTSBot(root.get_game(), 2, self.simulations, evaluator, random_state=rng).step(
-                root
-            )
-        )
+        bot = mcts.MCTSBot(root.get_game(), 2, self.simulations, evaluator, random_state=rng)
+        return int(bot.step(root))
 
 
 mcts_100 = MCTSPolicy(100)

@@ -99,7 +99,7 @@ class State(Pickled):
             return (self._tickets() > 0).astype(np.int8)
         masks = np.zeros(1, self._compiled.rules.mask_dtype)
         if self._forfeiter is None:
-            self._run(state_kernels.write_mask, masks)
+            self._run(batch_kernels.write_masks, _ONLY, masks)
         return masks.view(np.int8)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
@@ -152,7 +152,7 @@ class State(Pickled):
     def returns(self) -> list[float]:
         """Return each seat's rewards so far, added up."""
         returns = np.empty(self._game.num_players)
-        self._run(state_kernels.write_returns, returns)
+        self._run(batch_kernels.write_returns, _ONLY, returns[None])
         if self._forfeiter is not None:
             returns += forfeit_rewards(self._game.num_players, self._forfeiter)
         totals: list[float] = returns.tolist()
@@ -175,7 +175,7 @@ class State(Pickled):
         """Return the position as the seat `player` sees it, in a new `[size]` array."""
         seat = whole_number("player", player, 0, self._game.num_players - 1)
         views = np.zeros(1, self._compiled.rules.view_dtype)
-        self._run(state_kernels.observe, seat, views)
+        self._run(batch_kernels.observe, _ONLY, np.array([seat], np.int64), views)
         return views.view(np.int8)
 
     def to_text(self) -> str:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.engine import batch_kernels
 from kiddfly.engine.rules import TERMINAL
-from kiddfly.engine.streams import checked_seed, seeds_for
+from kiddfly.engine.streams import seeds_for
 from kiddfly.errors import IllegalInBatchError, InputError
 from kiddfly.state import State, as_state, illegal_action
 from kiddfly.support.arrays import action_array, byte_rows, chosen_indices, copy_records, integers
@@ -134,11 +134,7 @@ class StateBatch(Pickled):
         where there was none, as an `[n]` array.
         """
         chosen = self._chosen(indices, distinct=True)
-        if np.ndim(seed) == 0:
-            seeds = seeds_for(checked_seed(seed), chosen)
-        else:
-            seeds = integers("seed", seed, len(chosen)).view(np.uint64)
-        outcomes = np.full(len(chosen), -1, np.int64)
+        seeds, outcomes = seeds_for(seed, chosen), np.full(len(chosen), -1, np.int64)
         self._run(batch_kernels.sample_chance, chosen, seeds, 1 if once else 2**62, outcomes)
         return outcomes
 

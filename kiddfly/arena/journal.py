@@ -76,13 +76,9 @@ def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
         raise InputError(f"policies must be two or more different names, not {names!r}")
     if not isinstance(found["versions"], dict):
         raise InputError(f"versions must be a table, not {found['versions']!r}")
-    setup = Setup(
-        game_from_data(found["game"], found["options"]),
-        tuple(names),
-        whole_number("seed", found["seed"], 0),
-        whole_number("random_opening", found["random_opening"], 0),
-    )
-    return setup, found["versions"]
+    game = game_from_data(found["game"], found["options"])
+    seed, opening = (whole_number(key, found[key], 0) for key in ("seed", "random_opening"))
+    return Setup(game, tuple(names), seed, opening), found["versions"]
 
 
 def _read_game(setup: Setup, data: Any) -> Played:

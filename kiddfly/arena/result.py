@@ -49,9 +49,7 @@ class Pairing(NamedTuple):
 
 
 def _mean_return(game: Played, policy: int) -> float:
-    return float(
-        np.mean([r for r, p in zip(game.returns, game.seating, strict=True) if p == policy])
-    )
+    return float(np.array(game.returns)[np.array(game.seating) == policy].mean())
 
 
 def _share(game: Played, policy: int) -> float:
@@ -180,14 +178,11 @@ class ArenaResult(Pickled):
             names = self.policies[second], self.policies[first]
             estimates = {k: v._asdict() for k, v in self.pairing(*names)._asdict().items()}
             pairings.append({"policy": names[0], "against": names[1], **estimates})
+        options = copy.deepcopy(self.game.internal.plain_options)
         return {
             "game": self.game.id,
             "options": self.game.internal.option_labels,
-            "files": {
-                name: copy.deepcopy(value)
-                for name, value in self.game.internal.plain_options.items()
-                if isinstance(value, dict)
-            },
+            "files": {name: value for name, value in options.items() if isinstance(value, dict)},
             "seed": self._setup.seed,
             "random_opening": self._setup.random_opening,
             "versions": dict(self.versions),

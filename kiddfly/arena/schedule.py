@@ -57,15 +57,9 @@ class Setup(Pickled):
 
     @cached_property
     def seatings(self) -> dict[tuple[int, int], list[Seating]]:
-        pairs = itertools.combinations(range(len(self.policies)), 2)
-        return {
-            (first, second): [
-                seating
-                for seating in itertools.product((first, second), repeat=self.game.num_players)
-                if len(set(seating)) == 2
-            ]
-            for first, second in pairs
-        }
+        pairs, seats = itertools.combinations(range(len(self.policies)), 2), self.game.num_players
+        # The first and the last of the products seat one policy alone.
+        return {pair: list(itertools.product(pair, repeat=seats))[1:-1] for pair in pairs}
 
     @cached_property
     def seating_numbers(self) -> dict[Seating, int]:

@@ -96,36 +96,18 @@ def _print(result: ArenaResult) -> None:
     print(result.game)
     print("{games:,} games in {deals:,} deals, seed {seed}. Intervals are 95%.\n".format(**summary))
     ranked = sorted(summary["policies"].items(), key=lambda entry: -entry[1]["rating"]["value"])
-    common.print_table(
-        ["Policy", "Elo", "Mean return", "A move"],
-        [
-            [
-                name,
-                "0 (anchor)" if name == result.anchor else _interval(entry["rating"], ".0f"),
-                _interval(entry["mean_return"], "+.2f"),
-                _duration(entry["seconds_per_move"]),
-            ]
-            for name, entry in ranked
-        ],
-    )
+    ratings, pairings, tallies = [], [], []
+    for name, entry in ranked:
+        elo = "0 (anchor)" if name == result.anchor else _interval(entry["rating"], ".0f")
+        mean_return = _interval(entry["mean_return"], "+.2f")
+        ratings.append([name, elo, mean_return, _duration(entry["seconds_per_move"])])
+        tallies.append([name, *["/".join(map(str, seat.values())) for seat in entry["by_seat"]]])
+    for pairing in summary["pairings"]:
+        share = _interval(pairing["share"], ".1%")
+        pairings.append([pairing["policy"], pairing["against"], share, _verdict(pairing)])
+    seats = [f"Seat {seat}" for seat in range(result.game.num_players)]
+    common.print_table(["Policy", "Elo", "Mean return", "A move"], ratings)
     print()
-    common.print_table(
-        ["Policy", "Against", "Share", "It is"],
-        [
-            [
-                pairing["policy"],
-                pairing["against"],
-                _interval(pairing["share"], ".1%"),
-                _verdict(pairing),
-            ]
-            for pairing in summary["pairings"]
-        ],
-    )
+    common.print_table(["Policy", "Against", "Share", "It is"], pairings)
     print("\nWins/draws/losses/truncations")
-    common.print_table(
-        ["Policy", *[f"Seat {seat}" for seat in range(result.game.num_players)]],
-        [
-            [name, *["/".join(map(str, tally.values())) for tally in entry["by_seat"]]]
-            for name, entry in ranked
-        ],
-    )
+    common.print_table(["Policy", *seats], tallies)

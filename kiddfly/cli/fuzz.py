@@ -108,17 +108,10 @@ def _print(report: FuzzReport, summary: dict[str, Any]) -> None:
             "See it with: kiddfly replay {record}".format(**summary["failure"])
         )
         return
-    rows = [
-        [
-            name,
-            f"{sum(counts):,}",
-            *[
-                f"{1e6 * n / max(of, 1):,.1f}"
-                for n, of in zip(counts, report.decisions, strict=True)
-            ],
-        ]
-        for name, counts in report.coverage.items()
-    ]
+    rows = []
+    for name, counts in report.coverage.items():
+        rates = [1e6 * n / max(of, 1) for n, of in zip(counts, report.decisions, strict=True)]
+        rows.append([name, f"{sum(counts):,}", *[f"{rate:,.1f}" for rate in rates]])
     common.print_table(["Situation", "Times", "Per million, uniform", "weighted"], rows)
     if missed := sum(not any(counts) for counts in report.coverage.values()):
         print(f"\n{missed} not reached: try {'more games' if summary['vary'] else '--vary'}.")

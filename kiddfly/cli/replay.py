@@ -45,11 +45,8 @@ def _print_moves(record: GameRecord, boards: bool) -> None:
     state = next(states)
     for number, (step, after) in enumerate(zip(record.steps, states, strict=True), 1):
         # With a failure, the position before the last step is the one to study.
-        if (
-            boards
-            or (number == 1 and record.start)
-            or (number == len(record.steps) and not record.end)
-        ):
+        is_failure = number == len(record.steps) and not record.end
+        if boards or is_failure or (number == 1 and record.start):
             _show(state)
         print(f"{number:4}. {step}{score_change(state, after)}")
         state = after

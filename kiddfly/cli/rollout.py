@@ -58,15 +58,11 @@ def _summary(result: RolloutResult) -> dict[str, Any]:
 def _rows(report: dict[str, Any]) -> list[list[str]]:
     length = "mean {mean:.1f}, median {median:g}, from {min} to {max}"
     speed = "{decisions_per_second:,.0f} ({seconds:.2f} s, threads: {threads})"
+    shares, endings = enumerate(report["win_share"]), report["endings"].items()
+    games = report["games"]
     return [
-        *[
-            [f"Player {seat} wins", f"{share:.2%}"]
-            for seat, share in enumerate(report["win_share"])
-        ],
-        *[
-            [f"Ended by {ending}", f"{count / report['games']:.2%} ({count:,})"]
-            for ending, count in report["endings"].items()
-        ],
+        *[[f"Player {seat} wins", f"{share:.2%}"] for seat, share in shares],
+        *[[f"Ended by {ending}", f"{count / games:.2%} ({count:,})"] for ending, count in endings],
         ["Decisions a game", length.format(**report["decisions"])],
         ["Decisions a second", speed.format(**report)],
     ]

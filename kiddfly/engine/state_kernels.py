@@ -1,7 +1,7 @@
-"""The kernels behind `State`. Each works on the one record in `states`."""
+"""The kernels that only `State` needs. Each works on the one record in `states`."""
 
 from kiddfly.engine import play
-from kiddfly.engine.kernels import Floats, Integers, Masks, Seeds, States, Tables, Views, plug_in
+from kiddfly.engine.kernels import Integers, Seeds, States, Tables, plug_in
 from kiddfly.engine.rules import rules
 
 
@@ -25,10 +25,6 @@ def ending(states: States, tables: Tables) -> int:
     return rules.ending(states[0], tables[0])
 
 
-def write_mask(states: States, tables: Tables, masks: Masks) -> None:
-    play.write_mask(states[0], tables[0], masks[0])
-
-
 def count_outcomes(states: States, tables: Tables, tickets: Integers) -> None:
     for ticket in range(rules.count_tickets(states[0], tables[0])):
         tickets[rules.ticket_outcome(states[0], tables[0], ticket)] += 1
@@ -37,14 +33,6 @@ def count_outcomes(states: States, tables: Tables, tickets: Integers) -> None:
 def draw_outcome(states: States, tables: Tables, streams: Seeds) -> int:
     outcome, streams[0] = play.draw_outcome(states[0], tables[0], streams[0])
     return outcome
-
-
-def observe(states: States, tables: Tables, player: int, views: Views) -> None:
-    rules.observe(states[0], tables[0], player, views[0])
-
-
-def write_returns(states: States, tables: Tables, returns: Floats) -> None:
-    play.write_returns(states[0], tables[0], returns)
 
 
 def write_scores(states: States, tables: Tables, scores: Integers) -> None:

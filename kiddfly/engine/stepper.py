@@ -159,11 +159,10 @@ def step(
 
         report.players[index] = player
         observer = max(player, 0) if slot.seat == EVERY_SEAT else slot.seat
-        rules.observe(
-            state, table, observer, draft if style.bypasses_cache else report.views[index]
-        )
+        view = report.views[index]
+        rules.observe(state, table, observer, draft if style.bypasses_cache else view)
         if style.bypasses_cache:
-            copy_past_cache(report.views[index], draft)
+            copy_past_cache(view, draft)
         if player == TERMINAL:
             fill_bytes(report.masks[index], 1)
         else:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from kiddfly.engine.bits import scale
 from kiddfly.engine.specialise import compiled
+from kiddfly.support.arrays import integers
 from kiddfly.support.checks import whole_number
 
 Stream = Any
@@ -56,7 +57,10 @@ def next_seed(stream: Stream) -> tuple[Stream, Stream]:
     return scramble(stream), stream
 
 
-def seeds_for(seed: int, labels: NDArray[np.int64]) -> NDArray[np.uint64]:
-    """`branch` for each label, from Python. NumPy's arrays wrap round as compiled code does."""
-    seeds: NDArray[np.uint64] = branch(np.full(len(labels), seed, np.uint64), labels)
+def seeds_for(seed: Any, labels: NDArray[np.int64]) -> NDArray[np.uint64]:
+    """The caller's seed for each label, or a `branch` of one seed for all of them."""
+    if np.ndim(seed):
+        return integers("seed", seed, len(labels)).view(np.uint64)
+    # NumPy's arrays wrap round as compiled code does.
+    seeds: NDArray[np.uint64] = branch(np.full(len(labels), checked_seed(seed), np.uint64), labels)
     return seeds

@@ -59,11 +59,9 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         self.render_mode = checked_render_mode(self.game, render_mode)
         self._viewer = Viewer()
         self.on_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL)
-        self.possible_agents = list(self._names)
-        self.observation_spaces = {
-            name: spaces.masked_observation_space(game) for name in self._names
-        }
-        self.action_spaces = {name: spaces.action_space(game) for name in self._names}
+        self.possible_agents = names = list(self._names)
+        self.observation_spaces = {name: spaces.masked_observation_space(game) for name in names}
+        self.action_spaces = {name: spaces.action_space(game) for name in names}
         self.state_space = spaces.observation_box(game)
         self.agents: list[str] = []
         self._episode = Episode(game, record)
@@ -89,9 +87,8 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         try:
             return self._seats[agent]
         except (KeyError, TypeError):
-            raise InputError(
-                f"unknown agent {agent!r}; the agents are {listed(self._names)}"
-            ) from None
+            agents = listed(self._names)
+            raise InputError(f"unknown agent {agent!r}; the agents are {agents}") from None
 
     @property
     def game_state(self) -> State:
@@ -173,10 +170,8 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         if episode.has_begun and seat == episode.players[0]:
             return {"observation": episode.observation.copy(), "action_mask": episode.mask.copy()}
         episode.require_reset()
-        return {
-            "observation": State(self.game, episode.games.states).observation(seat),
-            "action_mask": np.zeros(len(episode.mask), np.int8),
-        }
+        observation = State(self.game, episode.games.states).observation(seat)
+        return {"observation": observation, "action_mask": np.zeros(len(episode.mask), np.int8)}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Return the selected agent's observation, reward, termination, truncation and info.

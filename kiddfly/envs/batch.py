@@ -75,9 +75,8 @@ class BatchEnv(Pickled):
         game, count = as_game(game, **options), whole_number("num_envs", num_envs, 1, MAX_STATES)
         (size,), self._copies = game.observation_shape, copy
         bypass = not copy and size % CACHE_LINE == 0 and count * size > _CACHE_BYTES
-        self.internal = Episodes(
-            [game], count, threads, record, restarts=True, bypasses_cache=bypass
-        )
+        style = {"restarts": True, "bypasses_cache": bypass}
+        self.internal = Episodes([game], count, threads, record, **style)
         self.internal.deal(self.internal.everyone, checked_seed(seed), self.internal.everyone)
         if not copy:  # touch these pages now, rather than one at a time as games end
             byte_rows(self.internal.report.final_views).fill(0)
@@ -106,11 +105,9 @@ class BatchEnv(Pickled):
     def _shown(self) -> BatchStep:
         views, masks, *plain, final_views, _ = self.internal.report
         # Views, so that reshaping what was returned cannot change what the kernel is given.
-        player, rewards, terminated, truncated = (array[...] for array in plain)
-        final = byte_rows(final_views).reshape(*rewards.shape, -1)
-        return BatchStep(
-            byte_rows(views), byte_rows(masks), player, rewards, terminated, truncated, final
-        )
+        shown = [byte_rows(views), byte_rows(masks), *[array[...] for array in plain]]
+        final = byte_rows(final_views).reshape(len(views), -1, views.itemsize)
+        return BatchStep._make([*shown, final])
 
     def reset(
         self,

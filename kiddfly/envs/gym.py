@@ -83,9 +83,7 @@ class GymEnv(Pickled, gymnasium.Env[NDArray[np.int8], int]):
         start from, as a State or its text.
         """
         with self._versus.all_or_nothing(always=True):
-            self._versus.reset(
-                self._versus.everyone, [seed], options.get("state") if options else None
-            )
+            self._versus.reset(self._versus.everyone, [seed], (options or {}).get("state"))
         super().reset(seed=None if seed is None else int(seed))
         return self._shown(None)
 

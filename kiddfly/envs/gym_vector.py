@@ -90,11 +90,10 @@ class GymVectorEnv(Pickled, VectorEnv[Any, Any, Any]):
         the games to reset, and a "state" for them to start from.
         """
         options = options or {}
-        if np.asarray(options.get("reset_mask", True)).dtype != np.bool_:
+        mask = options.get("reset_mask", np.ones(self.num_envs, np.bool_))
+        if np.asarray(mask).dtype != np.bool_:
             raise InputError("reset_mask must be an array of booleans")
-        chosen = chosen_indices(
-            "reset_mask", options.get("reset_mask"), self.num_envs, distinct=True
-        )
+        chosen = chosen_indices("reset_mask", mask, self.num_envs, distinct=True)
         if len(chosen) < self.num_envs:
             self._versus.require_reset()
         seeds = self._seed_for_each(seed)
@@ -143,12 +142,8 @@ class GymVectorEnv(Pickled, VectorEnv[Any, Any, Any]):
         observations = np.full(self.num_envs, None, object)
         for index in np.flatnonzero(ended).tolist():
             observations[index] = self._versus.observations[index].copy()
-        return {
-            "final_obs": observations,
-            "_final_obs": ended.copy(),
-            "final_info": self._info(ended),
-            "_final_info": ended.copy(),
-        }
+        final = {"final_obs": observations, "final_info": self._info(ended)}
+        return final | {f"_{key}": ended.copy() for key in final}
 
     def _info(self, rows: NDArray[np.bool_]) -> dict[str, Any]:
         """In Gymnasium's form: beside each key, `_key` says which rows hold a value."""

@@ -37,9 +37,7 @@ class Versus(Episodes):
         on_illegal: str,
         record: bool,
     ) -> None:
-        settings = dict(
-            zip(_SETTINGS, (game, count, opponent, seat, on_illegal, record), strict=True)
-        )
+        given = game, count, opponent, seat, on_illegal, record
         self.forfeits = one_of("on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
         if isinstance(seat, str) and seat == "random":
             seat = RANDOM_SEAT
@@ -50,8 +48,9 @@ class Versus(Episodes):
         bot = self._opponent if isinstance(self._opponent, Bot) and not record else None
         super().__init__([game], count, record=record, seat=seat, waits_for_opponent=bot is None)
         if bot is not None:
-            self._bot, self._workspace = bot.module, bot.workspace(game)
-        self._settings, self.seats = settings, self.games.slots["seat"]
+            self._bot, self._work = bot.module, bot.workspace(game)
+        self._settings = dict(zip(_SETTINGS, given, strict=True))
+        self.seats = self.games.slots["seat"]
         self.observations, self.masks = byte_rows(self.report.views), byte_rows(self.report.masks)
 
     @property

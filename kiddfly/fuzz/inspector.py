@@ -21,7 +21,6 @@ from kiddfly.fuzz.kernel import (
 from kiddfly.fuzz.oracles import Finding, Invariant, Reference, follow
 from kiddfly.game import Game
 from kiddfly.records import GameRecord, step_text
-from kiddfly.support.arrays import aligned_records
 
 MAX_STEPS = 50_000_000
 _FIRST_TRACE_LENGTH = 4096
@@ -56,14 +55,12 @@ class Inspector:
         self.tallies = np.zeros((2, DECISIONS + 1), np.int64)
         self._progress = np.zeros(1, PROGRESS)
         self._trace = np.zeros(_FIRST_TRACE_LENGTH, np.int64)
-        views = aligned_records(1, game.internal.rules.view_dtype)
-        highs = aligned_records(views.itemsize, np.dtype(np.uint8))
-        highs[:] = game.internal.observation_highs()
+        views = np.zeros(1, game.internal.rules.view_dtype)
         self._scratch = Scratch(
-            states=aligned_records(3, game.internal.rules.state_dtype),
+            states=game.internal.blank_states(3),
             views=views,
             view_bytes=views.view(np.uint8),
-            highs=highs,
+            highs=game.internal.observation_highs().view(np.uint8),
             returns=np.zeros(game.num_players),
             weights=np.zeros(game.num_distinct_actions(), np.int64),
             memo=np.zeros((2, _MEMO_LENGTH), np.int64),
@@ -82,18 +79,15 @@ class Inspector:
             if finding is not None or self._is_over:
                 return finding
             if len(self._trace) >= MAX_STEPS:
-                return Finding(
-                    "invariants", f"the game is not over after {MAX_STEPS:,} steps", "", 0
-                )
+                cause = f"the game is not over after {MAX_STEPS:,} steps"
+                return Finding("invariants", cause, "", 0)
             self._trace = np.zeros(min(8 * len(self._trace), MAX_STEPS), np.int64)
             self.tallies[:] = tallies
 
     def _attempt(self, seed: int, game_index: int, hints: Any, limit: int) -> Finding | None:
         found_by, cause, rules = "invariants", "", self.game.internal.rules
-        tables, tracks = (
-            self.game.internal.tables,
-            Tracks(self._trace[:limit], self._progress, self.tallies),
-        )
+        tables = self.game.internal.tables
+        tracks = Tracks(self._trace[:limit], self._progress, self.tallies)
         try:
             if fault := self._play(tables, self._scratch, tracks, hints, seed, game_index):
                 cause = FAULTS.get(fault) or rules.problems.get(fault, f"check gave {fault}")
@@ -106,11 +100,9 @@ class Inspector:
             cause = f"the ending {self.ending} has no name"
         if cause:
             return Finding(found_by, cause, "", self._steps)
-        return (
-            follow(self.game, self.trace(self._steps), *self._oracles)
-            if any(self._oracles)
-            else None
-        )
+        if not any(self._oracles):
+            return None
+        return follow(self.game, self.trace(self._steps), *self._oracles)
 
     def shrink(self, finding: Finding) -> tuple[Finding, list[int]]:
         """A shorter game with the same cause, starting from the one just played.

@@ -63,10 +63,10 @@ def _expect_same(subject: str, ours: Any, theirs: Any) -> None:
 def _expect_same_texts(subject: str, ours: Iterable[str], theirs: Iterable[str]) -> None:
     ours, theirs = set(ours), set(theirs)
     if ours != theirs:
-        only = (
-            f"only kiddfly has {sorted(ours - theirs)}, only the reference {sorted(theirs - ours)}"
+        extra, lacking = sorted(ours - theirs), sorted(theirs - ours)
+        raise _Mismatch(
+            f"{subject} differ", f"only kiddfly has {extra}, only the reference {lacking}"
         )
-        raise _Mismatch(f"{subject} differ", only)
 
 
 def _expect_close(subject: str, ours: Sequence[float], theirs: Sequence[float]) -> None:

@@ -190,6 +190,5 @@ def fuzz(
     rules = game.internal.rules
     names = [*rules.situations.values(), *[f"ending: {name}" for name in rules.endings.values()]]
     coverage = {name: reached(name) for name in names}
-    return FuzzReport(
-        total.games, reached(""), coverage, time.perf_counter() - began, total.failure
-    )
+    elapsed = time.perf_counter() - began
+    return FuzzReport(total.games, reached(""), coverage, elapsed, total.failure)

@@ -81,12 +81,8 @@ class Bot(Pickled):
         compiled, count, work = batch.game.internal, len(batch), self.workspace(batch.game)
         choose = kernel(compiled.rules, _choose_all, threads=True, plug_in=self.module)
         states, seeds = batch.internal, integers("seed", batch.seed, count).view(np.uint64)
-        found = Choices(
-            np.empty(count, np.int64),
-            np.zeros((count, weights)),
-            np.empty(count),
-            np.empty(count, np.bool_),
-        )
+        actions, proved = np.empty(count, np.int64), np.empty(count, np.bool_)
+        found = Choices(actions, np.zeros((count, weights)), np.empty(count), proved)
         stride = max(_NODES_PER_CALL // max(map(np.size, work)), 1)
         for start in range(0, count, stride):
             rows = slice(start, start + stride)

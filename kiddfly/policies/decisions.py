@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.engine.streams import checked_seed, seeds_for
+from kiddfly.engine.streams import seeds_for
 from kiddfly.errors import InputError
 from kiddfly.game import Game
 from kiddfly.state import State
@@ -47,14 +47,8 @@ class Decisions(Pickled):
         if (idle := np.flatnonzero(self.player < 0)).size:
             raise InputError(f"no player is to move in state {idle[0]}")
         places = np.arange(count, dtype=np.int64)
-        self.game_index = (
-            places if game_index is None else integers("game_index", game_index, count)
-        )
-        self.seed: NDArray[np.uint64] = (
-            seeds_for(checked_seed(seed), places)
-            if np.ndim(seed) == 0  # type: ignore[arg-type]
-            else integers("seed", seed, count).view(np.uint64)
-        )
+        given = places if game_index is None else game_index
+        self.game_index, self.seed = integers("game_index", given, count), seeds_for(seed, places)
 
     @property
     def game(self) -> Game:

@@ -104,10 +104,8 @@ def _baseline(game: Game) -> Network:
     if folder is None or not (file := folder / f"{game.id}_{game.num_players}p.npz").exists():
         raise InputError(f"no baseline ships for {game.id} with {game.num_players} players")
     network = Network.load(file)
-    try:
+    with blaming("baseline does not fit this game"):
         require_fit(network, game)
-    except InputError as error:
-        raise InputError(f"baseline does not fit this game: {error}") from None
     return network
 
 

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.lib.format import read_array
 from numpy.typing import NDArray
 
 from kiddfly.errors import InputError, blaming
@@ -89,10 +90,7 @@ def _read_arrays(path: str | os.PathLike[str]) -> dict[str, NDArray[Any]]:
                 raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB")
             # Read whole, so that each member's checksum is checked.
             members = {name.removesuffix(".npy"): io.BytesIO(archive.read(name)) for name in names}
-        return {
-            name: np.lib.format.read_array(member, allow_pickle=False)
-            for name, member in members.items()
-        }
+        return {name: read_array(member, allow_pickle=False) for name, member in members.items()}
     except InputError:
         raise
     except _DAMAGE as error:

@@ -39,18 +39,14 @@ class Episodes(Pickled):
     ) -> None:
         self._settings = dict(pool=pool, count=count, threads=threads, record=record, **style)
         self.pool, self.style = tuple(pool), Style(**style)
-        self._rules, seats = pool[0].internal.rules, pool[0].num_players
-        if unlike := [g for g in pool if (g.internal.rules, g.num_players) != (self._rules, seats)]:
+        rules, seats = pool[0].internal.rules, pool[0].num_players
+        if unlike := [g for g in pool if (g.internal.rules, g.num_players) != (rules, seats)]:
             raise InputError(f"{unlike[0]} cannot be played in one batch with {pool[0]}")
         count = whole_number("num_envs", count, 1, MAX_STATES)
         self.everyone = np.arange(count, dtype=np.int64)
         tables = np.concatenate([game.internal.tables.view(np.uint8) for game in pool])
-        self.games = Games(
-            pool[0].internal.blank_states(count),
-            np.zeros(count, stepper.SLOT),
-            np.zeros((count, seats)),
-            tables.view(self._rules.table_dtype),
-        )
+        states, slots = pool[0].internal.blank_states(count), np.zeros(count, stepper.SLOT)
+        self.games = Games(states, slots, np.zeros((count, seats)), tables.view(rules.table_dtype))
         self.renew_report()
         self.has_begun = False
         self.logbook = Logbook([None] * count, [None] * count) if record else None
@@ -58,14 +54,15 @@ class Episodes(Pickled):
         # Kernels run without the GIL, so another thread could change a game after it was checked.
         self.lock = threading.RLock()
         self._bot: Any = uniform
-        self._workspace: Any = uniform.Workspace()
+        self._work: Any = uniform.Workspace()
 
     def renew_report(self) -> None:
         """Leave the last report's arrays to whoever has them. Step every slot next."""
-        (count, seats), view = self.games.paid.shape, self._rules.view_dtype
+        (count, seats), rules = self.games.paid.shape, self.pool[0].internal.rules
+        view = rules.view_dtype
         self.report = Report(
             views=(aligned_records if self.style.bypasses_cache else np.empty)(count, view),
-            masks=np.empty(count, self._rules.mask_dtype),
+            masks=np.empty(count, rules.mask_dtype),
             players=np.empty(count, np.int64),
             rewards=np.zeros((count, seats)),
             terminated=np.zeros(count, np.bool_),
@@ -121,16 +118,14 @@ class Episodes(Pickled):
     def play(self, chosen: Indices, commands: NDArray[np.int64]) -> bool:
         """Play actions that are known to be legal, and say whether anyone was paid."""
         if self.logbook is None:
-            return self._step(
-                self.games, self.report, self.style, self._workspace, chosen, commands
-            )
+            return self._step(self.games, self.report, self.style, self._work, chosen, commands)
         for index, command in zip(chosen.tolist(), commands.tolist(), strict=True):
             if command >= 0 or command == FORFEIT:
                 self.logbook.add(index, None if command == FORFEIT else command)
             elif command != LOOK:
                 start = self.state(index) if command == FROM_POSITION else None
                 self.logbook.begin(index, self._new_log(index, start))
-        paid = self._step(self.games, self.report, self.style, self._workspace, chosen, commands)
+        paid = self._step(self.games, self.report, self.style, self._work, chosen, commands)
         if self.style.restarts:
             for index in chosen[(self.report.terminated | self.report.truncated)[chosen]].tolist():
                 log = self._new_log(index, None)
@@ -143,14 +138,13 @@ class Episodes(Pickled):
 
     @cached_property
     def _step(self) -> Callable[..., bool]:
-        step = kernel(self._rules, stepper.step, threads=True, plug_in=self._bot)
+        step = kernel(self.pool[0].internal.rules, stepper.step, threads=True, plug_in=self._bot)
         return step if self.threads.count == 1 else partial(self._step_in_threads, step)
 
     def _step_in_threads(self, step: Callable[..., bool], *arguments: Any) -> bool:
         *shared, chosen, commands = arguments
-        return any(
-            self.threads.run(lambda at: step(*shared, chosen[at], commands[at]), len(chosen))
-        )
+        paid = self.threads.run(lambda at: step(*shared, chosen[at], commands[at]), len(chosen))
+        return any(paid)
 
     def checked(self, chosen: Indices, actions: Any) -> NDArray[np.int64]:
         """The actions as a new array, if all are legal."""
@@ -195,13 +189,9 @@ class Episodes(Pickled):
     def save(self) -> SavedBatch:
         states, slots, paid, _ = self.games
         with self.lock:
-            kept = (
-                copy_records(states),
-                copy_records(slots),
-                paid.copy(),
-                self.report.rewards.copy(),
-            )
-            return SavedBatch(self.pool, *kept, self.logbook and self.logbook.copy())
+            records = copy_records(states), copy_records(slots)
+            sums = paid.copy(), self.report.rewards.copy()
+            return SavedBatch(self.pool, *records, *sums, self.logbook and self.logbook.copy())
 
     def restore(self, saved: SavedBatch) -> None:
         if tuple(saved.pool) != self.pool:

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 _BRITISH = {"color": "colour", "colors": "colours", "gray": "grey"}
 
@@ -30,9 +30,4 @@ def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     Wide characters, as in Japanese names, take two cells of a terminal.
     """
     widths = [max(map(cell_len, column)) for column in zip_longest(*rows, fillvalue="")]
-    return [
-        "  ".join(
-            text + " " * (width - cell_len(text)) for text, width in zip(row, widths, strict=False)
-        ).rstrip()
-        for row in rows
-    ]
+    return ["  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows]

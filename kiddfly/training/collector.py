@@ -150,9 +150,8 @@ class Collector(Pickled):
         after = batch.step(actions)
         choices = _Choices._make([*seen, batch.internal.everyone, actions, log_probs, values])
         ended, cut = map(np.flatnonzero, (after.terminated | after.truncated, after.truncated))
-        self._steps.append(
-            _Step(choices, after.rewards.copy(), ended, cut, after.final_observation[cut])
-        )
+        last_views = after.final_observation[cut]
+        self._steps.append(_Step(choices, after.rewards.copy(), ended, cut, last_views))
         self._next_observation = after.observation.copy()
         return after
 

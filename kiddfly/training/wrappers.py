@@ -82,7 +82,6 @@ def with_features(env: Any, features: Features | None = None) -> Any:
         raise InputError(f"env must be one of kiddfly's Gymnasium or AEC environments, not {env!r}")
     if _observation_space(env) != _observation_space(inner):
         raise InputError(f"features are made from raw observations, but {env} has changed them")
-    features = (
-        Features.of(inner.game) if features is None else checked_features(features, inner.game)
-    )
+    game = inner.game
+    features = Features.of(game) if features is None else checked_features(features, game)
     return (_GymFeatures if isinstance(inner, GymEnv) else _AECFeatures)(env, features)

@@ -1,5 +1,7 @@
 """The collector, on episodes worked out on paper and on real games."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -19,7 +21,7 @@ class Scripted(kiddfly.BatchEnv):
     def __init__(self, script, final_values=None):
         self.script, self.place = script, 0
         self.finals = final_values or [0] * len(script[0][2])
-        self._has_begun, self._everyone = True, np.zeros(1, np.int64)
+        self.internal = SimpleNamespace(has_begun=True, everyone=np.zeros(1, np.int64))
 
     def shown(self, rewards, ending=None):
         player, value, *_ = self.script[self.place % len(self.script)]

@@ -8,6 +8,8 @@ import zipfile
 import pytest
 
 import kiddfly
+from fly_envs import Components
+from kidd_envs import Deck
 from kiddfly.support.pickling import PICKLE_VERSION, Pickled
 from tests.helpers import DATA
 from tests.release import objects
@@ -38,10 +40,13 @@ def test_every_object_pickles_a_versioned_state_with_no_private_name():
     with zipfile.ZipFile(DATA / "release_1" / "pickles.zip") as archive:
         parts = our_objects_in([pickle.loads(archive.read(name)) for name in objects.SAMPLES])
     assert len({type(part) for part in parts}) > 25
-    assert {type(part) for part in parts if not isinstance(part, Pickled)} == set()
     for part in parts:
+        if isinstance(part, Deck | Components):  # they go as their files do
+            assert part.__reduce__()[1] == (part.to_data(),)
+            assert "format" in part.to_data()
+            continue
         state = part.__getstate__()
-        assert state["pickle_version"] == PICKLE_VERSION
+        assert state.get("pickle_version") == PICKLE_VERSION, type(part)
         assert {key for key in state if key.startswith("_")} <= INHERITED, type(part)
 
 
