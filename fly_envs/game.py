@@ -6,15 +6,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from fly_envs import actions, breakdown, heuristics, observation, plain_words, situations, text_view
-from fly_envs import state as fly_state
-from fly_envs import table as fly_table
+from fly_envs import heuristics, observation
 from fly_envs.components import MIN_PLAYERS, SEATS, Components
+from fly_envs.fuzzing import situations
+from fly_envs.fuzzing.scramble import scrambled_components
 from fly_envs.loader import COMPONENTS_OPTION
-from fly_envs.notation import Notation
-from fly_envs.rules import chance, checks, legal, rounds, scoring, turn
-from fly_envs.scramble import scrambled_components
-from fly_envs.state import Phase
+from fly_envs.rules import actions, chance, checks, legal, rounds, scoring, turn
+from fly_envs.rules import state as fly_state
+from fly_envs.rules import table as fly_table
+from fly_envs.rules.state import Phase
+from fly_envs.text import breakdown, plain_words, view
+from fly_envs.text.notation import Notation
 from kiddfly.authoring import (
     ChoiceOption,
     Definition,
@@ -102,7 +104,7 @@ class FreshwaterFly(Definition):
 
     def render(self, state: Record) -> str:
         leaders = self._leaders(state)
-        return text_view.render(self.components, state, self._breakdowns(state), leaders)
+        return view.render(self.components, state, self._breakdowns(state), leaders)
 
     def describe_action(self, state: Record, action: int) -> str:
         return plain_words.describe_action(self.components, state, self.action_texts()[action])

@@ -6,11 +6,11 @@ Everything is weighed in points: an angler's **prospects** are those not yet in 
 import math
 from typing import Any
 
-from fly_envs.actions import Action
 from fly_envs.components import COLUMNS, HATCH_COLOURS, MAX_FINESSE, ROWS
+from fly_envs.rules.actions import Action
 from fly_envs.rules.cast import matches
 from fly_envs.rules.reel import laps_needed, strength_on_line
-from fly_envs.state import DRIFTS, NONE, REEL_SPACES, STRIKE_CARDS, Die, Phase, is_casting
+from fly_envs.rules.state import DRIFTS, NONE, REEL_SPACES, STRIKE_CARDS, Die, Phase, is_casting
 from kiddfly.authoring import Record, compiled, compiled_once, count_bits, lowest_bit, nonzero_bits
 
 _TURN = 1.1  # a die yet to be taken

@@ -5,7 +5,7 @@ import numpy as np
 from fly_envs import components as box
 from fly_envs.components import COLUMNS, HATCH_COLOURS, MAX_GOALS, MAX_MOMENTUM, ROWS, SEATS, SPACES
 from fly_envs.rules.reel import strength_on_line
-from fly_envs.state import (
+from fly_envs.rules.state import (
     COLOURS,
     DIE_FACES,
     DRIFTS,
@@ -22,7 +22,7 @@ from fly_envs.state import (
     Phase,
     is_casting,
 )
-from fly_envs.table import EFFECTS, FIRST_BOARD_GOAL, FIRST_ROCK_GOAL, GOAL
+from fly_envs.rules.table import EFFECTS, FIRST_BOARD_GOAL, FIRST_ROCK_GOAL, GOAL
 from kiddfly.authoring import (
     COUNT_WIDTH,
     Part,

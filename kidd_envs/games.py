@@ -6,13 +6,15 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from kidd_envs import heuristics, observation, plain_words, situations, text_view
-from kidd_envs.bitboards import SLOTS, fill_deck_fields
+from kidd_envs import heuristics, observation
 from kidd_envs.deck import DECK_OPTION, STARTS, Deck
-from kidd_envs.notation import Notation
+from kidd_envs.fuzzing import situations
+from kidd_envs.fuzzing.scramble import scrambled_deck
 from kidd_envs.rules import common, loyal_captain, madagascar, quedah_merchant
-from kidd_envs.scramble import scrambled_deck
+from kidd_envs.rules.bitboards import SLOTS, fill_deck_fields
 from kidd_envs.symmetry import symmetries_of
+from kidd_envs.text import plain_words, view
+from kidd_envs.text.notation import Notation
 from kiddfly.authoring import (
     ChoiceOption,
     Definition,
@@ -97,7 +99,7 @@ class KiddGame(Definition):
         return symmetries_of(self.deck, self.rules)
 
     def render(self, state: Record) -> str:
-        return text_view.render(self.title, self.deck, state, self.table)
+        return view.render(self.title, self.deck, state, self.table)
 
     def describe_action(self, state: Record, action: int) -> str:
         return plain_words.describe_action(self.deck, state, action)

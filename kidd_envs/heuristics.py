@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from kidd_envs.bitboards import slots_of, step_forward
 from kidd_envs.rules import common, loyal_captain, madagascar, quedah_merchant
+from kidd_envs.rules.bitboards import slots_of, step_forward
 from kidd_envs.rules.common import Phase
 from kiddfly.authoring import Record, compiled, count_bits, lowest_bit, without_lowest_bit
 

@@ -1,8 +1,8 @@
 """What a seat sees. Seats are counted from the observer, who is seat 0."""
 
-from kidd_envs.bitboards import BACKS, SLOTS
 from kidd_envs.deck import SPACES, STARTS
 from kidd_envs.rules import common, madagascar
+from kidd_envs.rules.bitboards import BACKS, SLOTS
 from kidd_envs.rules.common import Phase
 from kidd_envs.rules.quedah_merchant import DIE_FACES
 from kiddfly.authoring import (

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kidd_envs.bitboards import HATCH, SLOTS, space_behind
 from kidd_envs.deck import SPACES, Deck
+from kidd_envs.rules.bitboards import HATCH, SLOTS, space_behind
 from kiddfly.authoring import Rules, Symmetry
 
 

@@ -5,14 +5,14 @@ from typing import Any
 
 from PIL.Image import Image
 
-from fly_envs.actions import action_texts
 from fly_envs.components import Components
 from fly_envs.drawing.anglers import draw_angler
 from fly_envs.drawing.pieces import spoken
 from fly_envs.drawing.river import draw_river
 from fly_envs.drawing.supplies import draw_supplies
 from fly_envs.loader import COMPONENTS_OPTION, load_components
-from fly_envs.state import Phase
+from fly_envs.rules.actions import action_texts
+from fly_envs.rules.state import Phase
 from kiddfly.authoring import Overlay, Record, listed
 from kiddfly.drawing import (
     FOOTER,

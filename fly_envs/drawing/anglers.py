@@ -14,8 +14,8 @@ from fly_envs.drawing.pieces import (
     momentum_text,
     spoken,
 )
-from fly_envs.state import FIRST_HATCH_ITEM, FISH_TO_FINISH, NONE, REEL_SPACES, Phase
-from fly_envs.table import face_of
+from fly_envs.rules.state import FIRST_HATCH_ITEM, FISH_TO_FINISH, NONE, REEL_SPACES, Phase
+from fly_envs.rules.table import face_of
 from kiddfly.authoring import Record, members
 from kiddfly.drawing import (
     HIGHLIGHT,

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from fly_envs.components import Components
-from fly_envs.state import COLOURS
+from fly_envs.rules.state import COLOURS
 from kiddfly.authoring import Record
 from kiddfly.drawing import INK, MUTED, WHITE, Box, Canvas, Point, polar, regular_polygon
 

@@ -4,8 +4,8 @@ import math
 
 from fly_envs.components import COLUMNS, HATCH_TILES, ROWS, Components
 from fly_envs.drawing.pieces import draw_fish, draw_fly, draw_label, draw_tokens, spoken
-from fly_envs.state import COLOURS, NONE, STRIKE_CARDS, Phase, is_casting
-from fly_envs.table import space_at
+from fly_envs.rules.state import COLOURS, NONE, STRIKE_CARDS, Phase, is_casting
+from fly_envs.rules.table import space_at
 from kiddfly.authoring import Record
 from kiddfly.drawing import (
     HIGHLIGHT,

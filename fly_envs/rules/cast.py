@@ -3,7 +3,7 @@
 from fly_envs.components import ROWS
 from fly_envs.rules.reel import laps_needed
 from fly_envs.rules.scoring import gain_item, rescore, rescore_after
-from fly_envs.state import DRIFTS, FIRST_HATCH_ITEM, NONE, Phase, total
+from fly_envs.rules.state import DRIFTS, FIRST_HATCH_ITEM, NONE, Phase, total
 from kiddfly.authoring import Record, compiled, fill_bytes, lowest_bit, nonzero_bits
 
 _DRAWS_ON_LANDING, _DRAWS_AFTER_DRIFT = 1, 2

@@ -1,9 +1,9 @@
 """Chance, as a draw of one among equally likely tickets: a ticket for each card, token or face."""
 
-from fly_envs.actions import Outcome
 from fly_envs.rules import cast, rounds
+from fly_envs.rules.actions import Outcome
+from fly_envs.rules.state import DIE_FACES, STRIKE_CARDS, Phase, total
 from fly_envs.rules.turn import carry_on
-from fly_envs.state import DIE_FACES, STRIKE_CARDS, Phase, total
 from kiddfly.authoring import Record, compiled, count_bits, nth_bit
 
 

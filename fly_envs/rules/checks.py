@@ -2,7 +2,6 @@
 
 from enum import IntEnum
 
-from fly_envs.actions import Action
 from fly_envs.components import (
     BOARDS,
     HATCH_COLOURS,
@@ -13,9 +12,10 @@ from fly_envs.components import (
     TOKENS_PER_COLOUR,
 )
 from fly_envs.rules import cast, effects, reel, rounds
+from fly_envs.rules.actions import Action
 from fly_envs.rules.legal import find_legal_actions, only_action_is
 from fly_envs.rules.scoring import rescore
-from fly_envs.state import (
+from fly_envs.rules.state import (
     DIE_FACES,
     FACES,
     FIRST_HATCH_ITEM,

@@ -2,7 +2,7 @@
 
 from fly_envs.components import MAX_FINESSE, EffectKind
 from fly_envs.rules.reel import gain_finesse
-from fly_envs.state import DIE_FACES, MAX_EXTRA, NONE, Die, Momentum, Phase
+from fly_envs.rules.state import DIE_FACES, MAX_EXTRA, NONE, Die, Momentum, Phase
 from kiddfly.authoring import Record, compiled
 
 

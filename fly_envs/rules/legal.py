@@ -1,10 +1,10 @@
 """Which actions are legal. Each function gives a word with bit `action` set for each of them."""
 
-from fly_envs.actions import Action
 from fly_envs.components import HATCH_COLOURS, MAX_FINESSE, ROWS
+from fly_envs.rules.actions import Action
 from fly_envs.rules.cast import drift_rows, fly_matches
 from fly_envs.rules.effects import can_perform, momentum_effect, momentum_on_board
-from fly_envs.state import DIE_FACES, NONE, Die, Momentum, Phase
+from fly_envs.rules.state import DIE_FACES, NONE, Die, Momentum, Phase
 from kiddfly.authoring import Record, compiled, lowest_bit, nonzero_bits, without_lowest_bit
 
 _WORD = 64

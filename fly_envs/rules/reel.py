@@ -2,7 +2,7 @@
 
 from fly_envs.components import MAX_FINESSE
 from fly_envs.rules.scoring import gain_item, rescore_after
-from fly_envs.state import (
+from fly_envs.rules.state import (
     COLOURS,
     FIRST_COLOUR_ITEM,
     FISH_TO_FINISH,

@@ -9,7 +9,7 @@ from fly_envs.components import (
     SPACES,
     TOKENS_PER_COLOUR,
 )
-from fly_envs.state import FACES, NONE, Phase, total
+from fly_envs.rules.state import FACES, NONE, Phase, total
 from kiddfly.authoring import (
     Record,
     compiled,

@@ -3,7 +3,7 @@
 from typing import Any
 
 from fly_envs.components import HATCH_COLOURS, MAX_GOALS, GoalKind
-from fly_envs.state import (
+from fly_envs.rules.state import (
     BLACK,
     FIRST_COLOUR_ITEM,
     FIRST_HATCH_ITEM,
@@ -13,7 +13,7 @@ from fly_envs.state import (
     YELLOW,
     Phase,
 )
-from fly_envs.table import FIRST_BOARD_GOAL, FIRST_ROCK_GOAL
+from fly_envs.rules.table import FIRST_BOARD_GOAL, FIRST_ROCK_GOAL
 from kiddfly.authoring import (
     Record,
     compiled,

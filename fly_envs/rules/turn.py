@@ -1,11 +1,11 @@
 """A player's actions."""
 
-from fly_envs.actions import Action
 from fly_envs.components import HATCH_COLOURS
 from fly_envs.rules import cast, effects, rounds
+from fly_envs.rules.actions import Action
 from fly_envs.rules.legal import find_legal_actions, only_action_is
 from fly_envs.rules.reel import gain_finesse, strength_on_line, turn_reel
-from fly_envs.state import Die, Momentum, Phase
+from fly_envs.rules.state import Die, Momentum, Phase
 from kiddfly.authoring import Record, compiled, fill_bytes
 
 _FINESSE_FOR_RESTING = 2

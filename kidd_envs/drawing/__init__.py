@@ -5,8 +5,8 @@ from PIL.Image import Image
 from kidd_envs.deck import DECK_OPTION, Deck, load_deck
 from kidd_envs.drawing import marks, ship, tokens
 from kidd_envs.drawing.layout import lay_out
-from kidd_envs.notation import tokens_of
 from kidd_envs.rules.common import Phase
+from kidd_envs.text.notation import tokens_of
 from kiddfly.authoring import Overlay, Record
 from kiddfly.drawing import (
     FOOTER,

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from kidd_envs.bitboards import space_behind
 from kidd_envs.deck import SPACES, STARTS
 from kidd_envs.drawing.layout import Layout
 from kidd_envs.drawing.ship import draw_hatch
 from kidd_envs.drawing.tokens import RADIUS, draw_boat, draw_disc, draw_emblem
-from kidd_envs.notation import tokens_of
+from kidd_envs.rules.bitboards import space_behind
 from kidd_envs.rules.common import FIRST_PICK
+from kidd_envs.text.notation import tokens_of
 from kiddfly.authoring import Record
 from kiddfly.drawing import (
     HIGHLIGHT,

@@ -1,9 +1,9 @@
 """Tokens: whose they are, which way they face, and what they carry."""
 
-from kidd_envs.bitboards import space_behind
 from kidd_envs.deck import SPACES
 from kidd_envs.drawing.layout import Layout
-from kidd_envs.notation import Token
+from kidd_envs.rules.bitboards import space_behind
+from kidd_envs.text.notation import Token
 from kiddfly.drawing import INK, SEAT_COLOURS, WHITE, Canvas, Point, polar, regular_polygon
 
 RADIUS = 21

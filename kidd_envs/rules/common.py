@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from kidd_envs.bitboards import (
+from kidd_envs.deck import SPACES
+from kidd_envs.rules.bitboards import (
     ALL_SLOTS,
     DECK_FIELDS,
     HATCH_SLOTS,
@@ -14,7 +15,6 @@ from kidd_envs.bitboards import (
     slots_of,
     spaces_of,
 )
-from kidd_envs.deck import SPACES
 from kiddfly.authoring import CHANCE, TERMINAL, Record, compiled, count_bits, record_dtype
 
 # Actions below FIRST_PICK are arrivals, numbered by slot; arriving through a hatch is placing.

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from kidd_envs.bitboards import (
+from kidd_envs.rules import common
+from kidd_envs.rules.bitboards import (
     HATCH_SLOTS,
     arrivals_from,
     slots_at,
@@ -11,7 +12,6 @@ from kidd_envs.bitboards import (
     spaces_of,
     step_forward,
 )
-from kidd_envs.rules import common
 from kidd_envs.rules.common import Phase, Problem
 from kiddfly.authoring import Record, compiled, count_bits
 

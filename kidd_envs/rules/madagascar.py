@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from kidd_envs.bitboards import HATCH_SLOTS, slots_at, space_of, spaces_of, walk
 from kidd_envs.deck import SPACES
 from kidd_envs.rules import common
+from kidd_envs.rules.bitboards import HATCH_SLOTS, slots_at, space_of, spaces_of, walk
 from kidd_envs.rules.common import FIRST_PICK, Phase, Problem
 from kiddfly.authoring import Record, compiled, lowest_bit, without_lowest_bit
 

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from kidd_envs.bitboards import (
+from kidd_envs.rules import common
+from kidd_envs.rules.bitboards import (
     HATCH_SLOTS,
     slots_at,
     slots_of,
@@ -14,7 +15,6 @@ from kidd_envs.bitboards import (
     step_forward,
     walk,
 )
-from kidd_envs.rules import common
 from kidd_envs.rules.common import FIRST_PICK, Phase, Problem
 from kiddfly.authoring import Record, compiled, count_bits, lowest_bit, without_lowest_bit
 

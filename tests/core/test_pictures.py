@@ -12,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 import kiddfly
-from fly_envs.scramble import scrambled_components
+from fly_envs.fuzzing.scramble import scrambled_components
 from kidd_envs.deck import load_deck
 from kidd_envs.games import KiddGame
 from kidd_envs.planar import random_deck

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from fly_envs import components as box
-from fly_envs.actions import face_texts
 from fly_envs.components import Components, Effect
-from fly_envs.state import FIRST_HATCH_ITEM, NONE, Die, Momentum, Phase, is_casting
+from fly_envs.rules.actions import face_texts
+from fly_envs.rules.state import FIRST_HATCH_ITEM, NONE, Die, Momentum, Phase, is_casting
 from kiddfly.authoring import Record, aligned, listed, members
 
 _STATUS = {

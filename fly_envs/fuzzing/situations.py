@@ -3,11 +3,11 @@
 from enum import IntEnum
 from typing import Any
 
-from fly_envs.actions import Action, Outcome
 from fly_envs.components import EffectKind
 from fly_envs.rules import cast, effects, reel, scoring
+from fly_envs.rules.actions import Action, Outcome
 from fly_envs.rules.rounds import WAITING_TILE
-from fly_envs.state import GREEN, NONE, REEL_SPACES, YELLOW, Momentum, Phase, total
+from fly_envs.rules.state import GREEN, NONE, REEL_SPACES, YELLOW, Momentum, Phase, total
 from kiddfly.authoring import Record, compiled, count_bits, lowest_bit, when, without_lowest_bit
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from fly_envs.components import Components
 from fly_envs.rules.scoring import goals_held, standing, times_met
-from fly_envs.table import numbered_goals
+from fly_envs.rules.table import numbered_goals
 from kiddfly.authoring import Record, compiled, lowest_bit, without_lowest_bit
 
 NOT_HELD = -1

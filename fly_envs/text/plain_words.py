@@ -1,9 +1,9 @@
 """Legal actions in words that need no notation."""
 
 from fly_envs import components as box
-from fly_envs.actions import face_texts
 from fly_envs.components import Components
-from fly_envs.state import NONE
+from fly_envs.rules.actions import face_texts
+from fly_envs.rules.state import NONE
 from kiddfly.authoring import Record
 
 _FIXED = {

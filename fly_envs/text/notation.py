@@ -7,9 +7,9 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from fly_envs import components as box
-from fly_envs.actions import face_texts
 from fly_envs.components import Components
-from fly_envs.state import (
+from fly_envs.rules.actions import face_texts
+from fly_envs.rules.state import (
     COLOURS,
     DIE_FACES,
     DRIFTS,

@@ -3,8 +3,8 @@
 from enum import IntEnum
 from typing import Any
 
-from kidd_envs.bitboards import HATCH_SLOTS, slots_of, space_of, spaces_of, walk
 from kidd_envs.rules import common, loyal_captain
+from kidd_envs.rules.bitboards import HATCH_SLOTS, slots_of, space_of, spaces_of, walk
 from kidd_envs.rules.common import FIRST_PICK, Phase
 from kiddfly.authoring import Record, compiled, count_bits, lowest_bit, when
 

@@ -1,9 +1,9 @@
 """A position as a table that a person can play from, on any deck."""
 
-from kidd_envs.bitboards import space_behind
 from kidd_envs.deck import SPACES, STARTS, Deck
-from kidd_envs.notation import Token, tokens_of
+from kidd_envs.rules.bitboards import space_behind
 from kidd_envs.rules.common import Phase
+from kidd_envs.text.notation import Token, tokens_of
 from kiddfly.authoring import Record, aligned, listed
 
 _FLAG_WORTH = 5

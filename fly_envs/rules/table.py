@@ -7,7 +7,7 @@ import numpy as np
 
 from fly_envs import components as box
 from fly_envs.components import Components, Effect, EffectKind, Fish, Goal, GoalKind
-from fly_envs.state import (
+from fly_envs.rules.state import (
     COLOURS,
     FACES,
     FIRST_COLOUR_ITEM,

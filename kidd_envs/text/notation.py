@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from kidd_envs.bitboards import SLOTS, space_behind
 from kidd_envs.deck import SPACES, Deck, space_name
+from kidd_envs.rules.bitboards import SLOTS, space_behind
 from kidd_envs.rules.common import Phase
 from kidd_envs.rules.madagascar import MAX_HEIGHT
 from kidd_envs.rules.quedah_merchant import DIE_FACES

@@ -4,7 +4,7 @@ from enum import IntEnum
 
 from fly_envs import components as box
 from fly_envs.components import Components
-from fly_envs.state import DIE_FACES
+from fly_envs.rules.state import DIE_FACES
 
 _HATCH_MOVES = (box.HATCH_TILES - 1) * box.HATCH_COLOURS
 

@@ -1,9 +1,9 @@
 """Legal actions in words that need no notation."""
 
-from kidd_envs.bitboards import space_behind
 from kidd_envs.deck import SPACES, Deck
-from kidd_envs.notation import tokens_of
+from kidd_envs.rules.bitboards import space_behind
 from kidd_envs.rules.common import FIRST_PICK, Phase
+from kidd_envs.text.notation import tokens_of
 from kiddfly.authoring import Record
 
 

@@ -1,0 +1,1 @@
+"""What the fuzzer needs: the situations that it counts, and scrambled setups to play on."""
