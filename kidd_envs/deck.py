@@ -1,4 +1,4 @@
-"""Decks: what a valid one is, and how its file is read."""
+"""Read and check a deck file."""
 
 import re
 import unicodedata
@@ -24,10 +24,12 @@ _SPACED_LONG_VOWEL = re.compile(rf"\s{_LONG_VOWEL}\s")
 
 @dataclass(frozen=True)
 class Deck:
-    """A checked deck, from `load_deck`.
+    """A deck is the checked graph that the games are played on. `load_deck` makes one.
 
-    `spaces` has the six starts and then the rest, each in natural order, so the order of a file's
-    paths changes nothing. `neighbours` and `positions` are indexed like it.
+    `name` is what views and records call it. `spaces` has the names of the six starts and then the
+    rest, each in natural order, so the order of a file's paths changes nothing. `neighbours` gives
+    the indices of the spaces that each one is joined to. `positions` gives each one's (x, y) for
+    drawing, or is None if the file has none.
     """
 
     name: str
@@ -37,10 +39,12 @@ class Deck:
 
     @property
     def starts(self) -> tuple[str, ...]:
+        """These are the names of the six spaces that have a hatch."""
         return self.spaces[:STARTS]
 
     @cached_property
     def paths(self) -> tuple[tuple[str, str], ...]:
+        """These are the 24 paths, each given once as the names of its two ends."""
         return tuple(
             (self.spaces[space], self.spaces[other])
             for space, others in enumerate(self.neighbours)
@@ -49,13 +53,14 @@ class Deck:
         )
 
     def to_data(self) -> dict[str, Any]:
-        """What a file of this deck would hold."""
+        """Return what a file of this deck would hold, which `load_deck` accepts too."""
         data = {"format": FORMAT, "name": self.name, "paths": list(map("-".join, self.paths))}
         if self.positions is not None:
             data["positions"] = dict(zip(self.spaces, map(list, self.positions), strict=True))
         return data
 
     def describe(self) -> str:
+        """Return a few lines for a person, which list the starts and each space's neighbours."""
         drawn = "with" if self.positions else "without"
         return "\n".join(
             [
@@ -70,11 +75,15 @@ class Deck:
 
 
 def space_name(text: str) -> str:
-    """A name in the one spelling that we compare and print."""
+    """Return the name in `text`, in the one spelling that is compared and printed."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).strip().upper())
 
 
 def parse_deck(data: Mapping[str, Any]) -> Deck:
+    """Return the deck that `data`, the contents of a file, describes.
+
+    Anything that is not a valid deck raises `InputError`.
+    """
     found = top_level(data, FORMAT, required=["paths"], optional=["positions"])
     if not isinstance(found["paths"], list | tuple):
         raise InputError(f'paths must be a list such as ["A-1", "1-B"], not {found["paths"]!r}')
@@ -203,6 +212,10 @@ DECK_OPTION = FileOption(
 
 
 def load_deck(source: str | PathLike[str] | Mapping[str, Any] = "galley") -> Deck:
-    """A deck from a shipped name, a file's path, or the data that a file would hold."""
+    """Read and check a deck.
+
+    `source` is the name of a deck that ships (`galley` or `wheel`), the path of a file, or the data
+    that a file would hold. Anything that is not a valid deck raises `InputError`.
+    """
     deck: Deck = DECK_OPTION.check("deck", source)
     return deck

@@ -70,6 +70,7 @@ class KiddGame(Definition):
         self.notation = Notation(self.deck, self.num_players, self.phases)
 
     def fill_table(self, table: Record) -> None:
+        """Ruling: each player opens with 1 to 3 placements, as far as there are starts for them."""
         opening = self.options.get("opening", 0)
         if opening * self.num_players > STARTS:
             raise InputError(

@@ -11,6 +11,7 @@ from kiddfly.authoring import (
     Record,
     compiled,
     copy_into,
+    when,
     write_bits,
     write_count,
 )
@@ -67,7 +68,7 @@ def observe_board(state: Record, table: Record, observer: int, view: Record) -> 
 @compiled
 def _observe_progress(state: Record, table: Record, view: Record) -> None:
     is_moving = state.phase == Phase.MOVE or state.phase == Phase.RESCUE
-    write_bits(view.picked, int(is_moving) << state.picked)
+    write_bits(view.picked, when(is_moving, state.picked))
     view.opening_left[0] = max(table.opening_turns - state.turns, 0)
 
 
@@ -76,8 +77,8 @@ def observe_quedah_merchant(state: Record, table: Record, observer: int, view: R
     observe_board(state, table, observer, view)
     _observe_progress(state, table, view)
     write_bits(view.laden, state.laden)
-    write_bits(view.phase, 1 << state.phase >> Phase.PLACE)
-    write_bits(view.roll, 1 << state.roll >> 1)
+    write_bits(view.phase, when(not common.is_over(state), state.phase - Phase.PLACE))
+    write_bits(view.roll, when(state.roll > 0, state.roll - 1))
     view.majority_wins[0] = table.majority_wins
 
 

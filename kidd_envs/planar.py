@@ -1,4 +1,4 @@
-"""Random decks that can be drawn with no path crossing another."""
+"""Make random decks that can be drawn with no path crossing another."""
 
 import math
 import random
@@ -16,7 +16,10 @@ Face = list[int]
 
 
 def random_deck(seed: int) -> Deck:
-    """A valid planar deck, with positions that show it so. A seed always gives the same deck."""
+    """Return a valid planar deck, with positions that draw it with no crossing.
+
+    `seed` is a whole number from 0 up, and always gives the same deck.
+    """
     # Of all the generator's methods, only `random` is promised to stay the same.
     uniform = random.Random(whole_number("seed", seed, 0)).random
 

@@ -1,7 +1,8 @@
-"""Quedah Merchant as a PettingZoo environment.
+"""Play Quedah Merchant as a PettingZoo environment.
 
-`env` takes `render_mode`, `on_illegal`, `record`, and the game's options:
-`deck`, `max_turns`, `opening` and `all_laden`.
+`env` makes one. `render_mode` says how it is shown, `on_illegal` what an illegal action does, and
+`record` whether it keeps game records. Its other arguments are the game's options:
+`players`, `deck`, `max_turns`, `opening` and `all_laden`.
 
 It needs no wrappers, so `raw_env` is the same.
 """
@@ -11,3 +12,4 @@ from functools import partial
 from kiddfly.authoring import make_aec
 
 env = raw_env = partial(make_aec, "quedah_merchant_v0")
+env.__doc__ = __doc__

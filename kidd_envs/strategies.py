@@ -1,4 +1,4 @@
-"""A Hypothesis strategy for decks. It needs `hypothesis`, which the `test` extra installs."""
+"""Generate decks for property tests. This needs `hypothesis`, which the `test` extra installs."""
 
 from hypothesis import strategies as st
 
@@ -7,5 +7,8 @@ from kidd_envs.fuzzing.scramble import scrambled_deck
 
 
 def decks() -> st.SearchStrategy[Deck]:
-    """Valid decks, with triangles, crossings and adjacent starts. They shrink to a shipped one."""
+    """Return a Hypothesis strategy for valid decks.
+
+    They may have triangles, crossings and adjacent starts, and they shrink to a shipped deck.
+    """
     return st.randoms(use_true_random=False).map(scrambled_deck)

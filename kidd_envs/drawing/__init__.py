@@ -5,7 +5,7 @@ from PIL.Image import Image
 from kidd_envs.deck import DECK_OPTION, Deck, load_deck
 from kidd_envs.drawing import marks, ship, tokens
 from kidd_envs.drawing.layout import lay_out
-from kidd_envs.rules.common import Phase
+from kidd_envs.rules.common import Phase, is_over
 from kidd_envs.text.notation import tokens_of
 from kiddfly.authoring import Overlay, Record
 from kiddfly.drawing import (
@@ -55,7 +55,7 @@ def draw(title: str, deck: Deck, state: Record, table: Record, overlay: Overlay)
 
 
 def _draw_reserve(canvas: Canvas, box: Box, state: Record, seat: int) -> None:
-    draw_seat_panel(canvas, box, seat, state.player == seat and state.phase <= Phase.ROLL)
+    draw_seat_panel(canvas, box, seat, state.player == seat and not is_over(state))
     tokens.draw_emblem(canvas, box.at(22, 45), 7, seat, SEAT_COLOURS[seat])
     canvas.text(box.at(36, 45), f"{state.reserve[seat]} in reserve", 13, MUTED)
     for index in range(state.reserve[seat]):

@@ -7,7 +7,7 @@ from kidd_envs.drawing.layout import Layout
 from kidd_envs.drawing.ship import draw_hatch
 from kidd_envs.drawing.tokens import RADIUS, draw_boat, draw_disc, draw_emblem
 from kidd_envs.rules.bitboards import space_behind
-from kidd_envs.rules.common import FIRST_PICK
+from kidd_envs.rules.common import is_pick
 from kidd_envs.text.notation import tokens_of
 from kiddfly.authoring import Record
 from kiddfly.drawing import (
@@ -76,10 +76,10 @@ def _draw_action(canvas: Canvas, layout: Layout, action: int, pen: float) -> Poi
     """Returns the place for its label."""
     space = action % SPACES
     centre = layout.points[space]
-    behind = None if action >= FIRST_PICK else space_behind(layout.deck, action)
+    behind = None if is_pick(action) else space_behind(layout.deck, action)
     if behind is None:
         canvas.circle(centre, RADIUS + 8 + 0.7 * pen, None, POLICY, 0.7 * pen)
-        return centre + (action >= FIRST_PICK) * layout.gaps(space)[-1] * (RADIUS + 30)
+        return centre + is_pick(action) * layout.gaps(space)[-1] * (RADIUS + 30)
     ahead = layout.heading(behind, space)
     canvas.arrow(
         layout.points[behind] + ahead * (RADIUS + 6),

@@ -3,9 +3,11 @@
 from enum import IntEnum
 from typing import Any
 
+from kidd_envs.deck import STARTS
 from kidd_envs.rules import common, loyal_captain
-from kidd_envs.rules.bitboards import HATCH_SLOTS, slots_of, space_of, spaces_of, walk
-from kidd_envs.rules.common import FIRST_PICK, Phase
+from kidd_envs.rules.bitboards import space_of, walk
+from kidd_envs.rules.common import Phase
+from kidd_envs.rules.quedah_merchant import is_laden
 from kiddfly.authoring import Record, compiled, count_bits, lowest_bit, when
 
 
@@ -50,7 +52,7 @@ def spot_loyal_captain(before: Record, after: Record, table: Record, slot: int, 
     mover, placing = before.player, common.is_placement(slot)
     taken = count_bits(before.tokens[1 - mover] & ~after.tokens[1 - mover])
     lost = count_bits(before.tokens[mover]) + placing - count_bits(after.tokens[mover])
-    both = False
+    is_last_turn, both = after.turns == table.max_turns, False
     if placing and taken:
         before.tokens[mover] |= 1 << slot
         both = loyal_captain.surrounded_groups(before, table, mover) != 0
@@ -62,14 +64,8 @@ def spot_loyal_captain(before: Record, after: Record, table: Record, slot: int, 
         | when(lost > 0, LoyalCaptain.SELF_CAPTURE)
         | when(lost > 1, LoyalCaptain.SELF_CAPTURE_OF_A_GROUP)
         | when(both, LoyalCaptain.BOTH_SIDES_SURROUNDED)
-        | when(
-            (slots_of(spaces_of(HATCH_SLOTS)) & ~HATCH_SLOTS) >> slot & 1,
-            LoyalCaptain.STEP_ONTO_A_START,
-        )
-        | when(
-            (after.phase == Phase.WON) & (after.turns == table.max_turns),
-            LoyalCaptain.WIN_ON_THE_LAST_TURN,
-        )
+        | when(space_of(slot) < STARTS and not placing, LoyalCaptain.STEP_ONTO_A_START)
+        | when(is_last_turn & (after.phase == Phase.WON), LoyalCaptain.WIN_ON_THE_LAST_TURN)
     )
 
 
@@ -81,13 +77,14 @@ def spot_quedah_merchant(before: Record, after: Record, table: Record, slot: int
     if before.phase == Phase.PICK:
         start = lowest_bit(common.picked_token(after))
         reached = walk(table, start, after.roll, common.empty_slots(after))
-        barred = reached & enemies & ~after.arrivals and not after.laden >> after.picked & 1
+        barred = reached & enemies & ~after.arrivals and not is_laden(after, after.picked)
         return when(barred, QuedahMerchant.RESCUE_BARRED_BY_A_DEAD_END)
     if before.phase == Phase.PLACE:
         return 0
     captures = enemies >> slot & 1
     rescues = memo[0] = memo[0] + 1 if after.phase == Phase.RESCUE else 0
     could_place = common.placements(after, mover, common.empty_slots(after)) != 0
+    did_not_place = could_place & (after.phase == Phase.ROLL)
     return (
         when(captures, QuedahMerchant.CAPTURE)
         | when(rescues == 1, QuedahMerchant.RESCUE)
@@ -95,17 +92,14 @@ def spot_quedah_merchant(before: Record, after: Record, table: Record, slot: int
         | when(rescues == 3, QuedahMerchant.RESCUE_CHAIN_OF_3)
         | when(captures & (before.phase == Phase.RESCUE), QuedahMerchant.FREED_TOKEN_CAPTURES)
         | when(space_of(slot) == before.picked, QuedahMerchant.MOVE_BACK_TO_ITS_ORIGIN)
-        | when(
-            could_place & (after.phase == Phase.ROLL),
-            QuedahMerchant.PLACING_BARRED_BY_A_FRESH_TOKEN,
-        )
+        | when(did_not_place, QuedahMerchant.PLACING_BARRED_BY_A_FRESH_TOKEN)
         | when(captures & (count_bits(after.laden) == 7), QuedahMerchant.ALL_TOKENS_PAIRED)
     )
 
 
 @compiled
 def spot_madagascar(before: Record, after: Record, table: Record, slot: int, memo: Any) -> int:
-    if slot >= FIRST_PICK:
+    if common.is_pick(slot):
         return 0
     goes_on, seen = not common.is_over(after), 0
     if before.phase == Phase.MOVE:

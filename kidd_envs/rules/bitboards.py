@@ -1,9 +1,9 @@
-"""The deck as words.
+"""The deck as bitmasks.
 
 A **slot** is a space together with a back: slot = 18 * back + space, where back counts the space's
 neighbours in order and a start's back 2 is its hatch. A slot says both how a token stands and how
 one arrives, so a step enters a token from behind exactly when it arrives in that token's slot.
-A word of slots is three planes of 18 bits, one for each back; a word of spaces is one plane.
+A bitmask of slots is three planes of 18 bits, one for each back; one of spaces is a single plane.
 """
 
 import numpy as np
@@ -20,7 +20,7 @@ ALL_SLOTS = (1 << SLOTS) - 1
 HATCH_SLOTS = ((1 << STARTS) - 1) << HATCH * SPACES
 _ONE_IN_EACH_PLANE = 1 | 1 << SPACES | 1 << 2 * SPACES
 
-# A map from slots to words extends to sets by union, so a set is looked up nine bits at a time.
+# A map from slots to bitmasks extends to sets by union, so a set is looked up 9 bits at a time.
 _CHUNK_BITS = 9
 _CHUNK_VALUES = 1 << _CHUNK_BITS
 
@@ -41,6 +41,10 @@ def space_behind(deck: Deck, slot: int) -> int | None:
 
 
 def fill_deck_fields(table: Record, deck: Deck) -> None:
+    """Work out every step on the deck, as the tables that the functions below read.
+
+    Ruling: a fresh token cannot be reached from behind, so no step arrives through a hatch.
+    """
     behind = [space_behind(deck, slot) for slot in range(SLOTS)]
     steps = [
         (slot, arrival)
@@ -60,16 +64,16 @@ def fill_deck_fields(table: Record, deck: Deck) -> None:
     table.behind = [SPACES if space is None else space for space in behind]
 
 
-def _unions_by_chunk(words: list[int]) -> Record:
+def _unions_by_chunk(bitmasks: list[int]) -> Record:
     is_member = np.arange(_CHUNK_VALUES)[:, None] >> np.arange(_CHUNK_BITS) & 1
-    return np.bitwise_or.reduce(np.reshape(words, (-1, 1, _CHUNK_BITS)) * is_member, axis=2)
+    return np.bitwise_or.reduce(np.reshape(bitmasks, (-1, 1, _CHUNK_BITS)) * is_member, axis=2)
 
 
 @compiled
-def _union(unions_by_chunk: Record, word: int) -> int:
+def _union(unions_by_chunk: Record, bitmask: int) -> int:
     union = 0
     for chunk in range(len(unions_by_chunk)):
-        union |= unions_by_chunk[chunk, word >> chunk * _CHUNK_BITS & _CHUNK_VALUES - 1]
+        union |= unions_by_chunk[chunk, bitmask >> chunk * _CHUNK_BITS & _CHUNK_VALUES - 1]
     return union
 
 
@@ -98,13 +102,13 @@ def space_of(slot: int) -> int:
 
 @compiled
 def spaces_of(slots: int) -> int:
-    """The spaces with any of their slots in the word: fold the planes together."""
+    """The spaces with any of their slots in the bitmask: fold the planes together."""
     return (slots | slots >> SPACES | slots >> 2 * SPACES) & ALL_SPACES
 
 
 @compiled
 def spaces_filled_by(slots: int) -> int:
-    """The spaces with all three of their slots in the word."""
+    """The spaces with all three of their slots in the bitmask."""
     return slots & slots >> SPACES & slots >> 2 * SPACES
 
 
@@ -124,6 +128,8 @@ def walk(table: Record, slot: int, steps: int, empty: int) -> int:
     """Where a token can arrive in exactly `steps` steps, all but the last into `empty` slots.
 
     Only the frontier is kept: routes that meet in a slot go on alike, so none is ever listed.
+
+    Ruling: a move may visit a space more than once.
     """
     frontier: int = table.exits[slot]
     while steps > 1 and frontier:

@@ -6,16 +6,10 @@ from typing import Any
 import numpy as np
 
 from kidd_envs.deck import SPACES
-from kidd_envs.rules.bitboards import (
-    ALL_SLOTS,
-    DECK_FIELDS,
-    HATCH_SLOTS,
-    SLOTS,
-    slots_at,
-    slots_of,
-    spaces_of,
-)
-from kiddfly.authoring import CHANCE, TERMINAL, Record, compiled, count_bits, record_dtype
+from kidd_envs.rules import bitboards
+from kidd_envs.rules.bitboards import ALL_SLOTS, HATCH_SLOTS, SLOTS, slots_at, slots_of, spaces_of
+from kiddfly import CHANCE, TERMINAL
+from kiddfly.authoring import Record, action_bits, compiled, count_bits, record_dtype
 
 # Actions below FIRST_PICK are arrivals, numbered by slot; arriving through a hatch is placing.
 FIRST_PICK = SLOTS
@@ -84,7 +78,7 @@ def state_dtype(seats: int, *extra: tuple[Any, ...]) -> np.dtype[Any]:
 
 
 TABLE_DTYPE = record_dtype(
-    *DECK_FIELDS,
+    *bitboards.DECK_FIELDS,
     ("max_turns", np.int64),
     ("players", np.int64),
     ("tokens_each", np.int64),
@@ -120,6 +114,11 @@ def placements(state: Record, seat: int, empty: int) -> int:
 
 
 @compiled
+def is_pick(action: int) -> bool:
+    return action >= FIRST_PICK
+
+
+@compiled
 def is_placement(slot: int) -> bool:
     return HATCH_SLOTS >> slot & 1 != 0
 
@@ -132,9 +131,8 @@ def place(state: Record, slot: int) -> None:
 
 @compiled
 def picked_token(state: Record) -> int:
-    """The word of the token that is moving, or of the capturer whose freed comrade is."""
-    token: int = state.tokens[state.player] & slots_at(state.picked)
-    return token
+    """The bitmask of the token that is moving, or of the capturer whose freed comrade is."""
+    return int(state.tokens[state.player] & slots_at(state.picked))
 
 
 @compiled
@@ -161,20 +159,21 @@ def ending(state: Record, table: Record) -> int:
 
 @compiled
 def current_player(state: Record) -> int:
-    if state.phase < Phase.ROLL:
-        return int(state.player)
-    return CHANCE if state.phase == Phase.ROLL else TERMINAL
+    if is_over(state):
+        return TERMINAL
+    return CHANCE if state.phase == Phase.ROLL else int(state.player)
 
 
 @compiled
 def arrivals_and_picks(state: Record, table: Record) -> tuple[int, int]:
-    """The legal actions as two words: the picks follow the arrivals and spill into the second."""
-    return state.arrivals | state.picks << FIRST_PICK, state.picks >> 64 - FIRST_PICK
+    """The legal actions as two bitmasks: picks follow the arrivals, and run on into the second."""
+    first = state.arrivals | action_bits(FIRST_PICK, state.picks, 0)
+    return first, action_bits(FIRST_PICK, state.picks, 1)
 
 
 @compiled
 def returns(state: Record, table: Record, out: Any) -> None:
-    if Phase.WON <= state.phase < Phase.DRAWN:
+    if state.phase in (Phase.WON, Phase.MAJORITY, Phase.DEADLOCK):
         for seat in range(table.players):
             out[seat] = 1.0 if seat == state.player else -1.0 / (table.players - 1)
 
@@ -190,7 +189,8 @@ def check_common(state: Record, table: Record) -> int:
             return Problem.TOO_MANY_TOKENS
     if count != count_bits(spaces_of(all_tokens(state))):
         return Problem.CROWDED
-    if not 0 <= state.player < (1 if state.phase >= Phase.DRAWN else table.players):
+    has_no_winner = state.phase in (Phase.DRAWN, Phase.TRUNCATED)
+    if not 0 <= state.player < (1 if has_no_winner else table.players):
         return Problem.WRONG_PLAYER
     turns_left = table.max_turns - state.turns
     if turns_left < (0 if is_over(state) else 1) or (is_truncated(state) and turns_left > 0):

@@ -33,7 +33,10 @@ def steps_and_placements(state: Record, table: Record, seat: int) -> int:
 
 @compiled
 def surrounded_groups(state: Record, table: Record, seat: int) -> int:
-    """The spaces of all of a seat's surrounded groups."""
+    """The spaces of all of a seat's surrounded groups.
+
+    Ruling: which way a group's own members face does not matter.
+    """
     own = spaces_of(state.tokens[seat])
     # An enemy closes a path unless its back is to it, which is to say if it could step along it.
     closed = step_forward(table, state.tokens[1 - seat]) | HATCH_SLOTS
@@ -49,13 +52,19 @@ def surrounded_groups(state: Record, table: Record, seat: int) -> int:
 
 @compiled
 def remove_surrounded_groups(state: Record, table: Record, seat: int) -> None:
-    surrounded = surrounded_groups(state, table, seat)
-    if surrounded:
+    if surrounded := surrounded_groups(state, table, seat):
         state.tokens[seat] &= ~slots_of(surrounded)
 
 
 @compiled
 def apply_action(state: Record, table: Record, slot: int) -> None:
+    """Place or step, and remove the groups that are then surrounded.
+
+    Ruling: the mover's surrounded groups leave too, after the opponent's. Only a placement can
+    cause that, and it is legal.
+    Ruling: there is no repetition rule, but a game is truncated after `max_turns` turns. An ending
+    on that same turn comes first.
+    """
     mover, opponent = state.player, 1 - state.player
     placing = common.is_placement(slot)
     origin = 0 if placing else slots_at(table.behind[slot])
@@ -89,8 +98,7 @@ def refresh(state: Record, table: Record) -> None:
 
 @compiled
 def check(state: Record, table: Record) -> int:
-    problem = common.check_common(state, table)
-    if problem:
+    if problem := common.check_common(state, table):
         return problem
     if surrounded_groups(state, table, 0) | surrounded_groups(state, table, 1):
         return Problem.SURROUNDED

@@ -8,7 +8,7 @@ from kidd_envs.deck import SPACES
 from kidd_envs.rules import common
 from kidd_envs.rules.bitboards import HATCH_SLOTS, slots_at, space_of, spaces_of, walk
 from kidd_envs.rules.common import FIRST_PICK, Phase, Problem
-from kiddfly.authoring import Record, compiled, lowest_bit, without_lowest_bit
+from kiddfly.authoring import Record, compiled, lowest_bit, when, without_lowest_bit
 
 SEATS = 3
 MAX_HEIGHT = 18
@@ -30,6 +30,11 @@ PHASES = (Phase.TURN, Phase.MOVE, Phase.PLACE, *map(Phase, ENDINGS))
 
 @compiled
 def destinations(state: Record, table: Record, seat: int, slot: int) -> int:
+    """Where the tower in `slot` can end its move.
+
+    Ruling: the space that the tower left counts as empty.
+    Ruling: any height captures any height, and a player cannot land on their own tower.
+    """
     space = space_of(slot)
     empty = common.empty_slots(state) | slots_at(space)
     enemies: int = common.all_tokens(state) & ~state.tokens[seat]
@@ -38,10 +43,11 @@ def destinations(state: Record, table: Record, seat: int, slot: int) -> int:
 
 @compiled
 def movable_towers(state: Record, table: Record, seat: int) -> int:
+    """Ruling: a tower belongs to its top token, and faces as that does."""
     movable, towers = 0, state.tokens[seat]
     while towers:
         slot = lowest_bit(towers)
-        movable |= int(destinations(state, table, seat, slot) != 0) << slot
+        movable |= when(destinations(state, table, seat, slot) != 0, slot)
         towers = without_lowest_bit(towers)
     return spaces_of(movable)
 
@@ -63,6 +69,7 @@ def offer_turn(state: Record, table: Record) -> bool:
 
 @compiled
 def is_last_left(state: Record, table: Record, seat: int) -> bool:
+    """Ruling: a player with a token in reserve has not yet lost."""
     if common.all_tokens(state) != state.tokens[seat]:
         return False
     others_waiting = -state.reserve[seat]
@@ -73,6 +80,12 @@ def is_last_left(state: Record, table: Record, seat: int) -> bool:
 
 @compiled
 def end_turn(state: Record, table: Record) -> None:
+    """End the game, or hand the turn to the next player who can do something.
+
+    Ruling: a player with nothing left stays in the episode, is passed over, and shares its result.
+    Ruling: there is no repetition rule, but a game is truncated after `max_turns` turns. An ending
+    on that same turn comes first.
+    """
     state.turns += 1
     if is_last_left(state, table, state.player):
         common.end_game(state, Phase.WON, state.player)
@@ -89,6 +102,7 @@ def end_turn(state: Record, table: Record) -> None:
 
 @compiled
 def move_tower(state: Record, slot: int) -> None:
+    """Ruling: a capture frees nobody, so the whole of the captured tower goes underneath."""
     height = state.heights[state.picked]
     state.heights[state.picked] = 0
     state.heights[space_of(slot)] += height
@@ -101,7 +115,7 @@ def move_tower(state: Record, slot: int) -> None:
 @compiled
 def apply_action(state: Record, table: Record, action: int) -> None:
     state.picks = 0
-    if action >= FIRST_PICK:
+    if common.is_pick(action):
         state.phase = Phase.MOVE
         state.picked = action - FIRST_PICK
         state.arrivals = picked_destinations(state, table)
@@ -139,8 +153,7 @@ def refresh(state: Record, table: Record) -> None:
 
 @compiled
 def check(state: Record, table: Record) -> int:
-    problem = common.check_common(state, table) or _check_towers(state, table)
-    if problem:
+    if problem := common.check_common(state, table) or _check_towers(state, table):
         return problem
     if state.phase == Phase.PLACE and state.turns >= table.opening_turns:
         return Problem.WRONG_OPENING

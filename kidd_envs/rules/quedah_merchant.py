@@ -16,7 +16,7 @@ from kidd_envs.rules.bitboards import (
     walk,
 )
 from kidd_envs.rules.common import FIRST_PICK, Phase, Problem
-from kiddfly.authoring import Record, compiled, count_bits, lowest_bit, without_lowest_bit
+from kiddfly.authoring import Record, compiled, count_bits, lowest_bit, when, without_lowest_bit
 
 DIE_FACES = 3
 
@@ -40,11 +40,18 @@ PHASES = (Phase.ROLL, Phase.PICK, Phase.MOVE, Phase.RESCUE, Phase.PLACE, *map(Ph
 
 
 @compiled
+def is_laden(state: Record, space: int) -> bool:
+    return bool(state.laden >> space & 1)
+
+
+@compiled
 def open_to_captors(state: Record, table: Record, seat: int, empty: int) -> int:
     """Where a token with no prisoner may end: on nobody, or on an enemy that it can capture.
 
-    An enemy with a prisoner counts if the freed token could step on to another such slot. The
-    set grows outward from the sure ends, so a chain that only runs in a ring never gets in.
+    An enemy with a prisoner counts if the freed token could step on to another such slot. The set
+    grows outward from the sure ends, so a chain that only runs in a ring never gets in.
+
+    Ruling: a step in a rescue chain is legal only if some way to finish the chain exists.
     """
     laden_enemies = state.tokens[1 - seat] & slots_of(state.laden)
     ends: int = empty | state.tokens[1 - seat] & ~laden_enemies
@@ -57,10 +64,15 @@ def open_to_captors(state: Record, table: Record, seat: int, empty: int) -> int:
 
 @compiled
 def destinations(state: Record, table: Record, seat: int, slot: int, steps: int) -> int:
+    """Where the token in `slot` can end a move of exactly that many steps.
+
+    Ruling: the space that the token left counts as empty.
+    Ruling: a token with a prisoner cannot capture.
+    """
     space = space_of(slot)
     empty = common.empty_slots(state) | slots_at(space)
     reached = walk(table, slot, steps, empty)
-    if state.laden >> space & 1 or not reached & state.tokens[1 - seat]:
+    if is_laden(state, space) or not reached & state.tokens[1 - seat]:
         return reached & empty
     return reached & open_to_captors(state, table, seat, empty)
 
@@ -85,12 +97,14 @@ def movable_tokens(state: Record, table: Record, seat: int, steps: int) -> int:
 
 @compiled
 def freed_token_steps(state: Record, table: Record) -> int:
+    """Ruling: the freed token may choose an empty space over a capture."""
     ends = open_to_captors(state, table, state.player, common.empty_slots(state))
     return step_forward(table, common.picked_token(state)) & ends
 
 
 @compiled
 def allowed_placements(state: Record, table: Record, seat: int) -> int:
+    """Ruling: only the player's own fresh token prevents placing."""
     if state.tokens[seat] & HATCH_SLOTS and state.turns >= table.opening_turns:
         return 0
     return common.placements(state, seat, common.empty_slots(state))
@@ -98,6 +112,7 @@ def allowed_placements(state: Record, table: Record, seat: int) -> int:
 
 @compiled
 def is_deadlocked(state: Record, table: Record) -> bool:
+    """Ruling: a player can move if any roll would allow it, and placing counts as moving."""
     # A longer move begins with a step to an empty space, so only a roll of 1 need be tried.
     if step_backward(table, common.empty_slots(state)) & common.all_tokens(state):
         return False
@@ -122,6 +137,13 @@ def majority_decides(state: Record, table: Record) -> bool:
 
 @compiled
 def end_turn(state: Record, table: Record) -> None:
+    """End the game, or hand the turn over.
+
+    Ruling: each opening placement is a turn.
+    Ruling: a player who placed last has moved last, and so wins a deadlock.
+    Ruling: there is no repetition rule, but a game is truncated after `max_turns` turns. An ending
+    on that same turn comes first.
+    """
     state.turns += 1
     if is_deadlocked(state, table):
         # A pass changes nothing, so the turn that brings a deadlock is never one.
@@ -137,6 +159,11 @@ def end_turn(state: Record, table: Record) -> None:
 
 @compiled
 def offer_placement(state: Record, table: Record) -> None:
+    """Make the player place if that is possible, and otherwise end the turn.
+
+    Ruling: placing is compulsory.
+    Ruling: a turn with neither move nor placement is a pass, and counts as a turn.
+    """
     state.phase = Phase.PLACE
     state.arrivals = allowed_placements(state, table, state.player)
     if not state.arrivals:
@@ -159,16 +186,15 @@ def complete_move(state: Record, table: Record) -> None:
 def arrive(state: Record, table: Record, slot: int) -> None:
     """Finish the picked token's move, or a freed token's step."""
     mover, opponent, space = state.player, 1 - state.player, space_of(slot)
-    carries = 0
+    carries = state.phase == Phase.MOVE and is_laden(state, state.picked)
     if state.phase == Phase.MOVE:
-        carries = state.laden >> state.picked & 1
         state.tokens[mover] &= ~slots_at(state.picked)
         state.laden &= ~(1 << state.picked)
-    captures = state.tokens[opponent] >> slot & 1
-    rescues = state.laden >> space & 1
+    captures = bool(state.tokens[opponent] & slots_at(space))
+    rescues = is_laden(state, space)
     state.tokens[mover] |= 1 << slot
     state.tokens[opponent] &= ~(1 << slot)
-    state.laden |= (carries | captures) << space
+    state.laden |= when(carries | captures, space)
     state.roll = 0
     if rescues:
         state.phase = Phase.RESCUE
@@ -211,6 +237,11 @@ def face_of(state: Record, table: Record, ticket: int) -> int:
 
 @compiled
 def apply_roll(state: Record, table: Record, face: int) -> None:
+    """Find the tokens that can move as far as the die says.
+
+    Ruling: moving is compulsory if any move is legal.
+    Ruling: the player places also when no move was legal.
+    """
     state.picks = movable_tokens(state, table, state.player, face + 1)
     if state.picks:
         state.phase = Phase.PICK
@@ -243,15 +274,14 @@ def refresh(state: Record, table: Record) -> None:
 
 @compiled
 def check(state: Record, table: Record) -> int:
-    problem = common.check_common(state, table)
-    if problem:
+    if problem := common.check_common(state, table):
         return problem
     if (state.roll != 0) != (state.phase == Phase.PICK or state.phase == Phase.MOVE):
         return Problem.WRONG_ROLL
     if state.laden & ~spaces_of(common.all_tokens(state) & ~HATCH_SLOTS):
         return Problem.STRAY_PRISONER
     rescuing = state.phase == Phase.RESCUE
-    if rescuing and not state.laden >> state.picked & 1:
+    if rescuing and not is_laden(state, state.picked):
         return Problem.WRONG_PICK
     for seat in range(2):
         at_large = count_bits(state.tokens[seat]) + int(rescuing and seat == state.player)

@@ -7,7 +7,7 @@ from kidd_envs.deck import SPACES, Deck, space_name
 from kidd_envs.rules.bitboards import SLOTS, space_behind
 from kidd_envs.rules.common import Phase
 from kidd_envs.rules.madagascar import MAX_HEIGHT
-from kidd_envs.rules.quedah_merchant import DIE_FACES
+from kidd_envs.rules.quedah_merchant import DIE_FACES, is_laden
 from kiddfly.authoring import (
     InputError,
     Record,
@@ -17,6 +17,7 @@ from kiddfly.authoring import (
     read_list,
     read_number,
     refuse_unknown_fields,
+    when,
     write_list,
 )
 
@@ -34,15 +35,15 @@ def tokens_of(state: Record) -> list[Token]:
     """The tokens on the deck, by seat and then by space."""
     return [
         Token(seat, slot, _height(state, slot % SPACES))
-        for seat, word in enumerate(state.tokens)
-        for slot in sorted(members(word), key=lambda slot: slot % SPACES)
+        for seat, slots in enumerate(state.tokens)
+        for slot in sorted(members(slots), key=lambda slot: slot % SPACES)
     ]
 
 
 def _height(state: Record, space: int) -> int:
     if "heights" in state.dtype.names:
         return int(state.heights[space])
-    return 1 + (int(state.laden) >> space & 1) if "laden" in state.dtype.names else 1
+    return 1 + is_laden(state, space) if "laden" in state.dtype.names else 1
 
 
 def slot_text(deck: Deck, slot: int) -> str:
@@ -124,4 +125,4 @@ class Notation:
         if has_towers:
             state.heights[space] = height
         elif has_prisoners:
-            state.laden |= height - 1 << space
+            state.laden |= when(height > 1, space)

@@ -2,13 +2,13 @@
 
 from kidd_envs.deck import SPACES, Deck
 from kidd_envs.rules.bitboards import space_behind
-from kidd_envs.rules.common import FIRST_PICK, Phase
+from kidd_envs.rules.common import FIRST_PICK, Phase, is_pick
 from kidd_envs.text.notation import tokens_of
 from kiddfly.authoring import Record
 
 
 def describe_action(deck: Deck, state: Record, action: int) -> str:
-    if action >= FIRST_PICK:
+    if is_pick(action):
         return f"pick the token on {deck.spaces[action - FIRST_PICK]} to move"
     target, behind = deck.spaces[action % SPACES], space_behind(deck, action)
     if behind is None:

@@ -55,8 +55,7 @@ def _describe(deck: Deck, state: Record, token: Token) -> str:
 
 
 def _status(deck: Deck, state: Record, tokens: dict[int, Token]) -> str:
-    picked = int(getattr(state, "picked", 0))
-    roll = getattr(state, "roll", 0)
+    picked, roll = int(getattr(state, "picked", 0)), getattr(state, "roll", 0)
     steps = roll or (tokens[picked].height if picked in tokens else 0)
     return _STATUS[Phase(state.phase)].format(
         player=state.player, roll=roll, picked=deck.spaces[picked], steps=steps
