@@ -1,4 +1,4 @@
-"""What is in the box: the fixed counts, and the cards and tiles that a file describes."""
+"""The box holds some fixed counts of things, and the cards and tiles that a file describes."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -23,12 +23,17 @@ MAX_ROCKS = len(ROCK_NAMES)
 MAX_MOMENTUM = 7
 BOARDS, MAX_GOALS = 4, 6
 MAX_FINESSE = 4
+DIE_FACES, MAX_DICE = 6, 9
+REEL_SPACES = 5
+STRIKE_CARDS = 4
 
 # Our own bounds on printed numbers, so that each fits in an observation.
 MAX_STRENGTH, MAX_POINTS, MAX_AMOUNT, MAX_ITEMS = 9, 99, 15, 24
 
 
 class EffectKind(IntEnum):
+    """An effect is of one of these kinds, which a file names in lower case."""
+
     FINESSE = 1
     DIE_UP = 2
     DIE_DOWN = 3
@@ -41,6 +46,8 @@ class EffectKind(IntEnum):
 
 
 class GoalKind(IntEnum):
+    """A goal is of one of these kinds, which a file names in lower case."""
+
     EACH = 1
     SET = 2
     MOST = 3
@@ -49,6 +56,11 @@ class GoalKind(IntEnum):
 
 
 class Fish(NamedTuple):
+    """A fish card shows its `species` and `colour` in the river.
+
+    Its `strength`, which is taken from a die that reels it in, and its `points` are on the back.
+    """
+
     species: str
     colour: str
     strength: int
@@ -59,11 +71,18 @@ class Fish(NamedTuple):
 
 
 class Effect(NamedTuple):
+    """An effect is what a side of a momentum tile, or a rock card's skill, does.
+
+    `kind` says what happens and `amount` by how much, or is 0 for a kind that has no amount. `cost`
+    is the finesse that a skill takes.
+    """
+
     kind: EffectKind
     amount: int = 0
     cost: int = 0
 
     def to_data(self) -> dict[str, Any]:
+        """Return the effect as a components file would hold it."""
         numbers = {"amount": self.amount, "cost": self.cost}
         return {"effect": self.kind.name.lower(), **{k: v for k, v in numbers.items() if v}}
 
@@ -73,12 +92,19 @@ class Effect(NamedTuple):
 
 
 class Goal(NamedTuple):
+    """A goal pays `points` for each time that it is met, and `kind` says how that is counted.
+
+    `of` lists the items that count, such as `fish:green`. `size` is the number of tokens in a set,
+    for `DIFFERENT_HATCH` alone.
+    """
+
     kind: GoalKind
     points: int
     of: tuple[str, ...] = ()
     size: int = 0
 
     def to_data(self) -> dict[str, Any]:
+        """Return the goal as a components file would hold it."""
         given = {key: value for key, value in [("of", list(self.of)), ("size", self.size)] if value}
         return {"goal": self.kind.name.lower(), **given, "points": self.points}
 
@@ -95,16 +121,21 @@ class Goal(NamedTuple):
 
 @dataclass(frozen=True)
 class Components:
-    """A checked components file, from `load_components`."""
+    """These are the checked contents of a components file. `load_components` makes them.
+
+    `name` is what views and records call them, and `hatch_colours` names the six colours of tokens
+    and flies. `rock_spaces` gives each pile's (column, row), from 1, in the file's order.
+    `hatch_tiles` gives the tiles' sizes for each number of players. `fish` has every card, sorted,
+    so the order of a file's entries changes nothing. `momentum` has each tile's sides a and b.
+    `common_goals` are everyone's, and `reel_boards` has the goals of each board. `rocks` gives each
+    rock card's skill or goal by its letter.
+    """
 
     name: str
     hatch_colours: tuple[str, ...]
     rock_spaces: tuple[tuple[int, int], ...]
-    """(column, row), from 1, in the file's order."""
     hatch_tiles: Mapping[int, tuple[int, ...]]
-    """The tiles' sizes for each number of players."""
     fish: tuple[Fish, ...]
-    """Every card, sorted, so the order of a file's entries changes nothing."""
     momentum: tuple[tuple[Effect, Effect], ...]
     common_goals: tuple[Goal, ...]
     reel_boards: tuple[tuple[Goal, ...], ...]
@@ -112,10 +143,11 @@ class Components:
 
     @cached_property
     def species(self) -> tuple[str, ...]:
+        """These are the names of the species among the fish, sorted."""
         return tuple(sorted({fish.species for fish in self.fish}))
 
     def to_data(self) -> dict[str, Any]:
-        """What a file of these components would hold."""
+        """Return what a file of these components would hold, which `load_components` accepts."""
         return {
             "format": FORMAT,
             "name": self.name,
@@ -132,6 +164,7 @@ class Components:
         }
 
     def describe(self) -> str:
+        """Return some lines for a person, which list every card, tile and goal."""
         lines = [f"Hatch colours: {listed(self.hatch_colours)}"]
         lines += [f"Hatch tiles for {n} players: {listed(s)}" for n, s in self.hatch_tiles.items()]
         lines.append(f"Rock spaces (column, row): {listed(self.rock_spaces)}")

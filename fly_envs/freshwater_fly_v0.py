@@ -1,6 +1,7 @@
-"""Freshwater Fly as a PettingZoo environment.
+"""Play Freshwater Fly as a PettingZoo environment.
 
-`env` takes `render_mode`, `on_illegal`, `record`, and the game's options:
+`env` makes one. `render_mode` says how it is shown, `on_illegal` what an illegal action does, and
+`record` whether it keeps game records. Its other arguments are the game's options:
 `players`, `components`, `max_rounds` and `reward`.
 
 It needs no wrappers, so `raw_env` is the same.
@@ -11,3 +12,4 @@ from functools import partial
 from kiddfly.authoring import make_aec
 
 env = raw_env = partial(make_aec, "freshwater_fly_v0")
+env.__doc__ = __doc__

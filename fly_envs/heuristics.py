@@ -6,11 +6,12 @@ Everything is weighed in points: an angler's **prospects** are those not yet in 
 import math
 from typing import Any
 
-from fly_envs.components import COLUMNS, HATCH_COLOURS, MAX_FINESSE, ROWS
-from fly_envs.rules.actions import Action
-from fly_envs.rules.cast import matches
+from fly_envs.components import COLUMNS, MAX_FINESSE, REEL_SPACES, ROWS, STRIKE_CARDS
+from fly_envs.rules import cast
+from fly_envs.rules.actions import Action, hatch_move, kind_and_choice
 from fly_envs.rules.reel import laps_needed, strength_on_line
-from fly_envs.rules.state import DRIFTS, NONE, REEL_SPACES, STRIKE_CARDS, Die, Phase, is_casting
+from fly_envs.rules.state import DRIFTS, NONE, Die, Phase, is_casting, is_in_turn
+from fly_envs.rules.turn import FINESSE_FOR_RESTING
 from kiddfly.authoring import Record, compiled, compiled_once, count_bits, lowest_bit, nonzero_bits
 
 _TURN = 1.1  # a die yet to be taken
@@ -70,7 +71,7 @@ def _best_in_column(state: Record, table: Record, column: int, rows: int) -> flo
     best = 0.0
     for row in range(ROWS):
         space = column * ROWS + row
-        if rows >> row & 1 and matches(state, space, state.anglers[state.player].fly):
+        if rows >> row & 1 and cast.matches(state, space, state.anglers[state.player].fly):
             best = max(best, _hit_worth(state, table, space))
     return best
 
@@ -88,19 +89,19 @@ def _cast_worth(
             drawn = min(draws + extra, cards_left)
             worth += best * drawn / in_deck
             cards_left, extra = cards_left - drawn, 0
-        rows, draws = rows | rows << 1 | rows >> 1, 2
+        rows, draws = cast.with_adjacent_rows(rows), cast.DRAWS_AFTER_DRIFT
     return worth
 
 
 @compiled
 def _cast_under_way(state: Record, table: Record) -> float:
-    cast = state.cast
+    fly = state.cast
     if state.phase == Phase.FISH:
-        return _hit_worth(state, table, cast.space)
-    if state.phase > Phase.FISH:
+        return _hit_worth(state, table, fly.space)
+    if state.phase in (Phase.ROCK, Phase.RESTOCK):
         return _ROCK if state.phase == Phase.ROCK else 0.0
-    column, row = divmod(cast.space, ROWS)
-    return _cast_worth(state, table, column, 1 << row, cast.draws_left, cast.drifts_left)
+    column, row = divmod(fly.space, ROWS)
+    return _cast_worth(state, table, column, 1 << row, fly.draws_left, fly.drifts_left)
 
 
 # An angler
@@ -110,10 +111,11 @@ def _cast_under_way(state: Record, table: Record) -> float:
 def _die_worth(state: Record, table: Record) -> float:
     """What the die in hand adds when put to its best plain use."""
     angler, turn = state.anglers[state.player], state.turn
-    rest = _FINESSE * min(MAX_FINESSE - angler.finesse, 2) * (turn.stage == Die.TAKEN)
+    gain = min(MAX_FINESSE - angler.finesse, FINESSE_FOR_RESTING)
+    rest = _FINESSE * gain * (turn.stage == Die.TAKEN)
     if angler.line == NONE:
         drifts = DRIFTS + turn.extra_drifts
-        use = _cast_worth(state, table, turn.die - 1, (1 << ROWS) - 1, 1, drifts)
+        use = _cast_worth(state, table, turn.die - 1, cast.ALL_ROWS, cast.DRAWS_ON_LANDING, drifts)
     else:
         steps = max(turn.die - strength_on_line(angler, table), 0)
         use = _line_worth(angler, table, steps) - _line_worth(angler, table, 0)
@@ -144,7 +146,7 @@ def _turns_left(state: Record, table: Record, seat: int) -> int:
 def _prospects(state: Record, table: Record, seat: int) -> float:
     is_mover: bool = seat == state.player
     worth = _holdings(state, table, state.anglers[seat])
-    if state.phase >= Phase.HATCH:
+    if not is_in_turn(state):
         return worth + _START * is_mover
     worth += _TURN * _turns_left(state, table, seat)
     if is_mover and is_casting(state):
@@ -181,18 +183,15 @@ def _leads_to_returns(out: Any, players: int) -> None:
 @compiled
 def is_pointless(state: Record, table: Record, action: int) -> bool:
     """Most fly changes and hatch moves are: they bring no new match within the die's reach."""
-    if action < Action.FINESSE_FLY:
-        return False
+    kind, choice = kind_and_choice(action)
     reach = range(max(state.turn.die - 1 - DRIFTS, 0), state.turn.die)
-    if action < Action.HATCH_UP:
+    if kind == Action.FINESSE_FLY:
         tokens = 0
         for column in reach:
-            tokens += state.tiles[column, action - Action.FINESSE_FLY]
+            tokens += state.tiles[column, choice]
         return tokens == 0
-    is_up = action < Action.HATCH_DOWN
-    lower, colour = divmod(
-        action - (Action.HATCH_UP if is_up else Action.HATCH_DOWN), HATCH_COLOURS
-    )
-    target = lower + is_up
-    is_wanted = colour == state.anglers[state.player].fly and state.tiles[target, colour] == 0
-    return not (is_wanted and reach.start <= target < reach.stop)
+    if kind in (Action.HATCH_UP, Action.HATCH_DOWN):
+        _, target, colour = hatch_move(kind, choice)
+        is_wanted = colour == state.anglers[state.player].fly and state.tiles[target, colour] == 0
+        return not (is_wanted and reach.start <= target < reach.stop)
+    return False

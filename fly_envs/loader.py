@@ -41,6 +41,10 @@ _GOAL_KEYS = {GoalKind.DIFFERENT_HATCH: ["size"], GoalKind.FIRST_TO_FINISH: []}
 
 
 def parse_components(data: Mapping[str, Any]) -> Components:
+    """Return the components that `data`, the contents of a file, describes.
+
+    Anything that is not a valid set raises `InputError`.
+    """
     found = top_level(data, box.FORMAT, required=_SECTIONS, optional=[])
     colours = _each(found, "hatch_colours", _name, box.HATCH_COLOURS, box.HATCH_COLOURS)
     rock_spaces = _each(found, "rock_spaces", _space, box.ROCK_PILES, box.ROCK_PILES)
@@ -222,6 +226,10 @@ COMPONENTS_OPTION = FileOption(
 
 
 def load_components(source: str | PathLike[str] | Mapping[str, Any] = "standin") -> Components:
-    """Components from a shipped name, a file's path, or the data that a file would hold."""
+    """Read and check a set of components.
+
+    `source` is the name of a set that ships (`standin`), the path of a file, or the data that a
+    file would hold. Anything that is not a valid set raises `InputError`.
+    """
     components: Components = COMPONENTS_OPTION.check("components", source)
     return components

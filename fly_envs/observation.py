@@ -7,20 +7,18 @@ from fly_envs.components import COLUMNS, HATCH_COLOURS, MAX_GOALS, MAX_MOMENTUM,
 from fly_envs.rules.reel import strength_on_line
 from fly_envs.rules.state import (
     COLOURS,
-    DIE_FACES,
     DRIFTS,
     FACES,
     ITEMS,
-    MAX_DICE,
     MAX_EXTRA,
     MAX_LANDED,
     NONE,
-    REEL_SPACES,
-    STRIKE_CARDS,
     Die,
     Momentum,
     Phase,
     is_casting,
+    is_over,
+    side_up,
 )
 from fly_envs.rules.table import EFFECTS, FIRST_BOARD_GOAL, FIRST_ROCK_GOAL, GOAL
 from kiddfly.authoring import (
@@ -31,6 +29,7 @@ from kiddfly.authoring import (
     compiled_once,
     copy_into,
     observation_dtype,
+    when,
     write_bits,
     write_count,
 )
@@ -44,8 +43,8 @@ PARTS = [
     Part("phase", (len(Phase),), 1, "the phase, in the order given under Positions"),
     Part("to_move", (SEATS,), 1, "whose turn it is; zeros once the game is over"),
     Part("rounds_left", (COUNT_WIDTH,), 127, "rounds before the limit, as a count"),
-    Part("dice", (DIE_FACES,), MAX_DICE, "how many dice left to take show each value"),
-    Part("die", (DIE_FACES,), 1, "the value of the die that is taken and unused"),
+    Part("dice", (box.DIE_FACES,), box.MAX_DICE, "how many dice left to take show each value"),
+    Part("die", (box.DIE_FACES,), 1, "the value of the die that is taken and unused"),
     Part("die_stage", (len(Die),), 1, "untaken, taken, committed to a cast, or used"),
     Part("momentum_stage", (len(Momentum),), 1, "unused this turn, under way, or used"),
     Part("skills_used", (box.MAX_ROCKS,), 1, "the skills used this turn"),
@@ -53,7 +52,7 @@ PARTS = [
     Part("cast_space", (SPACES,), 1, "where the fly is, during a cast"),
     Part("drifts_left", (1,), DRIFTS + MAX_EXTRA, "drifts left in the cast"),
     Part("draws_left", (1,), 2 + MAX_EXTRA, "strike cards still to draw on this space"),
-    Part("misses", (1,), STRIKE_CARDS - 1, "misses drawn in the cast"),
+    Part("misses", (1,), box.STRIKE_CARDS - 1, "misses drawn in the cast"),
     # The table
     Part("river", (SPACES, _FACE), 1, "each space's fish: 8 flags for species, 3 for colour"),
     Part("matches", (SPACES,), 1, "the spaces that match the observer's fly"),
@@ -74,13 +73,13 @@ PARTS = [
     Part("items", (SEATS, ITEMS), MAX_LANDED, "landed fish by species and colour; hatch tokens"),
     Part("finisher", (SEATS,), 1, "who was first to land a seventh fish"),
     Part("finesse", (SEATS,), box.MAX_FINESSE, "finesse"),
-    Part("dice_total", (SEATS,), MAX_DICE * DIE_FACES, "the pips used this round"),
+    Part("dice_total", (SEATS,), box.MAX_DICE * box.DIE_FACES, "the pips used this round"),
     Part("fly", (SEATS, HATCH_COLOURS), 1, "the fly's colour"),
     Part("line", (SEATS, _FACE), 1, "the fish on the line: species and colour"),
     Part("line_strength", (SEATS,), box.MAX_STRENGTH, "its strength, which is 0 under drag"),
     Part("line_points", (SEATS,), box.MAX_POINTS, "its points"),
     Part("laps_left", (SEATS,), COLOURS, "laps left to land it"),
-    Part("handle", (SEATS, REEL_SPACES), 1, "the handle's space, with a fish on the line"),
+    Part("handle", (SEATS, box.REEL_SPACES), 1, "the handle's space, with a fish on the line"),
     Part("drag", (SEATS,), 1, "whether drag is on"),
     Part("momentum_held", (SEATS, MAX_MOMENTUM), 1, "the momentum tile held"),
     Part("momentum_effect", (SEATS, EFFECTS), box.MAX_AMOUNT, "the effect on that tile's up side"),
@@ -142,7 +141,7 @@ def observe(state: Record, table: Record, observer: int, view: Record) -> None:
     for offset in range(table.players):
         seat = observer + offset
         seat = seat - table.players if seat >= table.players else seat
-        view.to_move[offset] = seat == state.player and state.phase < Phase.FINISHED
+        view.to_move[offset] = seat == state.player and not is_over(state)
         view.finisher[offset] = seat == state.finisher
         _observe_angler(state, table, state.anglers[seat], offset, view)
         _observe_line(table, state.anglers[seat], offset, view)
@@ -154,7 +153,7 @@ def _observe_turn(state: Record, table: Record, view: Record) -> None:
     view.phase[state.phase] = 1
     write_count(view.rounds_left, table.max_rounds - state.rounds)
     copy_into(view.dice, state.dice)
-    write_bits(view.die, 1 << turn.die >> 1)
+    write_bits(view.die, when(turn.die > 0, turn.die - 1))
     view.die_stage[turn.stage] = 1
     view.momentum_stage[turn.momentum] = 1
     write_bits(view.skills_used, turn.skills_used)
@@ -187,7 +186,7 @@ def _observe_supplies(state: Record, table: Record, view: Record) -> None:
     write_bits(view.unturned, state.unturned)
     write_bits(view.unseen_rocks, state.unseen_rocks)
     for tile in range(MAX_MOMENTUM):
-        copy_into(view.momentum[tile], table.momentum_rows[tile, state.flipped >> tile & 1])
+        copy_into(view.momentum[tile], table.momentum_rows[tile, side_up(state, tile)])
 
 
 @compiled
@@ -201,7 +200,7 @@ def _observe_angler(state: Record, table: Record, angler: Record, seat: int, vie
     if angler.fly != NONE:
         view.fly[seat, angler.fly] = 1
     if angler.momentum != NONE:
-        up = state.flipped >> angler.momentum & 1
+        up = side_up(state, angler.momentum)
         view.momentum_held[seat, angler.momentum] = 1
         copy_into(view.momentum_effect[seat], table.momentum_rows[angler.momentum, up, 0])
     if angler.board != NONE:

@@ -1,4 +1,4 @@
-"""A Hypothesis strategy for components. It needs `hypothesis`, which the `test` extra installs."""
+"""Generate components for property tests. This needs `hypothesis`, from the `test` extra."""
 
 from hypothesis import strategies as st
 
@@ -7,5 +7,5 @@ from fly_envs.fuzzing.scramble import scrambled_components
 
 
 def components() -> st.SearchStrategy[Components]:
-    """Valid components, often at the limits of the format."""
+    """Return a Hypothesis strategy for valid components, often at the limits of the format."""
     return st.randoms(use_true_random=False).map(scrambled_components)

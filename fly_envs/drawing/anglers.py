@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fly_envs.components import MAX_FINESSE, ROCK_NAMES, Components, Effect
+from fly_envs.components import MAX_FINESSE, REEL_SPACES, ROCK_NAMES, Components, Effect
 from fly_envs.drawing.pieces import (
     draw_entries,
     draw_fish,
@@ -14,7 +14,7 @@ from fly_envs.drawing.pieces import (
     momentum_text,
     spoken,
 )
-from fly_envs.rules.state import FIRST_HATCH_ITEM, FISH_TO_FINISH, NONE, REEL_SPACES, Phase
+from fly_envs.rules.state import FIRST_HATCH_ITEM, FISH_TO_FINISH, NONE, is_in_turn
 from fly_envs.rules.table import face_of
 from kiddfly.authoring import Record, members
 from kiddfly.drawing import (
@@ -44,7 +44,7 @@ def draw_angler(
     breakdown: dict[str, Any],
     has_won: bool,
 ) -> None:
-    angler, is_to_move = state.anglers[seat], state.player == seat and state.phase < Phase.HATCH
+    angler, is_to_move = state.anglers[seat], state.player == seat and is_in_turn(state)
     draw_seat_panel(canvas, box, seat, is_to_move)
     if has_won:
         canvas.rectangle(box.part(96, 11, 62, 21), HIGHLIGHT, INK, radius=10)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from fly_envs.components import Components
 from fly_envs.rules.state import COLOURS
+from fly_envs.text.view import momentum_sides
 from kiddfly.authoring import Record
 from kiddfly.drawing import INK, MUTED, WHITE, Box, Canvas, Point, polar, regular_polygon
 
@@ -118,9 +119,7 @@ def draw_label(canvas: Canvas, at: Point, text: str) -> None:
 
 
 def momentum_text(components: Components, state: Record, tile: int) -> str:
-    up = int(state.flipped) >> tile & 1
-    sides = components.momentum[tile]
-    return spoken(f"{sides[up]} (back: {sides[1 - up]})")
+    return spoken(momentum_sides(components, state, tile))
 
 
 def goal_text(goal: object) -> str:

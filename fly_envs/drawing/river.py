@@ -2,9 +2,9 @@
 
 import math
 
-from fly_envs.components import COLUMNS, HATCH_TILES, ROWS, Components
+from fly_envs.components import COLUMNS, HATCH_TILES, ROWS, STRIKE_CARDS, Components
 from fly_envs.drawing.pieces import draw_fish, draw_fly, draw_label, draw_tokens, spoken
-from fly_envs.rules.state import COLOURS, NONE, STRIKE_CARDS, Phase, is_casting
+from fly_envs.rules.state import COLOURS, NONE, Phase, is_casting
 from fly_envs.rules.table import space_at
 from kiddfly.authoring import Record
 from kiddfly.drawing import (
@@ -106,7 +106,7 @@ def _draw_cast(canvas: Canvas, box: Box, state: Record) -> None:
     canvas.rectangle(box, PANEL, RULE, radius=8)
     draw_label(canvas, box.at(10, 16), "strike cards")
     drawn = ["miss"] * int(state.cast.misses)
-    if Phase.FISH <= state.phase <= Phase.RESTOCK:
+    if state.phase in (Phase.FISH, Phase.ROCK, Phase.RESTOCK):
         drawn = ["hit"]
     for index, cell in enumerate(box.part(8, 28, box.width - 16, 216).cells(1, STRIKE_CARDS)):
         if index < len(drawn):

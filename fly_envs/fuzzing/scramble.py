@@ -37,7 +37,8 @@ def scrambled_components(rng: random.Random) -> Components:
 
     def goal() -> dict[str, Any]:
         kind = rng.choice(list(GoalKind))
-        of = tuple(rng.choice(items) for _ in some(1, 4)) if kind <= GoalKind.MOST else ()
+        lists_items = kind in (GoalKind.EACH, GoalKind.SET, GoalKind.MOST)
+        of = tuple(rng.choice(items) for _ in some(1, 4)) if lists_items else ()
         size = rng.randint(1, box.HATCH_COLOURS) if kind == GoalKind.DIFFERENT_HATCH else 0
         return Goal(kind, rng.randint(0, most_points), of, size).to_data()
 

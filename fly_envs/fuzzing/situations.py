@@ -3,11 +3,11 @@
 from enum import IntEnum
 from typing import Any
 
-from fly_envs.components import EffectKind
+from fly_envs.components import REEL_SPACES, EffectKind, GoalKind
 from fly_envs.rules import cast, effects, reel, scoring
-from fly_envs.rules.actions import Action, Outcome
+from fly_envs.rules.actions import Action, Outcome, kind_and_choice
 from fly_envs.rules.rounds import WAITING_TILE
-from fly_envs.rules.state import GREEN, NONE, REEL_SPACES, YELLOW, Momentum, Phase, total
+from fly_envs.rules.state import GREEN, NONE, YELLOW, Momentum, Phase, player_decides, total
 from kiddfly.authoring import Record, compiled, count_bits, lowest_bit, when, without_lowest_bit
 
 
@@ -46,7 +46,7 @@ class Situation(IntEnum):
     MOST_GOAL_TAKEN_AWAY = 30
     BAG_REFILLED = 31
     TILE_LEFT_SHORT = 32
-    # By the byte of `scoring.standing` that decides.
+    # In the order of the colours, and of the digits of `scoring.standing` from the last.
     TIE_BROKEN_BY_GREEN = 33
     TIE_BROKEN_BY_BLACK = 34
     TIE_BROKEN_BY_YELLOW = 35
@@ -56,18 +56,16 @@ class Situation(IntEnum):
 @compiled
 def spot(before: Record, after: Record, table: Record, action: int, memo: Any) -> int:
     seen = 0
-    if before.phase < Phase.STRIKE:
+    if player_decides(before):
         seen = _spot_action(before, after, table, action)
     elif before.phase == Phase.STRIKE:
-        seen = when(
-            (action == Outcome.HIT) & (before.cast.misses == 3), Situation.HIT_ON_THE_FOURTH_CARD
-        )
+        is_late_hit = (action == Outcome.HIT) & (before.cast.misses == 3)
+        seen = when(is_late_hit, Situation.HIT_ON_THE_FOURTH_CARD)
     elif before.phase == Phase.FISH:
         seen = when(total(before.deck) == 0, Situation.DECK_USED_UP)
     elif before.phase == Phase.ROCK:
-        seen = when(
-            count_bits(cast.piles_in_reach(before, table)) > 1, Situation.TWO_PILES_IN_REACH
-        )
+        piles = count_bits(cast.piles_in_reach(before, table))
+        seen = when(piles > 1, Situation.TWO_PILES_IN_REACH)
     for seat in range(table.players):
         dropped = after.anglers[seat].score < before.anglers[seat].score
         seen |= when(dropped, Situation.MOST_GOAL_TAKEN_AWAY)
@@ -83,12 +81,13 @@ def spot(before: Record, after: Record, table: Record, action: int, memo: Any) -
 
 @compiled
 def _spot_action(before: Record, after: Record, table: Record, action: int) -> int:
-    angler, kind, seen = before.anglers[before.player], 0, 0
-    if action == Action.MOMENTUM_USE:
-        kind = effects.momentum_effect(before, table).kind
-    elif Action.SKILL <= action < Action.FINESSE_UP:
-        kind = table.skills[action - Action.SKILL].kind
-    elif action == Action.REEL:
+    kind, choice = kind_and_choice(action)
+    angler, effect, seen = before.anglers[before.player], NONE, 0
+    if kind == Action.MOMENTUM_USE:
+        effect = effects.momentum_effect(before, table).kind
+    elif kind == Action.SKILL:
+        effect = table.skills[choice].kind
+    elif kind == Action.REEL:
         steps = before.turn.die - reel.strength_on_line(angler, table)
         on_five = steps > 0 and (angler.handle + steps) % REEL_SPACES == reel.COLOUR_SPACE
         colour = reel.colour_of(table, angler.line)
@@ -98,19 +97,19 @@ def _spot_action(before: Record, after: Record, table: Record, action: int) -> i
             | when(on_five & (colour == YELLOW), Situation.YELLOW_FISH_ON_SPACE_5)
         )
     landed = angler.line != NONE and after.anglers[before.player].line == NONE
-    stacks = (kind == EffectKind.EXTRA_STRIKE) & (before.turn.extra_strikes > 0)
+    stacks = (effect == EffectKind.EXTRA_STRIKE) & (before.turn.extra_strikes > 0)
     own_tile = (after.phase == Phase.MOMENTUM) & (after.turn.momentum == Momentum.RESOLVING)
     return (
         seen
-        | 1 << kind >> 1
-        | when(Action.FINESSE_UP <= action <= Action.FINESSE_DOWN, Situation.FINESSE_DIE)
-        | when(action == Action.FINESSE_STRIKE, Situation.FINESSE_STRIKE)
-        | when(action == Action.FINESSE_DRAG, Situation.FINESSE_DRAG)
-        | when(Action.FINESSE_FLY <= action < Action.HATCH_UP, Situation.FINESSE_FLY)
-        | when(action >= Action.HATCH_UP, Situation.FINESSE_HATCH)
+        | when(effect != NONE, Situation.EFFECT_FINESSE + effect - EffectKind.FINESSE)
+        | when(kind in (Action.FINESSE_UP, Action.FINESSE_DOWN), Situation.FINESSE_DIE)
+        | when(kind == Action.FINESSE_STRIKE, Situation.FINESSE_STRIKE)
+        | when(kind == Action.FINESSE_DRAG, Situation.FINESSE_DRAG)
+        | when(kind == Action.FINESSE_FLY, Situation.FINESSE_FLY)
+        | when(kind in (Action.HATCH_UP, Action.HATCH_DOWN), Situation.FINESSE_HATCH)
         | when(stacks, Situation.STACKED_EXTRA_STRIKES)
-        | when(action == Action.STOP, Situation.CAST_STOPPED_BY_CHOICE)
-        | when(action == Action.MOMENTUM_FLIP, Situation.MOMENTUM_FLIPPED_BY_CHOICE)
+        | when(kind == Action.STOP, Situation.CAST_STOPPED_BY_CHOICE)
+        | when(kind == Action.MOMENTUM_FLIP, Situation.MOMENTUM_FLIPPED_BY_CHOICE)
         | when(own_tile, Situation.MOMENTUM_SPACE_BY_ITS_OWN_TILE)
         | when(landed & (angler.landed_count == 7), Situation.EIGHTH_FISH)
     )
@@ -124,11 +123,13 @@ def _spot_final_scores(state: Record, table: Record) -> int:
         while goals:
             goal = table.goals[lowest_bit(goals)]
             is_met = scoring.times_met(state, table, seat, goal) > 0
-            seen |= when(is_met, Situation.GOAL_EACH_PAID + goal.kind - 1)
+            seen |= when(is_met, Situation.GOAL_EACH_PAID + goal.kind - GoalKind.EACH)
             goals = without_lowest_bit(goals)
         standing = scoring.standing(state.anglers[seat])
         best, second = max(best, standing), max(second, min(best, standing))
-    for byte in range(3):
-        decides = 0 < (best ^ second) >> 8 * byte < 256
-        seen |= when(decides, Situation.TIE_BROKEN_BY_GREEN + byte)
-    return seen | when(best == second, Situation.SHARED_WIN)
+    seen |= when(best == second, Situation.SHARED_WIN)
+    for tie_break in range(Situation.TIE_BROKEN_BY_GREEN, Situation.SHARED_WIN):
+        differed = best != second
+        best, second = best // scoring.TIE_BREAK_BASE, second // scoring.TIE_BREAK_BASE
+        seen |= when(differed and best == second, tie_break)
+    return seen

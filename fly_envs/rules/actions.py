@@ -2,18 +2,23 @@
 
 from enum import IntEnum
 
+import numpy as np
+
 from fly_envs import components as box
 from fly_envs.components import Components
-from fly_envs.rules.state import DIE_FACES
+from kiddfly.authoring import action_bits, compiled
 
-_HATCH_MOVES = (box.HATCH_TILES - 1) * box.HATCH_COLOURS
+HATCH_MOVES = (box.HATCH_TILES - 1) * box.HATCH_COLOURS
 
 
 class Action(IntEnum):
-    """The first action of each kind. A die, row, colour, tile or card is added to it."""
+    """The kinds of action, each as the number of its first.
+
+    An action is its kind plus a **choice**: a die, row, colour, tile or card, counted from 0.
+    """
 
     TAKE = 0
-    CAST = TAKE + DIE_FACES
+    CAST = TAKE + box.DIE_FACES
     REEL = CAST + box.ROWS
     REST = REEL + 1
     END = REST + 1
@@ -30,17 +35,17 @@ class Action(IntEnum):
     FINESSE_STRIKE = FINESSE_DOWN + 1
     FINESSE_DRAG = FINESSE_STRIKE + 1
     FINESSE_FLY = FINESSE_DRAG + 1
-    # For these, add 6 * (the lower of the two positions) + colour.
+    # The choice of these is 6 * (the lower of the two positions) + colour.
     HATCH_UP = FINESSE_FLY + box.HATCH_COLOURS
-    HATCH_DOWN = HATCH_UP + _HATCH_MOVES
-    COUNT = HATCH_DOWN + _HATCH_MOVES
+    HATCH_DOWN = HATCH_UP + HATCH_MOVES
+    COUNT = HATCH_DOWN + HATCH_MOVES
 
 
 class Outcome(IntEnum):
     """The first chance outcome of each kind."""
 
     ROLL = 0
-    HATCH = ROLL + DIE_FACES
+    HATCH = ROLL + box.DIE_FACES
     HIT = HATCH + box.HATCH_COLOURS
     MISS = HIT + 1
     BOARD = MISS + 1
@@ -48,6 +53,27 @@ class Outcome(IntEnum):
     DEAL = ROCK + box.MAX_ROCKS
     FISH = DEAL + box.MAX_SPECIES * len(box.FISH_COLOURS)
     COUNT = FISH + box.MAX_FISH
+
+
+_KIND_OF = np.repeat(list(Action)[:-1], np.diff(list(Action)))
+
+
+@compiled
+def kind_and_choice(action: int) -> tuple[int, int]:
+    return _KIND_OF[action], action - _KIND_OF[action]
+
+
+@compiled
+def offer(kind: int, choices: int = 1, index: int = 0) -> int:
+    """What these choices of a kind add to the bitmask at `index` of the legal actions."""
+    return action_bits(kind, choices, index)
+
+
+@compiled
+def hatch_move(kind: int, choice: int) -> tuple[int, int, int]:
+    """The position that the token leaves, the one that it goes to, and its colour."""
+    lower, colour = divmod(choice, box.HATCH_COLOURS)
+    return lower + (kind == Action.HATCH_DOWN), lower + (kind == Action.HATCH_UP), colour
 
 
 def _numbered(verb: str, count: int) -> list[str]:
@@ -61,7 +87,7 @@ def face_texts(components: Components) -> list[str]:
 def action_texts(components: Components) -> list[str]:
     colours, lower = components.hatch_colours, range(1, box.HATCH_TILES)
     return [
-        *_numbered("take", DIE_FACES),
+        *_numbered("take", box.DIE_FACES),
         *_numbered("cast", box.ROWS),
         *["reel", "rest", "end"],
         *_numbered("drift", box.ROWS),
@@ -81,7 +107,7 @@ def outcome_texts(components: Components) -> list[str]:
     deals = [f"deal {face}" for face in face_texts(components)]
     backs = [f"fish {fish.strength}/{fish.points}" for fish in components.fish]
     return [
-        *_numbered("roll", DIE_FACES),
+        *_numbered("roll", box.DIE_FACES),
         *[f"hatch {colour}" for colour in components.hatch_colours],
         *["strike hit", "strike miss"],
         *_numbered("board", box.BOARDS),

@@ -6,7 +6,8 @@ from fly_envs.rules.scoring import gain_item, rescore, rescore_after
 from fly_envs.rules.state import DRIFTS, FIRST_HATCH_ITEM, NONE, Phase, total
 from kiddfly.authoring import Record, compiled, fill_bytes, lowest_bit, nonzero_bits
 
-_DRAWS_ON_LANDING, _DRAWS_AFTER_DRIFT = 1, 2
+ALL_ROWS = (1 << ROWS) - 1
+DRAWS_ON_LANDING, DRAWS_AFTER_DRIFT = 1, 2
 
 
 @compiled
@@ -21,6 +22,10 @@ def fly_matches(state: Record) -> bool:
 
 @compiled
 def present_fly(state: Record, space: int, draws: int) -> None:
+    """Put the fly on a space, and call for strike cards if that matches.
+
+    Ruling: the fly may land or drift on an emptied space, which never matches.
+    """
     state.cast.space = space
     state.phase = Phase.DRIFT
     if fly_matches(state):
@@ -33,23 +38,25 @@ def present_fly(state: Record, space: int, draws: int) -> None:
 def cast_fly(state: Record, column: int, row: int) -> None:
     state.cast.drifts_left = DRIFTS + state.turn.extra_drifts
     state.turn.extra_drifts = 0
-    present_fly(state, column * ROWS + row, _DRAWS_ON_LANDING)
+    present_fly(state, column * ROWS + row, DRAWS_ON_LANDING)
+
+
+@compiled
+def with_adjacent_rows(rows: int) -> int:
+    return (rows | rows << 1 | rows >> 1) & ALL_ROWS
 
 
 @compiled
 def drift_rows(state: Record) -> int:
-    """The word of rows that the fly may drift to."""
+    """The bitmask of the rows that the fly may drift to."""
     column, row = divmod(state.cast.space, ROWS)
-    if column == 0 or state.cast.drifts_left == 0:
-        return 0
-    rows: int = 0b111 << row >> 1 & 0b111
-    return rows
+    return 0 if column == 0 or state.cast.drifts_left == 0 else with_adjacent_rows(1 << row)
 
 
 @compiled
 def drift(state: Record, row: int) -> None:
     state.cast.drifts_left -= 1
-    present_fly(state, (state.cast.space // ROWS - 1) * ROWS + row, _DRAWS_AFTER_DRIFT)
+    present_fly(state, (state.cast.space // ROWS - 1) * ROWS + row, DRAWS_AFTER_DRIFT)
 
 
 @compiled
@@ -81,8 +88,7 @@ def end_cast(state: Record) -> None:
 
 @compiled
 def piles_in_reach(state: Record, table: Record) -> int:
-    piles: int = table.piles_beside[state.cast.space] & nonzero_bits(state.piles)
-    return piles
+    return int(table.piles_beside[state.cast.space] & nonzero_bits(state.piles))
 
 
 @compiled
@@ -96,6 +102,7 @@ def turn_over(state: Record, table: Record, card: int) -> bool:
 
 @compiled
 def call_for_restock(state: Record) -> None:
+    """Ruling: with the deck used up, the space stays empty."""
     if total(state.deck):
         state.phase = Phase.RESTOCK
     else:
@@ -104,6 +111,7 @@ def call_for_restock(state: Record) -> None:
 
 @compiled
 def hook_fish(state: Record, table: Record, card: int) -> None:
+    """Ruling: a fish's strength and points show only now; the river holds just its face."""
     angler = state.anglers[state.player]
     turn_over(state, table, card)
     state.river[state.cast.space] = NONE
@@ -119,6 +127,7 @@ def hook_fish(state: Record, table: Record, card: int) -> None:
 
 @compiled
 def take_rock(state: Record, table: Record, rock: int) -> None:
+    """Ruling: of two piles in reach, the card comes from the first in the file that has one."""
     state.piles[lowest_bit(piles_in_reach(state, table))] -= 1
     state.unseen_rocks ^= 1 << rock
     state.anglers[state.player].rocks |= 1 << rock

@@ -1,16 +1,16 @@
 """Chance, as a draw of one among equally likely tickets: a ticket for each card, token or face."""
 
+from fly_envs.components import DIE_FACES, STRIKE_CARDS
 from fly_envs.rules import cast, rounds
 from fly_envs.rules.actions import Outcome
-from fly_envs.rules.state import DIE_FACES, STRIKE_CARDS, Phase, total
+from fly_envs.rules.state import Phase, player_decides, total
 from fly_envs.rules.turn import carry_on
 from kiddfly.authoring import Record, compiled, count_bits, nth_bit
 
 
 @compiled
 def possible_backs(state: Record, table: Record) -> int:
-    cards: int = state.unturned & table.cards_with_face[state.river[state.cast.space]]
-    return cards
+    return int(state.unturned & table.cards_with_face[state.river[state.cast.space]])
 
 
 @compiled
@@ -77,5 +77,5 @@ def apply_outcome(state: Record, table: Record, outcome: int) -> None:
         rounds.deal_fish(state, table, outcome - Outcome.DEAL)
     else:
         rounds.deal_board(state, table, outcome - Outcome.BOARD)
-    if state.phase < Phase.STRIKE:
+    if player_decides(state):
         carry_on(state, table)

@@ -2,32 +2,23 @@
 
 from enum import IntEnum
 
-from fly_envs.components import (
-    BOARDS,
-    HATCH_COLOURS,
-    HATCH_TILES,
-    MAX_FINESSE,
-    ROCK_PILES,
-    SPACES,
-    TOKENS_PER_COLOUR,
-)
+from fly_envs import components as box
 from fly_envs.rules import cast, effects, reel, rounds
 from fly_envs.rules.actions import Action
 from fly_envs.rules.legal import find_legal_actions, only_action_is
 from fly_envs.rules.scoring import rescore
 from fly_envs.rules.state import (
-    DIE_FACES,
     FACES,
     FIRST_HATCH_ITEM,
     FISH_TO_FINISH,
     MAX_LANDED,
     NONE,
-    REEL_SPACES,
-    STRIKE_CARDS,
     Die,
     Momentum,
     Phase,
     is_casting,
+    is_in_turn,
+    is_over,
     total,
 )
 from kiddfly.authoring import Record, compiled, count_bits
@@ -75,16 +66,17 @@ PROBLEMS: dict[int, str] = {
 def refresh(state: Record, table: Record) -> None:
     """Work out the decks, the bag, the scores and the legal actions from all else."""
     rounds.gather_cards(state, table)
-    for space in range(SPACES):
+    for space in range(box.SPACES):
         if state.river[space] != NONE:
             state.deck[state.river[space]] -= 1
     for seat in range(table.players):
         _refresh_catch(state, table, state.anglers[seat])
-    for colour in range(HATCH_COLOURS):
-        state.bag[colour] = max(TOKENS_PER_COLOUR - _tokens_outside_bag(state, table, colour), -1)
-    moves = state.rounds - int(state.phase >= Phase.FINISHED)
-    for position in range(HATCH_TILES):
-        state.tile_sizes[position] = table.tile_sizes[(position + moves) % HATCH_TILES]
+    for colour in range(box.HATCH_COLOURS):
+        outside = _tokens_outside_bag(state, table, colour)
+        state.bag[colour] = max(box.TOKENS_PER_COLOUR - outside, -1)
+    moves = state.rounds - int(is_over(state))
+    for position in range(box.HATCH_TILES):
+        state.tile_sizes[position] = table.tile_sizes[(position + moves) % box.HATCH_TILES]
     state.dice_left = total(state.dice)
     for seat in range(table.players):
         rescore(state, table, seat)
@@ -107,7 +99,7 @@ def _refresh_catch(state: Record, table: Record, angler: Record) -> None:
 @compiled
 def _tokens_outside_bag(state: Record, table: Record, colour: int) -> int:
     count = int(state.discards[colour])
-    for position in range(HATCH_TILES):
+    for position in range(box.HATCH_TILES):
         count += state.tiles[position, colour]
     for seat in range(table.players):
         count += state.anglers[seat].items[FIRST_HATCH_ITEM + colour]
@@ -117,8 +109,7 @@ def _tokens_outside_bag(state: Record, table: Record, colour: int) -> int:
 @compiled
 def check(state: Record, table: Record) -> int:
     for seat in range(table.players):
-        problem = _check_angler(state, table, seat)
-        if problem:
+        if problem := _check_angler(state, table, seat):
             return problem
     return (
         _check_supplies(state, table)
@@ -131,7 +122,7 @@ def check(state: Record, table: Record) -> int:
 @compiled
 def _check_angler(state: Record, table: Record, seat: int) -> int:
     angler = state.anglers[seat]
-    if not 0 <= angler.finesse <= MAX_FINESSE:
+    if not 0 <= angler.finesse <= box.MAX_FINESSE:
         return Problem.FINESSE
     if angler.line == NONE:
         if angler.laps_left | angler.handle | angler.drag:
@@ -140,14 +131,14 @@ def _check_angler(state: Record, table: Record, seat: int) -> int:
         return Problem.REEL
     elif angler.fly == NONE:
         return Problem.TURN
-    if not 0 <= angler.handle < REEL_SPACES:
+    if not 0 <= angler.handle < box.REEL_SPACES:
         return Problem.REEL
-    if (angler.board != NONE) != (seat < BOARDS - count_bits(rounds.free_boards(state, table))):
+    if (angler.board != NONE) != (seat < box.BOARDS - count_bits(rounds.free_boards(state, table))):
         return Problem.BOARDS
     has_seven = angler.landed_count >= FISH_TO_FINISH
     if state.finisher == (NONE if has_seven else seat):
         return Problem.FINISHER
-    may_yet_hook = state.turn.die != 0 or (is_casting(state) and state.phase <= Phase.FISH)
+    may_yet_hook = state.turn.die != 0 or state.phase in (Phase.DRIFT, Phase.STRIKE, Phase.FISH)
     to_come = state.dice_left + int(may_yet_hook) + int(angler.line != NONE)
     if angler.landed_count + to_come > MAX_LANDED:
         return Problem.FINISHER
@@ -171,11 +162,11 @@ def _check_supplies(state: Record, table: Record) -> int:
             return Problem.FISH
     if fish + count_bits(state.unturned) != all_fish:
         return Problem.FISH
-    for colour in range(HATCH_COLOURS):
+    for colour in range(box.HATCH_COLOURS):
         outside = _tokens_outside_bag(state, table, colour)
-        if state.bag[colour] < 0 or state.bag[colour] + outside != TOKENS_PER_COLOUR:
+        if state.bag[colour] < 0 or state.bag[colour] + outside != box.TOKENS_PER_COLOUR:
             return Problem.TOKENS
-    if rocks + total(state.piles) != ROCK_PILES * (table.players + 1):
+    if rocks + total(state.piles) != box.ROCK_PILES * (table.players + 1):
         return Problem.ROCKS
     if rocks != count_bits(table.all_rocks ^ state.unseen_rocks):
         return Problem.ROCKS
@@ -187,21 +178,20 @@ def _check_supplies(state: Record, table: Record) -> int:
 @compiled
 def _check_round(state: Record, table: Record) -> int:
     phase, stage = state.phase, state.turn.stage
-    is_over, in_turn = phase >= Phase.FINISHED, phase < Phase.HATCH
     rounds_left = table.max_rounds - state.rounds
-    if rounds_left < int(not is_over) or (phase == Phase.TRUNCATED and rounds_left):
+    if rounds_left < int(not is_over(state)) or (phase == Phase.TRUNCATED and rounds_left):
         return Problem.ROUNDS
-    if is_over and (state.rounds == 0 or state.player != 0):
+    if is_over(state) and (state.rounds == 0 or state.player != 0):
         return Problem.ROUNDS
-    if not in_turn and (state.finisher != NONE) != (phase == Phase.FINISHED):
+    if not is_in_turn(state) and (state.finisher != NONE) != (phase == Phase.FINISHED):
         return Problem.FINISHER
     pips = 0
     for seat in range(table.players):
         pips += state.anglers[seat].dice_total
-    if in_turn:
+    if is_in_turn(state):
         spent = table.dice_per_round - state.dice_left - int(state.turn.die != 0)
         has_a_die = state.dice_left > 0 or stage != Die.UNTAKEN
-        fits = has_a_die and spent >= int(stage == Die.USED) and pips <= spent * DIE_FACES
+        fits = has_a_die and spent >= int(stage == Die.USED) and pips <= spent * box.DIE_FACES
     else:
         fits = pips == 0 and state.dice_left < (table.dice_per_round if phase == Phase.ROLL else 1)
     if not fits:
@@ -224,9 +214,9 @@ def _check_turn(state: Record, table: Record) -> int:
     extras = turn.extra_strikes | turn.extra_drifts
     has_begun = turn.stage | turn.momentum | turn.skills_used | extras
     has_die = turn.stage == Die.TAKEN or turn.stage == Die.COMMITTED
-    if has_die != (turn.die != 0) or not 0 <= turn.die <= DIE_FACES:
+    if has_die != (turn.die != 0) or not 0 <= turn.die <= box.DIE_FACES:
         return Problem.TURN
-    if phase >= Phase.HATCH:
+    if not is_in_turn(state):
         return Problem.TURN if has_begun else Problem.NONE
     if angler.fly == NONE and (has_begun or phase != Phase.FLY):
         return Problem.TURN
@@ -255,7 +245,8 @@ def _check_cast(state: Record, table: Record) -> int:
     if not is_casting(state):
         return Problem.CAST if progress | fly.space else Problem.NONE
     has_fish = state.anglers[state.player].line != NONE
-    if state.turn.stage != Die.USED or state.turn.extra_drifts or has_fish != (phase > Phase.FISH):
+    is_hooked = phase in (Phase.ROCK, Phase.RESTOCK)
+    if state.turn.stage != Die.USED or state.turn.extra_drifts or has_fish != is_hooked:
         return Problem.CAST
     if phase == Phase.DRIFT:
         fits = fly.draws_left == 0 and not (state.turn.extra_strikes and cast.fly_matches(state))
@@ -264,8 +255,8 @@ def _check_cast(state: Record, table: Record) -> int:
     elif phase == Phase.FISH:
         fits = not (progress or state.turn.extra_strikes) and cast.fly_matches(state)
     else:
-        fits = not progress and rounds.undealt_spaces(state, table) >> fly.space & 1 != 0
+        fits = not progress and state.river[fly.space] == NONE and not table.is_rock[fly.space]
         supply = cast.piles_in_reach(state, table) if phase == Phase.ROCK else total(state.deck)
         if not supply:
             return Problem.NOTHING_TO_DRAW
-    return Problem.NONE if fits and fly.misses < STRIKE_CARDS else Problem.CAST
+    return Problem.NONE if fits and fly.misses < box.STRIKE_CARDS else Problem.CAST

@@ -1,8 +1,8 @@
 """The effects of momentum tiles and rock skills."""
 
-from fly_envs.components import MAX_FINESSE, EffectKind
+from fly_envs.components import DIE_FACES, MAX_FINESSE, EffectKind
 from fly_envs.rules.reel import gain_finesse
-from fly_envs.rules.state import DIE_FACES, MAX_EXTRA, NONE, Die, Momentum, Phase
+from fly_envs.rules.state import MAX_EXTRA, NONE, Die, Momentum, Phase, side_up
 from kiddfly.authoring import Record, compiled
 
 
@@ -57,7 +57,7 @@ def perform(state: Record, effect: Record) -> int:
 @compiled
 def momentum_effect(state: Record, table: Record) -> Record:
     tile = state.anglers[state.player].momentum
-    return table.momentum[tile, state.flipped >> tile & 1]
+    return table.momentum[tile, side_up(state, tile)]
 
 
 @compiled

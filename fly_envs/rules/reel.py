@@ -1,6 +1,6 @@
 """The reel, from a hooked fish to a landed one."""
 
-from fly_envs.components import MAX_FINESSE
+from fly_envs.components import MAX_FINESSE, REEL_SPACES
 from fly_envs.rules.scoring import gain_item, rescore_after
 from fly_envs.rules.state import (
     COLOURS,
@@ -8,7 +8,6 @@ from fly_envs.rules.state import (
     FISH_TO_FINISH,
     GREEN,
     NONE,
-    REEL_SPACES,
     YELLOW,
     Phase,
 )
@@ -24,8 +23,7 @@ def gain_finesse(angler: Record, amount: int) -> None:
 
 @compiled
 def colour_of(table: Record, card: int) -> int:
-    colour: int = table.cards[card].face % COLOURS
-    return colour
+    return int(table.cards[card].face % COLOURS)
 
 
 @compiled
@@ -64,6 +62,11 @@ def land_fish(state: Record, table: Record) -> None:
 
 @compiled
 def turn_reel(state: Record, table: Record, steps: int) -> None:
+    """Move the handle, and then land the fish or let the space where the handle stops act.
+
+    Ruling: the handle starts on 1, and moves in number order.
+    Ruling: steps left over after landing are lost.
+    """
     if steps <= 0:
         return
     angler = state.anglers[state.player]

@@ -1,14 +1,6 @@
 """Setting up, and what happens between rounds."""
 
-from fly_envs.components import (
-    BOARDS,
-    HATCH_COLOURS,
-    HATCH_TILES,
-    ROCK_PILES,
-    SEATS,
-    SPACES,
-    TOKENS_PER_COLOUR,
-)
+from fly_envs import components as box
 from fly_envs.rules.state import FACES, NONE, Phase, total
 from kiddfly.authoring import (
     Record,
@@ -18,9 +10,10 @@ from kiddfly.authoring import (
     count_bits,
     fill_bytes,
     lowest_bit,
+    when,
 )
 
-WAITING_TILE = HATCH_TILES - 1
+WAITING_TILE = box.HATCH_TILES - 1
 
 
 @compiled
@@ -37,11 +30,11 @@ def gather_cards(state: Record, table: Record) -> None:
 def reset(state: Record, table: Record) -> None:
     gather_cards(state, table)
     fill_bytes(state.river, NONE)
-    fill_bytes(state.bag, TOKENS_PER_COLOUR)
+    fill_bytes(state.bag, box.TOKENS_PER_COLOUR)
     copy_into(state.tile_sizes, table.tile_sizes)
-    for pile in range(ROCK_PILES):
+    for pile in range(box.ROCK_PILES):
         state.piles[pile] = table.players + 1
-    for seat in range(SEATS):
+    for seat in range(box.SEATS):
         angler = state.anglers[seat]
         angler.board = angler.fly = angler.momentum = angler.line = NONE
         angler.finesse = seat < table.players
@@ -52,14 +45,14 @@ def reset(state: Record, table: Record) -> None:
 @compiled
 def undealt_spaces(state: Record, table: Record) -> int:
     spaces = 0
-    for space in range(SPACES):
-        spaces |= int((state.river[space] == NONE) & (table.is_rock[space] == 0)) << space
+    for space in range(box.SPACES):
+        spaces |= when((state.river[space] == NONE) & (table.is_rock[space] == 0), space)
     return spaces
 
 
 @compiled
 def free_boards(state: Record, table: Record) -> int:
-    boards = (1 << BOARDS) - 1
+    boards = (1 << box.BOARDS) - 1
     for seat in range(table.players):
         if state.anglers[seat].board != NONE:
             boards &= ~(1 << state.anglers[seat].board)
@@ -69,7 +62,7 @@ def free_boards(state: Record, table: Record) -> int:
 @compiled
 def tile_to_fill(state: Record) -> int:
     """In setup any tile that is short; afterwards only the one that has just gone to wait."""
-    for position in range(0 if state.rounds == 0 else WAITING_TILE, HATCH_TILES):
+    for position in range(0 if state.rounds == 0 else WAITING_TILE, box.HATCH_TILES):
         if total(state.tiles[position]) < state.tile_sizes[position]:
             return position
     return NONE
@@ -96,7 +89,7 @@ def deal_fish(state: Record, table: Record, face: int) -> None:
 
 @compiled
 def deal_board(state: Record, table: Record, board: int) -> None:
-    seat = BOARDS - count_bits(free_boards(state, table))
+    seat = box.BOARDS - count_bits(free_boards(state, table))
     state.anglers[seat].board = board
     if seat == table.players - 1:
         call_for_hatch(state)
@@ -111,6 +104,7 @@ def add_hatch_token(state: Record, colour: int) -> None:
 
 @compiled
 def begin_turn(state: Record) -> None:
+    """Ruling: a player's first choice of fly is compulsory, and comes before all else."""
     state.phase = Phase.FLY if state.anglers[state.player].fly == NONE else Phase.TURN
 
 
@@ -141,7 +135,7 @@ def next_start_player(state: Record, table: Record) -> int:
 @compiled
 def advance_hatch_tiles(state: Record) -> None:
     size = state.tile_sizes[0]
-    for colour in range(HATCH_COLOURS):
+    for colour in range(box.HATCH_COLOURS):
         state.discards[colour] += state.tiles[0, colour]
     for position in range(WAITING_TILE):
         copy_into(state.tiles[position], state.tiles[position + 1])
@@ -152,6 +146,11 @@ def advance_hatch_tiles(state: Record) -> None:
 
 @compiled_once
 def end_round(state: Record, table: Record) -> None:
+    """End the game, or set up the next round.
+
+    Ruling: after `max_rounds` rounds a game is truncated before the tiles move, with no winner. An
+    ending in that round comes first.
+    """
     state.rounds += 1
     state.player = next_start_player(state, table)
     for seat in range(table.players):

@@ -23,18 +23,22 @@ from kiddfly.authoring import (
     without_lowest_bit,
 )
 
+TIE_BREAK_BASE = 256  # more than any count of fish
 _ONE_LIST = (1 << MAX_GOALS) - 1
 
 
 @compiled
 def goals_held(angler: Record, table: Record) -> int:
-    board = 0 if angler.board == NONE else _ONE_LIST << FIRST_BOARD_GOAL + angler.board * MAX_GOALS
-    held: int = (_ONE_LIST | board | angler.rocks << FIRST_ROCK_GOAL) & table.all_goals
-    return held
+    """The bitmask of the common goals, and those on the angler's board and rock cards."""
+    first_on_board = FIRST_BOARD_GOAL + angler.board * MAX_GOALS
+    on_board = 0 if angler.board == NONE else _ONE_LIST << first_on_board
+    on_rocks = angler.rocks << FIRST_ROCK_GOAL
+    return int((_ONE_LIST | on_board | on_rocks) & table.all_goals)
 
 
 @compiled
 def items_counted(angler: Record, goal: Record) -> int:
+    """Ruling: an item listed twice in `each` or `most` counts twice."""
     count, listed = 0, nonzero_bits(goal.needs)
     while listed:
         item = lowest_bit(listed)
@@ -96,6 +100,7 @@ def times_met(state: Record, table: Record, seat: int, goal: Record) -> int:
 
 @compiled_once
 def rescore(state: Record, table: Record, seat: int) -> None:
+    """Ruling: an item can serve several goals, so each goal is counted afresh."""
     angler = state.anglers[seat]
     score = 0
     for index in range(angler.landed_count):
@@ -110,7 +115,7 @@ def rescore(state: Record, table: Record, seat: int) -> None:
 
 @compiled
 def gain_item(angler: Record, item: int) -> int:
-    """Returns the item as a word, for `rescore_after`."""
+    """Returns the item as a bitmask, for `rescore_after`."""
     angler.items[item] += 1
     return 1 << item
 
@@ -125,10 +130,10 @@ def rescore_after(state: Record, table: Record, items: int) -> None:
 
 @compiled
 def standing(angler: Record) -> int:
-    """The score and then the tie-breaks, as one number: each count fits in its own byte."""
+    """The score and then the tie-breaks, as one number: each count of fish is a digit."""
     rank: int = angler.score
     for colour in (YELLOW, BLACK, GREEN):
-        rank = rank << 8 | angler.items[FIRST_COLOUR_ITEM + colour]
+        rank = rank * TIE_BREAK_BASE + angler.items[FIRST_COLOUR_ITEM + colour]
     return rank
 
 

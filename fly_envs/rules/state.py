@@ -8,50 +8,41 @@ from enum import IntEnum
 
 import numpy as np
 
-from fly_envs.components import (
-    FISH_COLOURS,
-    HATCH_COLOURS,
-    HATCH_TILES,
-    MAX_SPECIES,
-    ROCK_PILES,
-    SEATS,
-    SPACES,
-)
+from fly_envs import components as box
 from kiddfly.authoring import CHANCE, TERMINAL, Record, compiled, record_dtype
 
 NONE = -1
 
-COLOURS = len(FISH_COLOURS)
+COLOURS = len(box.FISH_COLOURS)
 GREEN, BLACK, YELLOW = range(COLOURS)
-FACES = MAX_SPECIES * COLOURS
-DIE_FACES = 6
-MAX_DICE = 9
-REEL_SPACES = 5
-STRIKE_CARDS = 4
+FACES = box.MAX_SPECIES * COLOURS
 DRIFTS = 2
 FISH_TO_FINISH = 7
 # Six landed and one on the line, and then one more for each die of the last round.
-MAX_LANDED = FISH_TO_FINISH + MAX_DICE
+MAX_LANDED = FISH_TO_FINISH + box.MAX_DICE
 # Three more make a hit certain, or reach column 1 from column 6, so further ones change nothing.
 MAX_EXTRA = 3
 
 # The items that goals count: landed fish by species, landed fish by colour, and hatch tokens.
-FIRST_COLOUR_ITEM = MAX_SPECIES
+FIRST_COLOUR_ITEM = box.MAX_SPECIES
 FIRST_HATCH_ITEM = FIRST_COLOUR_ITEM + COLOURS
-ITEMS = FIRST_HATCH_ITEM + HATCH_COLOURS
+ITEMS = FIRST_HATCH_ITEM + box.HATCH_COLOURS
 
 
 class Phase(IntEnum):
+    """What is to be decided next. Only the predicates in this file rely on the order."""
+
     # A player decides
     TURN = 0
     FLY = 1
     DRIFT = 2
     MOMENTUM = 3
-    # Chance decides
+    # Chance decides, in a cast
     STRIKE = 4
     FISH = 5
     ROCK = 6
     RESTOCK = 7
+    # Chance decides, before a round
     HATCH = 8
     ROLL = 9
     DEAL = 10
@@ -75,7 +66,7 @@ class Momentum(IntEnum):
 
 
 ANGLER = record_dtype(
-    ("rocks", np.int32),  # a word of rock cards
+    ("rocks", np.int32),  # a bitmask of rock cards
     ("score", np.int32),
     ("items", np.int8, (ITEMS,)),
     ("landed", np.int8, (MAX_LANDED,)),  # cards, in order
@@ -109,22 +100,22 @@ CAST = record_dtype(
 
 STATE_DTYPE = record_dtype(
     ("legal", np.int64, (3,)),
-    ("unturned", np.int64),  # a word of the cards whose backs nobody has seen
+    ("unturned", np.int64),  # a bitmask of the cards whose backs nobody has seen
     ("unseen_rocks", np.int32),
     ("rounds", np.int32),  # completed
-    ("anglers", ANGLER, (SEATS,)),
+    ("anglers", ANGLER, (box.SEATS,)),
     ("turn", TURN),
     ("cast", CAST),
-    ("river", np.int8, (SPACES,)),  # faces
+    ("river", np.int8, (box.SPACES,)),  # faces
     ("deck", np.int8, (FACES,)),  # how many of each face
-    ("piles", np.int8, (ROCK_PILES,)),
-    ("tiles", np.int8, (HATCH_TILES, HATCH_COLOURS)),
-    ("tile_sizes", np.int8, (HATCH_TILES,)),
-    ("bag", np.int8, (HATCH_COLOURS,)),
-    ("discards", np.int8, (HATCH_COLOURS,)),
-    ("dice", np.int8, (DIE_FACES,)),  # how many show each face
+    ("piles", np.int8, (box.ROCK_PILES,)),
+    ("tiles", np.int8, (box.HATCH_TILES, box.HATCH_COLOURS)),
+    ("tile_sizes", np.int8, (box.HATCH_TILES,)),
+    ("bag", np.int8, (box.HATCH_COLOURS,)),
+    ("discards", np.int8, (box.HATCH_COLOURS,)),
+    ("dice", np.int8, (box.DIE_FACES,)),  # how many show each face
     ("dice_left", np.int8),
-    ("flipped", np.int8),  # a word of the momentum tiles with side b up
+    ("flipped", np.int8),  # a bitmask of the momentum tiles with side b up
     ("finisher", np.int8),  # the first to land a seventh fish
     ("player", np.int8),  # between rounds, the one who starts the next
     ("phase", np.int8),
@@ -132,10 +123,25 @@ STATE_DTYPE = record_dtype(
 
 
 @compiled
+def player_decides(state: Record) -> bool:
+    return bool(state.phase < Phase.STRIKE)
+
+
+@compiled
+def is_in_turn(state: Record) -> bool:
+    return bool(state.phase < Phase.HATCH)
+
+
+@compiled
+def is_over(state: Record) -> bool:
+    return bool(state.phase >= Phase.FINISHED)
+
+
+@compiled
 def current_player(state: Record) -> int:
-    if state.phase < Phase.STRIKE:
+    if player_decides(state):
         return int(state.player)
-    return CHANCE if state.phase < Phase.FINISHED else TERMINAL
+    return TERMINAL if is_over(state) else CHANCE
 
 
 @compiled
@@ -151,6 +157,12 @@ def ending(state: Record, table: Record) -> int:
 @compiled
 def is_casting(state: Record) -> bool:
     return bool(state.phase == Phase.DRIFT or Phase.STRIKE <= state.phase <= Phase.RESTOCK)
+
+
+@compiled
+def side_up(state: Record, tile: int) -> int:
+    """Which side of a momentum tile shows: 0 for a, and 1 for b."""
+    return int(state.flipped >> tile & 1)
 
 
 @compiled

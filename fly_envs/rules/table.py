@@ -7,18 +7,10 @@ import numpy as np
 
 from fly_envs import components as box
 from fly_envs.components import Components, Effect, EffectKind, Fish, Goal, GoalKind
-from fly_envs.rules.state import (
-    COLOURS,
-    FACES,
-    FIRST_COLOUR_ITEM,
-    FIRST_HATCH_ITEM,
-    ITEMS,
-    MAX_DICE,
-    NONE,
-)
+from fly_envs.rules.state import COLOURS, FACES, FIRST_COLOUR_ITEM, FIRST_HATCH_ITEM, ITEMS, NONE
 from kiddfly.authoring import Record, record_dtype
 
-# All goals are numbered in one sequence, so that a player's goals are one word.
+# All goals are numbered in one sequence, so that a player's goals are one bitmask.
 FIRST_BOARD_GOAL = box.MAX_GOALS
 FIRST_ROCK_GOAL = FIRST_BOARD_GOAL + box.BOARDS * box.MAX_GOALS
 GOALS = FIRST_ROCK_GOAL + box.MAX_ROCKS
@@ -38,7 +30,7 @@ FIELDS = [
     ("tile_sizes", np.int8, (box.HATCH_TILES,)),
     ("rock_spaces", np.int8, (box.ROCK_PILES,)),
     ("is_rock", np.int8, (box.SPACES,)),
-    ("piles_beside", np.int8, (box.SPACES,)),  # a word of piles
+    ("piles_beside", np.int8, (box.SPACES,)),  # a bitmask of piles
     ("cards", CARD, (box.MAX_FISH,)),
     ("first_alike", np.int8, (box.MAX_FISH,)),
     ("cards_alike", np.int64, (box.MAX_FISH,)),
@@ -79,7 +71,7 @@ def fill_table(table: Record, options: Mapping[str, Any]) -> None:
     components: Components = options["components"]
     table.players = options["players"]
     table.max_rounds = options["max_rounds"]
-    table.dice_per_round = MAX_DICE if table.players == box.SEATS else 7
+    table.dice_per_round = box.MAX_DICE if table.players == box.SEATS else 7
     table.pays_score = options["reward"] == "score"
     table.tile_sizes = components.hatch_tiles[options["players"]]
     _fill_river(table, components)

@@ -1,14 +1,13 @@
 """A player's actions."""
 
-from fly_envs.components import HATCH_COLOURS
 from fly_envs.rules import cast, effects, rounds
-from fly_envs.rules.actions import Action
+from fly_envs.rules.actions import Action, hatch_move, kind_and_choice
 from fly_envs.rules.legal import find_legal_actions, only_action_is
 from fly_envs.rules.reel import gain_finesse, strength_on_line, turn_reel
 from fly_envs.rules.state import Die, Momentum, Phase
 from kiddfly.authoring import Record, compiled, fill_bytes
 
-_FINESSE_FOR_RESTING = 2
+FINESSE_FOR_RESTING = 2
 
 
 @compiled
@@ -20,72 +19,68 @@ def take_die(state: Record, face: int) -> None:
 
 
 @compiled
-def use_die(state: Record, table: Record, action: int) -> int:
+def use_die(state: Record, table: Record, kind: int, row: int) -> int:
     """Cast, reel or rest. Returns how far that turns the reel."""
     angler, turn = state.anglers[state.player], state.turn
     pips: int = turn.die
     angler.dice_total += pips
     turn.die = 0
     turn.stage = Die.USED
-    if action == Action.REEL:
+    if kind == Action.REEL:
         return pips - strength_on_line(angler, table)
-    if action == Action.REST:
-        gain_finesse(angler, _FINESSE_FOR_RESTING)
+    if kind == Action.REST:
+        gain_finesse(angler, FINESSE_FOR_RESTING)
         turn.extra_strikes = turn.extra_drifts = 0
     else:
-        cast.cast_fly(state, pips - 1, action - Action.CAST)
+        cast.cast_fly(state, pips - 1, row)
     return 0
 
 
 @compiled
-def move_hatch_token(state: Record, action: int) -> None:
-    is_up = action < Action.HATCH_DOWN
-    lower, colour = divmod(
-        action - (Action.HATCH_UP if is_up else Action.HATCH_DOWN), HATCH_COLOURS
-    )
-    moved_up = 1 if is_up else -1
-    state.tiles[lower, colour] -= moved_up
-    state.tiles[lower + 1, colour] += moved_up
+def move_hatch_token(state: Record, kind: int, choice: int) -> None:
+    source, target, colour = hatch_move(kind, choice)
+    state.tiles[source, colour] -= 1
+    state.tiles[target, colour] += 1
     state.turn.stage = Die.COMMITTED
 
 
 @compiled
-def spend_finesse(state: Record, action: int) -> None:
+def spend_finesse(state: Record, kind: int, choice: int) -> None:
     angler = state.anglers[state.player]
     angler.finesse -= 1
-    if action >= Action.HATCH_UP:
-        move_hatch_token(state, action)
-    elif action >= Action.FINESSE_FLY:
-        angler.fly = action - Action.FINESSE_FLY
-    elif action == Action.FINESSE_DRAG:
+    if kind in (Action.HATCH_UP, Action.HATCH_DOWN):
+        move_hatch_token(state, kind, choice)
+    elif kind == Action.FINESSE_FLY:
+        angler.fly = choice
+    elif kind == Action.FINESSE_DRAG:
         angler.drag = 1
-    elif action == Action.FINESSE_STRIKE:
+    elif kind == Action.FINESSE_STRIKE:
         cast.draw_another_strike(state)
     else:
-        state.turn.die += 1 if action == Action.FINESSE_UP else -1
+        state.turn.die += 1 if kind == Action.FINESSE_UP else -1
 
 
 @compiled
-def use_tile_or_skill(state: Record, table: Record, action: int) -> int:
+def use_tile_or_skill(state: Record, table: Record, kind: int, rock: int) -> int:
     """Returns how far that turns the reel."""
-    if action == Action.MOMENTUM_USE:
+    if kind == Action.MOMENTUM_USE:
         state.turn.momentum = Momentum.RESOLVING
         effect = effects.momentum_effect(state, table)
     else:
-        state.turn.skills_used |= 1 << action - Action.SKILL
-        effect = table.skills[action - Action.SKILL]
+        state.turn.skills_used |= 1 << rock
+        effect = table.skills[rock]
     return effects.perform(state, effect)
 
 
 @compiled
-def make_pending_choice(state: Record, action: int) -> None:
+def make_pending_choice(state: Record, kind: int, choice: int) -> None:
     """Choose a fly, or what to do on the reel's momentum space."""
     angler = state.anglers[state.player]
-    if action < Action.MOMENTUM_TAKE:
-        angler.fly = action - Action.FLY
-    elif action < Action.MOMENTUM_FLIP:
-        angler.momentum = action - Action.MOMENTUM_TAKE
-    elif action == Action.MOMENTUM_FLIP:
+    if kind == Action.FLY:
+        angler.fly = choice
+    elif kind == Action.MOMENTUM_TAKE:
+        angler.momentum = choice
+    elif kind == Action.MOMENTUM_FLIP:
         effects.flip_momentum(state)
     state.phase = Phase.TURN
 
@@ -102,7 +97,11 @@ def end_turn(state: Record, table: Record) -> None:
 
 @compiled
 def carry_on(state: Record, table: Record) -> None:
-    """Play what happens by itself, until a player or chance has something to decide."""
+    """Play what happens by itself, until a player or chance has something to decide.
+
+    Ruling: a momentum tile is held until its effect is complete. If that effect stops the handle on
+    space 3, the player may flip that very tile before it is flipped again and returned.
+    """
     if state.phase == Phase.TURN and state.turn.momentum == Momentum.RESOLVING:
         effects.return_momentum(state)
     while True:
@@ -117,22 +116,23 @@ def carry_on(state: Record, table: Record) -> None:
 
 @compiled
 def apply_action(state: Record, table: Record, action: int) -> None:
+    kind, choice = kind_and_choice(action)
     reel_steps = 0
-    if action >= Action.FINESSE_UP:
-        spend_finesse(state, action)
-    elif action < Action.CAST:
-        take_die(state, action - Action.TAKE)
-    elif action <= Action.REST:
-        reel_steps = use_die(state, table, action)
-    elif action == Action.END:
+    if kind == Action.TAKE:
+        take_die(state, choice)
+    elif kind in (Action.CAST, Action.REEL, Action.REST):
+        reel_steps = use_die(state, table, kind, choice)
+    elif kind == Action.END:
         end_turn(state, table)
-    elif action < Action.STOP:
-        cast.drift(state, action - Action.DRIFT)
-    elif action == Action.STOP:
+    elif kind == Action.DRIFT:
+        cast.drift(state, choice)
+    elif kind == Action.STOP:
         cast.end_cast(state)
-    elif action < Action.MOMENTUM_USE:
-        make_pending_choice(state, action)
+    elif kind in (Action.FLY, Action.MOMENTUM_TAKE, Action.MOMENTUM_FLIP, Action.MOMENTUM_KEEP):
+        make_pending_choice(state, kind, choice)
+    elif kind in (Action.MOMENTUM_USE, Action.SKILL):
+        reel_steps = use_tile_or_skill(state, table, kind, choice)
     else:
-        reel_steps = use_tile_or_skill(state, table, action)
+        spend_finesse(state, kind, choice)
     turn_reel(state, table, reel_steps)
     carry_on(state, table)

@@ -1,6 +1,5 @@
 """A position as named fields. One that has its default value is left out."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -11,15 +10,11 @@ from fly_envs.components import Components
 from fly_envs.rules.actions import face_texts
 from fly_envs.rules.state import (
     COLOURS,
-    DIE_FACES,
     DRIFTS,
     FIRST_HATCH_ITEM,
-    MAX_DICE,
     MAX_EXTRA,
     MAX_LANDED,
     NONE,
-    REEL_SPACES,
-    STRIKE_CARDS,
     Die,
     Momentum,
     Phase,
@@ -39,18 +34,8 @@ from kiddfly.authoring import (
 SPACE_NAMES = [f"{c + 1}.{r + 1}" for c in range(box.COLUMNS) for r in range(box.ROWS)]
 
 
-class _Form(ABC):
-    """How one kind of value is written and read."""
-
-    @abstractmethod
-    def write(self, value: Any) -> str: ...
-
-    @abstractmethod
-    def read(self, key: str, text: str) -> Any: ...
-
-
 @dataclass
-class _Number(_Form):
+class _Number:
     high: int
 
     def write(self, value: Any) -> str:
@@ -60,7 +45,7 @@ class _Number(_Form):
         return read_number(key, text, 0, self.high)
 
 
-class _Name(_Form):
+class _Name:
     """An index, written as its name. A name of None is an index that these components lack."""
 
     def __init__(self, names: Sequence[object], optional: bool = False) -> None:
@@ -81,7 +66,7 @@ class _Name(_Form):
 
 
 @dataclass
-class _Word(_Form):
+class _Bitmask:
     member: _Name
 
     def write(self, value: Any) -> str:
@@ -95,7 +80,7 @@ class _Word(_Form):
 
 
 @dataclass
-class _Counts(_Form):
+class _Counts:
     """How many there are of each kind, written as in `blue*2,grey`."""
 
     kind: _Name
@@ -115,6 +100,10 @@ class _Counts(_Form):
         if max(counts) > self.high:
             raise InputError(f"{key} has more than {self.high} of a kind")
         return counts
+
+
+_Form = _Number | _Name | _Bitmask | _Counts
+"""How one kind of value is written and read."""
 
 
 class _Field(NamedTuple):
@@ -139,16 +128,17 @@ class Notation:
         self._line = _Name(components.fish, optional=True)
         self._fly = _Name(components.hatch_colours, optional=True)
         self._tokens = _Counts(_Name(components.hatch_colours), box.TOKENS_PER_COLOUR)
-        self._rocks = _Word(_Name([n if n in components.rocks else None for n in box.ROCK_NAMES]))
+        rocks = [name if name in components.rocks else None for name in box.ROCK_NAMES]
+        self._rocks = _Bitmask(_Name(rocks))
         tiles = range(1, len(components.momentum) + 1)
-        self._tile, self._tiles = _Name(tiles, optional=True), _Word(_Name(tiles))
+        self._tile, self._tiles = _Name(tiles, optional=True), _Bitmask(_Name(tiles))
         self._board = _Name(range(1, box.BOARDS + 1), optional=True)
-        self._handle = _Name(range(1, REEL_SPACES + 1))
+        self._handle = _Name(range(1, box.REEL_SPACES + 1))
         self._general: list[tuple[str, str, _Form, str]] = [
             ("phase", "phase", _named(Phase), "turn"),
             ("player", "player", _Number(players - 1), "0"),
             ("rounds", "rounds", _Number(max_rounds), "0"),
-            ("dice", "dice", _Counts(_Name(range(1, DIE_FACES + 1)), MAX_DICE), "-"),
+            ("dice", "dice", _Counts(_Name(range(1, box.DIE_FACES + 1)), box.MAX_DICE), "-"),
             ("discards", "discards", self._tokens, "-"),
             ("flipped", "flipped", self._tiles, "-"),
             ("finisher", "finisher", _Name(range(players), optional=True), "-"),
@@ -159,7 +149,7 @@ class Notation:
         for key, name, form, default in self._general:
             yield _Field(key, state, name, form, default)
         turn, cast = state["turn"], state["cast"]
-        yield _Field("die", turn, "die", _Number(DIE_FACES), "0")
+        yield _Field("die", turn, "die", _Number(box.DIE_FACES), "0")
         yield _Field("stage", turn, "stage", self._stage, "taken" if turn["die"] else "untaken")
         yield _Field("momentum", turn, "momentum", self._momentum, "unused")
         yield _Field("skills_used", turn, "skills_used", self._rocks, "-")
@@ -168,25 +158,26 @@ class Notation:
         yield _Field("cast", cast, "space", self._space, "1.1")
         yield _Field("drifts", cast, "drifts_left", _Number(DRIFTS + MAX_EXTRA), "0")
         yield _Field("draws", cast, "draws_left", _Number(2 + MAX_EXTRA), "0")
-        yield _Field("misses", cast, "misses", _Number(STRIKE_CARDS - 1), "0")
+        yield _Field("misses", cast, "misses", _Number(box.STRIKE_CARDS - 1), "0")
         for position in range(box.HATCH_TILES):
             yield _Field(f"tile{position + 1}", state["tiles"], position, self._tokens, "-")
         for seat in range(self._players):
             yield from self._seat_fields(f"p{seat}.", state["anglers"][seat], seat)
 
     def _seat_fields(self, prefix: str, angler: Record, seat: int) -> Iterator[_Field]:
-        for key, name, form, default in [
+        rows: list[tuple[str, str, _Form, str]] = [
             ("board", "board", self._board, str(seat + 1)),
             ("fly", "fly", self._fly, "-"),
             ("finesse", "finesse", _Number(box.MAX_FINESSE), "1"),
-            ("total", "dice_total", _Number(MAX_DICE * DIE_FACES), "0"),
+            ("total", "dice_total", _Number(box.MAX_DICE * box.DIE_FACES), "0"),
             ("line", "line", self._line, "-"),
             ("laps", "laps_left", _Number(COLOURS), "0"),
             ("handle", "handle", self._handle, "1"),
             ("drag", "drag", _Number(1), "0"),
             ("momentum", "momentum", self._tile, "-"),
             ("rocks", "rocks", self._rocks, "-"),
-        ]:
+        ]
+        for key, name, form, default in rows:
             yield _Field(prefix + key, angler, name, form, default)
         tokens = slice(FIRST_HATCH_ITEM, None)
         yield _Field(prefix + "tokens", angler["items"], tokens, self._tokens, "-")

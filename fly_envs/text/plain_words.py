@@ -3,7 +3,8 @@
 from fly_envs import components as box
 from fly_envs.components import Components
 from fly_envs.rules.actions import face_texts
-from fly_envs.rules.state import NONE
+from fly_envs.rules.state import NONE, side_up
+from fly_envs.rules.table import space_at
 from kiddfly.authoring import Record
 
 _FIXED = {
@@ -28,9 +29,8 @@ def describe_action(components: Components, state: Record, text: str) -> str:
         case ["cast", row]:
             return f"cast to {_space(components, state, int(state.turn.die), int(row))}"
         case ["drift", row]:
-            return (
-                f"drift to {_space(components, state, int(state.cast.space) // box.ROWS, int(row))}"
-            )
+            downstream = int(state.cast.space) // box.ROWS
+            return f"drift to {_space(components, state, downstream, int(row))}"
         case ["fly", colour]:
             return f"tie on the {colour} fly"
         case ["finesse", "fly", colour]:
@@ -38,20 +38,20 @@ def describe_action(components: Components, state: Record, text: str) -> str:
         case ["finesse", "hatch", colour, move]:
             return f"pay 1 finesse: move {colour} from tile {move.replace('>', ' to ')}, then cast"
         case ["momentum", "take", tile]:
-            return f"take momentum tile {tile}: {_side_up(components, state, int(tile) - 1)}"
+            return f"take momentum tile {tile}: {_effect(components, state, int(tile) - 1)}"
         case ["momentum", "use"]:
             held = int(state.anglers[state.player].momentum)
-            return f"use the momentum tile: {_side_up(components, state, held)}"
+            return f"use the momentum tile: {_effect(components, state, held)}"
         case ["skill", name]:
             return f"use skill {name}: {components.rocks[name]}"
     return _FIXED[text]
 
 
-def _side_up(components: Components, state: Record, tile: int) -> box.Effect:
-    return components.momentum[tile][int(state.flipped) >> tile & 1]
+def _effect(components: Components, state: Record, tile: int) -> box.Effect:
+    return components.momentum[tile][side_up(state, tile)]
 
 
 def _space(components: Components, state: Record, column: int, row: int) -> str:
-    face = state.river[(column - 1) * box.ROWS + row - 1]
+    face = state.river[space_at(column, row)]
     fish = "no fish" if face == NONE else " ".join(face_texts(components)[face].split("/")[::-1])
     return f"column {column}, row {row} ({fish})"

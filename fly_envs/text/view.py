@@ -6,7 +6,7 @@ from typing import Any
 from fly_envs import components as box
 from fly_envs.components import Components, Effect
 from fly_envs.rules.actions import face_texts
-from fly_envs.rules.state import FIRST_HATCH_ITEM, NONE, Die, Momentum, Phase, is_casting
+from fly_envs.rules.state import FIRST_HATCH_ITEM, NONE, Die, Momentum, Phase, is_casting, side_up
 from kiddfly.authoring import Record, aligned, listed, members
 
 _STATUS = {
@@ -73,11 +73,9 @@ def _river_rows(components: Components, state: Record) -> Iterator[list[str]]:
         yield ["" if line else "Hatch", *[t[line] if line < len(t) else "" for t in tiles]]
 
 
-def _momentum_text(components: Components, state: Record, tile: int) -> str:
-    up = int(state.flipped) >> tile & 1
-    return (
-        f"{tile + 1}: {components.momentum[tile][up]} (back: {components.momentum[tile][1 - up]})"
-    )
+def momentum_sides(components: Components, state: Record, tile: int) -> str:
+    sides, up = components.momentum[tile], side_up(state, tile)
+    return f"{sides[up]} (back: {sides[1 - up]})"
 
 
 def _supplies(components: Components, state: Record) -> Iterator[str]:
@@ -89,7 +87,7 @@ def _supplies(components: Components, state: Record) -> Iterator[str]:
     yield "Momentum tiles on the board:"
     for tile in range(len(components.momentum)):
         if tile not in state.anglers["momentum"]:
-            yield f"  {_momentum_text(components, state, tile)}"
+            yield f"  {tile + 1}: {momentum_sides(components, state, tile)}"
 
 
 def _angler(
@@ -112,8 +110,8 @@ def _angler(
         yield f"  Landed {len(landed)}: {listed(landed)}"
     if tokens := _tokens(components, angler["items"][FIRST_HATCH_ITEM:]):
         yield f"  Tokens: {listed(tokens)}"
-    if angler.momentum != NONE:
-        yield f"  Momentum {_momentum_text(components, state, int(angler.momentum))}"
+    if (tile := int(angler.momentum)) != NONE:
+        yield f"  Momentum {tile + 1}: {momentum_sides(components, state, tile)}"
     for rock in members(angler.rocks):
         if isinstance(card := components.rocks[box.ROCK_NAMES[rock]], Effect):
             used = seat == state.player and rock in members(state.turn.skills_used)
