@@ -1,11 +1,10 @@
-"""Plant bugs in a scratch copy of the real rules, and see if the fuzzer finds each.
+"""Plant bugs in the real rules, each in a process of its own, and see if the fuzzer finds them.
 
 `python -m benchmarks.planted_bugs` exits with 1 if one survives.
 """
 
 import json
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -22,13 +21,16 @@ ROOT = Path(__file__).parent.parent
 # The quick compiled checks get the first try, and then the slow comparison.
 _HUNT = """
 import json, sys
+from benchmarks.bug_list import BUGS
 from kiddfly.fuzz import fuzz
 from tests.reference import new_reference
 
-game, record = sys.argv[1:]
-report = fuzz(game, 3000, vary=True, checked=True)
+name, record = sys.argv[1:]
+[bug] = [bug for bug in BUGS if bug.name == name]
+bug.plant()
+report = fuzz(bug.game, 3000, vary=True, checked=True)
 if not report.failure:
-    report = fuzz(game, 3000, vary=True, checked=True, reference=new_reference)
+    report = fuzz(bug.game, 3000, vary=True, checked=True, reference=new_reference)
 if failure := report.failure:
     failure.record.save(record)
     found = [failure.found_by, report.games, failure.original_steps, len(failure.record.steps)]
@@ -37,16 +39,16 @@ if failure := report.failure:
 
 
 def hunt(bug: Bug, folder: Path) -> list[Any] | None:
-    """What caught it, after how many games, the length before and after shrinking, and why."""
-    for package in ("kiddfly", "kidd_envs", "fly_envs", "tests/reference"):
-        skipped = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(ROOT / package, folder / package, ignore=skipped, dirs_exist_ok=True)
-    (folder / "tests" / "__init__.py").touch()
-    (folder / bug.file).write_text(bug.planted_in((ROOT / bug.file).read_text("utf-8")), "utf-8")
+    """What caught it, after how many games, the length before and after shrinking, and why.
+
+    `folder` gets the failing game's record, and the faulty kernels, which stay out of the usual
+    cache.
+    """
+    folder.mkdir(exist_ok=True)
     finished = subprocess.run(
-        [sys.executable, "-c", _HUNT, bug.game, folder / "failure.json"],
-        cwd=folder,
-        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"},
+        [sys.executable, "-c", _HUNT, bug.name, folder / "failure.json"],
+        cwd=ROOT,
+        env={**os.environ, "NUMBA_CACHE_DIR": str(folder / "cache")},
         stdout=subprocess.PIPE,
         check=True,
     )

@@ -1,4 +1,5 @@
 import dataclasses
+import inspect
 import json
 import tomllib
 
@@ -122,11 +123,12 @@ def test_each_invariant_of_all_games_can_fail(change, complaint):
     assert complaint in fuzz(kiddfly.Game(faulty, {"target": 10}), 50).failure.message
 
 
-def test_every_planted_bug_still_fits_the_source():
-    assert len(BUGS) >= 20
+def test_every_planted_bug_still_fits_its_rule():
+    assert len({bug.name for bug in BUGS}) == len(BUGS) >= 25
     for bug in BUGS:
-        source = (ROOT / bug.file).read_text("utf-8")
-        assert bug.planted_in(source) != source
+        assert bug.references(), bug.name
+        right, wrong = (inspect.signature(rule).parameters for rule in (bug.target, bug.faulty))
+        assert list(right) == list(wrong), bug.name
 
 
 @pytest.mark.parametrize(
