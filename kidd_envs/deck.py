@@ -148,8 +148,7 @@ def _join_spaces(paths: list[tuple[str, str]]) -> dict[str, set[str]]:
 
 def _check_counts(joined: Mapping[str, set[str]]) -> None:
     faults = []
-    paths = sum(map(len, joined.values())) // 2
-    if paths != PATHS:
+    if (paths := sum(map(len, joined.values())) // 2) != PATHS:
         faults.append(f"it has {paths} path{'s' * (paths != 1)}, not {PATHS}")
     if len(joined) != SPACES:
         faults.append(f"it has {len(joined)} spaces, not {SPACES}")
@@ -185,8 +184,7 @@ def _parse_positions(table: Any, spaces: tuple[str, ...]) -> tuple[tuple[float, 
     for written, point in table.items():
         name = space_name(str(written))
         if name not in spaces:
-            is_key = name in ("NAME", "PATHS", "FORMAT")
-            hint = " (it must come before [positions])" if is_key else ""
+            hint = " (it must come before [positions])" * (name in ("NAME", "PATHS", "FORMAT"))
             raise InputError(f"{written!r} is not a space{hint}; the spaces are {listed(spaces)}")
         if name in points:
             raise InputError(f"{name} is given twice")

@@ -73,5 +73,4 @@ def _positions(faces: list[Face]) -> list[list[float]]:
         angle = 2 * math.pi * index / len(rim)
         equations[space] = np.arange(SPACES) == space
         points[space] = 6 + 6 * math.cos(angle), 4 + 4 * math.sin(angle)
-    positions: list[list[float]] = (np.linalg.solve(equations, points).round(4) + 0.0).tolist()
-    return positions
+    return list((np.linalg.solve(equations, points).round(4) + 0.0).tolist())

@@ -109,7 +109,8 @@ def _tokens_outside_bag(state: Record, table: Record, colour: int) -> int:
 @compiled
 def check(state: Record, table: Record) -> int:
     for seat in range(table.players):
-        if problem := _check_angler(state, table, seat):
+        problem = _check_angler(state, table, seat)
+        if problem:
             return problem
     return (
         _check_supplies(state, table)

@@ -52,7 +52,8 @@ def surrounded_groups(state: Record, table: Record, seat: int) -> int:
 
 @compiled
 def remove_surrounded_groups(state: Record, table: Record, seat: int) -> None:
-    if surrounded := surrounded_groups(state, table, seat):
+    surrounded = surrounded_groups(state, table, seat)
+    if surrounded:
         state.tokens[seat] &= ~slots_of(surrounded)
 
 
@@ -98,7 +99,8 @@ def refresh(state: Record, table: Record) -> None:
 
 @compiled
 def check(state: Record, table: Record) -> int:
-    if problem := common.check_common(state, table):
+    problem = common.check_common(state, table)
+    if problem:
         return problem
     if surrounded_groups(state, table, 0) | surrounded_groups(state, table, 1):
         return Problem.SURROUNDED

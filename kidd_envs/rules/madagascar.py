@@ -153,7 +153,8 @@ def refresh(state: Record, table: Record) -> None:
 
 @compiled
 def check(state: Record, table: Record) -> int:
-    if problem := common.check_common(state, table) or _check_towers(state, table):
+    problem = common.check_common(state, table) or _check_towers(state, table)
+    if problem:
         return problem
     if state.phase == Phase.PLACE and state.turns >= table.opening_turns:
         return Problem.WRONG_OPENING

@@ -274,7 +274,8 @@ def refresh(state: Record, table: Record) -> None:
 
 @compiled
 def check(state: Record, table: Record) -> int:
-    if problem := common.check_common(state, table):
+    problem = common.check_common(state, table)
+    if problem:
         return problem
     if (state.roll != 0) != (state.phase == Phase.PICK or state.phase == Phase.MOVE):
         return Problem.WRONG_ROLL

@@ -17,7 +17,6 @@ from kiddfly.authoring import (
     read_list,
     read_number,
     refuse_unknown_fields,
-    when,
     write_list,
 )
 
@@ -124,5 +123,5 @@ class Notation:
         state.tokens[seat] |= 1 << slot
         if has_towers:
             state.heights[space] = height
-        elif has_prisoners:
-            state.laden |= when(height > 1, space)
+        elif height > 1:
+            state.laden |= 1 << space
