@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from kidd_envs.bitboards import (
+from kidd_envs.rules import common
+from kidd_envs.rules.bitboards import (
     HATCH_SLOTS,
     arrivals_from,
     slots_at,
@@ -11,7 +12,6 @@ from kidd_envs.bitboards import (
     spaces_of,
     step_forward,
 )
-from kidd_envs.rules import common
 from kidd_envs.rules.common import Phase, Problem
 from kiddfly.authoring import Record, compiled, count_bits
 
@@ -33,7 +33,10 @@ def steps_and_placements(state: Record, table: Record, seat: int) -> int:
 
 @compiled
 def surrounded_groups(state: Record, table: Record, seat: int) -> int:
-    """The spaces of all of a seat's surrounded groups."""
+    """The spaces of all of a seat's surrounded groups.
+
+    Ruling: which way a group's own members face does not matter.
+    """
     own = spaces_of(state.tokens[seat])
     # An enemy closes a path unless its back is to it, which is to say if it could step along it.
     closed = step_forward(table, state.tokens[1 - seat]) | HATCH_SLOTS
@@ -56,6 +59,13 @@ def remove_surrounded_groups(state: Record, table: Record, seat: int) -> None:
 
 @compiled
 def apply_action(state: Record, table: Record, slot: int) -> None:
+    """Place or step, and remove the groups that are then surrounded.
+
+    Ruling: the mover's surrounded groups leave too, after the opponent's. Only a placement can
+    cause that, and it is legal.
+    Ruling: there is no repetition rule, but a game is truncated after `max_turns` turns. An ending
+    on that same turn comes first.
+    """
     mover, opponent = state.player, 1 - state.player
     placing = common.is_placement(slot)
     origin = 0 if placing else slots_at(table.behind[slot])

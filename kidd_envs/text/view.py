@@ -1,9 +1,9 @@
 """A position as a table that a person can play from, on any deck."""
 
-from kidd_envs.bitboards import space_behind
 from kidd_envs.deck import SPACES, STARTS, Deck
-from kidd_envs.notation import Token, tokens_of
+from kidd_envs.rules.bitboards import space_behind
 from kidd_envs.rules.common import Phase
+from kidd_envs.text.notation import Token, tokens_of
 from kiddfly.authoring import Record, aligned, listed
 
 _FLAG_WORTH = 5
@@ -55,8 +55,7 @@ def _describe(deck: Deck, state: Record, token: Token) -> str:
 
 
 def _status(deck: Deck, state: Record, tokens: dict[int, Token]) -> str:
-    picked = int(getattr(state, "picked", 0))
-    roll = getattr(state, "roll", 0)
+    picked, roll = int(getattr(state, "picked", 0)), getattr(state, "roll", 0)
     steps = roll or (tokens[picked].height if picked in tokens else 0)
     return _STATUS[Phase(state.phase)].format(
         player=state.player, roll=roll, picked=deck.spaces[picked], steps=steps
