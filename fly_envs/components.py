@@ -163,6 +163,11 @@ class Components:
             "rocks": {name: card.to_data() for name, card in self.rocks.items()},
         }
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        from fly_envs.loader import load_components  # which imports this module
+
+        return load_components, (self.to_data(),)
+
     def describe(self) -> str:
         """Return some lines for a person, which list every card, tile and goal."""
         lines = [f"Hatch colours: {listed(self.hatch_colours)}"]

@@ -59,6 +59,9 @@ class Deck:
             data["positions"] = dict(zip(self.spaces, map(list, self.positions), strict=True))
         return data
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_deck, (self.to_data(),)
+
     def describe(self) -> str:
         """Return a few lines for a person, which list the starts and each space's neighbours."""
         drawn = "with" if self.positions else "without"
