@@ -152,11 +152,10 @@ class Game(Pickled):
         definition = find_definition(contents["id"], contents["module"])
         Game.__init__(self, definition, contents["options"])
 
-    def __copy__(self) -> Self:
+    def __deepcopy__(self, memo: object = None) -> Self:
         return self
 
-    def __deepcopy__(self, memo: object) -> Self:
-        return self
+    __copy__ = __deepcopy__
 
     def __repr__(self) -> str:
         options = listed(f"{name}={label}" for name, label in self.internal.option_labels.items())

@@ -87,8 +87,7 @@ class State(Pickled):
 
     def legal_actions(self) -> list[int]:
         """List the legal actions in order, or at a chance node the possible outcomes."""
-        actions: list[int] = self.legal_actions_mask().nonzero()[0].tolist()
-        return actions
+        return self.legal_actions_mask().nonzero()[0].tolist()
 
     def legal_actions_mask(self) -> NDArray[np.int8]:
         """Return an `[actions]` array with 1 for each legal action.
@@ -155,8 +154,7 @@ class State(Pickled):
         self._run(batch_kernels.write_returns, _ONLY, returns[None])
         if self._forfeiter is not None:
             returns += forfeit_rewards(self._game.num_players, self._forfeiter)
-        totals: list[float] = returns.tolist()
-        return totals
+        return returns.tolist()
 
     def rewards(self) -> list[float]:
         """Return what the last action paid each seat, or before any action the returns so far."""
@@ -168,8 +166,7 @@ class State(Pickled):
         """Return each seat's score in the game's own terms, or zeros if it keeps none."""
         scores = np.zeros(self._game.num_players, np.int64)
         self._run(state_kernels.write_scores, scores)
-        standing: list[int] = scores.tolist()
-        return standing
+        return scores.tolist()
 
     def observation(self, player: int) -> NDArray[np.int8]:
         """Return the position as the seat `player` sees it, in a new `[size]` array."""
@@ -209,13 +206,9 @@ class State(Pickled):
         if not has_pillow():
             raise missing_extra("draw", "a picture")
         earlier = None if previous is None else as_state(self._game, previous).internal.records[0]
-        overlay = Overlay(
-            status=self.render().rpartition("\n")[2],
-            caption=str(caption),
-            previous=earlier,
-            probabilities={} if probabilities is None else self._of_legal_actions(probabilities),
-        )
-        return definition.draw(self._records[0], overlay)
+        status = self.render().rpartition("\n")[2]
+        odds = {} if probabilities is None else self._of_legal_actions(probabilities)
+        return definition.draw(self._records[0], Overlay(status, str(caption), earlier, odds))
 
     def _of_legal_actions(self, probabilities: ArrayLike) -> dict[int, float]:
         count = self._game.num_distinct_actions()

@@ -190,11 +190,10 @@ class StateBatch(Pickled):
         self._run(batch_kernels.write_returns, chosen, returns)
         return returns
 
-    def __copy__(self) -> "StateBatch":
+    def __deepcopy__(self, memo: object = None) -> "StateBatch":
         return self.take()
 
-    def __deepcopy__(self, memo: object) -> "StateBatch":
-        return self.take()
+    __copy__ = __deepcopy__
 
     def _to_pickle(self) -> dict[str, Any]:
         return {"game": self._game, "texts": [state.to_text() for state in self]}

@@ -94,19 +94,11 @@ def elo_ratings(
     def limit(policy: int, sign: int) -> float:
         """The furthest that this strength can go before the loss exceeds its allowance."""
         direction, most = sign * np.eye(count - 1)[policy], loss(strengths)[0] + allowances[policy]
-        guess = strengths + sign * inverse[policy] * math.sqrt(
-            2 * allowances[policy] / inverse[policy, policy]
-        )
+        reach = math.sqrt(2 * allowances[policy] / inverse[policy, policy])
+        guess = strengths + sign * reach * inverse[policy]
+        within = {"type": "ineq", "fun": lambda x: most - loss(x)[0], "jac": lambda x: -loss(x)[1]}
         found = optimize.minimize(
-            lambda x: (-direction @ x, -direction),
-            guess,
-            jac=True,
-            method="SLSQP",
-            constraints={
-                "type": "ineq",
-                "fun": lambda x: most - loss(x)[0],
-                "jac": lambda x: -loss(x)[1],
-            },
+            lambda x: (-direction @ x, -direction), guess, jac=True, constraints=within
         )
         return float(_ELO_PER_LOGIT * found.x[policy])
 

@@ -32,9 +32,7 @@ Threads = Annotated[
 ]
 Ray = Annotated[
     str | None,
-    typer.Option(
-        metavar="[ADDRESS]", help="Run on Ray: a cluster, or with no address, a local one."
-    ),
+    typer.Option(metavar="[ADDRESS]", help="Run on Ray: a cluster, or with no address, locally."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 

@@ -81,22 +81,17 @@ def fuzz_command(
 
 
 def _summary(report: FuzzReport, file: Path | None) -> dict[str, Any]:
-    failure = report.failure
+    failure = None
+    if found := report.failure:
+        failure = {key: value for key, value in vars(found).items() if key != "record"}
+        failure |= {"steps": len(found.record.steps), "record": str(file)}
     return {
         "games": report.games,
         "decisions": report.decisions._asdict(),
         "seconds": report.seconds,
         "decisions_per_second": sum(report.decisions) / report.seconds,
         "coverage": {name: counts._asdict() for name, counts in report.coverage.items()},
-        "failure": failure
-        and {
-            "found_by": failure.found_by,
-            "message": failure.message,
-            "game_index": failure.game_index,
-            "original_steps": failure.original_steps,
-            "steps": len(failure.record.steps),
-            "record": str(file),
-        },
+        "failure": failure,
     }
 
 

@@ -52,9 +52,8 @@ def play_command(
         raise InputError(f"to go on against that policy, give --against {earlier[1]}")
     against = against or (earlier[1] if earlier else _DEFAULT_OPPONENT)
     policy = load_policy(against, game)
-    sitting = Sitting(
-        record, whole_number("seat", seat, 0, game.num_players - 1), against, checked_seed(seed)
-    )
+    seat = whole_number("seat", seat, 0, game.num_players - 1)
+    sitting = Sitting(record, seat, against, checked_seed(seed))
     if save is not None and save != resume and save.exists():
         raise InputError(f"{save} already exists; use --resume to go on with it, or another name")
     # Only a file that this command wrote is written over, never an arena's or the fuzzer's.
@@ -180,9 +179,8 @@ class _Console:
         legal = state.legal_actions()
         by_number = {str(number): action for number, action in enumerate(legal, 1)}
         try:
-            self._sitting.play(
-                by_number[line] if line in by_number else state.string_to_action(line)
-            )
+            action = by_number[line] if line in by_number else state.string_to_action(line)
+            self._sitting.play(action)
         except IllegalActionError:
             print(f"{line!r} is not one of the moves 1 to {len(legal)}. {_HELP}")
             return False

@@ -22,14 +22,8 @@ def rollout_command(
     threads = common.thread_count(threads)
     with common.progress_bar("Playing", games) as progress:
         result = rollouts(game, games, seed, threads, progress=progress)
-    report = {
-        "game": game.id,
-        "options": game.internal.option_labels,
-        "games": games,
-        "seed": seed,
-        "threads": threads,
-        **_summary(result),
-    }
+    report = {"game": game.id, "options": game.internal.option_labels, "games": games}
+    report |= {"seed": seed, "threads": threads, **_summary(result)}
     if as_json:
         common.print_json(report)
     else:

@@ -109,11 +109,8 @@ class Specialiser:
         self._open.add(function)
         code = function.__code__
         global_names, names = _names_in(code)
-        used = {
-            name: self._resolve(function.__globals__[name], names)
-            for name in global_names
-            if name in function.__globals__
-        }
+        scope = function.__globals__
+        used = {name: self._resolve(scope[name], names) for name in global_names if name in scope}
         cells = [self._resolve(cell.cell_contents, names) for cell in function.__closure__ or ()]
         self._open.remove(function)
 

@@ -181,13 +181,8 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         if not self.agents:
             self._retire_agent(None)  # raises, and says whether the episode has begun
         agent = self.agent_selection
-        return (
-            self.observe(agent) if observe else None,
-            self._cumulative_rewards[agent],
-            self.terminations[agent],
-            self.truncations[agent],
-            self.infos[agent],
-        )
+        seen, reward = self.observe(agent) if observe else None, self._cumulative_rewards[agent]
+        return seen, reward, self.terminations[agent], self.truncations[agent], self.infos[agent]
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
         """Give the agent who is to step, until the episode is over or after `max_iter` steps."""

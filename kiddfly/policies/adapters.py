@@ -15,12 +15,9 @@ class _OneAtATime(Pickled):
     takes_seed: bool
 
     def __call__(self, batch: Decisions) -> list[Any]:
-        columns: list[Any] = (
-            [batch.states] if self.takes_state else [batch.observation, batch.action_mask]
-        )
-        if self.takes_seed:
-            columns.append(batch.seed.tolist())
-        return list(map(self.function, *columns))
+        seen: Any = [batch.states] if self.takes_state else [batch.observation, batch.action_mask]
+        seeds = [batch.seed.tolist()] if self.takes_seed else []
+        return list(map(self.function, *seen, *seeds))
 
     @property
     def __name__(self) -> str:

@@ -118,5 +118,4 @@ def _import_policy(name: str) -> Policy:
         raise InputError(
             f"{name} must be a function or an object that takes a batch, not {found!r}"
         )
-    policy: Policy = found
-    return policy
+    return found

@@ -209,8 +209,6 @@ def _ask(
     answer, count = actor(observation, action_mask), len(observation)
     if not isinstance(answer, tuple | list) or len(answer) != 3:
         raise InputError("an actor must return three arrays: actions, log probabilities and values")
-    return (
-        action_array(answer[0], count),
-        finite_floats("log probabilities", answer[1], (count,)),
-        finite_floats("values", answer[2], (count,)),
-    )
+    actions = action_array(answer[0], count)
+    log_probs = finite_floats("log probabilities", answer[1], (count,))
+    return actions, log_probs, finite_floats("values", answer[2], (count,))

@@ -42,13 +42,11 @@ class _AECFeatures(Pickled, BaseWrapper):  # type: ignore[misc]
     def __init__(self, env: Any, features: Features) -> None:
         super().__init__(env)
         self.features = features
-        self.observation_spaces = {
-            agent: spaces.Dict(
-                observation=_feature_box(env.unwrapped.game, features),
-                action_mask=env.observation_space(agent)["action_mask"],
-            )
-            for agent in env.possible_agents
-        }
+        self.observation_spaces = {}
+        for agent in env.possible_agents:
+            box, raw = _feature_box(env.unwrapped.game, features), env.observation_space(agent)
+            space = spaces.Dict(observation=box, action_mask=raw["action_mask"])
+            self.observation_spaces[agent] = space
 
     def observation_space(self, agent: str) -> spaces.Dict:
         return self.observation_spaces[agent]
