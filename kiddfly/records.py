@@ -39,12 +39,11 @@ def game_from_data(game_id: Any, options: Any) -> Game:
     with blaming("options"):
         if not isinstance(options, Mapping):
             raise InputError(f"must be a table, not {options!r}")
-        if missing := [
-            name for name in valid if isinstance(valid[name], FileOption) and name not in options
-        ]:
+        files = [name for name, option in valid.items() if isinstance(option, FileOption)]
+        if missing := [name for name in files if name not in options]:
             raise InputError(f"{missing[0]} is missing")
         for name, value in options.items():
-            if isinstance(valid.get(name), FileOption) and not isinstance(value, Mapping):
+            if name in files and not isinstance(value, Mapping):
                 raise InputError(f"{name} must hold the file's contents, not {value!r}")
         return load_game(game_id, **options)
 
@@ -143,10 +142,8 @@ class GameRecord(Pickled):
         steps = tuple(found["steps"])
         record = cls(game, steps, found.get("start"), found.get("note", ""), found.get("end"))
         last = record.final_state()
-        if whole_number("step_count", found["step_count"], 0) != len(steps):
-            raise InputError(
-                f"step_count is {found['step_count']}, but there are {len(steps)} steps"
-            )
+        if (count := whole_number("step_count", found["step_count"], 0)) != len(steps):
+            raise InputError(f"step_count is {count}, but there are {len(steps)} steps")
         if record.end is not None:
             with blaming("end"):
                 if game.state_from_text(record.end) != last:

@@ -249,12 +249,9 @@ class State(Pickled):
         State.__init__(self, contents["game"], records, forfeiter, contents["earlier"])
 
     def __eq__(self, other: object) -> bool:
-        return (
-            isinstance(other, State)
-            and self._records.tobytes() == other._records.tobytes()
-            and self._forfeiter == other._forfeiter
-            and self._game == other._game
-        )
+        if not isinstance(other, State) or self._records.tobytes() != other._records.tobytes():
+            return False
+        return self._forfeiter == other._forfeiter and self._game == other._game
 
     def __hash__(self) -> int:
         # Python's own hash of bytes changes from process to process.

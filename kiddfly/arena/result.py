@@ -125,12 +125,8 @@ class ArenaResult(Pickled):
         if len(self._whole_deals) < MIN_DEALS:
             raise InputError(f"an interval needs {MIN_DEALS} whole deals; resume the arena first")
         seatings = self._setup.seatings[min(policy, other), max(policy, other)]
-        table = [
-            [measure(self._by_fixture[Fixture(deal, seating)], policy) for seating in seatings]
-            for deal in self._whole_deals
-        ]
-        means: NDArray[np.float64] = np.mean(table, axis=1)
-        return means
+        played = [[self._by_fixture[Fixture(d, s)] for s in seatings] for d in self._whole_deals]
+        return np.array([np.mean([measure(game, policy) for game in deal]) for deal in played])
 
     def _return_estimate(self, by_deal: NDArray[np.float64]) -> Estimate:
         is_open = self.game.internal.pays_early or np.abs(by_deal).max() > 1

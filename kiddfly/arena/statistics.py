@@ -102,9 +102,7 @@ def elo_ratings(
         )
         return float(_ELO_PER_LOGIT * found.x[policy])
 
-    ratings = [
-        Estimate(float(_ELO_PER_LOGIT * strength), limit(policy, -1), limit(policy, 1))
-        for policy, strength in enumerate(strengths)
-    ]
+    values = enumerate((_ELO_PER_LOGIT * strengths).tolist())
+    ratings = [Estimate(value, limit(policy, -1), limit(policy, 1)) for policy, value in values]
     ratings.insert(anchor, Estimate(0.0, 0.0, 0.0))
     return ratings

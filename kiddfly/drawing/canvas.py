@@ -66,11 +66,8 @@ class Box(NamedTuple):
     def cells(self, columns: int, rows: int) -> list["Box"]:
         """Return the equal parts of a grid of `columns` and `rows`, in reading order."""
         width, height = self.width / columns, self.height / rows
-        return [
-            self.part(column * width, row * height, width, height)
-            for row in range(rows)
-            for column in range(columns)
-        ]
+        corners = [(x * width, y * height) for y in range(rows) for x in range(columns)]
+        return [self.part(*corner, width, height) for corner in corners]
 
 
 class Canvas:

@@ -85,23 +85,48 @@ def named(members: type[IntEnum]) -> dict[int, str]:
 
 
 @compiled
-def _zero(*arguments: Any) -> int:
+def _zero(state: Record, table: Record) -> int:
     return 0
 
 
 @compiled
-def _never(*arguments: Any) -> bool:
+def _no_outcome(state: Record, table: Record, ticket: int) -> int:
+    return 0
+
+
+@compiled
+def _ignore_outcome(state: Record, table: Record, outcome: int) -> None:
+    """A game without chance never gets here."""
+
+
+@compiled
+def _never(record: Record) -> bool:
     return False
 
 
 @compiled
-def _do_nothing(*arguments: Any) -> None:
-    """This stands for any optional rule that would write something."""
+def _nothing_cached(state: Record, table: Record) -> None:
+    """A state that caches nothing is always fresh."""
 
 
-# Pickles of version 1 name these.
-_no_outcome, _nothing_spotted, _worth_a_try = _zero, _zero, _never
-_ignore_outcome = _nothing_cached = _no_scores = _nothing_foreseen = _do_nothing
+@compiled
+def _no_scores(state: Record, table: Record, out: Any) -> None:
+    """The scores stay at zero."""
+
+
+@compiled
+def _nothing_spotted(before: Record, after: Record, table: Record, action: int, memo: Any) -> int:
+    return 0
+
+
+@compiled
+def _nothing_foreseen(state: Record, table: Record, out: Any) -> None:
+    """The returns so far are the best guess."""
+
+
+@compiled
+def _worth_a_try(state: Record, table: Record, action: int) -> bool:
+    return False
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -160,22 +185,22 @@ class Rules(Pickled):
 
     num_outcomes: int = 0
     count_tickets: Callable[[Record, Record], int] = _zero
-    ticket_outcome: Callable[[Record, Record, int], int] = _zero
-    apply_outcome: Callable[[Record, Record, int], None] = _do_nothing
+    ticket_outcome: Callable[[Record, Record, int], int] = _no_outcome
+    apply_outcome: Callable[[Record, Record, int], None] = _ignore_outcome
 
     pays_early: Callable[[Record], bool] = _never
     is_truncated: Callable[[Record], bool] = _never
     ending: Callable[[Record, Record], int] = _zero
     endings: Mapping[int, str] = field(default_factory=lambda: {0: "game over"})
-    scores: Callable[[Record, Record, Any], None] = _do_nothing
-    refresh: Callable[[Record, Record], None] = _do_nothing
+    scores: Callable[[Record, Record, Any], None] = _no_scores
+    refresh: Callable[[Record, Record], None] = _nothing_cached
 
     situations: Mapping[int, str] = field(default_factory=dict)
-    spot: Callable[[Record, Record, Record, int, Any], int] = _zero
+    spot: Callable[[Record, Record, Record, int, Any], int] = _nothing_spotted
 
     # Advice for the bots, as in docs/policies.md.
-    evaluate: Callable[[Record, Record, Any], None] = _do_nothing
-    is_pointless: Callable[[Record, Record, int], bool] = _never
+    evaluate: Callable[[Record, Record, Any], None] = _nothing_foreseen
+    is_pointless: Callable[[Record, Record, int], bool] = _worth_a_try
     playout_limit: int = 2**62
 
     @cached_property

@@ -40,10 +40,8 @@ def exact_fields(data: Any, required: Iterable[str], optional: Iterable[str] = (
 
 
 def require_format(name: str, version: Any, newest: int) -> None:
-    if whole_number(name, version, 1) > newest:
-        raise InputError(
-            f"format {version} is newer than this kiddfly reads ({newest}); upgrade it"
-        )
+    if (found := whole_number(name, version, 1)) > newest:
+        raise InputError(f"format {found} is newer than this kiddfly reads ({newest}); upgrade it")
 
 
 def checked_format(data: Any, kind: str, newest: int) -> None:

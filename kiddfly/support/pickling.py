@@ -44,8 +44,5 @@ class Pickled:
         return self._by_key(old, {f"_{key}": key for key in self._pickle_keys.values()})
 
     def _by_key(self, attributes: Mapping[str, Any], keys: Mapping[str, str]) -> dict[str, Any]:
-        return {
-            keys.get(name, name): value
-            for name, value in attributes.items()
-            if not isinstance(getattr(type(self), name, None), cached_property)
-        }
+        kept = (n for n in attributes if type(getattr(type(self), n, None)) is not cached_property)
+        return {keys.get(name, name): attributes[name] for name in kept}

@@ -54,10 +54,8 @@ class _AECFeatures(Pickled, BaseWrapper):  # type: ignore[misc]
     @property
     def infos(self) -> dict[str, dict[str, Any]]:
         """Scores alone: Tianshou stores infos as arrays, and takes text in some for damage."""
-        return {
-            agent: {"scores": info["scores"]} if "scores" in info else {}
-            for agent, info in self.env.infos.items()
-        }
+        infos = self.env.infos.items()
+        return {agent: {k: v for k, v in info.items() if k == "scores"} for agent, info in infos}
 
     def observe(self, agent: str) -> dict[str, NDArray[Any]]:
         seen = self.env.observe(agent)
