@@ -6,8 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from fly_envs import components as box
 from fly_envs import heuristics, observation
-from fly_envs.components import MIN_PLAYERS, SEATS, Components
+from fly_envs.components import Components
 from fly_envs.fuzzing import situations
 from fly_envs.fuzzing.scramble import scrambled_components
 from fly_envs.loader import COMPONENTS_OPTION
@@ -25,6 +26,7 @@ from kiddfly.authoring import (
     Overlay,
     Record,
     Rules,
+    count_bits,
     named,
     record_dtype,
 )
@@ -32,12 +34,16 @@ from kiddfly.authoring import (
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+_PLAIN_DECISIONS = 5  # a first fly, taking the die, using it, a stop or a reel's choice, the end
+_DRAWS_ON_A_HOOK = 3  # the fish's back, a rock card and the next fish
+
 
 class FreshwaterFly(Definition):
     title = "Freshwater Fly"
     baselines = Path(__file__).with_name("baselines")
+    countdown = ("max_rounds", "rounds_left")
     valid_options: ClassVar[Mapping[str, Option]] = {
-        "players": IntegerOption(2, MIN_PLAYERS, SEATS),
+        "players": IntegerOption(2, box.MIN_PLAYERS, box.SEATS),
         "components": replace(COMPONENTS_OPTION, scramble=scrambled_components),
         "max_rounds": IntegerOption(100, 1, 1_000_000),
         "reward": ChoiceOption("win", ("win", "score")),
@@ -89,6 +95,17 @@ class FreshwaterFly(Definition):
     def fill_table(self, table: Record) -> None:
         fly_table.fill_table(table, self.options)
         observation.fill_table_fields(table)
+
+    def longest_game(self) -> tuple[int, int]:
+        # What a turn can hold. The momentum tile and each skill may bring a choice and finesse.
+        effects = 1 + count_bits(self.table.skill_rocks)
+        finesse = box.MAX_FINESSE * (1 + effects) + turn.FINESSE_FOR_RESTING
+        drifts = fly_state.DRIFTS + fly_state.MAX_EXTRA
+        decisions = _PLAIN_DECISIONS + drifts + 2 * effects + finesse
+        events = box.STRIKE_CARDS + _DRAWS_ON_A_HOOK + 1  # and the roll of the turn's die
+        rounds, tokens = self.options["max_rounds"], box.HATCH_TILES * box.MAX_TILE_SIZE
+        turns, setup = rounds * int(self.table.dice_per_round), box.SPACES + box.BOARDS + tokens
+        return turns * decisions, setup + rounds * box.MAX_TILE_SIZE + turns * events
 
     def action_texts(self) -> list[str]:
         return actions.action_texts(self.components)

@@ -14,6 +14,7 @@ from kiddfly.authoring import (
     InputError,
     blaming,
     entries,
+    folded,
     listed,
     one_of,
     plain_word,
@@ -191,7 +192,7 @@ def _goal(entry: Any, items: Mapping[str, Iterable[str]]) -> Goal:
 
 
 def _item(text: Any, items: Mapping[str, Iterable[str]]) -> str:
-    kind, colon, name = unicodedata.normalize("NFKC", str(text)).partition(":")
+    kind, colon, name = folded(str(text)).partition(":")
     if not colon or plain_word(kind) not in items:
         forms = listed(f"{kind}:NAME" for kind in items)
         raise InputError(f"an item is written as one of {forms}, not {text!r}")

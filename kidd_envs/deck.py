@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from kiddfly.authoring import FileOption, InputError, blaming, listed, top_level
+from kiddfly.authoring import FileOption, InputError, blaming, folded, listed, top_level
 
 SPACES, STARTS, PATHS = 18, 6, 24
 FORMAT = 1
@@ -79,7 +79,7 @@ class Deck:
 
 def space_name(text: str) -> str:
     """Return the name in `text`, in the one spelling that is compared and printed."""
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).strip().upper())
+    return folded(folded(text).strip().upper())
 
 
 def parse_deck(data: Mapping[str, Any]) -> Deck:

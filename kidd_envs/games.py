@@ -61,6 +61,9 @@ def _rules(name: str, module: ModuleType, **particular: Any) -> Rules:
 
 class KiddGame(Definition):
     baselines = Path(__file__).with_name("baselines")
+    countdown = ("max_turns", "turns_left")
+    decisions_in_a_turn: ClassVar[int]
+    """At most."""
     phases: ClassVar[tuple[common.Phase, ...]]
     """Those that the game has, beginning with the one in which a turn does."""
 
@@ -83,6 +86,10 @@ class KiddGame(Definition):
         table.tokens_each = 6 if self.num_players == 3 else 7
         table.opening_turns = opening * self.num_players
         table.majority_wins = self.options.get("all_laden") == "majority"
+
+    def longest_game(self) -> tuple[int, int]:
+        turns = self.options["max_turns"]
+        return turns * self.decisions_in_a_turn, turns * bool(self.rules.num_outcomes)
 
     def action_texts(self) -> list[str]:
         return [*self.notation.slots, *self.notation.picks][: self.rules.num_actions]
@@ -115,6 +122,7 @@ class LoyalCaptain(KiddGame):
     title = "Capt'n W. Kidd, Loyal Captain"
     valid_options = _COMMON_OPTIONS
     phases = loyal_captain.PHASES
+    decisions_in_a_turn = 1
     rules = _rules(
         "loyal_captain_v0",
         loyal_captain,
@@ -136,6 +144,7 @@ class QuedahMerchant(KiddGame):
         "all_laden": ChoiceOption("play_on", ("play_on", "majority")),
     }
     phases = quedah_merchant.PHASES
+    decisions_in_a_turn = 3 + 7  # a pick, a move and a placement, and a step for each rescue
     rules = _rules(
         "quedah_merchant_v0",
         quedah_merchant,
@@ -162,6 +171,7 @@ class Madagascar(KiddGame):
         "opening": _OPENING,
     }
     phases = madagascar.PHASES
+    decisions_in_a_turn = 2
     rules = _rules(
         "madagascar_v0",
         madagascar,

@@ -1,15 +1,14 @@
-"""Play Madagascar as a PettingZoo environment.
+"""Play Madagascar as a PettingZoo environment. It needs no wrappers, so `env` is `raw_env`."""
 
-`env` makes one. `render_mode` says how it is shown, `on_illegal` what an illegal action does, and
-`record` whether it keeps game records. Its other arguments are the game's `options`:
-`players`, `deck`, `max_turns` and `opening`.
+from kiddfly.authoring import GameEnv
 
-It needs no wrappers, so `raw_env` is the same.
-"""
 
-from functools import partial
+class raw_env(GameEnv, game_id="madagascar_v0"):
+    """This is Madagascar as a PettingZoo environment.
 
-from kiddfly.authoring import make_aec
+    `render_mode`, `on_illegal`, `record` and `features` are as for `kiddfly.AECEnv`. The game's
+    `options` are `players`, `deck`, `max_turns` and `opening`.
+    """
 
-env = raw_env = partial(make_aec, "madagascar_v0")
-env.__doc__ = __doc__
+
+env = raw_env

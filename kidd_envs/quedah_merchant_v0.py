@@ -1,15 +1,14 @@
-"""Play Quedah Merchant as a PettingZoo environment.
+"""Play Quedah Merchant as a PettingZoo environment. It needs no wrappers, so `env` is `raw_env`."""
 
-`env` makes one. `render_mode` says how it is shown, `on_illegal` what an illegal action does, and
-`record` whether it keeps game records. Its other arguments are the game's `options`:
-`players`, `deck`, `max_turns`, `opening` and `all_laden`.
+from kiddfly.authoring import GameEnv
 
-It needs no wrappers, so `raw_env` is the same.
-"""
 
-from functools import partial
+class raw_env(GameEnv, game_id="quedah_merchant_v0"):
+    """This is Quedah Merchant as a PettingZoo environment.
 
-from kiddfly.authoring import make_aec
+    `render_mode`, `on_illegal`, `record` and `features` are as for `kiddfly.AECEnv`. The game's
+    `options` are `players`, `deck`, `max_turns`, `opening` and `all_laden`.
+    """
 
-env = raw_env = partial(make_aec, "quedah_merchant_v0")
-env.__doc__ = __doc__
+
+env = raw_env

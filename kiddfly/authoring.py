@@ -26,13 +26,13 @@ from kiddfly.engine.rules import (
     write_count,
 )
 from kiddfly.engine.specialise import compiled, compiled_once
-from kiddfly.envs.registration import make_aec, register_environments
+from kiddfly.envs.registration import GameEnv, make_aec, register_environments
 from kiddfly.errors import InputError, blaming
 from kiddfly.files.positions import read_list, read_number, refuse_unknown_fields, write_list
 from kiddfly.files.typed import entries, top_level
 from kiddfly.options import ChoiceOption, FileOption, IntegerOption, Option
 from kiddfly.support.checks import one_of, whole_number
-from kiddfly.support.text import aligned, listed, plain_word
+from kiddfly.support.text import aligned, folded, listed, plain_word
 
 __all__ = [
     "CHANCE",
@@ -41,6 +41,7 @@ __all__ = [
     "ChoiceOption",
     "Definition",
     "FileOption",
+    "GameEnv",
     "InputError",
     "IntegerOption",
     "Option",
@@ -58,6 +59,7 @@ __all__ = [
     "count_bits",
     "entries",
     "fill_bytes",
+    "folded",
     "listed",
     "lowest_bit",
     "make_aec",

@@ -59,6 +59,8 @@ class Definition(ABC):
         title: The game's name, for a person.
         valid_options: Each option, by name.
         baselines: The folder of the policy `baseline`, with files named like `my_game_v0_2p.npz`.
+        countdown: The names of the option that limits a game's length, and of the count in the
+            observation that runs down from it. With them, a network can play under any limit.
         num_players: The option `players`, or 2 in a game that has no such option.
         table: The read-only record that the rules are given.
     """
@@ -67,6 +69,7 @@ class Definition(ABC):
     title: ClassVar[str]
     valid_options: ClassVar[Mapping[str, Option]] = {}
     baselines: ClassVar[Path | None] = None
+    countdown: ClassVar[tuple[str, str] | None] = None
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.options = options
@@ -122,6 +125,10 @@ class Definition(ABC):
     def final_info(self, state: Record) -> dict[str, Any]:
         """Return what to add to every agent's last info, when the game has ended in `state`."""
         return {}
+
+    def longest_game(self) -> tuple[int, int] | None:
+        """Return upper bounds on a game's decisions and on its chance events, if there are any."""
+        return None
 
     def symmetries(self) -> list[Symmetry]:
         """List the game's symmetries, leaving out the identity."""

@@ -10,6 +10,10 @@ class InputError(ValueError):
     """Something that the caller supplied is wrong. Nothing was changed."""
 
 
+class KeywordError(InputError, TypeError):
+    """A keyword that this game does not take. Trainers try again without it on a TypeError."""
+
+
 class IllegalActionError(InputError):
     """An action is not legal here, is out of range, or is not an integer."""
 
@@ -36,6 +40,8 @@ def blaming(source: object) -> Iterator[None]:
         yield
     except InputError as error:
         raise DataFileError(f"{source}: {shortened(str(error), _MAX_MESSAGE_LENGTH)}") from None
+    except RecursionError:
+        raise DataFileError(f"{source}: its lists or tables are nested too deeply") from None
 
 
 def shortened(text: str, length: int) -> str:

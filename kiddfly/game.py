@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.definition import Definition, Symmetry
 from kiddfly.engine import state_kernels
-from kiddfly.errors import InputError
+from kiddfly.errors import InputError, KeywordError
 from kiddfly.internal import CompiledGame
 from kiddfly.registry import find_definition
 from kiddfly.state import State
 from kiddfly.state_batch import MAX_STATES, StateBatch
 from kiddfly.support.checks import whole_number
 from kiddfly.support.pickling import Pickled
-from kiddfly.support.text import listed
+from kiddfly.support.text import listed, printable
 
 
 def load_game(game_id: str, /, **options: Any) -> "Game":
@@ -69,7 +69,7 @@ class Game(Pickled):
     def __init__(self, definition: type[Definition], options: Mapping[str, Any]) -> None:
         self.id, valid = definition.rules.name, definition.valid_options
         if unknown := [name for name in options if name not in valid]:
-            raise InputError(
+            raise KeywordError(
                 f"{self.id} has no option {unknown[0]!r}; its options are {listed(valid) or 'none'}"
             )
         given = {name: options.get(name, option.default) for name, option in valid.items()}
@@ -159,4 +159,4 @@ class Game(Pickled):
 
     def __repr__(self) -> str:
         options = listed(f"{name}={label}" for name, label in self.internal.option_labels.items())
-        return f"{self.id}({options})"
+        return printable(f"{self.id}({options})")

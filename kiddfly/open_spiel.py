@@ -1,7 +1,7 @@
 """The games inside OpenSpiel. Importing this registers each as `kiddfly_<id>` with `pyspiel`.
 
-It needs the `openspiel` extra. OpenSpiel's C++ `MCTSBot` cannot play games that are written in
-Python, so use its Python search, as `MCTSPolicy` does.
+It needs the `openspiel` extra. OpenSpiel's C++ `MCTSBot` crashes on any game that is written
+in Python, so use its Python search, as `MCTSPolicy` does.
 """
 
 from dataclasses import dataclass
@@ -22,13 +22,15 @@ from kiddfly.support.pickling import Pickled
 try:
     import pyspiel
     from open_spiel.python.algorithms import mcts
+    from open_spiel.python.observation import IIGObserverForPublicInfoGame
 except ImportError:
     raise missing_extra("openspiel", "the OpenSpiel bridge") from None
 
 __all__ = ["MCTSPolicy", "mcts_100", "to_open_spiel"]
 
-# OpenSpiel wants bounds that a kiddfly game does not declare. These are beyond any of ours.
-_LONGEST_GAME = 1_000_000_000
+# OpenSpiel wants bounds that a game need not declare. It adds lengths up in 32 bits.
+_MAX_LENGTH = 2**30 - 1
+_LONGEST_UNDECLARED_GAME = (100_000, 100_000)
 _LARGEST_SCORE = 2_000_000.0
 
 
@@ -54,9 +56,15 @@ def _game_type(game: Game, pays_early: bool) -> Any:
     )
 
 
+def _longest_game(game: Game) -> tuple[int, int]:
+    decisions, events = game.internal.definition.longest_game() or _LONGEST_UNDECLARED_GAME
+    return min(decisions, _MAX_LENGTH), min(events, _MAX_LENGTH) * bool(game.max_chance_outcomes())
+
+
 class _Game(pyspiel.Game):  # type: ignore[misc]
     def __init__(self, game: Game, parameters: dict[str, Any]) -> None:
         bound = _LARGEST_SCORE if game.internal.pays_early else 1.0
+        decisions, _ = _longest_game(game)
         facts = pyspiel.GameInfo(
             num_distinct_actions=game.num_distinct_actions(),
             max_chance_outcomes=game.max_chance_outcomes(),
@@ -64,7 +72,7 @@ class _Game(pyspiel.Game):  # type: ignore[misc]
             min_utility=-bound,
             max_utility=bound,
             utility_sum=0.0,
-            max_game_length=_LONGEST_GAME,
+            max_game_length=decisions,
         )
         super().__init__(_game_type(game, game.internal.pays_early), facts, parameters)
         self.inner = game
@@ -72,10 +80,20 @@ class _Game(pyspiel.Game):  # type: ignore[misc]
     def __reduce__(self) -> tuple[Any, ...]:
         return _Game, (self.inner, self.get_parameters())
 
+    def max_chance_nodes_in_history(self) -> int:
+        return _longest_game(self.inner)[1]
+
+    def max_history_length(self) -> int:
+        return sum(_longest_game(self.inner))
+
+    max_move_number = max_history_length
+
     def new_initial_state(self) -> "_State":
         return _State(self, self.inner.new_initial_state())
 
-    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> "_Observer":
+    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> Any:
+        if kind is not None and not kind.public_info:  # nobody has a secret, so this shows nothing
+            return IIGObserverForPublicInfoGame(kind, parameters)
         return _Observer(self.inner)
 
 
@@ -95,9 +113,9 @@ class _State(pyspiel.State):  # type: ignore[misc]
         return self.inner.chance_outcomes()
 
     def _apply_action(self, action: int) -> None:
-        if not self.inner.is_chance_node():
-            self._held = self.inner.returns()
+        held = self._held if self.inner.is_chance_node() else self.inner.returns()
         self.inner.apply_action(action)
+        self._held = held
 
     def _action_to_string(self, player: int, action: int) -> str:
         compiled, is_chance = self.inner.game.internal, player == pyspiel.PlayerId.CHANCE

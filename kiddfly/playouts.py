@@ -15,7 +15,8 @@ from kiddfly.engine.rules import TERMINAL, rules
 from kiddfly.engine.streams import checked_seed, episode_streams
 from kiddfly.game import Game, as_game
 from kiddfly.support.checks import whole_number
-from kiddfly.support.parallel import MAX_THREADS, Stop, run_jobs
+from kiddfly.support.interrupts import checkpoint
+from kiddfly.support.parallel import MAX_THREADS, run_jobs
 from kiddfly.support.pickling import Pickled
 
 MAX_GAMES = 10**12
@@ -116,7 +117,7 @@ def rollouts(
     game = as_game(game, **options)
     games = whole_number("games", games, 1, MAX_GAMES)
     threads = whole_number("threads", threads, 1, MAX_THREADS)
-    seed, compiled, cancelled = checked_seed(seed), game.internal, Stop()
+    seed, compiled = checked_seed(seed), game.internal
     decisions, endings = np.zeros((2, games), np.int64)
     out = _Columns(np.zeros((games, game.num_players)), decisions, endings, np.zeros(games, "?"))
     play_games = compiled.kernel(_play_games, threads=True)
@@ -124,14 +125,13 @@ def rollouts(
 
     def play_job(start: int) -> int:
         states, stop = _scratch_state(game), min(start + per_job, games)
-        while start < stop and not cancelled.is_set():
+        while start < stop:
+            checkpoint()
             start = play_games(states, compiled.tables, seed, start, stop, out)
         return stop
 
     began = time.perf_counter()
-    with closing(
-        run_jobs(play_job, range(0, games, per_job), threads, False, cancelled.set)
-    ) as jobs:
+    with closing(run_jobs(play_job, range(0, games, per_job), threads)) as jobs:
         for finished in jobs:
             if progress is not None:
                 progress(finished)

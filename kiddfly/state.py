@@ -14,9 +14,9 @@ from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.errors import IllegalActionError, InputError
 from kiddfly.internal import RawState
 from kiddfly.support.arrays import copy_records
-from kiddfly.support.checks import as_integer, missing_extra, whole_number
+from kiddfly.support.checks import as_action, missing_extra, whole_number
 from kiddfly.support.pickling import Pickled
-from kiddfly.support.text import listed, plain_word
+from kiddfly.support.text import listed, plain_word, printable
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -116,7 +116,7 @@ class State(Pickled):
 
     def action_to_string(self, action: int) -> str:
         """Return the text of an `action`, legal or not, or at a chance node that of an outcome."""
-        texts, number = _texts(self), as_integer(action)
+        texts, number = _texts(self), as_action(action)
         if number is None or not 0 <= number < len(texts):
             raise illegal_action(self, action)
         return texts[number]
@@ -134,7 +134,7 @@ class State(Pickled):
 
     def apply_action(self, action: int) -> None:
         """Play an `action` or a chance outcome. An illegal one raises and changes nothing."""
-        number = action if type(action) is int else as_integer(action)
+        number = action if type(action) is int else as_action(action)
         if number is None or self._forfeiter is not None or not 0 <= number < len(_texts(self)):
             raise illegal_action(self, action)
         earlier_returns = self.returns()
@@ -181,7 +181,7 @@ class State(Pickled):
 
     def render(self) -> str:
         """Return the position as several lines for a person to read."""
-        text = self._compiled.definition.render(self._records[0])
+        text = printable(self._compiled.definition.render(self._records[0]), keep="\n\t")
         if self._forfeiter is None:
             return text
         return f"{text}\nPlayer {self._forfeiter} forfeits by an illegal action."
@@ -294,7 +294,7 @@ def _texts(state: State) -> list[str]:
 
 
 def illegal_action(state: State, action: object) -> IllegalActionError:
-    texts, number = _texts(state), as_integer(action)
+    texts, number = _texts(state), as_action(action)
     if number is None:
         return refusal(state, f"action {action!r} is not an integer")
     if not 0 <= number < len(texts):

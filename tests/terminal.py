@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -33,6 +34,11 @@ class Terminal:
                 break
             self.shown += more
         return self.shown.decode(errors="replace")
+
+    def press_ctrl_c(self):
+        """Not in the instant before `input` begins to read, when Python would not notice it."""
+        time.sleep(0.3)
+        os.write(self.keyboard, CTRL_C)
 
 
 # Makes the terminal the command's own, so that the Ctrl-C key sends it a signal.

@@ -1,135 +1,100 @@
-"""An arena's file: a line of JSON for the setup, and then a line for each finished game."""
+"""Keep a running arena's games in its results file, and resume from it."""
 
-import json
-import math
 import os
-import platform
-from collections.abc import Iterable, Mapping
-from importlib.metadata import version
-from typing import Any
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import BinaryIO
 
-from kiddfly.arena.schedule import Fixture, Played, Setup
-from kiddfly.errors import DataFileError, InputError, blaming
-from kiddfly.files.reading import read_text, user_path
-from kiddfly.files.stored import checked_format, exact_fields
-from kiddfly.files.writing import write_atomically
-from kiddfly.records import game_from_data
-from kiddfly.support.checks import whole_number
+from kiddfly.arena.results_file import (
+    Games,
+    current_versions,
+    header_of,
+    json_lines,
+    read_results,
+    write_results,
+)
+from kiddfly.arena.schedule import Played, Setup
+from kiddfly.errors import DataFileError
+from kiddfly.files.reading import user_path
+from kiddfly.files.writing import save_as_new, writing_to
 from kiddfly.support.version import __version__
 
-KIND = "kiddfly arena result"
-FORMAT = 1
-_MAX_BYTES = 2_000_000_000
 
-Games = dict[Fixture, Played]
-
-
-def current_versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("numba", "numpy")}
-    return {"kiddfly": __version__, **libraries, "python": platform.python_version()}
-
-
-def _header(setup: Setup, versions: Mapping[str, str]) -> dict[str, Any]:
-    return {
-        "kind": KIND,
-        "format": FORMAT,
-        "game": setup.game.id,
-        "policies": list(setup.policies),
-        "seed": setup.seed,
-        "random_opening": setup.random_opening,
-        "versions": dict(versions),
-        "options": setup.game.internal.plain_options,
-    }
-
-
-def _lines(objects: Iterable[Any]) -> str:
-    return "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in objects)
-
-
-def read_journal(path: str | os.PathLike[str]) -> tuple[Setup, dict[str, str], Games]:
-    """A last line that was cut off by a crash is left out. Any other damage is an error."""
-    lines = read_text(path, _MAX_BYTES).split("\n")
-    parsed = []
-    for number, line in enumerate(lines, 1):
-        try:
-            parsed += [(number, json.loads(line))] if line.strip() else []
-        except (ValueError, RecursionError):
-            if number < len(lines) or not parsed:
-                raise DataFileError(f"{path}: line {number} is not a line of a {KIND}") from None
-    with blaming(path):
-        setup, versions = _read_header(parsed[0][1] if parsed else None)
-    games: Games = {}
-    for number, data in parsed[1:]:
-        with blaming(f"{path}: line {number}"):
-            game = _read_game(setup, data)
-        games.setdefault(game.fixture, game)
-    return setup, versions, games
-
-
-def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
-    checked_format(data, KIND, FORMAT)
-    keys = ["kind", "format", "game", "policies", "seed", "random_opening", "versions", "options"]
-    found = exact_fields(data, keys)
-    names = found["policies"]
-    are_names = isinstance(names, list) and all(isinstance(name, str) for name in names)
-    if not are_names or not 2 <= len(names) == len(set(names)):
-        raise InputError(f"policies must be two or more different names, not {names!r}")
-    if not isinstance(found["versions"], dict):
-        raise InputError(f"versions must be a table, not {found['versions']!r}")
-    game = game_from_data(found["game"], found["options"])
-    seed, opening = (whole_number(key, found[key], 0) for key in ("seed", "random_opening"))
-    return Setup(game, tuple(names), seed, opening), found["versions"]
-
-
-def _read_game(setup: Setup, data: Any) -> Played:
-    found = exact_fields(data, Played._fields)
-    for key in ("seating", "returns", "decisions", "seconds"):
-        values, seats = found[key], setup.game.num_players
-        is_list = isinstance(values, list) and len(values) == seats
-        if not (is_list and all(type(v) in (int, float) and abs(v) < math.inf for v in values)):
-            raise InputError(f"{key} must be {seats} numbers, not {values!r}")
-        found[key] = tuple(values)
-    if found["seating"] not in setup.seating_numbers:
-        raise InputError(f"seating {list(found['seating'])} is not one that this arena plays")
-    if not isinstance(found["truncated"], bool):
-        raise InputError(f"truncated must be true or false, not {found['truncated']!r}")
-    whole_number("deal", found["deal"], 0)
-    return Played(**found)
-
-
-def open_journal(path: str | os.PathLike[str], setup: Setup) -> Games:
-    """Begin the file, or make it ready to go on with, and return the games that it has."""
-    versions = current_versions()
-    header = _header(setup, versions)
-    games: Games = {}
-    file = user_path(path)
-    if file.is_file() and file.stat().st_size:
-        stored_setup, versions, games = read_journal(path)
-        stored = _header(stored_setup, versions)
-        # The bots may change between releases, so their games must not be mixed.
-        same_release = versions.get("kiddfly") == __version__
-        for key in header:
-            if stored[key] != header[key] and not (key == "versions" and same_release):
-                detail = "" if key == "options" else f" ({stored[key]}, not {header[key]})"
-                raise DataFileError(
-                    f"{path} is from an arena with other {key}{detail}; "
-                    "give the same to resume it, or name another file"
-                )
-    write_journal(path, setup, versions, games.values())
-    return games
-
-
-def write_journal(
-    path: str | os.PathLike[str], setup: Setup, versions: Mapping[str, str], games: Iterable[Played]
+def _require_same_arena(
+    path: str | os.PathLike[str], stored: Setup, versions: Mapping[str, str], setup: Setup
 ) -> None:
-    write_atomically(path, _lines([_header(setup, versions), *[game._asdict() for game in games]]))
+    then, now = header_of(stored, versions), header_of(setup, current_versions())
+    # The bots may change between releases, so their games must not be mixed.
+    skipped = {"digests", *["versions"] * (versions.get("kiddfly") == __version__)}
+    if changed := [key for key in now if then[key] != now[key] and key not in skipped]:
+        key = changed[0]
+        detail = "" if key == "options" else f" ({then[key]}, not {now[key]})"
+        raise DataFileError(
+            f"{path} is from an arena with other {key}{detail}; "
+            "give the same to resume it, or name another file"
+        )
+    for name, digest in setup.digests:
+        if then["digests"].get(name, digest) != digest:
+            raise DataFileError(
+                f"the policy {name} has changed since it played the games in {path}; "
+                "give it as it was to resume, or name another file"
+            )
+        if name not in then["digests"] and digest not in (None, name):
+            message = f"{path} has no digest of {name}, which is taken to be unchanged"
+            warnings.warn(message, stacklevel=2)
 
 
-def append_games(path: str | os.PathLike[str], games: Iterable[Played]) -> None:
-    try:
-        with open(user_path(path), "a", encoding="utf-8", newline="\n") as file:
-            file.write(_lines(game._asdict() for game in games))
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError as error:
-        raise DataFileError(f"{path}: cannot be written: {error.strerror}") from None
+class Journal:
+    """A running arena's file. `games` are those in it, and `is_new` says if it was just begun."""
+
+    def __init__(self, path: str | os.PathLike[str], setup: Setup) -> None:
+        self._path, self._setup = user_path(path).absolute(), setup
+        self._versions = current_versions()
+        self.games: Games = {}
+        self.is_new = not (self._path.is_file() and self._path.stat().st_size)
+        if not self.is_new:
+            stored, self._versions, self.games = read_results(path)
+            _require_same_arena(path, stored, self._versions, setup)
+        self._file: BinaryIO | None = None
+
+    def begin(self) -> None:
+        """Write the file afresh, which drops a last line that was cut off."""
+        self._write(self._path)
+        self._open()
+
+    def _write(self, path: Path) -> None:
+        write_results(path, self._setup, self._versions, self.games.values())
+
+    def _open(self) -> None:
+        self.close()
+        with writing_to(self._path):
+            self._file = open(self._path, "ab")  # noqa: SIM115
+        self._size = self._file.tell()
+
+    def append(self, games: list[Played]) -> None:
+        """Only ever to the file that this arena began, whatever has become of its name."""
+        assert self._file is not None
+        self.games.update({game.fixture: game for game in games})
+        if not self._is_untouched(self._file):
+            old, self._path = self._path, save_as_new(self._write, self._path)
+            self._open()
+            message = f"{old} was removed or changed, so the games now go to {self._path}"
+            warnings.warn(message, stacklevel=2)
+            return
+        with writing_to(self._path):
+            self._size += self._file.write(json_lines(game._asdict() for game in games).encode())
+            self._file.flush()
+            os.fsync(self._file.fileno())
+
+    def _is_untouched(self, file: BinaryIO) -> bool:
+        try:
+            named = self._path.stat()
+        except OSError:
+            return False
+        return os.path.samestat(named, os.fstat(file.fileno())) and named.st_size == self._size
+
+    def close(self) -> None:
+        if self._file is not None:
+            with writing_to(self._path):
+                self._file.close()

@@ -19,7 +19,7 @@ from kiddfly.policies import Decisions, Policy, load_policy
 from kiddfly.policies.bot import Bot
 from kiddfly.records import GameRecord
 from kiddfly.running.episodes import Episodes, Indices
-from kiddfly.support.parallel import Stop
+from kiddfly.support.interrupts import checkpoint
 
 # A user's policy may not be safe on two threads, so only one is ever inside any of them.
 _PYTHON_POLICIES = threading.RLock()
@@ -34,7 +34,6 @@ class Match(NamedTuple):
     policies: Mapping[int, str | Policy]
     fixtures: list[Fixture]
     wants_records: bool
-    stop: Stop
 
 
 class Mishap(NamedTuple):
@@ -53,6 +52,17 @@ class MatchReport:
 
 def play_match(match: Match) -> MatchReport:
     return _Referee(match).play()
+
+
+def report_death(match: Match, cause: str) -> MatchReport:
+    """A dead worker cannot say which game or policy killed it, but built-in ones do not crash."""
+    names = [match.setup.policies[number] for number in match.policies]
+    digests = dict(match.setup.digests)
+    name = " or ".join([name for name in names if digests.get(name) is None] or names)
+    first, last = (match.setup.game_index(match.fixtures[row]) for row in (0, -1))
+    complaint = f"was playing games {first} to {last} when {cause}"
+    record = GameRecord(match.setup.game, (), note=f"The policy {name} {complaint}.")
+    return MatchReport(mishap=Mishap(name, complaint, "", record))
 
 
 class _Referee:
@@ -84,12 +94,13 @@ class _Referee:
 
     def play(self) -> MatchReport:
         live, actions = self._episodes.everyone, np.empty(len(self._players), np.int64)
-        while not self._match.stop.is_set():
+        while True:
+            checkpoint()
             is_over = self._players[live] == TERMINAL
             for row in live[is_over].tolist():
                 self._finish(row)
             if not (live := live[~is_over]).size:
-                break
+                return self._report
             if self._steps < self._setup.random_opening:
                 actions[live] = self._episodes.random_actions(live)
             else:
@@ -100,7 +111,6 @@ class _Referee:
                         return self._report
             self._episodes.play(live, actions[live])
             self._steps += 1
-        return self._report
 
     def _ask(self, number: int, rows: Indices) -> tuple[NDArray[np.int64], float]:
         policy = self._policies[number]
@@ -157,5 +167,5 @@ class _Referee:
             self._report.records[fixture] = self._record(row)
 
     def _record(self, row: int, remark: str = "") -> GameRecord:
-        seats = ", ".join(self._setup.policies[number] for number in self._seatings[row])
-        return self._episodes.record(row).with_note(f"Seats: {seats}. {remark}".strip())
+        note = self._setup.note_of(self._match.fixtures[row].seating)
+        return self._episodes.record(row).with_note(f"{note} {remark}".strip())

@@ -1,6 +1,7 @@
 """An arena's games, and what they show."""
 
 import copy
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Mapping
@@ -11,11 +12,12 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.arena.journal import read_journal, write_journal
 from kiddfly.arena.plot import save_plot
+from kiddfly.arena.results_file import read_results, write_results
 from kiddfly.arena.schedule import Fixture, Played, Setup
 from kiddfly.arena.statistics import Estimate, elo_ratings, mean_estimate, require_scipy
 from kiddfly.errors import InputError
+from kiddfly.files.writing import sole_writer
 from kiddfly.game import Game
 from kiddfly.support.checks import one_of
 from kiddfly.support.pickling import Pickled
@@ -84,12 +86,13 @@ class ArenaResult(Pickled):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ArenaResult":
         """Read the file that an arena wrote at `path`, finished or not."""
-        setup, versions, games = read_journal(path)
+        setup, versions, games = read_results(path)
         return cls(setup, versions, tuple(sorted(games.values())))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write to `path` the file that the arena's `out` would have kept."""
-        write_journal(path, self._setup, self.versions, self.games)
+        with sole_writer(path):
+            write_results(path, self._setup, self.versions, self.games)
 
     @property
     def game(self) -> Game:
@@ -113,7 +116,8 @@ class ArenaResult(Pickled):
     @cached_property
     def _whole_deals(self) -> list[int]:
         counts = Counter(game.deal for game in self.games)
-        return sorted(deal for deal in counts if counts[deal] == len(self._setup.seating_numbers))
+        whole = math.comb(len(self.policies), 2) * self._setup.games_per_deal
+        return sorted(deal for deal in counts if counts[deal] == whole)
 
     def _number(self, policy: str) -> int:
         return self.policies.index(one_of("policy", policy, self.policies))
@@ -179,6 +183,7 @@ class ArenaResult(Pickled):
             "game": self.game.id,
             "options": self.game.internal.option_labels,
             "files": {name: value for name, value in options.items() if isinstance(value, dict)},
+            "digests": dict(self._setup.digests),
             "seed": self._setup.seed,
             "random_opening": self._setup.random_opening,
             "versions": dict(self.versions),

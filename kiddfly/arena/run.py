@@ -1,24 +1,27 @@
 """Run an arena."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing
-from pathlib import Path
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
 from typing import Any
 
-from kiddfly.arena.journal import Games, append_games, current_versions, open_journal
-from kiddfly.arena.match import Match, Mishap, play_match
+from kiddfly.arena.journal import Journal
+from kiddfly.arena.match import Match, Mishap, play_match, report_death
+from kiddfly.arena.record_folder import RecordFolder
 from kiddfly.arena.result import MIN_DEALS, ArenaResult
+from kiddfly.arena.results_file import Games, current_versions
 from kiddfly.arena.schedule import Fixture, Setup
 from kiddfly.arena.statistics import require_scipy
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
 from kiddfly.files.reading import user_path
+from kiddfly.files.writing import sole_writer, writing_to
 from kiddfly.game import Game, as_game
 from kiddfly.policies import Network, Policy, load_policy
-from kiddfly.policies.names import name_of
+from kiddfly.policies.names import identity_of, name_of
 from kiddfly.support.checks import whole_number
-from kiddfly.support.parallel import Stop, run_jobs
+from kiddfly.support.parallel import run_jobs
 
 DEFAULT_GAMES, DEFAULT_BATCH_SIZE = 200, 32
 
@@ -76,36 +79,35 @@ def arena(
     """
     require_scipy()
     game, entrants = as_game(game), _by_name(policies)
-    for name, policy in entrants.items():
-        # Weights are read once: a trainer may replace the file, and a Ray node may not have it.
-        if isinstance(loaded := load_policy(policy, game), Network):
-            entrants[name] = loaded
+    loaded = {name: load_policy(policy, game) for name, policy in entrants.items()}
+    # Weights are read once: a trainer may replace the file, and a Ray node may not have it.
+    listed = [p if isinstance(p, Network) else entrants[name] for name, p in loaded.items()]
+    digests = tuple((name, identity_of(policy)) for name, policy in loaded.items())
     opening = whole_number("random_opening", random_opening, 0)
-    setup = Setup(game, tuple(entrants), checked_seed(seed), opening)
+    setup = Setup(game, tuple(entrants), checked_seed(seed), opening, digests)
     deals = max(-(-whole_number("games", games, 1, 10**9) // setup.games_per_deal), MIN_DEALS)
     deals_per_match = max(whole_number("batch_size", batch_size, 1) // setup.games_per_deal, 1)
     whole_number("workers", workers, 1)
-    is_resuming = out is not None and user_path(out).exists()
-    if records is not None and not is_resuming and any(user_path(records).glob("game-*.json")):
-        raise InputError(f"{records} already holds an arena's records; name another folder")
-    stored = {} if out is None else open_journal(out, setup)
-    finished: Games = {fixture: g for fixture, g in stored.items() if fixture.deal < deals}
-    stop, listed, mishap = Stop(), list(entrants.values()), None
+    mishap = None
 
-    def matches() -> Iterator[Match]:
+    def matches(stored: Container[Fixture]) -> Iterator[Match]:
         for first in range(0, deals, deals_per_match):
             for pair, seatings in setup.seatings.items():
                 span = range(first, min(first + deals_per_match, deals))
                 fixtures = [Fixture(deal, seating) for deal in span for seating in seatings]
                 if fixtures := [fixture for fixture in fixtures if fixture not in stored]:
-                    yield Match(setup, {n: listed[n] for n in pair}, fixtures, bool(records), stop)
+                    yield Match(setup, {n: listed[n] for n in pair}, fixtures, bool(records))
 
-    with closing(run_jobs(play_match, matches(), workers, ray, on_exit=stop.set)) as reports:
-        for report in reports:
-            for fixture, record in report.records.items():
-                record.save(Path(records or "", f"game-{setup.game_index(fixture):06}.json"))
-            if out is not None:
-                append_games(out, report.played)
+    with ExitStack() as stack:
+        journal, folder = _open_outputs(stack, setup, out, records)
+        stored = dict(journal.games) if journal else {}
+        finished: Games = {fixture: g for fixture, g in stored.items() if fixture.deal < deals}
+        reports = run_jobs(play_match, matches(stored), workers, ray, report_death)
+        for report in stack.enter_context(closing(reports)):
+            if folder is not None:
+                folder.add(report.records)
+            if journal is not None:
+                journal.append(report.played)
             finished.update({played.fixture: played for played in report.played})
             if progress is not None:
                 progress(len(finished), deals * len(setup.seating_numbers))
@@ -115,6 +117,28 @@ def arena(
     if mishap is not None:
         raise PolicyError(mishap, result)
     return result
+
+
+def _open_outputs(
+    stack: ExitStack,
+    setup: Setup,
+    out: str | os.PathLike[str] | None,
+    records: str | os.PathLike[str] | None,
+) -> tuple[Journal | None, RecordFolder | None]:
+    """Neither is written until both are known to be this arena's alone."""
+    journal = folder = None
+    if out is not None:
+        stack.enter_context(sole_writer(out))
+        journal = stack.enter_context(closing(Journal(out, setup)))
+    if records:
+        with writing_to(records):
+            user_path(records).mkdir(parents=True, exist_ok=True)
+        stack.enter_context(sole_writer(records))
+        folder = RecordFolder(records, setup)
+        folder.require_own(None if journal is None or journal.is_new else journal.games)
+    if journal is not None:
+        journal.begin()
+    return journal, folder
 
 
 def _by_name(
@@ -129,6 +153,6 @@ def _by_name(
     names = [name for name, _ in entrants]
     if len(names) < 2:
         raise InputError(f"an arena needs two or more policies, not {len(names)}")
-    if repeated := [name for name in names if names.count(name) > 1]:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"two policies are named {repeated[0]}; in Python, a dict can name them")
     return dict(entrants)

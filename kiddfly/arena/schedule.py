@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from kiddfly.game import Game
 from kiddfly.support.pickling import Pickled
+from kiddfly.support.text import listed
 
 Seating = tuple[int, ...]
 """The policy in each seat, by its place in the list."""
@@ -54,6 +55,8 @@ class Setup(Pickled):
     policies: tuple[str, ...]
     seed: int
     random_opening: int
+    digests: tuple[tuple[str, str | None], ...] = ()
+    """Each policy's name, and what tells it from another of that name. Format 1 has none."""
 
     @cached_property
     def seatings(self) -> dict[tuple[int, int], list[Seating]]:
@@ -65,10 +68,19 @@ class Setup(Pickled):
     def seating_numbers(self) -> dict[Seating, int]:
         return {seating: n for n, seating in enumerate(itertools.chain(*self.seatings.values()))}
 
+    def is_played(self, seating: Seating) -> bool:
+        """Without listing the seatings, whose number is quadratic in that of the policies."""
+        are_known = all(type(p) is int and 0 <= p < len(self.policies) for p in seating)
+        return are_known and len(set(seating)) == 2
+
     @property
     def games_per_deal(self) -> int:
         """For one pair."""
-        return len(self.seatings[0, 1])
+        return int(2**self.game.num_players - 2)
+
+    def note_of(self, seating: Seating) -> str:
+        """What a game's record says."""
+        return f"Seats: {listed(self.policies[number] for number in seating)}."
 
     def game_index(self, fixture: Fixture) -> int:
         return fixture.deal * len(self.seating_numbers) + self.seating_numbers[fixture.seating]

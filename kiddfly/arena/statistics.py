@@ -17,6 +17,7 @@ _ELO_PER_LOGIT = 400 / math.log(10)
 # Each policy is credited with this many deals won outright, spread over its opponents, which
 # keeps ratings finite.
 _PRIOR_DEALS = 0.25
+_NEWTON_STEPS, _LOGIT_TOLERANCE, _SLOPE_PER_DEAL = 100, 1e-4, 1e-4
 
 
 class Estimate(NamedTuple):
@@ -82,8 +83,25 @@ def elo_ratings(
         matrix: NDArray[np.float64] = design.T * (weight * expected * (1 - expected)) @ design
         return matrix
 
-    start = np.zeros(count - 1)
-    strengths = optimize.minimize(loss, start, jac=True, hess=curvature, method="trust-exact").x
+    def best_near(guess: NDArray[np.float64], held: int | None = None) -> NDArray[np.float64]:
+        """The strengths of least loss, with any `held` one as it is in the guess."""
+        free = np.eye(count - 1)[np.arange(count - 1) != held]
+        if not free.size:
+            return guess
+        found = optimize.minimize(
+            lambda step: loss(guess + step @ free)[0],
+            np.zeros(len(free)),
+            jac=lambda step: free @ loss(guess + step @ free)[1],
+            hess=lambda step: free @ curvature(guess + step @ free) @ free.T,
+            method="trust-exact",
+        )
+        # Not `success`: that is also false when rounding hides the last, negligible improvement.
+        if not np.abs(found.jac).max() <= _SLOPE_PER_DEAL * deals:
+            raise ArithmeticError(f"the ratings did not converge: {found.message}")
+        best: NDArray[np.float64] = guess + found.x @ free
+        return best
+
+    strengths = best_near(np.zeros(count - 1))
     expected = special.expit(design @ strengths)
     pulls = design.T @ (points - expected[:, None])
     prior = design.T * (credit * (expected**2 + (1 - expected) ** 2)) @ design
@@ -93,14 +111,17 @@ def elo_ratings(
 
     def limit(policy: int, sign: int) -> float:
         """The furthest that this strength can go before the loss exceeds its allowance."""
-        direction, most = sign * np.eye(count - 1)[policy], loss(strengths)[0] + allowances[policy]
-        reach = math.sqrt(2 * allowances[policy] / inverse[policy, policy])
-        guess = strengths + sign * reach * inverse[policy]
-        within = {"type": "ineq", "fun": lambda x: most - loss(x)[0], "jac": lambda x: -loss(x)[1]}
-        found = optimize.minimize(
-            lambda x: (-direction @ x, -direction), guess, jac=True, constraints=within
-        )
-        return float(_ELO_PER_LOGIT * found.x[policy])
+        most, spread = loss(strengths)[0] + allowances[policy], inverse[policy, policy]
+        lean = inverse[policy] / spread  # how far the others follow it, near the best
+        start = strengths + sign * lean * math.sqrt(2 * allowances[policy] * spread)
+        # Newton's method on the profile of the loss. That is convex, so it cannot go astray.
+        for _ in range(_NEWTON_STEPS):
+            best = best_near(start, held=policy)
+            value, slopes = loss(best)
+            if abs(step := (most - value) / slopes[policy]) < _LOGIT_TOLERANCE:
+                return float(_ELO_PER_LOGIT * (best[policy] + step))
+            start = best + step * lean
+        raise ArithmeticError("the interval of a rating did not converge")
 
     values = enumerate((_ELO_PER_LOGIT * strengths).tolist())
     ratings = [Estimate(value, limit(policy, -1), limit(policy, 1)) for policy, value in values]

@@ -2,13 +2,16 @@
 
 import re
 import sys
+import warnings
 from typing import Annotated
 
 import typer
 
 from kiddfly.cli import arena, check, fuzz, listing, play, replay, rollout
+from kiddfly.cli.common import say
+from kiddfly.cli.interrupt import ending_soon_after_ctrl_c
 from kiddfly.errors import InputError
-from kiddfly.support.parallel import LOCAL
+from kiddfly.support.cluster import LOCAL
 from kiddfly.support.version import __version__
 
 # Unlike a policy or a game that follows a bare `--ray`.
@@ -26,7 +29,7 @@ app.command("replay")(replay.replay_command)
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(__version__)
+        say(__version__)
         raise typer.Exit
 
 
@@ -50,12 +53,17 @@ def _with_ray_address(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        # A name in Japanese must not crash a terminal or a pipe that cannot show it.
+    # A name in Japanese must not crash a terminal that cannot show it, nor a stray byte a prompt.
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    warnings.showwarning = lambda message, *_, **__: say(f"kiddfly: {message}", file=sys.stderr)
     try:
-        app(_with_ray_address(sys.argv[1:]), prog_name="kiddfly")
-    except (InputError, MemoryError) as error:
-        print(f"kiddfly: {error}", file=sys.stderr)
+        with ending_soon_after_ctrl_c():
+            app(_with_ray_address(sys.argv[1:]), prog_name="kiddfly")
+    except InputError as error:
+        say(f"kiddfly: {error}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError as error:
+        say(f"kiddfly: there is not enough memory for this. {error}".strip(), file=sys.stderr)
         sys.exit(2)

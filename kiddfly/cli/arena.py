@@ -9,9 +9,12 @@ from typing import Annotated, Any
 import typer
 
 from kiddfly.arena import ArenaResult, PolicyError, arena
-from kiddfly.arena.plot import new_figure
+from kiddfly.arena.plot import require_drawable
 from kiddfly.arena.run import DEFAULT_BATCH_SIZE, DEFAULT_GAMES
 from kiddfly.cli import common
+from kiddfly.cli.common import say
+from kiddfly.errors import InputError
+from kiddfly.files.reading import user_path
 
 
 def arena_command(
@@ -39,7 +42,9 @@ def arena_command(
     """Play a round robin, and rate the policies with 95% intervals. Exits with 1 if one fails."""
     game = common.game_from(game_id, options)
     if plot is not None:
-        new_figure(plot)
+        require_drawable(plot)
+        if out is not None and user_path(out).resolve() == user_path(plot).resolve():
+            raise InputError(f"{plot}: the plot would replace the results")
     try:
         # Whatever a policy prints must not end up in the JSON.
         with redirect_stdout(sys.stderr), common.progress_bar("Playing", None) as progress:
@@ -68,13 +73,13 @@ def arena_command(
 
 
 def _report_failure(error: PolicyError, out: Path | None) -> None:
-    print(*getattr(error, "__notes__", []), f"kiddfly: {error}", sep="\n", file=sys.stderr)
+    say(*getattr(error, "__notes__", []), f"kiddfly: {error}", file=sys.stderr)
     game_id, finished = error.record.game.id, len(error.result.games)
-    file = common.save_somewhere(error.record.save, f"{game_id}-failure", ".json")
-    print(f"See the game with: kiddfly replay {file}", file=sys.stderr)
+    file = common.save_somewhere(error.record.save, f"{game_id}-failure.json")
+    say(f"See the game with: kiddfly replay {file}", file=sys.stderr)
     if finished:
-        out = out or common.save_somewhere(error.result.save, f"{game_id}-arena", ".jsonl")
-        print(f"{finished:,} finished games are kept. To go on, use --out {out}", file=sys.stderr)
+        out = out or common.save_somewhere(error.result.save, f"{game_id}-arena.jsonl")
+        say(f"{finished:,} finished games are kept. To go on, use --out {out}", file=sys.stderr)
 
 
 def _interval(estimate: Mapping[str, float], form: str) -> str:
@@ -93,8 +98,8 @@ def _verdict(pairing: Mapping[str, Any]) -> str:
 
 def _print(result: ArenaResult) -> None:
     summary = result.summary()
-    print(result.game)
-    print("{games:,} games in {deals:,} deals, seed {seed}. Intervals are 95%.\n".format(**summary))
+    say(result.game)
+    say("{games:,} games in {deals:,} deals, seed {seed}. Intervals are 95%.\n".format(**summary))
     ranked = sorted(summary["policies"].items(), key=lambda entry: -entry[1]["rating"]["value"])
     ratings, pairings, tallies = [], [], []
     for name, entry in ranked:
@@ -107,7 +112,7 @@ def _print(result: ArenaResult) -> None:
         pairings.append([pairing["policy"], pairing["against"], share, _verdict(pairing)])
     seats = [f"Seat {seat}" for seat in range(result.game.num_players)]
     common.print_table(["Policy", "Elo", "Mean return", "A move"], ratings)
-    print()
+    say()
     common.print_table(["Policy", "Against", "Share", "It is"], pairings)
-    print("\nWins/draws/losses/truncations")
+    say("\nWins/draws/losses/truncations")
     common.print_table(["Policy", *seats], tallies)

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from kiddfly.cli.common import AsJson, print_json
+from kiddfly.cli.common import AsJson, print_json, say
 from kiddfly.errors import DataFileError
 from kiddfly.files.typed import read_toml
 from kiddfly.options import FileContents, FileOption
@@ -24,7 +24,7 @@ def check_command(
     if as_json:
         print_json({"kind": option.noun, "contents": contents.to_data()})
     else:
-        print(f"Valid {option.noun}: {contents.name}\n{contents.describe()}")
+        say(f"Valid {option.noun}: {contents.name}\n{contents.describe()}")
 
 
 def _read(file: str) -> tuple[FileOption, FileContents]:

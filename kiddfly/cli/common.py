@@ -1,25 +1,24 @@
 """The arguments and the output that commands share."""
 
-import itertools
 import json
 import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
+from kiddfly.cli.interrupt import INTERRUPTED
 from kiddfly.errors import DataFileError
+from kiddfly.files.writing import save_as_new
 from kiddfly.game import Game, load_game, parse_options
 from kiddfly.state import State
-from kiddfly.support.text import listed
-
-INTERRUPTED = 130
+from kiddfly.support.text import listed, printable
 
 GameId = Annotated[str, typer.Argument(metavar="GAME", help="A game's id; see `kiddfly list`.")]
 GameOptions = Annotated[
@@ -63,19 +62,12 @@ def progress_bar(label: str, total: int | None) -> Iterator[Callable[..., None]]
         raise typer.Exit(INTERRUPTED) from None
 
 
-def unused_name(stem: str, suffix: str) -> Path:
-    """A file in the current folder that does not exist yet."""
-    names = (Path(f"{stem}-{number}{suffix}") for number in itertools.count(1))
-    return next(name for name in names if not name.exists())
-
-
-def save_somewhere(save: Callable[[Path], None], stem: str, suffix: str) -> Path:
+def save_somewhere(save: Callable[[Path], None], name: str) -> Path:
     """Save in a new file in the current folder or, if that cannot be written, a temporary one."""
     try:
-        save(file := unused_name(stem, suffix))
+        return save_as_new(save, Path(name))
     except DataFileError:
-        save(file := Path(tempfile.mkdtemp(), stem + suffix))
-    return file
+        return save_as_new(save, Path(tempfile.mkdtemp(), name))
 
 
 def score_change(before: State, after: State) -> str:
@@ -83,14 +75,19 @@ def score_change(before: State, after: State) -> str:
     return "" if after.scores() == before.scores() else f" (scores now {listed(after.scores())})"
 
 
+def say(*lines: object, file: TextIO | None = None) -> None:
+    """Print lines that may hold a user's text, which must never steer the terminal."""
+    print(printable("\n".join(map(str, lines)), keep="\n\t"), file=file)
+
+
 def print_json(report: object) -> None:
-    print(json.dumps(report, indent=2))
+    say(json.dumps(report, indent=2))
 
 
 def print_table(headings: list[str] | None, rows: list[list[str]]) -> None:
     table = Table(*headings or [], box=None, pad_edge=False, show_header=headings is not None)
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(printable, row))
     for column in table.columns:
         column.overflow = "fold"
-    Console(markup=False, highlight=False).print(table)
+    Console(markup=False, emoji=False, highlight=False).print(table)

@@ -8,14 +8,16 @@ from typing import Annotated, Any
 import typer
 
 from kiddfly.cli import common
-from kiddfly.errors import blaming
+from kiddfly.cli.common import say
+from kiddfly.errors import DataFileError, blaming
 from kiddfly.files.reading import user_path
 from kiddfly.files.stored import checked_format, read_json
+from kiddfly.files.writing import save_as_new, sole_writer
 from kiddfly.fuzz import FuzzReport, fuzz
 from kiddfly.fuzz.run import DEFAULT_GAMES
 from kiddfly.game import parse_options
 from kiddfly.policies.names import import_object
-from kiddfly.records import FORMAT, KIND, MAX_RECORD_BYTES
+from kiddfly.records import FORMAT, KIND, MAX_RECORD_BYTES, GameRecord
 
 _OBJECT = "MODULE:NAME"
 
@@ -65,9 +67,7 @@ def fuzz_command(
             progress=progress,
             **checks,
         )
-    file = out
-    if report.failure is not None and out is None:
-        file = common.save_somewhere(report.failure.record.save, f"{game_id}-failure", ".json")
+    file = _save(report.failure.record, out) if report.failure else None
     summary = {"game": game_id, "seed": seed, "checked": checked, "vary": vary}
     summary |= _summary(report, file)
     if as_json:
@@ -75,9 +75,23 @@ def fuzz_command(
     else:
         _print(report, summary)
     if report.failure is not None:
-        if out is not None:
-            report.failure.record.save(out)
         raise typer.Exit(1)
+
+
+def _save(record: GameRecord, out: Path | None) -> Path:
+    """Where `out` holds another game or cannot be written, the failure gets a new file."""
+    if out is None:
+        return common.save_somewhere(record.save, f"{record.game.id}-failure.json")
+    try:
+        with sole_writer(out):
+            if user_path(out).exists() and read_json(out, MAX_RECORD_BYTES) != record.to_data():
+                say(f"kiddfly: {out} holds another game, and is kept", file=sys.stderr)
+                return save_as_new(record.save, user_path(out))
+            record.save(out)
+    except DataFileError as error:
+        say(f"kiddfly: {error}", file=sys.stderr)
+        return _save(record, None)
+    return out
 
 
 def _summary(report: FuzzReport, file: Path | None) -> dict[str, Any]:
@@ -97,7 +111,7 @@ def _summary(report: FuzzReport, file: Path | None) -> dict[str, Any]:
 
 def _print(report: FuzzReport, summary: dict[str, Any]) -> None:
     if summary["failure"]:
-        print(
+        say(
             "FAILED in game {game_index}, found by {found_by}: {message}\n"
             "Shrunk from {original_steps} steps to {steps}.\n"
             "See it with: kiddfly replay {record}".format(**summary["failure"])
@@ -109,8 +123,8 @@ def _print(report: FuzzReport, summary: dict[str, Any]) -> None:
         rows.append([name, f"{sum(counts):,}", *[f"{rate:,.1f}" for rate in rates]])
     common.print_table(["Situation", "Times", "Per million, uniform", "weighted"], rows)
     if missed := sum(not any(counts) for counts in report.coverage.values()):
-        print(f"\n{missed} not reached: try {'more games' if summary['vary'] else '--vary'}.")
-    print(
+        say(f"\n{missed} not reached: try {'more games' if summary['vary'] else '--vary'}.")
+    say(
         f"\nNo failure in {report.games:,} games and {sum(report.decisions):,} decisions "
         f"({summary['decisions_per_second']:,.0f} a second)."
     )

@@ -1,6 +1,6 @@
 """`kiddfly list`"""
 
-from kiddfly.cli.common import AsJson, print_json, print_table
+from kiddfly.cli.common import AsJson, print_json, print_table, say
 from kiddfly.registry import find_definition, list_games
 
 
@@ -13,8 +13,8 @@ def list_command(as_json: AsJson = False) -> None:
         options = {name: {"default": o.default, "values": o.describe()} for name, o in valid}
         report.append({"game": game_id, "title": definition.title, "options": options})
         if not as_json:
-            print(f"{game_id}: {definition.title}")
+            say(f"{game_id}: {definition.title}")
             print_table(None, [["", f"{name}={o.default}", o.describe()] for name, o in valid])
-            print()
+            say()
     if as_json:
         print_json(report)

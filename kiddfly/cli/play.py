@@ -10,11 +10,13 @@ from typing import Annotated
 import typer
 
 from kiddfly.cli import common
+from kiddfly.cli.common import say
 from kiddfly.cli.sitting import Move, Sitting, seat_and_opponent
 from kiddfly.engine.rules import CHANCE
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import IllegalActionError, InputError
 from kiddfly.files.reading import user_path
+from kiddfly.files.writing import save_as_new, sole_writer
 from kiddfly.policies import Policy, load_policy
 from kiddfly.records import GameRecord
 from kiddfly.state import State
@@ -54,20 +56,26 @@ def play_command(
     policy = load_policy(against, game)
     seat = whole_number("seat", seat, 0, game.num_players - 1)
     sitting = Sitting(record, seat, against, checked_seed(seed))
-    if save is not None and save != resume and save.exists():
+    if save is not None and save != resume and user_path(save).exists():
         raise InputError(f"{save} already exists; use --resume to go on with it, or another name")
     # Only a file that this command wrote is written over, never an arena's or the fuzzer's.
-    file = save or (resume if earlier and resume else common.unused_name(game.id, ".json"))
+    file = save or (resume if earlier else None)
+    file = file or save_as_new(sitting.record().save, Path(f"{game.id}.json"))
+    with sole_writer(file):
+        _sit(sitting, policy, file)
+
+
+def _sit(sitting: Sitting, policy: Policy, file: Path) -> None:
     sitting.record().save(file)
-    print(f"You are player {seat}, against {against}.\n{_HELP}")
+    say(f"You are player {sitting.seat}, against {sitting.against}.\n{_HELP}")
     try:
         _Console(sitting, policy, file).run()
     except (KeyboardInterrupt, EOFError):
-        print()
+        say()
     finally:
         sitting.record().save(file)
         again = "replay" if sitting.state.is_terminal() else "play --resume"
-        print(f"Saved. To come back to it: kiddfly {again} {file}")
+        say(f"Saved. To come back to it: kiddfly {again} {file}")
 
 
 def _starting_record(
@@ -100,19 +108,20 @@ class _Console:
     def run(self) -> None:
         while True:
             told = len(self._sitting.moves)
+            self._sitting.record().save(self._file)  # first too, as a bot may take long
             self._sitting.play_others(self._policy)
             self._sitting.record().save(self._file)
             self._narrate(self._sitting.moves[told:])
             self._show()
             if self._sitting.state.is_terminal():
                 own = self._sitting.state.returns()[self._sitting.seat]
-                print(f"The game ended by {self._sitting.state.ending()}. Your return is {own:+g}.")
+                say(f"The game ended by {self._sitting.state.ending()}. Your return is {own:+g}.")
                 return
             while not self._obey(input("> ").strip()):
                 pass
 
     def _narrate(self, moves: list[Move]) -> None:
-        print()
+        say()
         for player, run in itertools.groupby(moves, lambda move: move.before.current_player()):
             actor = "Chance" if player == CHANCE else f"Player {player}"
             told = [
@@ -121,10 +130,10 @@ class _Console:
             if len(told) > _MOST_TOLD:
                 told[:-_MOST_TOLD] = [f"{len(told) - _MOST_TOLD} steps, then"]
             text = f"{actor}: " + "; ".join(told)
-            print(textwrap.fill(text, shutil.get_terminal_size().columns, subsequent_indent="  "))
+            say(textwrap.fill(text, shutil.get_terminal_size().columns, subsequent_indent="  "))
 
     def _show(self) -> None:
-        print("", self._sitting.state.render(), sep="\n")
+        say("", self._sitting.state.render())
         self._list_moves(_MOST_LISTED)
 
     def _list_moves(self, most: int | None) -> None:
@@ -134,9 +143,9 @@ class _Console:
             for number, action in enumerate(state.legal_actions(), 1)
         ]
         for line in aligned(rows[:most]):
-            print(line)
+            say(line)
         if hidden := len(rows) - len(rows[:most]):
-            print(f"  and {hidden} more, which `moves` lists")
+            say(f"  and {hidden} more, which `moves` lists")
 
     def _obey(self, line: str) -> bool:
         """Says whether the position has changed."""
@@ -148,11 +157,11 @@ class _Console:
             case "undo":
                 if sitting.undo():
                     return True
-                print("You have not moved yet.")
+                say("You have not moved yet.")
             case "hint":
                 action = sitting.ask(load_policy(_HINT_POLICY, state.game))
                 number = state.legal_actions().index(action) + 1
-                print(f"{_HINT_POLICY} would play {number}: {_in_words(state, action)}.")
+                say(f"{_HINT_POLICY} would play {number}: {_in_words(state, action)}.")
             case "board":
                 self._show()
             case "moves":
@@ -160,7 +169,7 @@ class _Console:
             case "save":
                 self._save_copy(user_path(argument.strip()) if argument.strip() else self._file)
             case "" | "help" | "?":
-                print(_HELP)
+                say(_HELP)
             case _:
                 return self._move(line)
         return False
@@ -170,9 +179,9 @@ class _Console:
             if file.exists() and file != self._file:
                 raise InputError(f"{file} already exists; choose another name")
             self._sitting.record().save(file)
-            print(f"Saved in {file}.")
+            say(f"Saved in {file}.")
         except (InputError, OSError, ValueError) as error:
-            print(error)
+            say(error)
 
     def _move(self, line: str) -> bool:
         state = self._sitting.state
@@ -182,6 +191,6 @@ class _Console:
             action = by_number[line] if line in by_number else state.string_to_action(line)
             self._sitting.play(action)
         except IllegalActionError:
-            print(f"{line!r} is not one of the moves 1 to {len(legal)}. {_HELP}")
+            say(f"{line!r} is not one of the moves 1 to {len(legal)}. {_HELP}")
             return False
         return True

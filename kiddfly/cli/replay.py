@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kiddfly.cli.common import progress_bar, score_change
+from kiddfly.cli.common import progress_bar, say, score_change
 from kiddfly.errors import InputError
 from kiddfly.files.reading import user_path
 from kiddfly.records import GameRecord
@@ -40,7 +40,7 @@ def replay_command(
 
 
 def _print_moves(record: GameRecord, boards: bool) -> None:
-    print(record.game)
+    say(record.game)
     states = record.states()
     state = next(states)
     for number, (step, after) in enumerate(zip(record.steps, states, strict=True), 1):
@@ -48,20 +48,20 @@ def _print_moves(record: GameRecord, boards: bool) -> None:
         is_failure = number == len(record.steps) and not record.end
         if boards or is_failure or (number == 1 and record.start):
             _show(state)
-        print(f"{number:4}. {step}{score_change(state, after)}")
+        say(f"{number:4}. {step}{score_change(state, after)}")
         state = after
     _show(state)
     if state.is_terminal():
-        print(f"Returns: {state.returns()}")
+        say(f"Returns: {state.returns()}")
     if record.note:
-        print(f"Note: {record.note}")
+        say(f"Note: {record.note}")
 
 
 def _show(state: State) -> None:
     try:
-        print(f"\n{state.render()}\n{state.to_text()}\n")
+        say(f"\n{state.render()}\n{state.to_text()}\n")
     except (LookupError, ValueError, OverflowError) as error:  # a faulty rule can leave anything
-        print(f"\nThis position is too broken to show: {error!r}\n")
+        say(f"\nThis position is too broken to show: {error!r}\n")
 
 
 def _animate(record: GameRecord, path: Path) -> None:
@@ -71,7 +71,7 @@ def _animate(record: GameRecord, path: Path) -> None:
 
     with progress_bar("Drawing", len(record.steps)) as report:
         write_gif(path, _frames(record, report))
-    print(f"Wrote {path}")
+    say(f"Wrote {path}")
 
 
 def _frames(record: GameRecord, report: Callable[[int], None]) -> Iterator[tuple["Image", int]]:

@@ -6,6 +6,7 @@ import numpy as np
 import typer
 
 from kiddfly.cli import common
+from kiddfly.cli.common import say
 from kiddfly.playouts import RolloutResult, rollouts
 
 
@@ -27,7 +28,7 @@ def rollout_command(
     if as_json:
         common.print_json(report)
     else:
-        print(f"{game}\n{games:,} random games, seed {seed}\n")
+        say(f"{game}\n{games:,} random games, seed {seed}\n")
         common.print_table(None, _rows(report))
 
 

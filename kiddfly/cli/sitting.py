@@ -26,7 +26,7 @@ def seat_and_opponent(record: GameRecord) -> tuple[int, str] | None:
 
 class Sitting:
     def __init__(self, record: GameRecord, seat: int, against: str, seed: int) -> None:
-        self.seat, self._against, self._seed = seat, against, seed
+        self.seat, self.against, self._seed = seat, against, seed
         self._start, *later = states = list(record.states())
         self.moves = list(map(Move, states, actions_of(record), later))
 
@@ -65,4 +65,4 @@ class Sitting:
 
     def record(self) -> GameRecord:
         actions = [move.action for move in self.moves]
-        return GameRecord.from_actions(self._start, actions, _NOTE.format(self.seat, self._against))
+        return GameRecord.from_actions(self._start, actions, _NOTE.format(self.seat, self.against))

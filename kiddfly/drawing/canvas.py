@@ -12,6 +12,7 @@ from typing import NamedTuple
 from PIL import Image, ImageDraw
 
 from kiddfly.drawing.fonts import BUILT_IN, font_for, load_font
+from kiddfly.support.text import printable
 
 Point = complex
 
@@ -122,7 +123,7 @@ class Canvas:
     def number_unwritable(self, names: Iterable[str], prefix: str) -> None:
         """From now on, write any of the `names` that no font can show as `prefix` and a number."""
         for number, name in enumerate(names, 1):
-            if font_for(name) is None:
+            if font_for(printable(name)) is None:
                 self.aliases[name] = f"{prefix}{number}"
 
     def text(
@@ -160,10 +161,10 @@ def _pixels(points: Iterable[Point]) -> list[tuple[int, int]]:
 @lru_cache(512)
 def _lettering(text: str, size: int, room: float, bold: bool) -> Image.Image:
     """Lettering is the slowest part of a picture, and most of it is the same in the next."""
-    name = font_for(text)
+    name = font_for(text := printable(" ".join(text.split())))
     if name is None:
         name, text = BUILT_IN, text.encode("ascii", "replace").decode()
-    text, size = _fitted(" ".join(text.split()), name, size, room)
+    text, size = _fitted(text, name, size, room)
     font, stroke = load_font(name, size * _SCALE), int(bold and name == BUILT_IN)
     mask = Image.new("L", (math.ceil(font.getlength(text)) + 2 * stroke, 2 * size * _SCALE))
     baseline = (stroke, round(1.35 * size * _SCALE))

@@ -69,7 +69,8 @@ def _load(
     dtypes = (rules.state_dtype, rules.table_dtype, rules.view_dtype, rules.mask_dtype)
     forms = [file_digest(inspect.getfile(module)) for module in (llvm_forms, numba_internals)]
     salt = digest_of(rules.name, *dtypes, *forms, np.__version__, numba_internals.toolchain())
-    call = digest_of(signature, [getattr(example, "_fields", "") for example in examples], threads)
+    fields = [getattr(example, "_fields", "") for example in examples]
+    call = digest_of(signature, fields, threads, checked, getattr(plug_in, "__name__", ""))
     with _compile_lock:
         specialiser = Specialiser({"rules": rules, "plug_in": plug_in}, salt, checked)
         copy = specialiser.copy(function, f"{rules.name}_{call[:6]}").value
@@ -95,4 +96,4 @@ def _tell(game: str) -> None:
     """Say once, to a person at a terminal, why nothing is happening."""
     if sys.stderr is not None and sys.stderr.isatty():
         message = "It takes some seconds, and is kept for next time."
-        print(f"kiddfly: compiling {game} for this machine. {message}", file=sys.stderr)
+        sys.stderr.write(f"kiddfly: compiling {game} for this machine. {message}\n")

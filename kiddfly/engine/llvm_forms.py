@@ -7,7 +7,7 @@ other. `numba_internals` makes them known to numba.
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
-from llvmlite import ir
+from llvmlite import __version__, ir
 
 from kiddfly.engine import bits, memory
 from kiddfly.engine.bits import WORD_BITS
@@ -17,6 +17,7 @@ Builder: TypeAlias = Any
 Value: TypeAlias = Any
 Form: TypeAlias = Callable[..., Value]
 
+LLVM_VERSION: str = __version__
 BYTE, WORD = ir.IntType(8), ir.IntType(WORD_BITS)
 _FALSE = ir.IntType(1)(0)
 

@@ -2,20 +2,51 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
 from numba.core import event, types
 from numba.core.errors import NumbaError
-from numba.extending import is_jitted, lower_builtin, register_jitable, type_callable
+from numba.extending import is_jitted, lower_builtin, register_jitable, type_callable, typeof_impl
 
 from kiddfly.engine import bits, llvm_forms
 from kiddfly.engine.llvm_forms import BYTE, WORD, Block
+from kiddfly.engine.pruning import note_use
+from kiddfly.errors import InputError
+from kiddfly.support.interrupts import checkpoint, ctrl_c_at_checkpoints
 
 # Without numba's runtime nothing can allocate, and no array is reference-counted.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+# Every other setting counts as one that shapes the code, and so does any that numba adds.
+_IDLE_SETTINGS = ("CACHE", "CUDA", "COLOR", "THREAD", "WARNINGS")
+
+
+@dataclass(frozen=True)
+class Undescribed:
+    """It replaces a value that no digest can cover, and fails the compilation if it is used."""
+
+    name: str
+    kind: str
+
+
+class _UndescribedError(TypeError):
+    """Numba would swallow an InputError, as it does any ValueError while it looks for a type."""
+
+
+@typeof_impl.register(Undescribed)  # type: ignore[untyped-decorator]
+def _refuse(value: Undescribed, context: Any) -> None:
+    raise _UndescribedError(
+        f"compiled code uses {value.name}, a {value.kind}, whose changes the cache could not "
+        "notice; use a number, text, an array, a tuple or a @compiled function"
+    )
+
+
+def is_numba_type(value: Any) -> bool:
+    return isinstance(value, types.Type)
 
 
 def python_function(value: Any) -> FunctionType | None:
@@ -34,13 +65,28 @@ def signature_of(examples: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(map(numba.typeof, examples))
 
 
-@cache
 def toolchain() -> tuple[Any, ...]:
-    """What makes numba's machine code differ, so that machines can share a cache folder."""
+    """What makes numba's machine code differ, so that runs and machines can share a cache."""
+    numba.config.reload_config()
+    if numba.config.DISABLE_JIT:
+        raise InputError("the games cannot run while NUMBA_DISABLE_JIT is set; unset it")
+    return _fixed_at_first_use(), _settings()
+
+
+@cache
+def _fixed_at_first_use() -> tuple[Any, ...]:
+    """Numba reads some settings only once, so the code follows both those and the present ones."""
     from numba.core.registry import cpu_target
 
     processor = cpu_target.target_context.codegen().magic_tuple()
-    return numba.__version__, numba.config.BOUNDSCHECK, processor
+    return numba.__version__, llvm_forms.LLVM_VERSION, processor, _settings()
+
+
+def _settings() -> list[tuple[str, str]]:
+    names = [
+        n for n in dir(numba.config) if n.isupper() and not any(i in n for i in _IDLE_SETTINGS)
+    ]
+    return [(name, repr(getattr(numba.config, name))) for name in names]
 
 
 def compile_kernel(
@@ -53,22 +99,38 @@ def compile_kernel(
 
     `on_start` is called if there is something to compile, and so never on a cache hit.
     """
-    uncached = numba.njit(**OPTIONS, **settings)(function)
-    with event.install_listener("numba:compile", _Listener(on_start)):
+    with (
+        ctrl_c_at_checkpoints(),
+        event.install_listener("numba:compile", _Listener(on_start)),
+        event.install_listener("numba:run_pass", _Listener(checkpoint)),
+    ):
         try:
-            dispatcher = numba.njit(cache=True, **OPTIONS, **settings)(function)
-        except RuntimeError:  # no folder is writable
-            return uncached.compile(signature)
+            return _compile_or_load(function, signature, {**OPTIONS, **settings})
+        except _UndescribedError as error:
+            raise InputError(str(error)) from None
+
+
+def _compile_or_load(
+    function: FunctionType, signature: tuple[Any, ...], options: Mapping[str, Any]
+) -> Any:
+    uncached = numba.njit(**options)(function)
+    try:
+        dispatcher = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no folder is writable
+        return uncached.compile(signature)
+    try:
         try:
-            try:
-                return dispatcher.compile(signature)
-            except (NumbaError, OSError):
-                raise
-            except Exception:  # a damaged cache file, which unpickling can report in any way
-                dispatcher.recompile()
-                return dispatcher.compile(signature)
-        except OSError:  # a full disk, or another user's files
-            return uncached.compile(signature)
+            entry_point = dispatcher.compile(signature)
+        except (NumbaError, OSError, _UndescribedError):
+            raise
+        except Exception:  # a damaged cache file, which unpickling can report in any way
+            dispatcher.recompile()
+            entry_point = dispatcher.compile(signature)
+    except OSError:  # a full disk, or another user's files
+        return uncached.compile(signature)
+    stats = dispatcher.stats
+    note_use(Path(stats.cache_path), function.__qualname__, is_new=bool(stats.cache_misses))
+    return entry_point
 
 
 class _Listener(event.Listener):  # type: ignore[misc]

@@ -8,6 +8,9 @@ from kiddfly.engine.rules import CHANCE, Record, rules
 from kiddfly.engine.specialise import compiled
 from kiddfly.engine.streams import Stream, draw
 
+UNFINISHED = -1
+"""What a bot's `choose` returns when it has paused, and must be called again to go on."""
+
 
 @compiled
 def new_game(state: Record, table: Record) -> None:

@@ -12,20 +12,26 @@ import hashlib
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from enum import EnumType
+from enum import Enum, EnumType
 from functools import cache
 from pathlib import Path
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from kiddfly.engine.numba_internals import python_function, register_callee
+from kiddfly.engine.numba_internals import (
+    Undescribed,
+    is_numba_type,
+    python_function,
+    register_callee,
+)
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Numba has its own versions of these, so their code and files say nothing about ours.
 _BUILT_IN_PACKAGES = frozenset({"builtins", "cmath", "math", "numba", "numpy", "operator"})
+_PLAIN_TYPES = (bool, int, float, complex, str, bytes, range, type(None))
 
 _registered: dict[str, FunctionType] = {}
 
@@ -63,7 +69,8 @@ def digest_of(*parts: object) -> str:
 
 def _code_digest(code: CodeType) -> str:
     constants = [_code_digest(c) if isinstance(c, CodeType) else repr(c) for c in code.co_consts]
-    return digest_of(code.co_code.hex(), code.co_names, code.co_varnames, *constants)
+    names = code.co_names, code.co_varnames, code.co_freevars, code.co_argcount
+    return digest_of(code.co_code.hex(), code.co_exceptiontable, *names, *constants)
 
 
 @cache
@@ -90,7 +97,7 @@ def file_digest(path: str) -> str:
 
 
 def _is_built_in(module_name: str | None) -> bool:
-    return (module_name or "").partition(".")[0] in _BUILT_IN_PACKAGES
+    return (module_name or "").partition(".")[0].lstrip("_") in _BUILT_IN_PACKAGES
 
 
 class Specialiser:
@@ -110,37 +117,42 @@ class Specialiser:
         code = function.__code__
         global_names, names = _names_in(code)
         scope = function.__globals__
-        used = {name: self._resolve(scope[name], names) for name in global_names if name in scope}
-        cells = [self._resolve(cell.cell_contents, names) for cell in function.__closure__ or ()]
+        used = {n: self._resolve(n, scope[n], names) for n in global_names if n in scope}
+        enclosed = zip(code.co_freevars, function.__closure__ or (), strict=True)
+        cells = [self._resolve(name, cell.cell_contents, names) for name, cell in enclosed]
+        default = f"a default argument of {function.__qualname__}"
+        defaults = [self._resolve(default, value, names) for value in function.__defaults__ or ()]
         self._open.remove(function)
 
         digest = digest_of(
             self._salt,
             function.__qualname__,
             _code_digest(code),
-            function.__defaults__,
             sorted(function.__dict__),
-            *[entry.digest for entry in (*used.values(), *cells)],
+            *[entry.digest for entry in (*used.values(), *cells, *defaults)],
         )
         namespace = {name: entry.value for name, entry in used.items()}
         copy = FunctionType(
             code,
             {**namespace, "__name__": function.__module__, "__builtins__": __builtins__},
             function.__name__,
-            function.__defaults__,
+            tuple(default.value for default in defaults) or None,
             tuple(CellType(cell.value) for cell in cells) or None,
         )
         copy.__qualname__ = "_".join(filter(None, [function.__name__, label, digest]))
         return Resolved(copy, digest)
 
-    def _resolve(self, value: Any, names: list[str]) -> Resolved:
+    def _resolve(self, name: str, value: Any, names: list[str]) -> Resolved:
+        """`names` are the attributes that the code reads, of this value or of any other."""
         if isinstance(value, Placeholder):
             bound = self._bindings[value.name]
-            return self._resolve(bound, names) if callable(bound) else self._namespace(bound, names)
+            if callable(bound):
+                return self._resolve(name, bound, names)
+            return self._namespace(bound, names)
         if isinstance(value, EnumType):
             # As plain constants, members cost nothing to compile and mix freely with integers.
             numbers: dict[str, Any] = value.__members__  # type: ignore[assignment]
-            return self._module({name: member.value for name, member in numbers.items()}, names)
+            return self._module({key: member.value for key, member in numbers.items()}, names)
         if isinstance(value, ModuleType):
             if _is_built_in(value.__name__):
                 return Resolved(value, value.__name__)
@@ -149,9 +161,12 @@ class Specialiser:
             return self._callee(jitted)
         if getattr(value, "_kiddfly_compiled", False):
             return self._callee(value)
-        if callable(value):
-            return Resolved(value, self._extension_digest(value))
-        return Resolved(value, _constant_digest(value))
+        if isinstance(function := inspect.unwrap(value), FunctionType):
+            return Resolved(value, self._extension_digest(function))
+        try:
+            return Resolved(value, _constant_digest(value))
+        except TypeError:
+            return Resolved(Undescribed(name, type(value).__name__), "undescribed")
 
     def _namespace(self, owner: object, names: list[str]) -> Resolved:
         found = {name: getattr(owner, name) for name in names if hasattr(owner, name)}
@@ -162,7 +177,8 @@ class Specialiser:
         module, digests = ModuleType("specialised"), []
         for name in names:
             if name in attributes:
-                entry = self._resolve(attributes[name], [other for other in names if other != name])
+                others = [other for other in names if other != name]
+                entry = self._resolve(name, attributes[name], others)
                 setattr(module, name, entry.value)
                 digests += [name, entry.digest]
         return Resolved(module, digest_of(*digests))
@@ -176,19 +192,30 @@ class Specialiser:
             self._callees[function] = Resolved(_registered[digest], digest)
         return self._callees[function]
 
-    def _extension_digest(self, value: Any) -> str:
+    def _extension_digest(self, function: FunctionType) -> str:
         """Numba compiles these by itself, from their own code or from an overload in their file."""
-        value = inspect.unwrap(value)
-        name = getattr(value, "__qualname__", type(value).__name__)
-        if not isinstance(value, FunctionType) or _is_built_in(value.__module__):
+        name = f"{function.__module__}.{function.__qualname__}"
+        if _is_built_in(function.__module__):
             return name
-        reached = "" if value in self._open else self.copy(value).digest
-        return digest_of(name, reached, file_digest(inspect.getfile(value)))
+        reached = "" if function in self._open else self.copy(function).digest
+        return digest_of(name, reached, file_digest(inspect.getfile(function)))
 
 
 def _constant_digest(value: Any) -> str:
-    if isinstance(value, np.ndarray):
-        return digest_of(value.dtype, value.shape, value.tobytes())
+    """It raises TypeError for a value that it cannot describe whole."""
+    if isinstance(value, np.ndarray | np.generic) and not value.dtype.hasobject:
+        return digest_of(type(value), value.dtype, value.shape, value.strides, value.tobytes())
     if isinstance(value, tuple):
-        return digest_of(getattr(value, "_fields", ""), *map(_constant_digest, value))
-    return repr(value)
+        return digest_of(_constant_digest(type(value)), *map(_constant_digest, value))
+    if isinstance(value, Enum):
+        return digest_of(type(value), _constant_digest(value.value))
+    if isinstance(value, type) and issubclass(value, tuple | BaseException):
+        defaults = tuple(getattr(value, "_field_defaults", {}).values())
+        return digest_of(value, getattr(value, "_fields", ""), *map(_constant_digest, defaults))
+    if type(value) in _PLAIN_TYPES or isinstance(value, np.dtype) or is_numba_type(value):
+        return repr(value)
+    if isinstance(value, np.ufunc):
+        return value.__name__
+    if isinstance(value, type | BuiltinFunctionType) and _is_built_in(value.__module__):
+        return f"{value.__module__}.{value.__qualname__}"
+    raise TypeError(value)

@@ -147,7 +147,9 @@ def step(
                 if style.waits_for_opponent:
                     break
                 seed, slot.opponents = next_seed(slot.opponents)
-                command = plug_in.choose(state, table, seed, bot)
+                command = play.UNFINISHED
+                while command == play.UNFINISHED:
+                    command = plug_in.choose(state, table, seed, bot)
                 continue
             if not has_ended and (pays or player == TERMINAL):
                 was_paid |= play.pay_rewards(state, table, games.paid[index], report.rewards[index])

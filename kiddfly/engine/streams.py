@@ -37,7 +37,7 @@ def branch(stream: Stream, label: Any) -> Stream:
 
 
 @compiled
-def episode_streams(seed: Stream, game_index: int, episode: int) -> tuple[Stream, Stream, Stream]:
+def episode_streams(seed: Stream, game_index: Any, episode: Any) -> tuple[Stream, Stream, Stream]:
     """For chance, random actions and opponents: drawing from one never shifts another."""
     root = branch(branch(seed, game_index), episode)
     return branch(root, 0), branch(root, 1), branch(root, 2)

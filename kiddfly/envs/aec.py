@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.envs import spaces
 from kiddfly.envs.episode import Episode
+from kiddfly.envs.keywords import ON_ILLEGAL, chosen_features, game_with
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
-from kiddfly.errors import InputError
-from kiddfly.game import Game, as_game
+from kiddfly.errors import IllegalActionError, InputError
+from kiddfly.game import Game
+from kiddfly.policies.features import Features
 from kiddfly.records import GameRecord
-from kiddfly.state import State, illegal_action, refusal
+from kiddfly.state import State, illegal_action
 from kiddfly.support.checks import one_of
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
-
-ON_ILLEGAL = ("raise", "forfeit")
 
 
 class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
@@ -35,6 +35,7 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         render_mode: "ansi", "rgb_array", "human" or None.
         on_illegal: "raise" refuses an illegal action, and "forfeit" makes it lose the game.
         record: Whether to keep what `game_record` needs.
+        features: True to observe the game's usual float32 features, or the `Features` to observe.
         options: The game's options.
     """
 
@@ -43,6 +44,7 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         "_viewer": "viewer",
         "_rewards_are_stale": "rewards_are_stale",
     }
+    features: Features | None = None
 
     def __init__(
         self,
@@ -51,16 +53,22 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         on_illegal: str = "raise",
         *,
         record: bool = False,
+        features: Features | bool = False,
         **options: Any,
     ) -> None:
         super().__init__()
-        self.game = game = as_game(game, **options)
-        self.metadata = {"name": game.id, "is_parallelizable": False, **render_metadata(game)}
+        self.game = game = game_with(game, options)
+        self.features = chosen_features(features, game)
+        own = getattr(type(self), "metadata", {})  # a subclass's, as PettingZoo's games have
+        self.metadata = {"name": game.id, "is_parallelizable": False, **render_metadata(), **own}
+        self.metadata["render_modes"] = render_metadata(game)["render_modes"]
         self.render_mode = checked_render_mode(self.game, render_mode)
         self._viewer = Viewer()
         self.on_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL)
         self.possible_agents = names = list(self._names)
-        self.observation_spaces = {name: spaces.masked_observation_space(game) for name in names}
+        self.observation_spaces = {
+            name: spaces.masked_observation_space(game, self.features) for name in names
+        }
         self.action_spaces = {name: spaces.action_space(game) for name in names}
         self.state_space = spaces.observation_box(game)
         self.agents: list[str] = []
@@ -120,16 +128,20 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
     def step(self, action: Any) -> None:
         """Play the selected agent's `action`. Once the game is over, each agent steps with None."""
         episode = self._episode
-        if not episode.has_begun or episode.players[0] == TERMINAL:
+        # These flags, and not the position, since a wrapper may end the episode early.
+        agent = self.agent_selection if self.agents else None
+        if agent is None or self.terminations[agent] or self.truncations[agent]:
             self._retire_agent(action)
             return
+        if episode.players[0] != self._seats[agent]:
+            raise InputError(f"{agent} is selected, but it is not that agent's turn")
         was_paid = episode.step(action)
         if was_paid is None:
             if self.on_illegal == "raise":
                 raise illegal_action(episode.state(0), action)
             episode.forfeit(episode.everyone)
             was_paid = True
-        self._cumulative_rewards[self.agent_selection] = 0.0
+        self._cumulative_rewards[agent] = 0.0
         self._report(was_paid, action)
 
     def _report(self, was_paid: bool, action: Any) -> None:
@@ -158,20 +170,25 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
             raise RuntimeError("the episode is over: call reset()")
         if action is not None:
             cause = f"{self.agent_selection} can only step with None, not {action!r}"
-            raise refusal(self.game_state, cause)
+            raise IllegalActionError(f"{cause}: the game is over")
+        for agent in self.agents:  # nobody can play on without the one who leaves
+            self.truncations[agent] = self.truncations[agent] or not self.terminations[agent]
         self._was_dead_step(None)
 
-    def observe(self, agent: str) -> dict[str, NDArray[np.int8]]:
+    def observe(self, agent: str) -> dict[str, NDArray[Any]]:
         """Return the `agent`'s `[size]` "observation" and `[actions]` "action_mask" as new arrays.
 
         The mask is all zeros unless the agent is to move.
         """
         episode, seat = self._episode, self._seat(agent)
         if episode.has_begun and seat == episode.players[0]:
-            return {"observation": episode.observation.copy(), "action_mask": episode.mask.copy()}
-        episode.require_reset()
-        observation = State(self.game, episode.games.states).observation(seat)
-        return {"observation": observation, "action_mask": np.zeros(len(episode.mask), np.int8)}
+            seen, mask = episode.observation.copy(), episode.mask.copy()
+        else:
+            episode.require_reset()
+            seen = State(self.game, episode.games.states).observation(seat)
+            mask = np.zeros(len(episode.mask), np.int8)
+        features = self.features
+        return {"observation": seen if features is None else features(seen), "action_mask": mask}
 
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Return the selected agent's observation, reward, termination, truncation and info.

@@ -10,7 +10,7 @@ from kiddfly.game import Game
 from kiddfly.running.episodes import Episodes
 from kiddfly.running.saved import saved_from
 from kiddfly.state import State, as_state
-from kiddfly.support.checks import as_integer
+from kiddfly.support.checks import as_action
 
 
 class Episode(Episodes):
@@ -37,7 +37,7 @@ class Episode(Episodes):
     def step(self, action: Any) -> bool | None:
         """Play the action and say whether anyone was paid, or return None if it is not legal."""
         if type(action) is not int:
-            action = int(action) if type(action) is np.int64 else as_integer(action)
+            action = int(action) if type(action) is np.int64 else as_action(action)
         if action is None or not 0 <= action < len(self._allowed) or not self._allowed[action]:
             return None
         self._action_cell[0] = action

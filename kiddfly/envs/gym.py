@@ -1,27 +1,27 @@
 """Any game as a Gymnasium environment: one learner, whose opponents are part of the world."""
 
-import copy
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.envs import spaces
+from kiddfly.envs.gym_base import GymBase
+from kiddfly.envs.keywords import chosen_features, game_with
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
-from kiddfly.game import Game, as_game
+from kiddfly.game import Game
 from kiddfly.policies import Policy
+from kiddfly.policies.features import Features
 from kiddfly.records import GameRecord
 from kiddfly.state import State, illegal_action
-from kiddfly.support.checks import as_integer
-from kiddfly.support.pickling import Pickled
+from kiddfly.support.checks import as_action
 
 _LIVE = np.ones(1, np.bool_)
 
 
-class GymEnv(Pickled, gymnasium.Env[NDArray[np.int8], int]):
+class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
     """This is a Gymnasium environment, in which one learner plays a game against a policy.
 
     Args:
@@ -31,10 +31,10 @@ class GymEnv(Pickled, gymnasium.Env[NDArray[np.int8], int]):
         on_illegal: "raise" refuses an illegal action, and "forfeit" makes it lose the game.
         render_mode: "ansi", "rgb_array", "human" or None.
         record: Whether to keep what `game_record` needs.
+        features: True to observe the game's usual float32 features, or the `Features` to observe.
         options: The game's options.
     """
 
-    _pickle_keys: ClassVar[Mapping[str, str]] = {"_versus": "versus", "_viewer": "viewer"}
     metadata = render_metadata()  # `gymnasium.make` reads it before there is a game
 
     def __init__(
@@ -46,13 +46,15 @@ class GymEnv(Pickled, gymnasium.Env[NDArray[np.int8], int]):
         on_illegal: str = "raise",
         render_mode: str | None = None,
         record: bool = False,
+        features: Features | bool = False,
         **options: Any,
     ) -> None:
-        self.game = as_game(game, **options)
+        self.game = game_with(game, options)
+        self.features = chosen_features(features, self.game)
         self.metadata = render_metadata(self.game)
         self.render_mode = checked_render_mode(self.game, render_mode)
         self._viewer = Viewer()
-        self.observation_space = spaces.observation_box(self.game)
+        self.observation_space = spaces.observation_box(self.game, self.features)
         self.action_space = spaces.action_space(self.game)
         self._versus = Versus(self.game, 1, opponent, seat, on_illegal, record)
 
@@ -76,18 +78,17 @@ class GymEnv(Pickled, gymnasium.Env[NDArray[np.int8], int]):
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[NDArray[np.int8], dict[str, Any]]:
+    ) -> tuple[NDArray[Any], dict[str, Any]]:
         """Begin an episode, and return the learner's first `[size]` observation and an info.
 
         Without a `seed`, it is the next episode of the last seed. `options` may have a "state" to
         start from, as a State or its text.
         """
-        with self._versus.all_or_nothing(always=True):
-            self._versus.reset(self._versus.everyone, [seed], (options or {}).get("state"))
+        self._reset_games(self._versus.everyone, [seed], (options or {}).get("state"))
         super().reset(seed=None if seed is None else int(seed))
         return self._shown(None)
 
-    def step(self, action: Any) -> tuple[NDArray[np.int8], float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
         """Play the learner's `action`, and then the opponents' until the learner is to move.
 
         It returns the `[size]` observation, the reward, termination, truncation and an info. The
@@ -97,18 +98,19 @@ class GymEnv(Pickled, gymnasium.Env[NDArray[np.int8], int]):
         versus.require_reset()
         if versus.over[0]:
             raise RuntimeError("the episode is over: call reset()")
-        number = as_integer(action)
+        number = as_action(action)
         if number is None or not (0 <= number < versus.masks.shape[1] and versus.masks[0, number]):
             if not versus.forfeits:
                 raise illegal_action(self.game_state, action)
             number = -1
+        self._heed_generators()
         with versus.all_or_nothing():
             reward = versus.step(np.array([number], np.int64), _LIVE)
         observation, info = self._shown(number)
         terminated, truncated = versus.report.terminated.item(), versus.report.truncated.item()
         return observation, reward.item(), terminated, truncated, info
 
-    def _shown(self, action: int | None) -> tuple[NDArray[np.int8], dict[str, Any]]:
+    def _shown(self, action: int | None) -> tuple[NDArray[Any], dict[str, Any]]:
         versus = self._versus
         info = {"action_mask": versus.masks[0].copy(), "seat": int(versus.seats[0])}
         if versus.over[0]:
@@ -117,7 +119,7 @@ class GymEnv(Pickled, gymnasium.Env[NDArray[np.int8], int]):
             self._viewer.note(0, self.game_state, action)
         if self.render_mode == "human":
             self.render()
-        return versus.observations[0].copy(), info
+        return self._observed(versus.observations[0]), info
 
     def render(self) -> Any:
         """Return the position as text or as a `[height, width, 3]` array, or show it."""
@@ -126,5 +128,3 @@ class GymEnv(Pickled, gymnasium.Env[NDArray[np.int8], int]):
     def close(self) -> None:
         """Close the window, if there is one."""
         self._viewer.close()
-
-    __copy__ = copy.deepcopy  # two environments that shared games would corrupt each other

@@ -1,7 +1,7 @@
 """Many games of one learner against opponents, as a native Gymnasium VectorEnv."""
 
-import copy
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,27 +10,39 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from kiddfly.envs import spaces
+from kiddfly.envs.gym import GymEnv
+from kiddfly.envs.gym_base import GymBase
+from kiddfly.envs.keywords import chosen_features, game_with
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import InputError
-from kiddfly.game import Game, as_game
+from kiddfly.game import Game
 from kiddfly.policies import Policy
+from kiddfly.policies.features import Features
 from kiddfly.records import GameRecord
 from kiddfly.state import State
 from kiddfly.support.arrays import action_array, chosen_indices
 from kiddfly.support.checks import whole_number
-from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
 
 
-class GymVectorEnv(Pickled, VectorEnv[Any, Any, Any]):
+class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
     """This Gymnasium VectorEnv plays many games just as a `SyncVectorEnv` of `GymEnv`s would.
 
-    It has `num_envs` games, n, and `autoreset_mode` is one of Gymnasium's. `game`, `opponent`,
-    `seat`, `on_illegal`, `render_mode`, `record` and the game's `options` are as for `GymEnv`.
+    It has `num_envs` games, n, and `autoreset_mode` is one of Gymnasium's. `max_episode_steps`
+    truncates episodes as Gymnasium's `TimeLimit` does. `game`, `opponent`, `seat`, `on_illegal`,
+    `render_mode`, `record`, `features` and the game's `options` are as for `GymEnv`.
     """
 
-    _pickle_keys: ClassVar[Mapping[str, str]] = {"_versus": "versus", "_viewer": "viewer"}
+    _pickle_keys: ClassVar[Mapping[str, str]] = {
+        **GymBase._pickle_keys,  # noqa: SLF001
+        "_elapsed": "elapsed",
+        "_attributes": "attributes",
+    }
+    max_episode_steps: int | None = None
+    _elapsed: Any = 0
+    """Each game's steps so far, if there is a limit on them."""
+    _attributes: Mapping[str, Sequence[Any]] = {}
 
     def __init__(
         self,
@@ -43,11 +55,16 @@ class GymVectorEnv(Pickled, VectorEnv[Any, Any, Any]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         record: bool = False,
+        features: Features | bool = False,
+        max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        self.game = as_game(game, **options)
+        self.game = game_with(game, options)
+        self.features = chosen_features(features, self.game)
         self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, record)
         self.num_envs = len(self._versus.everyone)
+        if max_episode_steps is not None and max_episode_steps != -1:  # Gymnasium's "no limit"
+            self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
         try:
             self.autoreset_mode = AutoresetMode(autoreset_mode)
         except ValueError:
@@ -56,7 +73,7 @@ class GymVectorEnv(Pickled, VectorEnv[Any, Any, Any]):
         self.metadata = {**render_metadata(self.game), "autoreset_mode": self.autoreset_mode}
         self.render_mode = checked_render_mode(self.game, render_mode)
         self._viewer = Viewer()
-        self.single_observation_space = spaces.observation_box(self.game)
+        self.single_observation_space = spaces.observation_box(self.game, self.features)
         self.single_action_space = spaces.action_space(self.game)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -83,7 +100,7 @@ class GymVectorEnv(Pickled, VectorEnv[Any, Any, Any]):
         *,
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
-    ) -> tuple[NDArray[np.int8], dict[str, Any]]:
+    ) -> tuple[NDArray[Any], dict[str, Any]]:
         """Begin episodes, and return the `[n, size]` observations and an info.
 
         Game i gets `seed` + i, or item i of a list of seeds. `options` may have a "reset_mask" of
@@ -97,13 +114,13 @@ class GymVectorEnv(Pickled, VectorEnv[Any, Any, Any]):
         if len(chosen) < self.num_envs:
             self._versus.require_reset()
         seeds = self._seed_for_each(seed)
-        with self._versus.all_or_nothing(always=True):
-            self._versus.reset(chosen, [seeds[index] for index in chosen], options.get("state"))
+        self._reset_games(chosen, seeds, options.get("state"))
+        self._elapsed = np.where(mask, 0, self._elapsed)
         super().reset(seed=None if seeds[0] is None else int(seeds[0]))
         if self.render_mode is not None:
             for index in chosen.tolist():
                 self._viewer.note(index, self._versus.state(index), None)
-        return self._shown(np.isin(np.arange(self.num_envs), chosen))
+        return self._shown(np.array(mask))
 
     def _seed_for_each(self, seed: Any) -> list[Any]:
         if seed is None:
@@ -119,29 +136,36 @@ class GymVectorEnv(Pickled, VectorEnv[Any, Any, Any]):
         """Play the learner's `[n]` `actions`, and return what `GymEnv.step` does, for each game."""
         versus, final = self._versus, {}
         versus.require_reset()
-        was_over = versus.over
+        was_over = versus.over | self._is_out_of_steps(self._elapsed)
         if self.autoreset_mode == AutoresetMode.DISABLED and was_over.any():
             raise RuntimeError(f"game {was_over.argmax()} is over: reset it with a reset_mask")
         actions = action_array(actions, self.num_envs)
+        self._heed_generators()
+        elapsed = self._elapsed + 1
         with versus.all_or_nothing():
-            rewards = versus.step(actions, ~was_over)
-            ended = versus.over & ~was_over
-            truncated = ended & versus.report.truncated
+            rewards = versus.step(actions, live := ~was_over)
+            terminated = live & versus.report.terminated
+            truncated = live & (versus.report.truncated | self._is_out_of_steps(elapsed))
+            ended = terminated | truncated
             restarting = ended if self.autoreset_mode == AutoresetMode.SAME_STEP else was_over
             if restarting.any():
                 if restarting is ended:
                     final = self._final_info(ended)
                 versus.reset(np.flatnonzero(restarting))
+        self._elapsed = elapsed * ~restarting
         if self.render_mode is not None:
             for index, state in enumerate(self.game_states):
                 self._viewer.note(index, state, None if restarting[index] else actions[index])
         observations, info = self._shown(np.ones(self.num_envs, np.bool_))
-        return observations, rewards, ended & ~truncated, truncated, {**final, **info}
+        return observations, rewards, terminated, truncated, {**final, **info}
+
+    def _is_out_of_steps(self, elapsed: Any) -> Any:
+        return self.max_episode_steps is not None and elapsed >= self.max_episode_steps
 
     def _final_info(self, ended: NDArray[np.bool_]) -> dict[str, Any]:
         observations = np.full(self.num_envs, None, object)
         for index in np.flatnonzero(ended).tolist():
-            observations[index] = self._versus.observations[index].copy()
+            observations[index] = self._observed(self._versus.observations[index])
         final = {"final_obs": observations, "final_info": self._info(ended)}
         return final | {f"_{key}": ended.copy() for key in final}
 
@@ -159,10 +183,52 @@ class GymVectorEnv(Pickled, VectorEnv[Any, Any, Any]):
                 info[key][~present] = 0
         return info
 
-    def _shown(self, rows: NDArray[np.bool_]) -> tuple[NDArray[np.int8], dict[str, Any]]:
+    def _shown(self, rows: NDArray[np.bool_]) -> tuple[NDArray[Any], dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        return self._versus.observations.copy(), self._info(rows)
+        return self._observed(self._versus.observations), self._info(rows)
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Return each game's attribute `name`, as a `GymEnv` has it.
+
+        One that is a method is called with `args` and `kwargs`.
+        """
+        if name == "render":
+            return self.render()
+        return tuple(v(*args, **kwargs) if callable(v) else v for v in self._of_each_game(name))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Return each game's attribute `name`, as `call` does with no arguments."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Give each game one of `values`, or all the same, as `np_random` or under a new `name`."""
+        each = list(values) if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(each) != self.num_envs:
+            raise InputError(f"{len(each)} values were given for {self.num_envs} games")
+        if name == "np_random":
+            self._assign_generators(each)
+        elif hasattr(self, name) or hasattr(GymEnv, name):
+            raise InputError(f"{name} cannot be set for each game, as all the games share it")
+        self._attributes = {**self._attributes, name: each}
+
+    def _of_each_game(self, name: str) -> Sequence[Any]:
+        match name:
+            case _ if name in self._attributes:
+                return self._attributes[name]
+            case "action_masks":
+                return list(self.action_masks())
+            case "game_state":
+                return self.game_states
+            case "game_record":
+                return [partial(self.game_record, index) for index in range(self.num_envs)]
+            case "np_random_seed" if self._versus.has_begun:
+                return list(self._versus.games.slots["seed"].tolist())
+            case "observation_space" | "action_space":
+                name = f"single_{name}"
+            case "reset" | "step" | "close":
+                raise InputError(f"call {name} on the vector environment itself")
+        return [getattr(self, name)] * self.num_envs
 
     def render(self) -> tuple[Any, ...]:
         """Return what `GymEnv.render` does, for each game."""
@@ -172,5 +238,3 @@ class GymVectorEnv(Pickled, VectorEnv[Any, Any, Any]):
         """Close the window, if there is one. Any `settings` are ignored."""
         if hasattr(self, "_viewer"):  # Gymnasium closes even one whose arguments were refused
             self._viewer.close()
-
-    __copy__ = copy.deepcopy  # two environments that shared games would corrupt each other

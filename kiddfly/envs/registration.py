@@ -1,13 +1,41 @@
 """Make each registered game known to other libraries' registries."""
 
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import gymnasium
 import pettingzoo
 
 from kiddfly.envs.aec import AECEnv
-from kiddfly.game import load_game
+from kiddfly.envs.rendering import render_metadata
+from kiddfly.policies.features import Features
+
+
+class GameEnv(AECEnv):
+    """This is the base of a game's `raw_env`, as in `class raw_env(GameEnv, game_id="pig_v0")`.
+
+    `render_mode`, `on_illegal`, `record`, `features` and the game's `options` are as for `AECEnv`.
+    """
+
+    _game_id: ClassVar[str]
+
+    def __init_subclass__(cls, game_id: str | None = None, **others: Any) -> None:
+        super().__init_subclass__(**others)
+        if game_id is not None:
+            cls._game_id = game_id
+            cls.metadata = {"name": game_id, "is_parallelizable": False, **render_metadata()}
+
+    def __init__(
+        self,
+        *,
+        render_mode: str | None = None,
+        on_illegal: str = "raise",
+        record: bool = False,
+        features: Features | bool = False,
+        **options: Any,
+    ) -> None:
+        settings = {"record": record, "features": features, **options}
+        super().__init__(self._game_id, render_mode, on_illegal, **settings)
 
 
 def make_aec(
@@ -21,9 +49,9 @@ def make_aec(
 ) -> AECEnv:
     """Return a PettingZoo environment for `game_id` with these `options`.
 
-    `render_mode`, `on_illegal` and `record` are as for `AECEnv`.
+    `render_mode`, `on_illegal`, `record` and `features` are as for `AECEnv`.
     """
-    return AECEnv(load_game(game_id, **options), render_mode, on_illegal, record=record)
+    return AECEnv(game_id, render_mode, on_illegal, record=record, **options)
 
 
 def register_environments(namespace: str, game_id: str) -> None:

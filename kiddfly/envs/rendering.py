@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 import gymnasium
 import numpy as np
 
+from kiddfly.envs.keywords import unexpected
 from kiddfly.game import Game
 from kiddfly.records import step_text
 from kiddfly.state import State, has_pillow
-from kiddfly.support.checks import as_integer, missing_extra, one_of
+from kiddfly.support.checks import as_action, missing_extra, one_of
 from kiddfly.support.pickling import Pickled
 
 if TYPE_CHECKING:
@@ -28,9 +29,12 @@ def render_metadata(game: Game | None = None) -> dict[str, Any]:
 def checked_render_mode(game: Game, mode: str | None) -> str | None:
     if mode is None:
         return None
-    if mode == "rgb_array" and game.internal.definition.has_drawing() and not has_pillow():
-        raise missing_extra("draw", 'render_mode="rgb_array"')
-    return one_of("render_mode", mode, render_metadata(game)["render_modes"])
+    if mode != "rgb_array" or mode in render_metadata(game)["render_modes"]:
+        return one_of("render_mode", mode, render_metadata(game)["render_modes"])
+    if game.internal.definition.has_drawing():
+        raise unexpected("render_mode", missing_extra("draw", 'render_mode="rgb_array"'))
+    cause = f"{game.id} has no drawing, so render_mode must be one of ansi, human, not {mode!r}"
+    raise unexpected("render_mode", cause)
 
 
 class Step(NamedTuple):
@@ -57,7 +61,7 @@ class Viewer(Pickled):
         if action is None or last is None or state.internal.forfeiter is not None:
             self._steps[index] = Step(state)
         else:
-            text = step_text(state.game, last.state.current_player(), as_integer(action))
+            text = step_text(state.game, last.state.current_player(), as_action(action))
             self._steps[index] = Step(state, last.state, f"after {text}")
 
     def show(
@@ -73,7 +77,7 @@ class Viewer(Pickled):
         elif self._can_use_window(states[0].game):
             self._show_in_window(states[:_MOST_IN_A_WINDOW], 1 / metadata["render_fps"])
         else:
-            print(*(state.render() for state in states), sep="\n\n", end="\n\n")
+            print(*(state.render() for state in states), sep="\n\n", end="\n\n")  # noqa: T201
         return (None,) * len(states)
 
     def _picture(self, index: int, state: State) -> "Image":

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.stepper import RANDOM_SEAT
 from kiddfly.engine.streams import checked_seed, next_seed
-from kiddfly.envs.aec import ON_ILLEGAL
+from kiddfly.envs.keywords import ON_ILLEGAL
 from kiddfly.errors import IllegalActionError, InputError
 from kiddfly.game import Game
 from kiddfly.policies.bot import Bot
@@ -18,6 +18,7 @@ from kiddfly.policies.decisions import Decisions, Policy
 from kiddfly.policies.names import load_policy, name_of
 from kiddfly.running.episodes import Episodes, Indices, starting_states
 from kiddfly.running.saved import saved_from
+from kiddfly.state_batch import MAX_STATES
 from kiddfly.support.arrays import byte_rows
 from kiddfly.support.checks import one_of, whole_number
 
@@ -44,8 +45,9 @@ class Versus(Episodes):
         else:
             seat = whole_number('seat, unless "random",', seat, 0, game.num_players - 1)
         self._opponent, self._opponent_name = load_policy(opponent, game), name_of(opponent)
-        # To be recorded, a bot's moves must pass through Python. They are the same moves.
+        # To be recorded or interrupted, a bot's moves pass through Python, which changes none.
         bot = self._opponent if isinstance(self._opponent, Bot) and not record else None
+        bot = bot if bot and bot.is_quick(whole_number("num_envs", count, 1, MAX_STATES)) else None
         super().__init__([game], count, record=record, seat=seat, waits_for_opponent=bot is None)
         if bot is not None:
             self._bot, self._work = bot.module, bot.workspace(game)

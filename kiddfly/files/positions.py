@@ -1,15 +1,14 @@
 """The one-line text of a position: the game's id, then `key=value` fields."""
 
-import unicodedata
 from collections.abc import Iterable, Mapping
 
 from kiddfly.errors import InputError
 from kiddfly.support.checks import whole_number
-from kiddfly.support.text import listed
+from kiddfly.support.text import folded, listed
 
 
 def split_position(game_id: str, text: str) -> dict[str, str]:
-    first, *words = unicodedata.normalize("NFKC", text.lstrip("\ufeff")).split() or [""]
+    first, *words = folded(text.lstrip("\ufeff")).split() or [""]
     if first != game_id:
         raise InputError(f"it must begin with {game_id}, not {first!r}")
     fields: dict[str, str] = {}

@@ -3,9 +3,13 @@
 import io
 import json
 import os
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from kiddfly.errors import DataFileError
+
+_PIECE_BYTES = 1 << 20
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -16,7 +20,9 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
     try:
         with open(user_path(path), "rb") as file:
-            raw = file.read(max_bytes + 1)
+            # In pieces, since `read(n)` reserves n bytes however small the file is.
+            pieces = iter(partial(file.read, _PIECE_BYTES), b"")
+            raw = b"".join(islice(pieces, max_bytes // _PIECE_BYTES + 1))
     except OSError as error:
         raise DataFileError(f"{path}: cannot be read: {error.strerror}") from None
     if len(raw) > max_bytes:

@@ -1,7 +1,6 @@
 """Decks and components: TOML as people type it, with keys in any usual spelling."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ import tomli
 from kiddfly.errors import DataFileError, InputError, shortened
 from kiddfly.files.reading import read_text
 from kiddfly.files.stored import exact_fields, require_format
-from kiddfly.support.text import plain_word
+from kiddfly.support.text import folded, plain_word
 
 _MAX_BYTES = 1_000_000
 _MAX_QUOTED_LENGTH = 120
@@ -42,7 +41,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def _as_toml_wants_it(text: str) -> str:
     """Undo what word processors and Japanese keyboards do, and quote keys that are not ASCII."""
-    text = unicodedata.normalize("NFKC", text).translate(_PUNCTUATION)
+    text = folded(text).translate(_PUNCTUATION)
     return _BARE_KEY.sub(r'\1"\2"\3', text)
 
 

@@ -21,6 +21,7 @@ from kiddfly.fuzz.kernel import (
 from kiddfly.fuzz.oracles import Finding, Invariant, Reference, follow
 from kiddfly.game import Game
 from kiddfly.records import GameRecord, step_text
+from kiddfly.support.interrupts import checkpoint
 
 MAX_STEPS = 50_000_000
 _FIRST_TRACE_LENGTH = 4096
@@ -116,6 +117,7 @@ class Inspector:
             self._oracles = (None, None)
         budget = _PYTHON_BUDGET if in_python else _COMPILED_BUDGET
         for attempt in range(_MAX_ATTEMPTS):
+            checkpoint()
             if budget <= 0 or not best:
                 break
             length = int((len(best) + 1) ** rng.random())

@@ -9,6 +9,7 @@ from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.errors import InputError
 from kiddfly.game import Game
 from kiddfly.state import State
+from kiddfly.support.interrupts import checkpoint
 
 
 class Reference(Protocol):
@@ -115,6 +116,7 @@ def follow(
     except Exception as error:
         raise InputError(f"the reference cannot be made for {game}: {error!r}") from error
     for steps in range(len(trace) + 1):
+        checkpoint()
         if steps:
             action = max(trace[steps - 1], ~trace[steps - 1])
             text = state.action_to_string(action)

@@ -19,7 +19,8 @@ from kiddfly.fuzz.vary import varied_game
 from kiddfly.game import Game, as_game
 from kiddfly.records import GameRecord
 from kiddfly.support.checks import whole_number
-from kiddfly.support.parallel import Stop, run_jobs
+from kiddfly.support.interrupts import checkpoint
+from kiddfly.support.parallel import run_jobs
 from kiddfly.support.pickling import Pickled
 
 DEFAULT_GAMES = 10_000
@@ -39,7 +40,7 @@ class Failure(Pickled):
     """This is a game in which a check failed.
 
     Attributes:
-        found_by: "invariants", "bounds check", "reference" or "your invariant".
+        found_by: "invariants", "bounds check", "reference", "your invariant" or, on Ray, "crash".
         message: What was wrong.
         game_index: The number of the game in its run.
         original_steps: How long the game was before it was shrunk.
@@ -80,7 +81,6 @@ class _Job:
     checked: bool
     invariant: Invariant | None
     reference: Callable[[Game], Reference] | None
-    stop: Stop
 
 
 @dataclass
@@ -94,8 +94,7 @@ def _run_job(job: _Job) -> _Outcome:
     inspector, outcome = Inspector(job.game, job.checked, job.invariant, job.reference), _Outcome()
     rules, finding = job.game.internal.rules, None
     for index in job.games:
-        if job.stop.is_set():
-            break
+        checkpoint()
         outcome.games += 1
         if (finding := inspector.play(job.seed, index)) is not None:
             break
@@ -109,6 +108,11 @@ def _run_job(job: _Job) -> _Outcome:
         record = inspector.record(trace, f"After the last step, {message}")
         outcome.failure = Failure(shrunk.found_by, message, index, finding.steps, record)
     return outcome
+
+
+def _report_death(job: _Job, cause: str) -> _Outcome:
+    message = f"games {job.games[0]} to {job.games[-1]} were being played when {cause}"
+    return _Outcome(failure=Failure("crash", message, job.games[0], 0, GameRecord(job.game, ())))
 
 
 def _changed_options(game: Game | str) -> dict[str, Any]:
@@ -164,17 +168,17 @@ def fuzz(
     if checked:
         require_bounds_checks(game)
     Inspector(game, checked, None, None)  # compiles before the clock starts
-    began, stop = time.perf_counter(), Stop()
+    began = time.perf_counter()
 
     def jobs() -> Iterator[_Job]:
         size = _GAMES_PER_JOB_IN_PYTHON if invariant or reference else _GAMES_PER_JOB
         for first in itertools.takewhile(lambda first: first < games, itertools.count(0, size)):
             setup = varied_game(game.id, fixed, random.Random(f"{seed} {first}")) if vary else game
             span = range(first, min(first + size, games))
-            yield _Job(setup, seed, span, checked, invariant, reference, stop)
+            yield _Job(setup, seed, span, checked, invariant, reference)
 
     total = _Outcome()
-    with closing(run_jobs(_run_job, jobs(), threads, ray, stop.set)) as outcomes:
+    with closing(run_jobs(_run_job, jobs(), threads, ray, _report_death)) as outcomes:
         for outcome in outcomes:
             total.games += outcome.games
             total.counts.update(outcome.counts)

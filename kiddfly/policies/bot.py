@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.engine import uniform
+from kiddfly.engine import play, uniform
 from kiddfly.engine.kernels import (
     Flags,
     FloatRows,
@@ -24,11 +24,12 @@ from kiddfly.game import Game
 from kiddfly.policies.bots import alphabeta, greedy, mcts
 from kiddfly.policies.decisions import Decisions
 from kiddfly.support.arrays import integers
+from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.pickling import Pickled
 
 _MODULES = {"uniform": uniform, "greedy": greedy, "mcts": mcts, "alphabeta": alphabeta}
-# Compiled code cannot be interrupted, so a long search comes back to Python about this often.
-_NODES_PER_CALL = 1_000_000
+# Compiled code cannot be interrupted, so one call is given no more than this.
+_DECISIONS_PER_CALL, _NODES_PER_CALL = 10_000, 100_000
 
 
 class Choices(NamedTuple):
@@ -43,14 +44,19 @@ class Choices(NamedTuple):
 
 
 def _choose_all(
-    states: States, tables: Tables, seeds: Seeds, work: Workspace, found: Choices
-) -> None:
-    for row in range(len(states)):
+    states: States, tables: Tables, seeds: Seeds, work: Workspace, found: Choices, first: int
+) -> int:
+    """Returns the row from which to go on."""
+    stop = min(first + _DECISIONS_PER_CALL, len(states))
+    for row in range(first, stop):
         action = found.action[row] = plug_in.choose(states[row], tables[0], seeds[row], work)
+        if action == play.UNFINISHED:
+            return row
         if found.action_weights.size:
             weights = found.action_weights[row]
             verdict = plug_in.explain(states[row], tables[0], work, action, weights)
             found.value[row], found.proved[row] = verdict
+    return stop
 
 
 @dataclass(frozen=True)
@@ -66,6 +72,11 @@ class Bot(Pickled):
 
     def workspace(self, game: Game) -> Any:
         return self.module.new_workspace(game.internal.rules, game.num_players, self.effort)
+
+    def is_quick(self, decisions: int) -> bool:
+        """Whether so many can be made inside a compiled step, where Ctrl-C must wait."""
+        nodes = 5**self.effort if self.kind == "alphabeta" else self.effort
+        return bool(nodes * decisions <= _NODES_PER_CALL)
 
     def __call__(self, batch: Decisions) -> NDArray[np.int64]:
         actions: NDArray[np.int64] = self._choose(batch, 0).action
@@ -83,9 +94,8 @@ class Bot(Pickled):
         states, seeds = batch.internal, integers("seed", batch.seed, count).view(np.uint64)
         actions, proved = np.empty(count, np.int64), np.empty(count, np.bool_)
         found = Choices(actions, np.zeros((count, weights)), np.empty(count), proved)
-        stride = max(_NODES_PER_CALL // max(map(np.size, work)), 1)
-        for start in range(0, count, stride):
-            rows = slice(start, start + stride)
-            part = Choices(*[column[rows] for column in found])
-            choose(states[rows], compiled.tables, seeds[rows], work, part)
+        row = 0
+        while row < count:
+            checkpoint()
+            row = choose(states, compiled.tables, seeds, work, found, row)
         return found

@@ -11,7 +11,7 @@ from kiddfly.files.reading import user_path
 from kiddfly.game import Game, as_game
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Policy
-from kiddfly.policies.network import Network, require_fit
+from kiddfly.policies.network import Network, digest_of_network, require_fit, warn_if_unfamiliar
 
 MAX_SIMULATIONS, MAX_DEPTH = 1_000_000, 24
 
@@ -30,6 +30,12 @@ def load_policy(policy: str | os.PathLike[str] | Policy, game: Game | str) -> Po
     package.module:object. A policy itself is returned as it is.
     """
     game = as_game(game)
+    if isinstance(found := _find_policy(policy, game), Network):
+        warn_if_unfamiliar(found, game)
+    return found
+
+
+def _find_policy(policy: str | os.PathLike[str] | Policy, game: Game) -> Policy:
     if isinstance(policy, Bot):
         policy = policy.name
     if isinstance(policy, Network):
@@ -48,7 +54,7 @@ def load_policy(policy: str | os.PathLike[str] | Policy, game: Game | str) -> Po
         if policy.lower().endswith(".npz") or os.path.exists(user_path(policy)):
             return _stored_network(policy, game)
         if ":" in policy:
-            return load_policy(_import_policy(policy), game)
+            return _find_policy(_import_policy(policy), game)
     raise InputError(f"unknown policy {policy!r}; a policy is {_CHOICES}")
 
 
@@ -56,6 +62,13 @@ def name_of(policy: str | os.PathLike[str] | Policy) -> str:
     if isinstance(policy, str | os.PathLike):
         return os.fspath(policy)
     return str(getattr(policy, "name", None) or getattr(policy, "__name__", type(policy).__name__))
+
+
+def identity_of(policy: Policy) -> str | None:
+    """What changes whenever a network or a bot plays differently. Other code cannot be told."""
+    if isinstance(policy, Network):
+        return digest_of_network(policy)
+    return policy.name if isinstance(policy, Bot) else None
 
 
 def import_object(name: str) -> object:

@@ -1,6 +1,10 @@
 """A trained network as a policy, run with NumPy alone."""
 
+import hashlib
+import itertools
+import json
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -12,12 +16,14 @@ from numpy.typing import ArrayLike, NDArray
 from kiddfly.engine.streams import branch
 from kiddfly.errors import InputError, blaming
 from kiddfly.game import Game, as_game
+from kiddfly.policies.countdown import limit_of, retimed, with_limit_of
 from kiddfly.policies.decisions import Decisions
 from kiddfly.policies.features import Features, checked_features, setup_of
 from kiddfly.policies.weights_file import read_weights, write_weights
 from kiddfly.support.arrays import finite_floats, integers
 from kiddfly.support.checks import one_of, real_number
 from kiddfly.support.pickling import Pickled
+from kiddfly.support.text import listed
 
 Layer = tuple[NDArray[Any], NDArray[Any]]
 
@@ -81,9 +87,14 @@ class Network(Pickled):
         write_weights(path, **self._to_pickle())
 
     def replace(self, **changes: Any) -> "Network":
-        """Return a copy with `changes` to its arguments, such as a `game` on another deck."""
-        _require_same_setup(self, as_game(changes.get("game", self.game)))
-        return type(self)(**{**self._to_pickle(), **changes})
+        """Return a copy with `changes` to its arguments, such as a `game` on another deck.
+
+        The copy's game keeps the turn limit that the network was trained under.
+        """
+        _require_same_setup(self, game := as_game(changes.get("game", self.game)))
+        return type(self)(
+            **{**self._to_pickle(), **changes, "game": with_limit_of(self.game, game)}
+        )
 
     def _to_pickle(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(Network)}
@@ -103,7 +114,8 @@ class Network(Pickled):
     def probabilities(self, batch: Decisions) -> NDArray[np.float64]:
         """Return how often it plays each action in a `batch`, as an `[n, actions]` array."""
         require_fit(self, batch.game)
-        logits = np.where(batch.action_mask, self.logits(batch.observation), -np.inf)
+        observation = retimed(batch.observation, batch.game, self.game)
+        logits = np.where(batch.action_mask, self.logits(observation), -np.inf)
         gaps = logits - logits.max(axis=1, keepdims=True)
         weights = np.exp(gaps / self.temperature) if self.temperature else gaps == 0
         odds: NDArray[np.float64] = weights / weights.sum(axis=1, keepdims=True)
@@ -144,6 +156,34 @@ def require_fit(network: Network, game: Game) -> None:
                 f"the network was trained on the {name} {own.option_labels[name]}, and "
                 f"the contents of {other.option_labels[name]} differ; train one for it"
             )
+
+
+def warn_if_unfamiliar(network: Network, game: Game) -> None:
+    """Options that show in its inputs, other than a declared limit, may put them out of range."""
+    own = network.game
+    if game == own:
+        return
+    changed = [
+        f"{name}={value}"
+        for name, value in own.options.items()
+        if not isinstance(own.internal.plain_options[name], Mapping) and value != game.options[name]
+    ]
+    trained, given = (each.new_initial_state().observation(0) for each in (own, game))
+    if (network.features(trained) != network.features(retimed(given, game, own))).any():
+        message = f"the network was trained with {listed(changed)}, and may be weaker in {game}"
+        warnings.warn(message, stacklevel=3)
+
+
+def digest_of_network(network: Network) -> str:
+    """It covers all that decides its play, so saving the network again changes nothing."""
+    features = network.features
+    arrays: list[NDArray[Any]] = [features.entries, features.mean, features.scale]
+    arrays += itertools.chain(*network.layers)
+    settings = [network.activation, network.temperature, limit_of(network.game)]
+    digest = hashlib.sha256(json.dumps([settings, [array.shape for array in arrays]]).encode())
+    for array in arrays:
+        digest.update(array.astype("<f8").tobytes())
+    return f"sha256:{digest.hexdigest()}"
 
 
 def _weight_and_bias(layer: Any) -> tuple[Any, Any]:

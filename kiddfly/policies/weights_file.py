@@ -2,11 +2,8 @@
 
 import io
 import json
-import lzma
 import os
-import tokenize
 import zipfile
-import zlib
 from collections.abc import Iterable
 from typing import Any
 
@@ -30,11 +27,6 @@ MAX_UNPACKED_BYTES = 1_000_000_000
 _SETTINGS = ("activation", "temperature", "command")
 _FEATURES = ("entries", "mean", "scale")
 _HINT = "a weights file is the .npz that Network.save writes"
-# What zipfile and NumPy raise on damaged bytes.
-_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, tokenize.TokenError, SyntaxError),
-    *(EOFError, OSError, ValueError, RuntimeError, MemoryError),
-)
 
 
 def write_weights(
@@ -93,5 +85,5 @@ def _read_arrays(path: str | os.PathLike[str]) -> dict[str, NDArray[Any]]:
         return {name: read_array(member, allow_pickle=False) for name, member in members.items()}
     except InputError:
         raise
-    except _DAMAGE as error:
+    except Exception as error:  # zipfile and NumPy report damaged bytes in any number of ways
         raise InputError(f"it is cut short, damaged or not weights ({error}); {_HINT}") from None

@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from kiddfly.engine import stepper, uniform
 from kiddfly.engine.kernels import kernel
 from kiddfly.engine.stepper import FORFEIT, FROM_POSITION, LOOK, NEW_GAME, Games, Report, Style
+from kiddfly.engine.streams import episode_streams
 from kiddfly.errors import IllegalInBatchError, InputError
 from kiddfly.game import Game
 from kiddfly.records import GameRecord
-from kiddfly.running.logbook import Log, Logbook, log_of
+from kiddfly.running.logbook import Log, Logbook, NewDice, log_of
 from kiddfly.running.saved import SavedBatch
 from kiddfly.state import State, forfeit_rewards, illegal_action
 from kiddfly.state_batch import MAX_STATES, StateBatch, gather_states
@@ -81,6 +82,16 @@ class Episodes(Pickled):
         slots["seed"][chosen], slots["episodes"][chosen] = seed, 0
         if game_index is not None:
             slots["game_index"][chosen] = game_index
+
+    def reseed(self, chosen: Indices, seeds: NDArray[np.uint64]) -> None:
+        """Have the rest of these slots' episodes, and those that follow, go by new seeds."""
+        slots = self.games.slots
+        slots["seed"][chosen], slots["episodes"][chosen] = seeds, 1
+        streams = episode_streams(seeds, slots["game_index"][chosen], np.zeros_like(chosen))
+        slots["chance"][chosen], slots["choices"][chosen], slots["opponents"][chosen] = streams
+        if self.logbook is not None:
+            for index, stream in zip(chosen.tolist(), streams[0].tolist(), strict=True):
+                self.logbook.add(index, NewDice(stream))
 
     def start(
         self, chosen: Indices, seed: int | None = None, positions: Any = None, table: int = 0

@@ -18,6 +18,12 @@ from kiddfly.state import State
 from kiddfly.support.pickling import Pickled
 
 
+class NewDice(NamedTuple):
+    """From here on, chance came from this stream."""
+
+    stream: int
+
+
 class Log(NamedTuple):
     """One episode. An action of None is a forfeit."""
 
@@ -25,7 +31,7 @@ class Log(NamedTuple):
     game_index: int
     episode: int
     start: State | None = None
-    actions: tuple[int | None, ...] = ()
+    actions: tuple[int | NewDice | None, ...] = ()
     table: int = 0
 
     def to_record(self, game: Game) -> GameRecord:
@@ -41,8 +47,11 @@ class Log(NamedTuple):
             if is_chance:
                 draw = compiled.kernel(state_kernels.draw_outcome)
                 actions.append(draw(state.internal.records, compiled.tables, stream))
-            yield actions[-1]
-            state = played(state, actions.pop())
+            if isinstance(action := actions.pop(), NewDice):
+                stream[0] = action.stream
+            else:
+                yield action
+                state = played(state, action)
 
 
 Trail = Any
@@ -71,7 +80,7 @@ class Logbook(Pickled):
     def begin(self, index: int, log: Log) -> None:
         self.previous[index], self.current[index] = self.current[index], log
 
-    def add(self, index: int, action: int | None) -> None:
+    def add(self, index: int, action: int | NewDice | None) -> None:
         self.current[index] = (self.current[index], action)
 
     def _to_pickle(self) -> dict[str, Any]:

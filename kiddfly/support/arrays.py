@@ -50,7 +50,10 @@ def finite_floats(
 
 
 def action_array(actions: Any, length: int) -> NDArray[np.int64]:
-    return integers("actions", actions, length, IllegalActionError)
+    """A column of actions is taken too."""
+    array = _as_array("actions", actions, IllegalActionError)
+    array = array[:, 0] if array.shape == (length, 1) else array
+    return integers("actions", array, length, IllegalActionError)
 
 
 def chosen_indices(name: str, chosen: Any, size: int, *, distinct: bool) -> NDArray[np.int64]:

@@ -19,6 +19,11 @@ def as_integer(value: Any) -> int | None:
         return None
 
 
+def as_action(value: Any) -> int | None:
+    """An integer, also if it is alone in an array, as a network's output for one game is."""
+    return as_integer(value[0] if getattr(value, "shape", None) == (1,) else value)
+
+
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
     """Return `value` as an int from `low` to `high`, or raise an InputError that uses `name`."""
     number = value if type(value) is int else as_integer(value)

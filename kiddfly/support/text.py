@@ -7,6 +7,10 @@ from itertools import zip_longest
 
 from rich.cells import cell_len, set_cell_size
 
+# Control characters, line breaks, the overrides of writing direction, and what is no character.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+# No letter combines with an ASCII one that follows it, so text can be cut before those.
+_PIECE = re.compile(r".{1,256}(?=[\x00-\x7f]|\Z)|.{256}", re.DOTALL)
 _BRITISH = {"color": "colour", "colors": "colours", "gray": "grey"}
 
 
@@ -15,12 +19,29 @@ def listed(names: Iterable[object]) -> str:
     return ", ".join(map(str, names))
 
 
+def escaped(text: str) -> str:
+    return text.encode("unicode_escape").decode()
+
+
+def printable(text: str, *, keep: str = "") -> str:
+    """Escape each character that could steer a terminal or break XML, but for those to `keep`."""
+    return _UNPRINTABLE.sub(lambda found: found[0] if found[0] in keep else escaped(found[0]), text)
+
+
+def folded(text: str) -> str:
+    """Return `text` in Unicode's NFKC form, in which full-width letters are plain ones.
+
+    It goes in pieces, since normalising takes time quadratic in a run of combining marks.
+    """
+    return "".join(unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text))
+
+
 def plain_word(text: str) -> str:
     """Return `text`, a key or a name, in the one spelling in which such words are compared.
 
     That is lower case and British, with underscores for spaces and dashes.
     """
-    word = re.sub(r"[\s\-]+", "_", unicodedata.normalize("NFKC", text).strip().lower())
+    word = re.sub(r"[\s\-]+", "_", folded(text).strip().lower())
     return "_".join(_BRITISH.get(piece, piece) for piece in word.split("_"))
 
 

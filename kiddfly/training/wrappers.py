@@ -1,25 +1,23 @@
 """Environments whose observations are ready to be a network's inputs."""
 
+from contextlib import suppress
 from typing import Any
 
 import gymnasium
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 from pettingzoo.utils import BaseWrapper
 
 from kiddfly.envs.aec import AECEnv
 from kiddfly.envs.gym import GymEnv
+from kiddfly.envs.spaces import masked_observation_space, observation_box
 from kiddfly.errors import InputError
 from kiddfly.game import Game
 from kiddfly.policies.features import Features, checked_features
 from kiddfly.support.pickling import Pickled
-
-
-def _feature_box(game: Game, features: Features) -> spaces.Box:
-    highs = game.internal.observation_highs()
-    ends = features(np.stack([np.zeros_like(highs), highs]))
-    return spaces.Box(ends.min(axis=0), ends.max(axis=0), dtype=np.float32)
 
 
 class _GymFeatures(
@@ -29,7 +27,7 @@ class _GymFeatures(
         gymnasium.utils.RecordConstructorArgs.__init__(self, features=features)
         super().__init__(env)
         self.features = features
-        self.observation_space = _feature_box(env.unwrapped.game, features)
+        self.observation_space = observation_box(env.unwrapped.game, features)
 
     def observation(self, observation: NDArray[np.int8]) -> NDArray[np.float32]:
         return self.features(observation)
@@ -38,13 +36,36 @@ class _GymFeatures(
         return self.env.get_wrapper_attr("action_masks")()
 
 
+class _VectorFeatures(Pickled, VectorWrapper):
+    """Gymnasium's own observation wrapper refuses a vector that resets in the same step."""
+
+    def __init__(self, env: Any, features: Features) -> None:
+        super().__init__(env)
+        self.features = features
+        self.single_observation_space = observation_box(_game_of(env), features)
+        self.observation_space = batch_space(self.single_observation_space, env.num_envs)
+
+    def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
+        observations, info = self.env.reset(seed=seed, options=options)
+        return self.features(observations), info
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        for index in np.flatnonzero(info.get("_final_obs", [])):
+            info["final_obs"][index] = self.features(info["final_obs"][index])
+        return self.features(observations), rewards, terminated, truncated, info
+
+    def action_masks(self) -> NDArray[np.bool_]:
+        return np.array(self.unwrapped.call("action_masks"))  # type: ignore[attr-defined]
+
+
 class _AECFeatures(Pickled, BaseWrapper):  # type: ignore[misc]
     def __init__(self, env: Any, features: Features) -> None:
         super().__init__(env)
         self.features = features
         self.observation_spaces = {}
         for agent in env.possible_agents:
-            box, raw = _feature_box(env.unwrapped.game, features), env.observation_space(agent)
+            box, raw = observation_box(env.unwrapped.game, features), env.observation_space(agent)
             space = spaces.Dict(observation=box, action_mask=raw["action_mask"])
             self.observation_spaces[agent] = space
 
@@ -62,22 +83,32 @@ class _AECFeatures(Pickled, BaseWrapper):  # type: ignore[misc]
         return {**seen, "observation": self.features(seen["observation"])}
 
 
-def _observation_space(env: Any) -> Any:
-    is_gym = isinstance(env, gymnasium.Env)
-    return env.observation_space if is_gym else env.observation_space(env.possible_agents[0])
+def _game_of(env: Any) -> Any:
+    """None if this is not one of kiddfly's environments, nor a vector of them."""
+    inner: Any = getattr(env, "unwrapped", None)
+    if isinstance(inner, VectorEnv) and hasattr(inner, "call"):
+        with suppress(AttributeError):
+            return inner.call("game")[0]
+    return inner.game if isinstance(inner, GymEnv | AECEnv) else None
 
 
 def with_features(env: Any, features: Features | None = None) -> Any:
-    """Wrap `env`, a Gymnasium or AEC environment, so that it observes `[inputs]` float32 features.
+    """Wrap `env`, a Gymnasium, vector or AEC environment, so that it observes float32 features.
 
     By default `features` are `Features.of` its game. The masks stay as they are. An AEC
     environment's infos keep only the scores.
     """
-    inner = getattr(env, "unwrapped", None)
-    if not isinstance(inner, GymEnv | AECEnv):
+    if not isinstance(game := _game_of(env), Game):
         raise InputError(f"env must be one of kiddfly's Gymnasium or AEC environments, not {env!r}")
-    if _observation_space(env) != _observation_space(inner):
+    wrapper: Any
+    if isinstance(env, VectorEnv):
+        wrapper, is_raw = _VectorFeatures, env.single_observation_space == observation_box(game)
+    elif isinstance(env, gymnasium.Env):
+        wrapper, is_raw = _GymFeatures, env.observation_space == observation_box(game)
+    else:
+        space = env.observation_space(env.possible_agents[0])
+        wrapper, is_raw = _AECFeatures, space == masked_observation_space(game)
+    if not is_raw:
         raise InputError(f"features are made from raw observations, but {env} has changed them")
-    game = inner.game
     features = Features.of(game) if features is None else checked_features(features, game)
-    return (_GymFeatures if isinstance(inner, GymEnv) else _AECFeatures)(env, features)
+    return wrapper(env, features)

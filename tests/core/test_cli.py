@@ -11,7 +11,7 @@ import pytest
 import kiddfly
 from kiddfly.cli import main
 from tests.helpers import DATA, run_command
-from tests.terminal import CTRL_C, needs_a_terminal, terminal
+from tests.terminal import needs_a_terminal, terminal
 
 DECK = DATA / "formats" / "deck_1.toml"
 
@@ -194,7 +194,7 @@ LONG_RUN = "rollout loyal_captain_v0 --games 20000000 --threads 1"
 
 
 def assert_ctrl_c_ends_it_cleanly(running):
-    os.write(running.keyboard, CTRL_C)
+    running.press_ctrl_c()
     shown = running.read()
     assert running.process.wait() == 130, shown
     assert "Interrupted." in shown

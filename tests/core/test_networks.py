@@ -162,7 +162,8 @@ def test_a_network_refuses_a_game_that_it_does_not_fit():
             network(midgame(game))
     assert len(network.replace(game=game)(midgame(game))) == 50
     renamed = {**kidd_envs.load_deck("galley").to_data(), "name": "mine"}
-    assert load_policy(network, variant(network.game, deck=renamed, opening=2)) is network
+    with pytest.warns(UserWarning, match="trained with opening=1, and may be weaker"):
+        assert load_policy(network, variant(network.game, deck=renamed, opening=2)) is network
 
 
 def test_a_weights_file_enters_the_arena_by_its_path(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 import kiddfly
 from kiddfly import GameRecord
 from tests.helpers import DATA, random_game, run_command
-from tests.terminal import CTRL_C, needs_a_terminal, terminal
+from tests.terminal import needs_a_terminal, terminal
 
 END_OF_INPUT = b"\x04"
 
@@ -36,7 +36,7 @@ def test_a_person_moves_mistypes_undoes_leaves_and_comes_back(tmp_path):
         answer(running, "+a")
         assert "Saved in" in answer(running, f"save {tmp_path / 'copy.json'}")
         assert "already exists" in answer(running, f"save {tmp_path / 'copy.json'}")
-        os.write(running.keyboard, CTRL_C)
+        running.press_ctrl_c()
         assert "Traceback" not in running.read()
         assert running.process.wait() == 0
     assert own_steps(file, 0) == own_steps(tmp_path / "copy.json", 0) == ["player 0: +A"]

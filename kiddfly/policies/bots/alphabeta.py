@@ -32,12 +32,18 @@ ENTRY = record_dtype(
     ("best", np.int32),
     ("depth", np.int32),  # 0 marks an empty row
 )
+PROGRESS = record_dtype(
+    ("depth", np.int64),  # of the search under way, or 0 if there is none
+    ("ply", np.int64),
+    ("steps", np.int64),  # since the last pause
+)
 
 # Beyond any evaluation. The unused depth is added, so that a win is hurried and a loss put off.
 PROVED = 1e12
 
 _ROOT = 0
 _MAX_TABLE_BITS = 16
+_STEPS_BETWEEN_PAUSES = 500_000
 _HASH_FACTOR = np.uint64(0x100000001B3)  # FNV's
 
 
@@ -48,6 +54,7 @@ class Workspace(NamedTuple):
     known: States
     entries: Annotated[Any, ENTRY, 1]
     """With `known`, the transposition table."""
+    progress: Annotated[Any, PROGRESS, 1]
     returns: Floats
     depth: int
 
@@ -56,7 +63,7 @@ def new_workspace(rules: Rules, players: int, depth: int) -> Workspace:
     rows = 2 ** min(depth + 2, _MAX_TABLE_BITS)
     stack = np.zeros(depth + 1, rules.state_dtype), np.zeros(depth, FRAME)
     table = np.zeros(rows, rules.state_dtype), np.zeros(rows, ENTRY)
-    return Workspace(*stack, *table, np.zeros(players), depth)
+    return Workspace(*stack, *table, np.zeros(1, PROGRESS), np.zeros(players), depth)
 
 
 @compiled
@@ -133,11 +140,15 @@ def _remember(work: Workspace, ply: int, depth: int) -> None:
 
 
 @compiled
-def _search(table: Record, depth: int, work: Workspace) -> None:
-    """From the open frame at the root, which is left with the best action and its value."""
-    path, frames = work.path, work.frames
-    seat, ply = rules.current_player(path[_ROOT]), _ROOT
+def _search(table: Record, work: Workspace) -> bool:
+    """Go on until the root's frame has the best action and its value, or return False to pause."""
+    path, frames, done = work.path, work.frames, work.progress[0]
+    seat, depth, ply = rules.current_player(path[_ROOT]), done.depth, done.ply
     while ply != _ROOT or frames[_ROOT].current != NONE:
+        done.steps += 1
+        if done.steps > _STEPS_BETWEEN_PAUSES:
+            done.ply, done.steps = ply, 0
+            return False
         frame = frames[ply]
         if frame.current == NONE:
             _remember(work, ply, depth - ply)
@@ -157,23 +168,27 @@ def _search(table: Record, depth: int, work: Workspace) -> None:
                 continue
             value = _leaf_value(child, table, seat, left, work.returns)
         _report(path[ply], table, frames[ply], value)
+    done.ply = _ROOT
+    return True
 
 
 @compiled_once
 def choose(state: Record, table: Record, stream: Stream, work: Workspace) -> int:
-    fill_bytes(work.entries, 0)
-    copy_into(work.path[_ROOT], state)
-    root = work.frames[_ROOT]
-    root.lower, root.upper = -np.inf, np.inf
-    # The first action keeps its place against equals, so this is how the seed breaks ties.
-    root.best = play.random_action(state, table, stream)[0]
+    root, done = work.frames[_ROOT], work.progress[0]
+    if done.depth == 0:
+        fill_bytes(work.entries, 0)
+        copy_into(work.path[_ROOT], state)
+        root.lower, root.upper, done.depth = -np.inf, np.inf, 1
+        # The first action keeps its place against equals, so this is how the seed breaks ties.
+        _open(root, play.random_action(state, table, stream)[0], True)
     # Each shallower search fills the table with the actions to try first in the next.
-    for depth in range(1, work.depth + 1):
+    while _search(table, work):
+        if done.depth == work.depth or abs(root.value) >= PROVED:
+            done.depth = 0
+            return int(root.best)
+        done.depth += 1
         _open(root, root.best, True)
-        _search(table, depth, work)
-        if abs(root.value) >= PROVED:
-            break
-    return int(root.best)
+    return play.UNFINISHED
 
 
 @compiled

@@ -1,21 +1,29 @@
 """Monte Carlo tree search, in which a leaf is judged by random play and the game's heuristic."""
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
 from kiddfly.engine import play
 from kiddfly.engine.kernels import Floats, States
 from kiddfly.engine.memory import copy_into
-from kiddfly.engine.rules import TERMINAL, Record, Rules, rules
+from kiddfly.engine.rules import TERMINAL, Record, Rules, record_dtype, rules
 from kiddfly.engine.specialise import compiled, compiled_once
 from kiddfly.engine.streams import Stream
 from kiddfly.policies.bots import tree
 from kiddfly.policies.bots.lookahead import NONE, estimate_returns, next_candidate
 
+PROGRESS = record_dtype(
+    ("simulations", np.int64),  # done so far, or 0 between searches
+    ("stream", np.uint64),
+    ("effort", np.int64),  # since the last pause, in steps of random play
+)
+_EFFORT_OF_A_DESCENT, _EFFORT_BETWEEN_PAUSES = 30, 1_000_000
+
 
 class Workspace(NamedTuple):
     nodes: tree.Nodes
+    progress: Annotated[Any, PROGRESS, 1]
     leaves: States
     returns: Floats
     simulations: int
@@ -24,35 +32,46 @@ class Workspace(NamedTuple):
 
 
 def new_workspace(rules: Rules, players: int, simulations: int) -> Workspace:
-    nodes = np.zeros(1 + simulations, tree.NODE)
-    return Workspace(nodes, np.zeros(1, rules.state_dtype), np.zeros(players), simulations)
+    nodes, progress = np.zeros(1 + simulations, tree.NODE), np.zeros(1, PROGRESS)
+    return Workspace(
+        nodes, progress, np.zeros(1, rules.state_dtype), np.zeros(players), simulations
+    )
 
 
 @compiled
-def _play_out(state: Record, table: Record, stream: Stream) -> Stream:
-    for _ in range(rules.playout_limit):
+def _play_out(state: Record, table: Record, stream: Stream) -> tuple[int, Stream]:
+    """Returns the number of decisions played."""
+    for played in range(rules.playout_limit):
         stream = play.resolve_chance(state, table, stream)
         if rules.current_player(state) == TERMINAL:
-            break
+            return played, stream
         action, stream = play.random_action(state, table, stream)
         rules.apply_action(state, table, action)
-    return stream
+    return rules.playout_limit, stream
 
 
 @compiled_once
 def choose(state: Record, table: Record, stream: Stream, work: Workspace) -> int:
-    nodes, leaf = work.nodes, work.leaves[0]
-    tree.clear(nodes, tree.ROOT)
-    first = next_candidate(state, table, NONE)
-    if next_candidate(state, table, first) == NONE:
-        return first
-    for spare in range(1, 1 + work.simulations):
+    nodes, leaf, done = work.nodes, work.leaves[0], work.progress[0]
+    if done.simulations == 0:
+        tree.clear(nodes, tree.ROOT)
+        first = next_candidate(state, table, NONE)
+        if next_candidate(state, table, first) == NONE:
+            return first
+    else:
+        stream = done.stream
+    for spare in range(1 + done.simulations, 1 + work.simulations):
         copy_into(leaf, state)
         parent, move, chooser, stream = tree.select(leaf, table, stream, nodes, work.exploration)
         index = tree.expand(nodes, parent, move, chooser, spare)
-        stream = _play_out(leaf, table, stream)
+        played, stream = _play_out(leaf, table, stream)
         estimate_returns(leaf, table, work.returns)
         tree.back_up(nodes, index, work.returns)
+        done.effort += _EFFORT_OF_A_DESCENT + played
+        if done.effort > _EFFORT_BETWEEN_PAUSES:
+            done.simulations, done.stream, done.effort = spare, stream, 0
+            return play.UNFINISHED
+    done.simulations = 0
     return int(nodes[tree.most_visited(nodes)].move)
 
 

@@ -1,0 +1,73 @@
+"""What Gymnasium's Env and VectorEnv share: seeding, features and pickling."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.envs.rendering import Viewer
+from kiddfly.envs.versus import Versus
+from kiddfly.errors import InputError
+from kiddfly.policies.features import Features
+from kiddfly.running.episodes import Indices
+from kiddfly.support.pickling import Pickled
+
+
+class GymBase(Pickled):
+    _pickle_keys: ClassVar[Mapping[str, str]] = {
+        "_versus": "versus",
+        "_viewer": "viewer",
+        "_generators": "generators",
+    }
+    _versus: Versus
+    _viewer: Viewer
+    _np_random: np.random.Generator | None
+    _np_random_seed: int | None
+    _generators: Mapping[int, np.random.Generator] = {}
+    """Those that were assigned and have not yet given their game a seed."""
+    features: Features | None = None
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """This is Gymnasium's generator. Assign one to have it decide all the dice to come."""
+        generator: np.random.Generator = super().np_random  # type: ignore[misc]
+        return generator
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self._assign_generators([generator] * len(self._versus.everyone))
+        self._np_random, self._np_random_seed = generator, -1
+
+    def _assign_generators(self, generators: list[Any]) -> None:
+        if wrong := [each for each in generators if not isinstance(each, np.random.Generator)]:
+            raise InputError(f"np_random must be a NumPy Generator, not {wrong[0]!r}")
+        self._generators = dict(enumerate(generators))
+
+    def _reset_games(self, chosen: Indices, seeds: list[Any], position: Any) -> None:
+        """`seeds` has one for every game, chosen or not."""
+        versus, indices = self._versus, chosen.tolist()
+        if not (versus.has_begun or self._generators) and all(seed is None for seed in seeds):
+            first = self.np_random_seed  # type: ignore[attr-defined]
+            seeds = [None if first < 0 else first + index for index in indices]
+        given = [self._drawn_seed(i) if seeds[i] is None else seeds[i] for i in indices]
+        with versus.all_or_nothing(always=True):
+            versus.reset(chosen, given, position)
+        if self._generators:
+            self._generators = {i: self._generators[i] for i in self._generators.keys() - indices}
+
+    def _drawn_seed(self, index: int) -> int | None:
+        return int(self._generators[index].integers(2**63)) if index in self._generators else None
+
+    def _heed_generators(self) -> None:
+        """Before a step, in case any was assigned in mid-game."""
+        if indices := sorted(self._generators):
+            seeds = np.array(list(map(self._drawn_seed, indices)), np.uint64)
+            self._versus.reseed(np.array(indices), seeds)
+            self._generators = {}
+
+    def _observed(self, raw: NDArray[np.int8]) -> NDArray[Any]:
+        return raw.copy() if self.features is None else self.features(raw)
+
+    __copy__ = copy.deepcopy  # two environments that shared games would corrupt each other

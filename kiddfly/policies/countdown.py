@@ -1,0 +1,46 @@
+"""Let a network play under a turn limit other than the one that it was trained under.
+
+An observation counts down to the limit. Under another limit that count takes values that the
+network has never seen, or has seen only at another stage of the game.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.engine.rules import write_count
+from kiddfly.game import Game, as_game
+
+_PLACE_VALUES = np.array([0, 128**2, 128, 1])  # of what `write_count` writes
+
+
+def limit_of(game: Game) -> int | None:
+    """It is None in a game that declares no countdown."""
+    countdown = game.internal.definition.countdown
+    return None if countdown is None else int(game.options[countdown[0]])
+
+
+def with_limit_of(model: Game, game: Game) -> Game:
+    countdown = game.internal.definition.countdown
+    if countdown is None or limit_of(game) == limit_of(model):
+        return game
+    return as_game(game, **{countdown[0]: limit_of(model)})
+
+
+def retimed(observation: NDArray[np.int8], game: Game, trained_on: Game) -> NDArray[np.int8]:
+    """Observations of `game`, with the count that the same turn has in `trained_on`.
+
+    Under a longer limit that count would run out too soon. So it rests once it is half spent, until
+    the true count has come down to it.
+    """
+    countdown = game.internal.definition.countdown
+    limit, usual = limit_of(game), limit_of(trained_on)
+    if countdown is None or limit is None or usual is None or limit == usual:
+        return observation
+    shown = observation.copy()
+    counts = np.atleast_2d(shown)[:, game.observation_parts[countdown[1]]]
+    left = counts @ _PLACE_VALUES
+    familiar = np.maximum(usual - (limit - left), np.minimum(left, usual // 2))
+    for value in np.unique(familiar).tolist():
+        write_count(digits := [0] * len(_PLACE_VALUES), value)
+        counts[familiar == value] = digits
+    return shown
