@@ -103,6 +103,10 @@ class _State(pyspiel.State):  # type: ignore[misc]
         self.inner = inner
         self._held = [0.0] * inner.game.num_players
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """OpenSpiel's own pickle has only the game's name, from which no user's deck can load."""
+        return _deserialized, (self.get_game(), self.serialize())
+
     def current_player(self) -> int:
         return self.inner.current_player()
 
@@ -133,6 +137,10 @@ class _State(pyspiel.State):  # type: ignore[misc]
 
     def __str__(self) -> str:
         return self.inner.to_text()
+
+
+def _deserialized(game: _Game, text: str) -> Any:
+    return game.deserialize_state(text)
 
 
 class _Observer:

@@ -87,7 +87,8 @@ class Episodes(Pickled):
         """Have the rest of these slots' episodes, and those that follow, go by new seeds."""
         slots = self.games.slots
         slots["seed"][chosen], slots["episodes"][chosen] = seeds, 1
-        streams = episode_streams(seeds, slots["game_index"][chosen], np.zeros_like(chosen))
+        with np.errstate(over="ignore"):  # streams wrap round on purpose
+            streams = episode_streams(seeds, slots["game_index"][chosen], np.zeros_like(chosen))
         slots["chance"][chosen], slots["choices"][chosen], slots["opponents"][chosen] = streams
         if self.logbook is not None:
             for index, stream in zip(chosen.tolist(), streams[0].tolist(), strict=True):

@@ -1,4 +1,6 @@
+import copy
 import pickle
+import random
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ from tests.release import interface
 from tests.release.test_release import RELEASE, faults_in, frozen
 
 pyspiel = pytest.importorskip("pyspiel")
+observation = pytest.importorskip("open_spiel.python.observation")
 bridge = pytest.importorskip("kiddfly.open_spiel")
 
 
@@ -62,3 +65,49 @@ def test_the_releases_names_and_pickles_still_work():
     assert (game.num_players(), policy.name) == (3, "open_spiel_mcts:9")
     state.apply_action(37)
     assert "p0=+A p1=+B" in str(state)
+
+
+def test_the_longest_game_follows_from_the_turn_limit():
+    theirs = pyspiel.load_game("kiddfly_loyal_captain_v0(max_turns=50)")
+    assert theirs.max_game_length() == theirs.max_history_length() == 50
+    theirs = pyspiel.load_game("kiddfly_quedah_merchant_v0(max_turns=50)")
+    assert (theirs.max_game_length(), theirs.max_history_length()) == (500, 550)
+    theirs = pyspiel.load_game("kiddfly_freshwater_fly_v0(players=4,max_rounds=1000000)")
+    assert 0 < theirs.max_game_length() < theirs.max_history_length() < 2**31
+
+
+@pytest.mark.parametrize(
+    "duplicate", [copy.copy, copy.deepcopy, lambda s: pickle.loads(pickle.dumps(s))]
+)
+def test_a_state_on_a_users_own_deck_is_copied_with_its_history(duplicate):
+    game = kiddfly.load_game("quedah_merchant_v0", deck=random_deck(1))
+    state = bridge.to_open_spiel(game.new_initial_state())
+    for _ in range(9):
+        state.apply_action(state.legal_actions()[0])
+    twin = duplicate(state)
+    assert (twin.history(), twin.inner) == (state.history(), state.inner)
+    assert twin.get_game().inner == game
+    twin.apply_action(twin.legal_actions()[0])
+    assert (len(twin.history()), len(state.history())) == (10, 9)
+    assert twin.inner != state.inner
+
+
+def test_a_refused_action_leaves_the_rewards_as_they_were():
+    rng = random.Random(0)
+    state = pyspiel.load_game("kiddfly_freshwater_fly_v0(reward=score)").new_initial_state()
+    while state.is_chance_node() or not any(state.rewards()):
+        state.apply_action(rng.choice(state.legal_actions()))
+    before = state.rewards(), state.history()
+    with pytest.raises(kiddfly.IllegalActionError):
+        state.apply_action(state.legal_actions_mask().index(0))
+    assert (state.rewards(), state.history()) == before
+
+
+def test_an_observer_of_secrets_alone_sees_nothing():
+    theirs = pyspiel.load_game("kiddfly_loyal_captain_v0")
+    state = theirs.new_initial_state().child(36)
+    for public, seen in [(False, ""), (True, str(state))]:
+        kind = pyspiel.IIGObservationType(public_info=public, perfect_recall=False)
+        observer = observation.make_observation(theirs, kind)
+        assert observer.string_from(state, 0) == seen
+        assert (observer.tensor is not None) == public
