@@ -18,6 +18,7 @@ from typing import Annotated, Any
 import numpy as np
 import torch
 import typer
+from filelock import FileLock, Timeout
 from matplotlib.figure import Figure
 from rich.progress import Progress
 from torch import Tensor, nn
@@ -181,7 +182,8 @@ def plot(curve: list[dict[str, float]], game: kiddfly.Game, file: Path) -> None:
     axes.set(xlabel="million decisions", ylabel="share, %", xlim=(0, None), ylim=(0, 102))
     axes.set_title(f"{game.id}, {game.num_players} players")
     axes.legend(title="against", loc="lower right")
-    figure.savefig(file, dpi=110)
+    figure.savefig(draft := file.with_suffix(".tmp"), format="png", dpi=110)
+    draft.replace(file)
 
 
 def save_checkpoint(file: Path, run: dict[str, Any], parts: list[Any]) -> None:
@@ -216,11 +218,18 @@ def resume(file: Path, settings: Settings, game: kiddfly.Game, parts: list[Any])
 def train(settings: Settings) -> None:
     game = kiddfly.load_game(settings.game, **kiddfly.parse_options(settings.game, settings.option))
     out = Path(settings.out or f"runs/{game.id}_{game.num_players}p")
+    try:
+        with FileLock(out / ".lock", timeout=0):
+            train_in(out, game, settings)
+    except Timeout:
+        raise kiddfly.InputError(f"another run is training in {out}; give another --out") from None
+
+
+def train_in(out: Path, game: kiddfly.Game, settings: Settings) -> None:
     torch.manual_seed(settings.seed)
     agent = Agent(game, settings)
     optimisers = make_optimisers(agent)
     run = resume(out / "resume.pt", settings, game, [agent, *optimisers])
-    out.mkdir(parents=True, exist_ok=True)
 
     # Games under way are not in the checkpoint, so a resumed run deals new ones.
     torch.manual_seed(seed := settings.seed + (run["updates"] << 32))

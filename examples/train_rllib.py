@@ -25,7 +25,6 @@ from torch import nn
 
 import kiddfly
 from kiddfly.policies import Features, Network
-from kiddfly.training import with_features
 
 STEPS_PER_ITERATION, WIDTH = 4096, 128
 
@@ -62,7 +61,7 @@ def main(
     features = Features.of(game)
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     ray.init(address or "local", **({} if address else {"num_cpus": env_runners}))
-    register_env("kiddfly", lambda _: PettingZooEnv(with_features(kiddfly.AECEnv(game), features)))
+    register_env("kiddfly", lambda _: PettingZooEnv(kiddfly.AECEnv(game, features=features)))
     algorithm = (
         PPOConfig()
         .environment("kiddfly", disable_env_checking=True)  # the check ignores masks

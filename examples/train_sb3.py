@@ -14,7 +14,6 @@ from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
 import kiddfly
 from kiddfly.policies import Features, Network
-from kiddfly.training import with_features
 
 STEPS_PER_UPDATE = 2048
 
@@ -32,7 +31,7 @@ def main(
     game = kiddfly.load_game(game_id, **kiddfly.parse_options(game_id, option))
     features = Features.of(game)
     envs = make_vec_env(
-        lambda: with_features(kiddfly.GymEnv(game, opponent=opponent), features),
+        lambda: kiddfly.GymEnv(game, opponent=opponent, features=features),
         num_envs,
         seed,
         vec_env_cls=SubprocVecEnv if subprocesses else DummyVecEnv,

@@ -1,12 +1,15 @@
+import itertools
 import json
 import pickle
 import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pytest
+from scipy import optimize
 
 import kiddfly
 from benchmarks.intervals import coverage
@@ -97,6 +100,28 @@ def test_a_clean_sweep_has_a_finite_rating_and_an_honest_interval():
 def test_ratings_are_on_the_elo_scale():
     ratings = elo_ratings({(0, 1): np.full(10_000, 10 / 11)}, 2, anchor=1)
     assert ratings[0].value == pytest.approx(400, abs=0.5)
+
+
+def lopsided_league(seed, count=25):
+    """Two deals between each pair of policies, whose strengths lie far apart."""
+    rng, strengths = np.random.default_rng(seed), np.linspace(0, 60, count)
+    return {
+        (a, b): (rng.random((2, 2)) < 1 / (1 + np.exp(strengths[b] - strengths[a]))).mean(axis=0)
+        for a, b in itertools.combinations(range(count), 2)
+    }
+
+
+def test_a_rating_interval_is_the_same_measured_from_either_end():
+    shares = lopsided_league(seed=2)
+    above, below = elo_ratings(shares, 25, anchor=0)[19], elo_ratings(shares, 25, anchor=19)[0]
+    assert above == pytest.approx((-below.value, -below.high, -below.low), rel=1e-3)
+    assert above.high == pytest.approx(638_000, rel=0.01)
+
+
+def test_ratings_that_did_not_converge_are_not_reported(monkeypatch):
+    monkeypatch.setattr(optimize, "minimize", partial(optimize.minimize, options={"maxiter": 1}))
+    with pytest.raises(ArithmeticError, match="did not converge"):
+        elo_ratings(lopsided_league(seed=2, count=5), 5, anchor=0)
 
 
 def test_intervals_cover_the_truth_about_95_times_in_100():

@@ -6,7 +6,7 @@ import fly_envs
 import kiddfly
 from kiddfly.arena import arena
 from kiddfly.policies import load_policy
-from tests.helpers import run_python, short, variant
+from tests.helpers import midgame, run_python, short, variant
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 
@@ -20,6 +20,21 @@ def test_the_baseline_is_small_says_how_it_was_made_and_beats_random(game):
     result = arena(game, ["random", "baseline"], games, batch_size=games)
     assert result.pairing("baseline", "random").share.low > 0.6
     assert len(arena(short(game), ["random", "baseline"], 2).games) >= 2
+
+
+@pytest.mark.parametrize("factor", [0.5, 25])
+def test_the_baseline_opens_alike_under_any_limit(game, factor):
+    option, _ = game.internal.definition.countdown
+    other = variant(game, **{option: int(game.options[option] * factor)})
+    usual, changed = (
+        load_policy("baseline", each).probabilities(midgame(each)) for each in (game, other)
+    )
+    assert (usual == changed).all()
+
+
+def test_the_baseline_is_as_strong_under_a_long_limit():
+    result = arena(variant(CAPTAIN, max_turns=10_000), ["greedy", "baseline"], 200, batch_size=200)
+    assert result.pairing("baseline", "greedy").share.low > 0.9
 
 
 def test_the_baseline_refuses_another_box():

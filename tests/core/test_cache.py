@@ -5,6 +5,8 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from numba.core.errors import NumbaError
 
 import kiddfly
 from kiddfly.engine.kernels import Integers, kernel
+from kiddfly.engine.pruning import note_use
 from tests.helpers import ROOT, run_python
 
 # `compiled` gathers the name of each function that numba compiles; a cache hit adds nothing.
@@ -155,6 +158,17 @@ def test_an_edit_to_an_llvm_form_is_compiled_afresh(install):
     assert compiled
 
 
+def test_unoptimised_code_is_kept_apart(install):
+    install.run(NUMBA_OPT="0")
+    assert install.run()[1]
+    assert install.run(NUMBA_OPT="0")[1] == install.run(NUMBA_NUM_THREADS="1")[1] == []
+
+
+def test_running_without_the_compiler_is_refused(warm):
+    done = run_python(warm.script("start()"), NUMBA_DISABLE_JIT="1", **warm.environment)
+    assert "cannot run while NUMBA_DISABLE_JIT is set" in done.stderr
+
+
 def test_processes_that_compile_at_once_leave_a_cache_that_one_process_can_load(install):
     script = install.script("""
 import sys
@@ -259,3 +273,53 @@ def test_an_edit_behind_one_of_numbas_own_helpers_takes_effect(tmp_path):
     for value in (1, 22):
         (tmp_path / "bonus.py").write_text(f"VALUE = {value}")
         assert run_python("main.py", cwd=tmp_path).stdout == f"{value}\n"
+
+
+def run_compiled(source, **values):
+    """Compile `source`, an expression, with these globals."""
+    scope = {"__name__": __name__, **values}
+    exec(compile(f"def answer():\n    return {source}", __file__, "exec"), scope)
+    return kernel(kiddfly.load_game("loyal_captain_v0").internal.rules, scope["answer"])()
+
+
+def costs(*names):
+    return NamedTuple("Costs", [(name, int) for name in names])
+
+
+@pytest.mark.parametrize(
+    ("source", "one", "two"),
+    [
+        ("VALUE.low", costs("low", "high")(1, 2), costs("high", "low")(1, 2)),
+        ("VALUE(1, 2).low", costs("low", "high"), costs("high", "low")),
+        ("VALUE[0].low", (costs("low", "high")(1, 2),), (costs("high", "low")(1, 2),)),
+        ("VALUE[2500]", np.ones(5000, int), np.where(np.arange(5000) == 2500, 2, 1)),
+        ("VALUE[1]", np.array([0, 1, 2, 0], "i1"), np.array([0, 1, 2, 0], "i1").view("<i2")),
+    ],
+    ids=["fields", "a class's fields", "nested fields", "a long array's middle", "a dtype"],
+)
+def test_values_that_look_alike_are_told_apart(source, one, two):
+    assert [run_compiled(source, VALUE=value) for value in (one, two)] == [1, 2]
+
+
+def test_a_value_that_no_digest_covers_is_refused_by_name():
+    with pytest.raises(kiddfly.InputError, match="uses PRICES, a dict, whose changes"):
+        run_compiled("PRICES[1]", PRICES={1: 2})
+
+
+def test_a_new_kernel_prunes_its_oldest_versions_and_all_that_are_long_unused(warm, tmp_path):
+    [real] = warm.cached_kernels()
+    digest = real.rpartition("-")[0][-20:]
+
+    def entry(name, days_ago):
+        for file in (tmp_path / name, tmp_path / name.replace(".nbi", ".1.nbc")):
+            file.touch()
+            os.utime(file, (time.time() - days_ago * 86_400,) * 2)
+        return name
+
+    versions = [entry(real.replace(digest, f"{age:020}"), age) for age in range(1, 11)]
+    recent, _ = (entry(real.replace("captain", f"mate{age}"), age) for age in (29, 31))
+    not_ours = entry("other.function-1.py311.nbi", 400)
+    note_use(tmp_path, versions[9].partition(".")[2].partition("-")[0], is_new=True)
+    kept = [*versions[:7], versions[9], recent, not_ours]
+    assert sorted(file.name for file in tmp_path.glob("*.nbi")) == sorted(kept)
+    assert len(list(tmp_path.glob("*.nbc"))) == len(kept)

@@ -138,6 +138,24 @@ def test_a_damaged_file_is_refused_or_unharmed(tmp_path):
     assert refused > len(whole) / 6
 
 
+@pytest.mark.parametrize(
+    "header",
+    [
+        "{'descr': '<f4', 'fortran_order': False, 'shape': (2,",
+        "{'descr': '<f4', 'fortran_order': False, 'shape': (10000000000000,)}",
+        "{'descr': 'nonsense', 'fortran_order': False, 'shape': (2,)}",
+        "(" * 500,
+    ],
+    ids=["cut off", "huge", "no dtype", "deep"],
+)
+def test_a_bad_array_header_gets_a_message(header, tmp_path):
+    member = b"\x93NUMPY\x01\x00" + len(header).to_bytes(2, "little") + header.encode()
+    with zipfile.ZipFile(file := rewritten(tmp_path, bias_0=None), "a") as archive:
+        archive.writestr("bias_0.npy", member)
+    with pytest.raises(kiddfly.DataFileError, match=r"changed\.npz: "):
+        Network.load(file)
+
+
 def test_other_files_are_told_apart(tmp_path):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:

@@ -3,6 +3,7 @@ import json
 import os
 import pickle
 import random
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -149,3 +150,23 @@ def test_replay_prints_every_step_and_explains_a_bad_file(tmp_path):
     assert refused.returncode == 2
     assert "none.json: cannot be read" in refused.stderr
     assert "Traceback" not in refused.stderr
+
+
+def test_a_step_costs_a_recording_no_more_late_in_an_episode_than_early():
+    """The memory that a step needs for a moment shows whether it copies the log."""
+    env = kiddfly.AECEnv("madagascar_v0", record=True, max_turns=100_000)
+    env.reset(seed=0)
+    peaks, rng = [], random.Random(0)
+
+    def step():
+        state = env.game_state
+        quiet = [a for a in state.legal_actions() if not state.child(a).is_terminal()]
+        tracemalloc.start()
+        env.step(rng.choice(quiet))
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+
+    for _ in range(2000):
+        step()
+    assert max(peaks[-100:]) <= 2 * max(peaks[100:200])
+    assert len(env.game_record().steps) == 2000

@@ -173,3 +173,11 @@ for game_id in kiddfly.list_games():
     first, second = (run_python("-c", script, PYTHONHASHSEED=seed) for seed in ("1", "2"))
     assert first.returncode == 0, first.stderr
     assert first.stdout == second.stdout
+
+
+def test_no_game_outlasts_its_declared_bounds(game):
+    game = short(game)
+    most_decisions, most_events = game.internal.definition.longest_game()
+    assert kiddfly.rollouts(game, 2000, seed=0).decisions.max() <= most_decisions
+    for seed in range(3):
+        assert sum(state.is_chance_node() for state in random_game(game, seed)) <= most_events

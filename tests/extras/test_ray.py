@@ -1,13 +1,17 @@
 """The arena and the fuzzer on Ray. `.ci/run` shows how to make the namespace that these need."""
 
+import itertools
 import json
 import os
 import signal
+from contextlib import closing
 
+import numpy as np
 import pytest
 
 from kiddfly.arena import PolicyError, arena
 from kiddfly.fuzz import fuzz
+from kiddfly.support.parallel import run_jobs
 from tests.core.test_arena import first, untimed
 from tests.extras.loopback import skip_unless_only_loopback
 from tests.helpers import ROOT, run_command
@@ -49,6 +53,45 @@ def test_an_arena_gives_the_same_results_though_a_worker_is_killed(cluster, tmp_
 def test_a_failing_policy_is_reported_from_a_worker(cluster):
     with pytest.raises(PolicyError, match="the policy broken raised ZeroDivisionError"):
         arena("loyal_captain_v0", {"random": "random", "broken": lambda batch: 1 / 0}, ray=True)
+
+
+def test_a_worker_that_keeps_dying_names_the_policy_and_keeps_the_finished_games(cluster):
+    def fatal(batch):
+        if 40 in batch.game_index:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return first(batch)
+
+    with pytest.raises(PolicyError, match="the policy fatal was playing games 40 to") as caught:
+        arena("loyal_captain_v0", ["random", fatal], 96, batch_size=8, ray=True)
+    assert len(caught.value.result.games) == 40
+
+
+def test_a_fuzz_reports_a_worker_that_keeps_dying(cluster):
+    def fatal(state):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    failure = fuzz("loyal_captain_v0", 5, invariant=fatal, ray=True).failure
+    assert "its Ray worker was lost" in failure.message
+
+
+def test_a_policy_can_write_to_its_own_array(cluster):
+    calls = np.zeros(100_000)
+
+    def counting(batch):
+        calls[0] += 1
+        return first(batch)
+
+    assert len(arena("loyal_captain_v0", ["random", counting], 8, ray=True).games) == 8
+
+
+def test_more_jobs_are_started_when_the_cluster_grows(cluster, monkeypatch):
+    jobs, resources = itertools.count(), {"CPU": 1}
+    monkeypatch.setattr(ray, "cluster_resources", lambda: resources)
+    with closing(run_jobs(abs, jobs, workers=1, ray=True)) as results:
+        next(results)
+        resources["CPU"] = 5
+        next(results)
+        assert next(jobs) == 1 + 2 * 5
 
 
 def test_a_fuzz_finds_the_same_failure(cluster):

@@ -88,6 +88,20 @@ def test_another_runs_folder_is_left_alone(tmp_path):
     assert (tmp_path / "network.npz").read_bytes() == kept
 
 
+def test_two_runs_cannot_share_a_folder(tmp_path, monkeypatch):
+    game, evaluate = kiddfly.load_game("loyal_captain_v0"), train_ppo.evaluate
+
+    def start_another(*arguments):
+        monkeypatch.setattr(train_ppo, "evaluate", evaluate)
+        with pytest.raises(kiddfly.InputError, match="another run is training"):
+            train(game, tmp_path)
+        return evaluate(*arguments)
+
+    monkeypatch.setattr(train_ppo, "evaluate", start_another)
+    assert train(game, tmp_path).exists()
+    assert train_ppo.evaluate is evaluate
+
+
 def test_a_run_does_not_go_on_with_an_edited_deck(tmp_path):
     game, deck = kiddfly.load_game("loyal_captain_v0"), tmp_path / "mine.toml"
     shutil.copy(ROOT / "kidd_envs/decks/galley.toml", deck)

@@ -1,8 +1,16 @@
-"""The sb3-contrib and Tianshou examples."""
+"""Other libraries' trainers: the examples, the manual's code, and their own ways to make an env."""
 
+import gymnasium
+import numpy as np
 import pytest
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.vec_env import VecNormalize
+from torchrl.envs import GymEnv
 
+from tests.core.test_wrappers import CAPTAIN
 from tests.extras.trainers import train_briefly
+from tests.helpers import ROOT
+from tests.test_docs import blocks
 
 
 @pytest.mark.parametrize("arguments", [[], ["madagascar_v0", "-o", "players=3", "--subprocesses"]])
@@ -12,3 +20,31 @@ def test_maskable_ppo(tmp_path, arguments):
 
 def test_tianshou(tmp_path):
     train_briefly("train_tianshou.py", "--epochs", cwd=tmp_path)
+
+
+def test_sb3_normalises_features_without_losing_any():
+    envs = VecNormalize(make_vec_env(CAPTAIN, 4, seed=0, env_kwargs={"features": True}))
+    envs.reset()
+    for _ in range(20):
+        seen, *_ = envs.step(np.argmax(envs.env_method("action_masks"), axis=1))
+    expected = (envs.get_original_obs() - envs.obs_rms.mean) / np.sqrt(envs.obs_rms.var + 1e-8)
+    assert seen == pytest.approx(expected.clip(-10, 10), abs=1e-4)
+
+
+def test_sb3_makes_a_game_with_no_drawing_from_its_id(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "examples" / "pig")
+    envs = make_vec_env("pig_game:pig_game/Pig-v0", 2)
+    assert (envs.render_mode, len(envs.reset())) == (None, 2)
+
+
+def test_torchrl_makes_a_game_from_its_id():
+    seen = GymEnv(CAPTAIN).reset()["observation"]
+    assert seen.shape == gymnasium.make(CAPTAIN).observation_space.shape
+
+
+def test_the_manuals_torchrl_collection_plays_only_legal_actions():
+    [code] = blocks(ROOT / "docs" / "training.md", "py")
+    exec(code, scope := {})
+    frames = scope["frames"]
+    assert frames["action_mask"].gather(-1, frames["action"][..., None]).all()
+    assert frames["next", "done"].any()
