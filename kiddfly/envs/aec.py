@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import Any, ClassVar
 
 import gymnasium
@@ -41,6 +40,8 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
 
     _pickle_keys: ClassVar[Mapping[str, str]] = {
         "_episode": "episode",
+        "_names": "names",
+        "_seats": "seats",
         "_viewer": "viewer",
         "_rewards_are_stale": "rewards_are_stale",
     }
@@ -65,7 +66,9 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         self.render_mode = checked_render_mode(self.game, render_mode)
         self._viewer = Viewer()
         self.on_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL)
-        self.possible_agents = names = list(self._names)
+        self._names = names = [f"player_{seat}" for seat in range(game.num_players)]
+        self._seats = {name: seat for seat, name in enumerate(names)}
+        self.possible_agents = list(names)
         self.observation_spaces = {
             name: spaces.masked_observation_space(game, self.features) for name in names
         }
@@ -74,14 +77,6 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         self.agents: list[str] = []
         self._episode = Episode(game, record)
         self._rewards_are_stale = False
-
-    @cached_property
-    def _names(self) -> list[str]:
-        return [f"player_{seat}" for seat in range(self.game.num_players)]
-
-    @cached_property
-    def _seats(self) -> dict[str, int]:
-        return {name: seat for seat, name in enumerate(self._names)}
 
     def observation_space(self, agent: str) -> gymnasium.Space[Any]:
         """Return the space of what `observe` gives the `agent`."""

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from kiddfly.engine.stepper import NEW_GAME
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
 from kiddfly.game import Game
@@ -21,10 +22,14 @@ class Episode(Episodes):
         self._settings = {"game": game, "record": record}
         self.observation = self.report.views.view(np.int8)
         self.mask = self.report.masks.view(np.int8)
-        self._action = np.zeros(1, np.int64)
+        self._command = np.zeros(1, np.int64)
         # A memoryview reads and writes one number several times faster than an array does.
         self.players, self._allowed = self.report.players.data, self.mask.data
-        self._action_cell = self._action.data
+        self._command_cell = self._command.data
+
+    def _compile(self) -> None:
+        super()._compile()
+        self._play_command = self.bound_play(self.everyone, self._command)
 
     def begin(self, seed: int | None, position: State | str | None) -> bool:
         """Without a seed, this is the next episode of the last seed."""
@@ -32,6 +37,9 @@ class Episode(Episodes):
         if state is not None and state.is_terminal():
             raise InputError(f"cannot start from a game that is over: {state}")
         is_next = seed is None and self.has_begun
+        if is_next and state is None:
+            self._command_cell[0] = NEW_GAME
+            return self._play_command()
         return self.start(self.everyone, None if is_next else checked_seed(seed), state)
 
     def step(self, action: Any) -> bool | None:
@@ -40,8 +48,8 @@ class Episode(Episodes):
             action = int(action) if type(action) is np.int64 else as_action(action)
         if action is None or not 0 <= action < len(self._allowed) or not self._allowed[action]:
             return None
-        self._action_cell[0] = action
-        return self.play(self.everyone, self._action)
+        self._command_cell[0] = action
+        return self._play_command()
 
     def _from_version_1(self, old: dict[str, Any]) -> dict[str, Any]:
         game, logbook, positions = old["game"], old["logbook"], filter(None, [old["state"]])

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,8 @@ class Episodes(Pickled):
     The games of a pool differ only in their tables. `report` shows each slot's last step, and
     `style` has the fields of a `Style`. A subclass keeps its own arguments in `_settings`.
     """
+
+    _step: Callable[..., bool]
 
     def __init__(
         self, pool: Sequence[Game], count: int, threads: int = 1, record: bool = False, **style: Any
@@ -103,7 +105,7 @@ class Episodes(Pickled):
         """
         game = self.pool[whole_number("table", table, 0, len(self.pool) - 1)]
         starts = None if positions is None else starting_states(game, positions, len(chosen))
-        _ = self._step  # so that a Ctrl-C while it compiles changes nothing
+        self._compile()  # first, so that a Ctrl-C meanwhile changes nothing
         if starts is not None:
             byte_rows(self.games.states)[chosen] = byte_rows(starts.internal)
             self.games.slots["forfeited"][chosen] = False
@@ -144,14 +146,22 @@ class Episodes(Pickled):
                 self.logbook.begin(index, log._replace(episode=log.episode - 1))
         return paid
 
+    def bound_play(self, chosen: Indices, commands: NDArray[np.int64]) -> Callable[[], bool]:
+        """`play` with these arrays, to call again and again. It lasts until `renew_report`."""
+        if self.logbook is not None:
+            return partial(self.play, chosen, commands)
+        return partial(
+            self._step, self.games, self.report, self.style, self._work, chosen, commands
+        )
+
     def _new_log(self, index: int, start: State | None) -> Log:
         slot = dict(zip(stepper.SLOT.names or (), self.games.slots[index].item(), strict=True))
         return Log(slot["seed"], slot["game_index"], slot["episodes"], start, table=slot["table"])
 
-    @cached_property
-    def _step(self) -> Callable[..., bool]:
+    def _compile(self) -> None:
+        # Not a cached_property: one of those slows every attribute of its object.
         step = kernel(self.pool[0].internal.rules, stepper.step, threads=True, plug_in=self._bot)
-        return step if self.threads.count == 1 else partial(self._step_in_threads, step)
+        self._step = step if self.threads.count == 1 else partial(self._step_in_threads, step)
 
     def _step_in_threads(self, step: Callable[..., bool], *arguments: Any) -> bool:
         *shared, chosen, commands = arguments
@@ -218,6 +228,7 @@ class Episodes(Pickled):
             self.logbook = (saved.logbook or Logbook([None] * count, [None] * count)).copy()
         self.has_begun = bool(saved.slots["episodes"].all())
         if self.has_begun:
+            self._compile()
             self.look(self.everyone)
             self.report.rewards[:] = saved.rewards
 
