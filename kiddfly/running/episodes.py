@@ -159,8 +159,10 @@ class Episodes(Pickled):
         return Log(slot["seed"], slot["game_index"], slot["episodes"], start, table=slot["table"])
 
     def _compile(self) -> None:
-        # Not a cached_property: one of those slows every attribute of its object.
-        step = kernel(self.pool[0].internal.rules, stepper.step, threads=True, plug_in=self._bot)
+        """This is no cached_property, since one of those slows every attribute of its object."""
+        # One game's step is over sooner than another thread would give the GIL back.
+        is_long = len(self.everyone) > 1 or self._bot is not uniform
+        step = kernel(self.pool[0].internal.rules, stepper.step, threads=is_long, plug_in=self._bot)
         self._step = step if self.threads.count == 1 else partial(self._step_in_threads, step)
 
     def _step_in_threads(self, step: Callable[..., bool], *arguments: Any) -> bool:
