@@ -137,7 +137,11 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
             episode.forfeit(episode.everyone)
             was_paid = True
         self._cumulative_rewards[agent] = 0.0
-        self._report(was_paid, action)
+        player = episode.players[0]
+        if was_paid or self._rewards_are_stale or player == TERMINAL or self.render_mode:
+            self._report(was_paid, action)
+        else:  # most steps change nothing else
+            self.agent_selection = self._names[player]
 
     def _report(self, was_paid: bool, action: Any) -> None:
         """Bring PettingZoo's attributes, and any picture, up to date with the episode."""

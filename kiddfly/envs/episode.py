@@ -1,5 +1,6 @@
 """One game at a time, with as little Python as possible between an action and the compiled step."""
 
+from operator import index
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from kiddfly.running.episodes import Episodes
 from kiddfly.running.saved import saved_from
 from kiddfly.state import State, as_state
 from kiddfly.support.checks import as_action
+
+_USUAL_TYPES = (np.int64, int)
 
 
 class Episode(Episodes):
@@ -44,8 +47,7 @@ class Episode(Episodes):
 
     def step(self, action: Any) -> bool | None:
         """Play the action and say whether anyone was paid, or return None if it is not legal."""
-        if type(action) is not int:
-            action = int(action) if type(action) is np.int64 else as_action(action)
+        action = index(action) if type(action) in _USUAL_TYPES else as_action(action)
         if action is None or not 0 <= action < len(self._allowed) or not self._allowed[action]:
             return None
         self._command_cell[0] = action
