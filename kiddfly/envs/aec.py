@@ -46,6 +46,7 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         "_rewards_are_stale": "rewards_are_stale",
     }
     features: Features | None = None
+    agent_selection: str
 
     def __init__(
         self,
