@@ -23,6 +23,7 @@ from kiddfly.authoring import (
     Option,
     Overlay,
     Record,
+    ReturnSpec,
     Rules,
     Symmetry,
     named,
@@ -86,6 +87,9 @@ class KiddGame(Definition):
         table.tokens_each = 6 if self.num_players == 3 else 7
         table.opening_turns = opening * self.num_players
         table.majority_wins = self.options.get("all_laden") == "majority"
+
+    def return_spec(self) -> ReturnSpec:
+        return ReturnSpec(zero_sum=True, low=-1, high=1)
 
     def longest_game(self) -> tuple[int, int]:
         turns = self.options["max_turns"]

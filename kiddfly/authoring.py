@@ -1,6 +1,6 @@
 """All that a game package needs from kiddfly. docs/architecture.md shows how they fit."""
 
-from kiddfly.definition import Definition, Overlay, Symmetry
+from kiddfly.definition import Definition, Overlay, ReturnSpec, Symmetry
 from kiddfly.engine.bits import (
     count_bits,
     lowest_bit,
@@ -48,6 +48,7 @@ __all__ = [
     "Overlay",
     "Part",
     "Record",
+    "ReturnSpec",
     "Rules",
     "Symmetry",
     "action_bits",

@@ -1,5 +1,6 @@
 """The Python side of a game: its options, its table and its notation."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -33,6 +34,20 @@ class Symmetry(NamedTuple):
         return np.take(np.argsort(self.action), np.asarray(action))
 
 
+class ReturnSpec(NamedTuple):
+    """This is what a game promises about its returns. The fuzzer holds it to that.
+
+    Attributes:
+        zero_sum: Whether the seats' returns always sum to 0. A one-player game's do not.
+        low: No seat ends a game with less, unless it forfeits.
+        high: No seat ends a game with more, unless another forfeits.
+    """
+
+    zero_sum: bool
+    low: float = -math.inf
+    high: float = math.inf
+
+
 class Overlay(NamedTuple):
     """An overlay is what a picture shows besides the position.
 
@@ -61,7 +76,8 @@ class Definition(ABC):
         baselines: The folder of the policy `baseline`, with files named like `my_game_v0_2p.npz`.
         countdown: The names of the option that limits a game's length, and of the count in the
             observation that runs down from it. With them, a network can play under any limit.
-        num_players: The option `players`, or 2 in a game that has no such option.
+        num_players: The option `players`. A game that has no such option sets this on its class,
+            unless it has two players.
         table: The read-only record that the rules are given.
     """
 
@@ -70,10 +86,11 @@ class Definition(ABC):
     valid_options: ClassVar[Mapping[str, Option]] = {}
     baselines: ClassVar[Path | None] = None
     countdown: ClassVar[tuple[str, str] | None] = None
+    num_players: int = 2
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.options = options
-        self.num_players: int = options.get("players", 2)
+        self.num_players = options.get("players", self.num_players)
         self._tables = np.zeros(1, self.rules.table_dtype)
         self.table: Record = self._tables[0]
 
@@ -109,6 +126,10 @@ class Definition(ABC):
         """Return an `action` that is legal in `state` in plain words, for a person who plays."""
         return self.action_texts()[action]
 
+    def describe_outcome(self, state: Record, outcome: int) -> str:
+        """Return a chance `outcome` that is possible in `state` in plain words."""
+        return self.outcome_texts()[outcome]
+
     def draw(self, state: Record, overlay: Overlay) -> "Image":
         """Return the `state` as an RGB picture, with what the `overlay` asks for.
 
@@ -125,6 +146,17 @@ class Definition(ABC):
     def final_info(self, state: Record) -> dict[str, Any]:
         """Return what to add to every agent's last info, when the game has ended in `state`."""
         return {}
+
+    def return_spec(self) -> ReturnSpec:
+        """Return the kind of the game's returns, and their bounds under these options.
+
+        By default they have no bounds, and sum to 0 if there are two players or more.
+        """
+        return ReturnSpec(zero_sum=self.num_players > 1)
+
+    def num_scores(self) -> int:
+        """Return how many scores the rules write: each seat's, then any rival's that they move."""
+        return self.num_players
 
     def longest_game(self) -> tuple[int, int] | None:
         """Return upper bounds on a game's decisions and on its chance events, if there are any."""

@@ -10,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.definition import Definition, Symmetry
+from kiddfly.definition import Definition, ReturnSpec, Symmetry
 from kiddfly.engine import state_kernels
 from kiddfly.errors import InputError, KeywordError
 from kiddfly.internal import CompiledGame
@@ -64,6 +64,7 @@ class Game(Pickled):
         options: Every option's value, in a read-only mapping.
         num_players: The number of seats.
         observation_shape: The shape of an observation, `(size,)`.
+        return_spec: Whether the returns sum to 0, and their bounds.
     """
 
     def __init__(self, definition: type[Definition], options: Mapping[str, Any]) -> None:
@@ -79,6 +80,7 @@ class Game(Pickled):
         defined.fill_table(defined.table)
         self.internal = CompiledGame(defined)
         self.num_players = defined.num_players
+        self.return_spec: ReturnSpec = self.internal.return_spec
         self.observation_shape = (defined.rules.view_dtype.itemsize,)
 
     def num_distinct_actions(self) -> int:

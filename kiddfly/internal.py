@@ -6,16 +6,18 @@ It is reached through the attribute `internal` of a public object, which any rel
 import math
 from collections.abc import Callable
 from functools import cached_property
+from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.definition import Definition
+from kiddfly.definition import Definition, ReturnSpec
 from kiddfly.engine import state_kernels
 from kiddfly.engine.kernels import kernel
 from kiddfly.errors import InputError
 from kiddfly.files.positions import read_number, split_position
+from kiddfly.support.checks import whole_number
 
 _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 
@@ -27,12 +29,30 @@ class RawState(NamedTuple):
     forfeiter: int | None
 
 
+def _checked_return_spec(definition: Definition) -> ReturnSpec:
+    spec, name = definition.return_spec(), definition.rules.name
+    if not isinstance(spec, ReturnSpec):
+        raise InputError(f"return_spec of {name} must give a ReturnSpec, not {spec!r}")
+    if not (all(isinstance(bound, Real) for bound in spec[1:]) and spec.low < spec.high):
+        raise InputError(f"the returns of {name} need a low bound below the high one, not {spec}")
+    if spec.zero_sum and not (definition.num_players > 1 and spec.low < 0 < spec.high):
+        raise InputError(
+            f"the returns of {name} cannot be zero-sum: that takes two players or more, "
+            "and bounds on either side of 0"
+        )
+    return ReturnSpec(bool(spec.zero_sum), float(spec.low), float(spec.high))
+
+
 class CompiledGame:
     """`Game.internal`: the rules, the table that they read, and their kernels."""
 
     def __init__(self, definition: Definition) -> None:
         self.definition, self.rules = definition, definition.rules
         self.tables: NDArray[Any] = definition.table.base  # the array of that one record
+        players = whole_number(f"num_players of {self.rules.name}", definition.num_players, 1)
+        scores = definition.num_scores()
+        self.num_scores = whole_number(f"num_scores of {self.rules.name}", scores, players)
+        self.return_spec = _checked_return_spec(definition)
         self._kernels: dict[Callable[..., Any], Any] = {}
 
     def kernel(self, function: _Kernel, *, threads: bool = False) -> _Kernel:
@@ -47,6 +67,13 @@ class CompiledGame:
     @cached_property
     def pays_early(self) -> bool:
         return self.kernel(state_kernels.pays_early)(self.tables)
+
+    def forfeit_rewards(self, offender: int) -> list[float]:
+        players, (zero_sum, low, _) = self.definition.num_players, self.return_spec
+        # Where a game can end below -1, giving up must not be the better way out.
+        is_harsher = not zero_sum and -math.inf < low < -1 and not self.pays_early
+        penalty, windfall = low if is_harsher else -1.0, 1 / (players - 1) if zero_sum else 0.0
+        return [penalty if seat == offender else windfall for seat in range(players)]
 
     @cached_property
     def action_texts(self) -> list[str]:

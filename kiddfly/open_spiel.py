@@ -4,6 +4,7 @@ It needs the `openspiel` extra. OpenSpiel's C++ `MCTSBot` crashes on any game th
 in Python, so use its Python search, as `MCTSPolicy` does.
 """
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -44,7 +45,7 @@ def _game_type(game: Game, pays_early: bool) -> Any:
         dynamics=kinds.Dynamics.SEQUENTIAL,
         chance_mode=modes.EXPLICIT_STOCHASTIC if has_chance else modes.DETERMINISTIC,
         information=kinds.Information.PERFECT_INFORMATION,
-        utility=kinds.Utility.ZERO_SUM,
+        utility=kinds.Utility.ZERO_SUM if game.return_spec.zero_sum else kinds.Utility.GENERAL_SUM,
         reward_model=kinds.RewardModel.REWARDS if pays_early else kinds.RewardModel.TERMINAL,
         max_num_players=getattr(players, "high", game.num_players),
         min_num_players=getattr(players, "low", game.num_players),
@@ -61,17 +62,24 @@ def _longest_game(game: Game) -> tuple[int, int]:
     return min(decisions, _MAX_LENGTH), min(events, _MAX_LENGTH) * bool(game.max_chance_outcomes())
 
 
+def _utility_bounds(game: Game) -> tuple[float, float]:
+    """Those that the game declares. Without any, a zero-sum game is taken to pay for a win."""
+    zero_sum, low, high = game.return_spec
+    guess = 1.0 if zero_sum and not game.internal.pays_early else _LARGEST_SCORE
+    return low if math.isfinite(low) else -guess, high if math.isfinite(high) else guess
+
+
 class _Game(pyspiel.Game):  # type: ignore[misc]
     def __init__(self, game: Game, parameters: dict[str, Any]) -> None:
-        bound = _LARGEST_SCORE if game.internal.pays_early else 1.0
+        low, high = _utility_bounds(game)
         decisions, _ = _longest_game(game)
         facts = pyspiel.GameInfo(
             num_distinct_actions=game.num_distinct_actions(),
             max_chance_outcomes=game.max_chance_outcomes(),
             num_players=game.num_players,
-            min_utility=-bound,
-            max_utility=bound,
-            utility_sum=0.0,
+            min_utility=low,
+            max_utility=high,
+            utility_sum=0.0 if game.return_spec.zero_sum else None,
             max_game_length=decisions,
         )
         super().__init__(_game_type(game, game.internal.pays_early), facts, parameters)

@@ -46,7 +46,11 @@ class RolloutResult(Pickled):
     seconds: float
 
     def win_shares(self) -> NDArray[np.float64]:
-        """Return the share of games that each seat won, as `[players]`. Joint winners split one."""
+        """Return the share of games that each seat won, as `[players]`.
+
+        A win is the best return in a game that was not truncated, if that is above 0. Joint winners
+        split one.
+        """
         best = self.returns.max(axis=1, keepdims=True)
         winners = (self.returns == best) & (best > 0) & ~self.truncated[:, None]
         credit = winners / np.maximum(winners.sum(axis=1, keepdims=True), 1)

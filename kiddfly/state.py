@@ -153,7 +153,7 @@ class State(Pickled):
         returns = np.empty(self._game.num_players)
         self._run(batch_kernels.write_returns, _ONLY, returns[None])
         if self._forfeiter is not None:
-            returns += forfeit_rewards(self._game.num_players, self._forfeiter)
+            returns += self._compiled.forfeit_rewards(self._forfeiter)
         return returns.tolist()
 
     def rewards(self) -> list[float]:
@@ -163,8 +163,11 @@ class State(Pickled):
         return [now - then for now, then in zip(self.returns(), self._earlier_returns, strict=True)]
 
     def scores(self) -> list[int]:
-        """Return each seat's score in the game's own terms, or zeros if it keeps none."""
-        scores = np.zeros(self._game.num_players, np.int64)
+        """Return each seat's score in the game's own terms, or zeros if it keeps none.
+
+        After them comes the score of any rival that the rules move, such as the Silent Angler.
+        """
+        scores = np.zeros(self._compiled.num_scores, np.int64)
         self._run(state_kernels.write_scores, scores)
         return scores.tolist()
 
@@ -274,10 +277,6 @@ def as_state(game: "Game", position: State | str) -> State:
     if position.game != game:
         raise InputError(f"the state belongs to {position.game}, which differs from {game}")
     return position
-
-
-def forfeit_rewards(players: int, offender: int) -> list[float]:
-    return [-1.0 if seat == offender else 1 / (players - 1) for seat in range(players)]
 
 
 def has_pillow() -> bool:

@@ -151,6 +151,9 @@ class Pig(kit.Definition):
     def fill_table(self, table: Record) -> None:
         table.players, table.target = self.options["players"], self.options["target"]
 
+    def return_spec(self) -> kit.ReturnSpec:
+        return kit.ReturnSpec(zero_sum=True, low=-1, high=1)
+
     def action_texts(self) -> list[str]:
         return ["roll", "hold"]
 

@@ -17,6 +17,7 @@ from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import IllegalActionError, InputError
 from kiddfly.files.reading import user_path
 from kiddfly.files.writing import save_as_new, sole_writer
+from kiddfly.game import Game
 from kiddfly.policies import Policy, load_policy
 from kiddfly.records import GameRecord
 from kiddfly.state import State
@@ -44,16 +45,13 @@ def play_command(
     ] = None,
     seed: Annotated[int | None, typer.Option(help="Fixes the dice and the bots.")] = None,
 ) -> None:
-    """Play against a policy in the terminal. However you leave, the game is saved."""
+    """Play in the terminal, against a policy or alone. However you leave, the game is saved."""
     record = _starting_record(game_id, options, resume)
     game, earlier = record.game, seat_and_opponent(record)
     if seat is None:
         seat = earlier[0] if earlier else max(record.final_state().current_player(), 0)
-    # A record never gets to name code to import.
-    if against is None and earlier and not re.fullmatch(r"[a-z]+(:[0-9]+)?", earlier[1]):
-        raise InputError(f"to go on against that policy, give --against {earlier[1]}")
-    against = against or (earlier[1] if earlier else _DEFAULT_OPPONENT)
-    policy = load_policy(against, game)
+    against = _opponent(game, against, earlier[1] if earlier else None)
+    policy = None if against is None else load_policy(against, game)
     seat = whole_number("seat", seat, 0, game.num_players - 1)
     sitting = Sitting(record, seat, against, checked_seed(seed))
     if save is not None and save != resume and user_path(save).exists():
@@ -65,9 +63,21 @@ def play_command(
         _sit(sitting, policy, file)
 
 
-def _sit(sitting: Sitting, policy: Policy, file: Path) -> None:
+def _opponent(game: Game, given: str | None, recorded: str | None) -> str | None:
+    if game.num_players == 1:
+        if given is not None:
+            raise InputError(f"{game.id} has one player, so leave out --against")
+        return None
+    # A record never gets to name code to import.
+    if given is None and recorded and not re.fullmatch(r"[a-z]+(:[0-9]+)?", recorded):
+        raise InputError(f"to go on against that policy, give --against {recorded}")
+    return given or recorded or _DEFAULT_OPPONENT
+
+
+def _sit(sitting: Sitting, policy: Policy | None, file: Path) -> None:
     sitting.record().save(file)
-    say(f"You are player {sitting.seat}, against {sitting.against}.\n{_HELP}")
+    company = "the only one" if policy is None else f"against {sitting.against}"
+    say(f"You are player {sitting.seat}, {company}.\n{_HELP}")
     try:
         _Console(sitting, policy, file).run()
     except (KeyboardInterrupt, EOFError):
@@ -96,13 +106,13 @@ def _starting_record(
 def _in_words(state: State, action: int | None) -> str:
     if action is None:
         return "forfeit"
-    if state.is_chance_node():
-        return state.action_to_string(action)
-    return state.game.internal.definition.describe_action(state.internal.records[0], action)
+    definition = state.game.internal.definition
+    describe = definition.describe_outcome if state.is_chance_node() else definition.describe_action
+    return describe(state.internal.records[0], action)
 
 
 class _Console:
-    def __init__(self, sitting: Sitting, policy: Policy, file: Path) -> None:
+    def __init__(self, sitting: Sitting, policy: Policy | None, file: Path) -> None:
         self._sitting, self._policy, self._file = sitting, policy, file
 
     def run(self) -> None:

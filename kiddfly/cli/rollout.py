@@ -29,7 +29,7 @@ def rollout_command(
         common.print_json(report)
     else:
         say(f"{game}\n{games:,} random games, seed {seed}\n")
-        common.print_table(None, _rows(report))
+        common.print_table(None, _rows(report, game.return_spec.zero_sum))
 
 
 def _summary(result: RolloutResult) -> dict[str, Any]:
@@ -50,13 +50,14 @@ def _summary(result: RolloutResult) -> dict[str, Any]:
     }
 
 
-def _rows(report: dict[str, Any]) -> list[list[str]]:
+def _rows(report: dict[str, Any], zero_sum: bool) -> list[list[str]]:
     length = "mean {mean:.1f}, median {median:g}, from {min} to {max}"
     speed = "{decisions_per_second:,.0f} ({seconds:.2f} s, threads: {threads})"
     shares, endings = enumerate(report["win_share"]), report["endings"].items()
-    games = report["games"]
+    games, returns = report["games"], [] if zero_sum else enumerate(report["mean_return"])
     return [
         *[[f"Player {seat} wins", f"{share:.2%}"] for seat, share in shares],
+        *[[f"Player {seat}'s mean return", f"{mean:+.3f}"] for seat, mean in returns],
         *[[f"Ended by {ending}", f"{count / games:.2%} ({count:,})"] for ending, count in endings],
         ["Decisions a game", length.format(**report["decisions"])],
         ["Decisions a second", speed.format(**report)],

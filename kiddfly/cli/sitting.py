@@ -1,4 +1,4 @@
-"""A game between a person and a policy, apart from how it is shown."""
+"""A game that a person plays, alone or against a policy, apart from how it is shown."""
 
 import random
 import re
@@ -10,6 +10,7 @@ from kiddfly.state import State
 from kiddfly.support.arrays import action_array
 
 _NOTE = "A person in seat {} against {}"
+_NOTE_ALONE = "A person playing alone"
 
 
 class Move(NamedTuple):
@@ -18,14 +19,16 @@ class Move(NamedTuple):
     after: State
 
 
-def seat_and_opponent(record: GameRecord) -> tuple[int, str] | None:
+def seat_and_opponent(record: GameRecord) -> tuple[int, str | None] | None:
     """Those of a record that a sitting saved."""
+    if record.note == _NOTE_ALONE:
+        return 0, None
     found = re.fullmatch(_NOTE.format(r"(\d)", "(.+)"), record.note)
     return (int(found[1]), found[2]) if found else None
 
 
 class Sitting:
-    def __init__(self, record: GameRecord, seat: int, against: str, seed: int) -> None:
+    def __init__(self, record: GameRecord, seat: int, against: str | None, seed: int) -> None:
         self.seat, self.against, self._seed = seat, against, seed
         self._start, *later = states = list(record.states())
         self.moves = list(map(Move, states, actions_of(record), later))
@@ -47,13 +50,14 @@ class Sitting:
         self.state.child(action)  # raises if it is not legal
         return action
 
-    def play_others(self, policy: Policy) -> None:
-        """Until the person is to move, or the game is over."""
+    def play_others(self, policy: Policy | None) -> None:
+        """Until the person is to move, or the game is over. A one-player game needs no policy."""
         while not self.state.is_terminal() and self.state.current_player() != self.seat:
             if self.state.is_chance_node():
                 outcomes, odds = zip(*self.state.chance_outcomes(), strict=True)
                 self.play(self._random("chance").choices(outcomes, odds)[0])
             else:
+                assert policy is not None
                 self.play(self.ask(policy))
 
     def undo(self) -> bool:
@@ -65,4 +69,5 @@ class Sitting:
 
     def record(self) -> GameRecord:
         actions = [move.action for move in self.moves]
-        return GameRecord.from_actions(self._start, actions, _NOTE.format(self.seat, self.against))
+        note = _NOTE_ALONE if self.against is None else _NOTE.format(self.seat, self.against)
+        return GameRecord.from_actions(self._start, actions, note)

@@ -34,11 +34,14 @@ def draw_headings(canvas: Canvas, title: str, progress: str, note: str, overlay:
     canvas.text(page.at(right, page.height - FOOTER / 2), note, 11, MUTED, align=1, room=room / 2)
 
 
-def draw_seat_panel(canvas: Canvas, box: Box, seat: int, is_to_move: bool) -> None:
-    """Draw a `seat`'s panel in a `box` of the `canvas`, with a heavy border if it `is_to_move`."""
+def draw_seat_panel(canvas: Canvas, box: Box, seat: int, is_to_move: bool, name: str = "") -> None:
+    """Draw a `seat`'s panel in a `box` of the `canvas`, with a heavy border if it `is_to_move`.
+
+    Its heading is the player's number, unless a `name` is given.
+    """
     colour = SEAT_COLOURS[seat]
     canvas.rectangle(box, PANEL, colour if is_to_move else RULE, 3 if is_to_move else 1, 8)
-    width = canvas.text(box.at(14, 21), f"Player {seat}", 17, colour, bold=True)
+    width = canvas.text(box.at(14, 21), name or f"Player {seat}", 17, colour, bold=True)
     if is_to_move:
         tip = box.at(width + 21, 21)
         canvas.polygon([tip, tip + 10 - 6j, tip + 10 + 6j], colour)

@@ -159,7 +159,8 @@ class Rules(Pickled):
         is_truncated: `(state)` says whether the game was stopped by its limit.
         ending: `(state, table)` returns the code of the way in which the game ended.
         endings: The name for each such code.
-        scores: `(state, table, out)` writes the scores, in the game's own terms.
+        scores: `(state, table, out)` writes the scores, in the game's own terms. Here `out` has
+            the `num_scores` of the game's `Definition`.
         refresh: `(state, table)` works out again whatever the state caches.
         situations: The name of each situation that the fuzzer counts, by its bit.
         spot: `(before, after, table, action, memo)` returns the bitmask of a step's situations.

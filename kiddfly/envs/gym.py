@@ -22,11 +22,11 @@ _LIVE = np.ones(1, np.bool_)
 
 
 class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
-    """This is a Gymnasium environment, in which one learner plays a game against a policy.
+    """In this Gymnasium environment one learner plays a game, against a policy or alone.
 
     Args:
         game: A Game or a game's id.
-        opponent: A policy or its name. It plays all the other seats.
+        opponent: A policy or its name. It plays all the other seats. A one-player game has none.
         seat: The learner's seat, or "random" to draw one for each episode.
         on_illegal: "raise" refuses an illegal action, and "forfeit" makes it lose the game.
         render_mode: "ansi", "rgb_array", "human" or None.
@@ -41,7 +41,7 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         self,
         game: Game | str,
         *,
-        opponent: str | Policy = "random",
+        opponent: str | Policy | None = "random",
         seat: int | str = "random",
         on_illegal: str = "raise",
         render_mode: str | None = None,

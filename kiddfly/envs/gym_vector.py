@@ -49,7 +49,7 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         game: Game | str,
         num_envs: int = 1,
         *,
-        opponent: str | Policy = "random",
+        opponent: str | Policy | None = "random",
         seat: int | str = "random",
         on_illegal: str = "raise",
         render_mode: str | None = None,

@@ -26,6 +26,17 @@ _MAX_DEALS = 100
 _SETTINGS = ("game", "count", "opponent", "seat", "on_illegal", "record")
 
 
+def _checked_opponent(game: Game, opponent: str | Policy | None) -> str | Policy:
+    """In a one-player game, the default stands for no opponent, and is never asked."""
+    if game.num_players > 1:
+        if opponent is None:
+            raise InputError(f"{game.id} needs an opponent, such as random or mcts:100")
+        return opponent
+    if opponent is not None and name_of(opponent) != "random":
+        raise InputError(f"{game.id} has one player, so leave out the opponent {name_of(opponent)}")
+    return "random"
+
+
 class Versus(Episodes):
     """Its arrays are buffers with a row for each game, from the learner's point of view."""
 
@@ -33,7 +44,7 @@ class Versus(Episodes):
         self,
         game: Game,
         count: int,
-        opponent: str | Policy,
+        opponent: str | Policy | None,
         seat: int | str,
         on_illegal: str,
         record: bool,
@@ -44,6 +55,7 @@ class Versus(Episodes):
             seat = RANDOM_SEAT
         else:
             seat = whole_number('seat, unless "random",', seat, 0, game.num_players - 1)
+        opponent = _checked_opponent(game, opponent)
         self._opponent, self._opponent_name = load_policy(opponent, game), name_of(opponent)
         # To be recorded or interrupted, a bot's moves pass through Python, which changes none.
         bot = self._opponent if isinstance(self._opponent, Bot) and not record else None

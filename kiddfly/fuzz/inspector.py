@@ -65,6 +65,7 @@ class Inspector:
             returns=np.zeros(game.num_players),
             weights=np.zeros(game.num_distinct_actions(), np.int64),
             memo=np.zeros((2, _MEMO_LENGTH), np.int64),
+            return_spec=game.return_spec,
         )
         self._steps, self._is_over, self.ending = 0, False, 0
 

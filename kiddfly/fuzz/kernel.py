@@ -3,11 +3,13 @@
 A game is kept as a **trace**: an action as itself, and a chance outcome as its complement, `~o`.
 """
 
+import math
 from enum import IntEnum
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from kiddfly.definition import ReturnSpec
 from kiddfly.engine import play
 from kiddfly.engine.bits import WORD_BITS, count_bits, lowest_bit, without_lowest_bit
 from kiddfly.engine.kernels import (
@@ -40,6 +42,7 @@ class Fault(IntEnum):
     RETURNS = -8
     EARLY_RETURNS = -9
     ENDING = -10
+    RETURN_BOUNDS = -11
 
 
 FAULTS: dict[int, str] = {
@@ -50,7 +53,8 @@ FAULTS: dict[int, str] = {
     Fault.NO_OUTCOME: "chance does not sum to 1: there is nothing to draw",
     Fault.NO_SUCH_OUTCOME: "chance does not sum to 1: a ticket gives an unknown outcome",
     Fault.OBSERVATION: "an observation is outside its space, or has a part that was not written",
-    Fault.RETURNS: "the returns do not sum to 0",
+    Fault.RETURNS: "the returns do not sum to 0, and return_spec does not say that they need not",
+    Fault.RETURN_BOUNDS: "a return is not a finite number within the bounds in return_spec",
     Fault.EARLY_RETURNS: "there are returns before the end, but the rules do not say pays_early",
     Fault.ENDING: "the game is truncated and yet goes on",
 }
@@ -79,6 +83,7 @@ class Scratch(NamedTuple):
     returns: Floats
     weights: Integers
     memo: IntegerRows
+    return_spec: ReturnSpec
 
 
 class Tracks(NamedTuple):
@@ -158,15 +163,19 @@ def _check_choices(state: Record, table: Record, players: int) -> int:
 
 
 @compiled
-def _check_returns(state: Record, table: Record, returns: Any) -> int:
+def _check_returns(state: Record, table: Record, returns: Any, spec: ReturnSpec) -> int:
     play.write_returns(state, table, returns)
-    total = size = 0.0
+    total = size = beyond = 0.0
     for seat in range(len(returns)):
         total += returns[seat]
         size += abs(returns[seat])
-    if not abs(total) <= _TOLERANCE * size:
+        beyond = max(beyond, spec.low - returns[seat], returns[seat] - spec.high)
+    is_over = rules.current_player(state) == TERMINAL
+    if not math.isfinite(size) or (is_over and beyond > _TOLERANCE * size):
+        return Fault.RETURN_BOUNDS
+    if spec.zero_sum and abs(total) > _TOLERANCE * size:
         return Fault.RETURNS
-    if rules.current_player(state) != TERMINAL:
+    if not is_over:
         if rules.is_truncated(state):
             return Fault.ENDING
         if size and not rules.pays_early(table):
@@ -242,7 +251,7 @@ def play_checked(
 
     It follows `hints` as far as they can be played, which is how a failure is replayed and shrunk.
     """
-    states, views, values, highs, returns, weights, memo = scratch
+    states, views, values, highs, returns, weights, memo, return_spec = scratch
     trace, progress, tallies = tracks
     state, spare, table, done = states[0], states[1], tables[0], progress[0]
     chance, choices, _ = episode_streams(seed, game_index, 0)
@@ -258,7 +267,7 @@ def play_checked(
         fault = (
             _check_state(state, spare, table)
             or _check_choices(state, table, len(returns))
-            or _check_returns(state, table, returns)
+            or _check_returns(state, table, returns, return_spec)
             or _check_observations(state, table, done.steps, len(returns), views[0], values, highs)
         )
         if fault or player == TERMINAL or done.steps == len(trace):

@@ -102,6 +102,8 @@ def search_bot(name: str, game: Game) -> Bot:
         raise InputError(
             f"{name} plays only games of two players without chance, not {game}; try mcts:1000"
         )
+    if kind == "alphabeta" and not game.return_spec.zero_sum:
+        raise InputError(f"{name} plays only zero-sum games, not {game}; try mcts:1000")
     return Bot(name, kind, int(number))
 
 

@@ -17,7 +17,7 @@ from kiddfly.game import Game
 from kiddfly.records import GameRecord
 from kiddfly.running.logbook import Log, Logbook, NewDice, log_of
 from kiddfly.running.saved import SavedBatch
-from kiddfly.state import State, forfeit_rewards, illegal_action
+from kiddfly.state import State, illegal_action
 from kiddfly.state_batch import MAX_STATES, StateBatch, gather_states
 from kiddfly.support.arrays import action_array, aligned_records, byte_rows, copy_records
 from kiddfly.support.checks import whole_number
@@ -62,7 +62,7 @@ class Episodes(Pickled):
     def renew_report(self) -> None:
         """Leave the last report's arrays to whoever has them. Step every slot next."""
         (count, seats), rules = self.games.paid.shape, self.pool[0].internal.rules
-        view = rules.view_dtype
+        view, scores = rules.view_dtype, max(game.internal.num_scores for game in self.pool)
         self.report = Report(
             views=(aligned_records if self.style.bypasses_cache else np.empty)(count, view),
             masks=np.empty(count, rules.mask_dtype),
@@ -71,7 +71,7 @@ class Episodes(Pickled):
             terminated=np.zeros(count, np.bool_),
             truncated=np.zeros(count, np.bool_),
             final_views=np.zeros(count * seats if self.style.restarts else 0, view),
-            final_scores=np.zeros((0 if self.style.restarts else count, seats), np.int64),
+            final_scores=np.zeros((0 if self.style.restarts else count, scores), np.int64),
         )
 
     def require_reset(self) -> None:
@@ -124,7 +124,8 @@ class Episodes(Pickled):
         offenders = self.report.players[chosen].tolist()
         self._tell(chosen, FORFEIT)
         for index, offender in zip(chosen.tolist(), offenders, strict=True):
-            self.report.rewards[index] += forfeit_rewards(self.pool[0].num_players, offender)
+            game = self.pool[self.games.slots["table"][index]]
+            self.report.rewards[index] += game.internal.forfeit_rewards(offender)
 
     def _tell(self, chosen: Indices, command: int) -> bool:
         return self.play(chosen, np.full(len(chosen), command, np.int64))
