@@ -14,7 +14,7 @@ from kiddfly.arena.results_file import (
     read_results,
     write_results,
 )
-from kiddfly.arena.schedule import Played, Setup
+from kiddfly.arena.schedule import Finished, Setup
 from kiddfly.errors import DataFileError
 from kiddfly.files.reading import user_path
 from kiddfly.files.writing import save_as_new, writing_to
@@ -72,7 +72,7 @@ class Journal:
             self._file = open(self._path, "ab")  # noqa: SIM115
         self._size = self._file.tell()
 
-    def append(self, games: list[Played]) -> None:
+    def append(self, games: list[Finished]) -> None:
         """Only ever to the file that this arena began, whatever has become of its name."""
         assert self._file is not None
         self.games.update({game.fixture: game for game in games})

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.arena.schedule import Fixture, Played, Setup
+from kiddfly.arena.schedule import Finished, Fixture, Played, PlayedAlone, Setup
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.streams import branch
 from kiddfly.errors import IllegalActionError, IllegalInBatchError
@@ -45,7 +45,7 @@ class Mishap(NamedTuple):
 
 @dataclass
 class MatchReport:
-    played: list[Played] = field(default_factory=list)
+    played: list[Finished] = field(default_factory=list)
     records: dict[Fixture, GameRecord] = field(default_factory=dict)
     mishap: Mishap | None = None
 
@@ -162,7 +162,9 @@ class _Referee:
         by_seat = (self._episodes.games.paid[row], self._decisions[row], self._seconds[row])
         returns, decisions, seconds = (tuple(values.tolist()) for values in by_seat)
         truncated = bool(self._episodes.report.truncated[row])
-        self._report.played.append(Played(*fixture, truncated, returns, decisions, seconds))
+        played = Played(*fixture, truncated, returns, decisions, seconds)
+        scores = tuple(self._episodes.report.final_scores[row].tolist())
+        self._report.played.append(PlayedAlone(*played, scores) if self._setup.is_solo else played)
         if self._match.wants_records:
             self._report.records[fixture] = self._record(row)
 

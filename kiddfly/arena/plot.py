@@ -1,4 +1,4 @@
-"""A picture of an arena's ratings."""
+"""A picture of an arena's ratings or mean returns."""
 
 import io
 import os
@@ -15,30 +15,39 @@ from kiddfly.support.text import escaped, printable
 
 def require_drawable(path: str | os.PathLike[str]) -> None:
     """Raises if such a file cannot be drawn, so that a command can find out before it plays."""
-    _draw(path, "", "", {"": Estimate(0, 0, 0)})
+    _draw(path, "", "", {"": Estimate(0, 0, 0)}, 0)
 
 
 def save_plot(
-    path: str | os.PathLike[str], title: str, anchor: str, ratings: Mapping[str, Estimate]
+    path: str | os.PathLike[str],
+    title: str,
+    quantity: str,
+    estimates: Mapping[str, Estimate],
+    decimals: int = 0,
 ) -> None:
-    write_atomically(path, [_draw(path, title, anchor, ratings)])
+    write_atomically(path, [_draw(path, title, quantity, estimates, decimals)])
 
 
 def _draw(
-    path: str | os.PathLike[str], title: str, anchor: str, ratings: Mapping[str, Estimate]
+    path: str | os.PathLike[str],
+    title: str,
+    quantity: str,
+    estimates: Mapping[str, Estimate],
+    decimals: int,
 ) -> bytes:
     try:
         from matplotlib.figure import Figure
     except ImportError:
         raise missing_extra("arena", "a plot") from None
-    figure = Figure(figsize=(7, 1.3 + 0.45 * len(ratings)), layout="constrained")
+    figure = Figure(figsize=(7, 1.3 + 0.45 * len(estimates)), layout="constrained")
     endings = [f".{ending}" for ending in figure.canvas.get_supported_filetypes()]
     ending = one_of("a plot's file ending", Path(path).suffix.lower(), endings)
     axes = figure.subplots()
-    names = sorted(ratings, key=lambda name: ratings[name].value)
-    for row, (value, low, high) in enumerate(ratings[name] for name in names):
+    names = sorted(estimates, key=lambda name: estimates[name].value)
+    for row, (value, low, high) in enumerate(estimates[name] for name in names):
         axes.errorbar(value, row, xerr=[[value - low], [high - value]], fmt="o", capsize=4, c="C0")
-        axes.annotate(f"{value:.0f}", (value, row), (0, 6), textcoords="offset points", ha="center")
+        text = f"{value:.{decimals}f}"
+        axes.annotate(text, (value, row), (0, 6), textcoords="offset points", ha="center")
     families, unwritable = _fonts_for(printable(title + "".join(names)))
 
     def label(text: str) -> str:
@@ -47,7 +56,7 @@ def _draw(
     style: dict[str, Any] = {"parse_math": False, "usetex": False, "fontfamily": families}
     axes.set_yticks(range(len(names)), list(map(label, names)), **style)
     axes.set_ylim(-0.5, len(names) - 0.3)
-    axes.set_xlabel(f"Elo above {label(anchor)}, with 95% intervals", **style)
+    axes.set_xlabel(f"{label(quantity)}, with 95% intervals", **style)
     figure.suptitle(label(title), fontsize="medium", **style)
     axes.grid(axis="x", alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,10 +1,11 @@
 """An arena's games, and what they show."""
 
 import copy
+import itertools
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
@@ -12,10 +13,17 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.arena import measures
 from kiddfly.arena.plot import save_plot
 from kiddfly.arena.results_file import read_results, write_results
-from kiddfly.arena.schedule import Fixture, Played, Setup
-from kiddfly.arena.statistics import Estimate, elo_ratings, mean_estimate, require_scipy
+from kiddfly.arena.schedule import Finished, Fixture, Setup
+from kiddfly.arena.statistics import (
+    Estimate,
+    elo_ratings,
+    mean_estimate,
+    open_estimate,
+    require_scipy,
+)
 from kiddfly.errors import InputError
 from kiddfly.files.writing import sole_writer
 from kiddfly.game import Game
@@ -23,13 +31,15 @@ from kiddfly.support.checks import one_of
 from kiddfly.support.pickling import Pickled
 
 MIN_DEALS = 2
-_TIE = 1e-9
+
+_Measure = Callable[[Finished, int], float]
 
 
 class Tally(NamedTuple):
     """A tally counts a policy's `wins`, `draws`, `losses` and `truncations` in one seat.
 
-    A win is the best return in the game, alone or shared, unless everyone shares it.
+    A win is the best return in the game, alone or shared, unless everyone shares it. In a
+    one-player game it is a return above 0, and a draw is a return of 0.
     """
 
     wins: int
@@ -50,22 +60,22 @@ class Pairing(NamedTuple):
     mean_return: Estimate
 
 
-def _mean_return(game: Played, policy: int) -> float:
-    return float(np.array(game.returns)[np.array(game.seating) == policy].mean())
+class Difference(NamedTuple):
+    """This says how much better one policy did than another on the deals of a one-player game.
+
+    Attributes:
+        mean_return: Its mean return, less the other's.
+        win_rate: Its win rate, less the other's.
+        score: Its mean score, less the other's.
+    """
+
+    mean_return: Estimate
+    win_rate: Estimate
+    score: Estimate
 
 
-def _share(game: Played, policy: int) -> float:
-    returns, is_own = np.array(game.returns), np.array(game.seating) == policy
-    leads = returns[is_own, None] - returns[~is_own]
-    return float(np.mean((leads > _TIE) + (np.abs(leads) <= _TIE) / 2))
-
-
-def _outcome(game: Played, seat: int) -> str:
-    if game.truncated:
-        return "truncations"
-    if max(game.returns) - min(game.returns) <= _TIE:
-        return "draws"
-    return "wins" if game.returns[seat] >= max(game.returns) - _TIE else "losses"
+def _plain(estimates: Pairing | Difference) -> dict[str, Any]:
+    return {name: estimate._asdict() for name, estimate in estimates._asdict().items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +91,7 @@ class ArenaResult(Pickled):
 
     _setup: Setup
     versions: Mapping[str, str]
-    games: tuple[Played, ...]
+    games: tuple[Finished, ...]
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ArenaResult":
@@ -110,58 +120,116 @@ class ArenaResult(Pickled):
         return "random" if "random" in self.policies else self.policies[0]
 
     @cached_property
-    def _by_fixture(self) -> dict[Fixture, Played]:
+    def _by_fixture(self) -> dict[Fixture, Finished]:
         return {game.fixture: game for game in self.games}
 
     @cached_property
     def _whole_deals(self) -> list[int]:
         counts = Counter(game.deal for game in self.games)
-        whole = math.comb(len(self.policies), 2) * self._setup.games_per_deal
+        whole = self._setup.games_in_whole_deal
         return sorted(deal for deal in counts if counts[deal] == whole)
 
     def _number(self, policy: str) -> int:
         return self.policies.index(one_of("policy", policy, self.policies))
 
-    def _by_deal(
-        self, measure: Callable[[Played, int], float], policy: int, other: int
-    ) -> NDArray[np.float64]:
+    def _by_deal(self, measure: _Measure, policy: int, *others: int) -> NDArray[np.float64]:
+        """The policy's mean in each deal, over its games with the other, or alone."""
         require_scipy()
         if len(self._whole_deals) < MIN_DEALS:
             raise InputError(f"an interval needs {MIN_DEALS} whole deals; resume the arena first")
-        seatings = self._setup.seatings[min(policy, other), max(policy, other)]
+        party = (policy,) if self._setup.is_solo else tuple(sorted([policy, *others]))
+        seatings = self._setup.seatings[party]
         played = [[self._by_fixture[Fixture(d, s)] for s in seatings] for d in self._whole_deals]
         return np.array([np.mean([measure(game, policy) for game in deal]) for deal in played])
 
-    def _return_estimate(self, by_deal: NDArray[np.float64]) -> Estimate:
-        is_open = self.game.internal.pays_early or np.abs(by_deal).max() > 1
-        return mean_estimate(by_deal, None if is_open else (-1.0, 1.0))
+    def _leads(self, measure: _Measure, policy: int, other: int) -> NDArray[np.float64]:
+        return self._by_deal(measure, policy) - self._by_deal(measure, other)
 
-    def pairing(self, policy: str, against: str) -> Pairing:
-        """Return how `policy` did in its games with the policy `against`."""
+    def _shares(self, policy: int, other: int) -> NDArray[np.float64]:
+        if self._setup.is_solo:
+            return measures.share_of(self._leads(measures.mean_return, policy, other))
+        return self._by_deal(measures.share, policy, other)
+
+    def _return_estimate(self, by_deal: NDArray[np.float64], of_leads: bool = False) -> Estimate:
+        _, low, high = self.game.return_spec
+        if (low, high) == (-math.inf, math.inf) and self._seems_to_pay_for_a_win(by_deal):
+            low, high = -1.0, 1.0
+        bounds = (low - high, high - low) if of_leads else (low, high)
+        return (mean_estimate if -1 <= low < high <= 1 else open_estimate)(by_deal, bounds)
+
+    def _seems_to_pay_for_a_win(self, by_deal: NDArray[np.float64]) -> bool:
+        is_usual = self.game.return_spec.zero_sum and not self.game.internal.pays_early
+        return is_usual and bool(np.abs(by_deal).max() <= 1)
+
+    def _pair(self, policy: str, against: str) -> tuple[int, int]:
         pair = self._number(policy), self._number(against)
         if policy == against:
             raise InputError(f"{policy} did not play itself")
-        share = mean_estimate(self._by_deal(_share, *pair), (0.0, 1.0))
-        return Pairing(share, self._return_estimate(self._by_deal(_mean_return, *pair)))
+        return pair
+
+    def pairing(self, policy: str, against: str) -> Pairing:
+        """Return how `policy` did in its games with the policy `against`.
+
+        In a one-player game, their returns on the same deal are compared.
+        """
+        pair = self._pair(policy, against)
+        returns = self._return_estimate(self._by_deal(measures.mean_return, *pair))
+        return Pairing(mean_estimate(self._shares(*pair), (0.0, 1.0)), returns)
 
     def mean_return(self, policy: str) -> Estimate:
         """Return the mean return of a `policy`, over all of its opponents."""
         number = self._number(policy)
-        others = [other for other in range(len(self.policies)) if other != number]
-        by_opponent = [self._by_deal(_mean_return, number, other) for other in others]
-        return self._return_estimate(np.mean(by_opponent, axis=0))
+        parties = [party for party in self._setup.seatings if number in party]
+        returns = [self._by_deal(measures.mean_return, number, *{*p} - {number}) for p in parties]
+        return self._return_estimate(np.mean(returns, axis=0))
 
     def ratings(self) -> dict[str, Estimate]:
         """Return each policy's rating on the Elo scale, relative to `anchor`."""
-        shares = {pair: self._by_deal(_share, *pair) for pair in self._setup.seatings}
+        if len(self.policies) == 1:
+            return {self.anchor: Estimate(0.0, 0.0, 0.0)}
+        shares = {pair: self._shares(*pair) for pair in self._pairs()}
         estimates = elo_ratings(shares, len(self.policies), self._number(self.anchor))
         return dict(zip(self.policies, estimates, strict=True))
+
+    def _pairs(self) -> Iterator[tuple[int, int]]:
+        return itertools.combinations(range(len(self.policies)), 2)
+
+    def _require_solo(self, name: str) -> None:
+        if not self._setup.is_solo:
+            raise InputError(f"{name} is for one-player games; for {self.game.id}, use pairing")
+
+    def win_rate(self, policy: str) -> Estimate:
+        """Return the part of its games that a `policy` won, in a one-player game.
+
+        A win is a return above 0 in a game that was not truncated.
+        """
+        self._require_solo("win_rate")
+        return mean_estimate(self._by_deal(measures.win, self._number(policy)), (0.0, 1.0))
+
+    def mean_score(self, policy: str) -> Estimate:
+        """Return the mean of the scores that a `policy` made, in a one-player game."""
+        self._require_solo("mean_score")
+        return mean_estimate(self._by_deal(measures.score, self._number(policy)), None)
+
+    def difference(self, policy: str, against: str) -> Difference:
+        """Return how much better `policy` did than the policy `against`, in a one-player game.
+
+        The intervals come from the differences deal by deal, in which any shared luck cancels.
+        """
+        self._require_solo("difference")
+        pair = self._pair(policy, against)
+        return Difference(
+            self._return_estimate(self._leads(measures.mean_return, *pair), of_leads=True),
+            mean_estimate(self._leads(measures.win, *pair), (-1.0, 1.0)),
+            mean_estimate(self._leads(measures.score, *pair), None),
+        )
 
     def by_seat(self, policy: str) -> list[Tally]:
         """Return the results of a `policy` in each seat."""
         number, tallies = self._number(policy), []
         for seat in range(self.game.num_players):
-            counts = Counter(_outcome(g, seat) for g in self.games if g.seating[seat] == number)
+            own = [game for game in self.games if game.seating[seat] == number]
+            counts = Counter(measures.outcome(game, seat) for game in own)
             tallies.append(Tally(*[counts[name] for name in Tally._fields]))
         return tallies
 
@@ -173,11 +241,7 @@ class ArenaResult(Pickled):
 
     def summary(self) -> dict[str, Any]:
         """Return the settings, ratings, pairings and tallies as plain data."""
-        ratings, pairings = self.ratings(), []
-        for first, second in self._setup.seatings:
-            names = self.policies[second], self.policies[first]
-            estimates = {k: v._asdict() for k, v in self.pairing(*names)._asdict().items()}
-            pairings.append({"policy": names[0], "against": names[1], **estimates})
+        ratings = self.ratings()
         options = copy.deepcopy(self.game.internal.plain_options)
         return {
             "game": self.game.id,
@@ -191,17 +255,38 @@ class ArenaResult(Pickled):
             "deals": len(self._whole_deals),
             "anchor": self.anchor,
             "policies": {
-                name: {
-                    "rating": ratings[name]._asdict(),
-                    "mean_return": self.mean_return(name)._asdict(),
-                    "by_seat": [tally._asdict() for tally in self.by_seat(name)],
-                    "seconds_per_move": self.seconds_per_move(name),
-                }
+                name: {"rating": ratings[name]._asdict(), **self._policy_summary(name)}
                 for name in self.policies
             },
-            "pairings": pairings,
+            "pairings": [
+                self._pair_summary(self.policies[second], self.policies[first])
+                for first, second in self._pairs()
+            ],
         }
 
+    def _policy_summary(self, policy: str) -> dict[str, Any]:
+        estimates = {"mean_return": self.mean_return(policy)}
+        if self._setup.is_solo:
+            estimates |= {"win_rate": self.win_rate(policy), "score": self.mean_score(policy)}
+        return {
+            **{name: estimate._asdict() for name, estimate in estimates.items()},
+            "by_seat": [tally._asdict() for tally in self.by_seat(policy)],
+            "seconds_per_move": self.seconds_per_move(policy),
+        }
+
+    def _pair_summary(self, policy: str, against: str) -> dict[str, Any]:
+        entry = {"policy": policy, "against": against, **_plain(self.pairing(policy, against))}
+        if self._setup.is_solo:
+            entry["difference"] = _plain(self.difference(policy, against))
+        return entry
+
     def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the ratings and their intervals to `path`, whose ending gives the file's type."""
-        save_plot(path, str(self.game), self.anchor, self.ratings())
+        """Draw the ratings and their intervals to `path`, whose ending gives the file's type.
+
+        Where the returns do not sum to 0, it draws the mean returns instead.
+        """
+        if self.game.return_spec.zero_sum:
+            save_plot(path, str(self.game), f"Elo above {self.anchor}", self.ratings())
+        else:
+            returns = {name: self.mean_return(name) for name in self.policies}
+            save_plot(path, str(self.game), "Mean return", returns, decimals=2)

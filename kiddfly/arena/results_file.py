@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from typing import Any
 
-from kiddfly.arena.schedule import Fixture, Played, Setup
+from kiddfly.arena.schedule import Finished, Fixture, Played, PlayedAlone, Setup
 from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.files.reading import read_text
 from kiddfly.files.stored import checked_format, exact_fields
@@ -21,7 +21,7 @@ KIND = "kiddfly arena result"
 FORMAT = 2
 _MAX_BYTES = 2_000_000_000
 
-Games = dict[Fixture, Played]
+Games = dict[Fixture, Finished]
 
 
 def current_versions() -> dict[str, str]:
@@ -73,36 +73,42 @@ def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
     found = exact_fields(data, keys + ["digests"] * (data["format"] > 1))
     names, digests = found["policies"], found.get("digests", {})
     are_names = isinstance(names, list) and all(isinstance(name, str) for name in names)
-    if not are_names or not 2 <= len(names) == len(set(names)):
-        raise InputError(f"policies must be two or more different names, not {names!r}")
+    game = game_from_data(found["game"], found["options"])
+    if not are_names or not min(game.num_players, 2) <= len(names) == len(set(names)):
+        fewest = "one" if game.num_players == 1 else "two"
+        raise InputError(f"policies must be {fewest} or more different names, not {names!r}")
     if not isinstance(found["versions"], dict):
         raise InputError(f"versions must be a table, not {found['versions']!r}")
     are_texts = isinstance(digests, dict) and {*map(type, digests.values())} <= {str, type(None)}
     if not are_texts:
         raise InputError(f"digests must be a table of texts, not {digests!r}")
-    game = game_from_data(found["game"], found["options"])
     seed, opening = (whole_number(key, found[key], 0) for key in ("seed", "random_opening"))
     return Setup(game, tuple(names), seed, opening, tuple(digests.items())), found["versions"]
 
 
-def _read_game(setup: Setup, data: Any) -> Played:
-    found = exact_fields(data, Played._fields)
-    for key in ("seating", "returns", "decisions", "seconds"):
-        values, seats = found[key], setup.game.num_players
-        is_list = isinstance(values, list) and len(values) == seats
+def _read_game(setup: Setup, data: Any) -> Finished:
+    kind = PlayedAlone if setup.is_solo else Played
+    found = exact_fields(data, kind._fields)
+    for key in [key for key in kind._fields if key not in ("deal", "truncated")]:
+        count = setup.game.internal.num_scores if key == "scores" else setup.game.num_players
+        values = found[key]
+        is_list = isinstance(values, list) and len(values) == count
         if not (is_list and all(type(v) in (int, float) and abs(v) < math.inf for v in values)):
-            raise InputError(f"{key} must be {seats} numbers, not {values!r}")
+            raise InputError(f"{key} must be {count} numbers, not {values!r}")
         found[key] = tuple(values)
     if not setup.is_played(found["seating"]):
         raise InputError(f"seating {list(found['seating'])} is not one that this arena plays")
     if not isinstance(found["truncated"], bool):
         raise InputError(f"truncated must be true or false, not {found['truncated']!r}")
     whole_number("deal", found["deal"], 0)
-    return Played(**found)
+    return kind(**found)
 
 
 def write_results(
-    path: str | os.PathLike[str], setup: Setup, versions: Mapping[str, str], games: Iterable[Played]
+    path: str | os.PathLike[str],
+    setup: Setup,
+    versions: Mapping[str, str],
+    games: Iterable[Finished],
 ) -> None:
     write_atomically(
         path, json_lines([header_of(setup, versions), *[game._asdict() for game in games]])

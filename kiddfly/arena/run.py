@@ -64,10 +64,12 @@ def arena(
 ) -> ArenaResult:
     """Play a round robin between policies, and return what it shows.
 
+    In a one-player game each policy plays the same deals alone, and one policy is enough.
+
     Args:
         game: A Game or a game's id.
         policies: Two or more policies or their names, or a dict that gives them names.
-        games: Each pair plays at least this many, in whole deals.
+        games: Each pair, or each policy alone, plays at least this many, in whole deals.
         seed: The results depend on this, and not on the workers or the batch size.
         workers: How many threads, or processes of a local Ray, play at once.
         random_opening: This many decisions at the start of each deal are random.
@@ -79,6 +81,9 @@ def arena(
     """
     require_scipy()
     game, entrants = as_game(game), _by_name(policies)
+    if len(entrants) < min(game.num_players, 2):
+        fewest = "one" if game.num_players == 1 else "two"
+        raise InputError(f"an arena needs {fewest} or more policies, not {len(entrants)}")
     loaded = {name: load_policy(policy, game) for name, policy in entrants.items()}
     # Weights are read once: a trainer may replace the file, and a Ray node may not have it.
     listed = [p if isinstance(p, Network) else entrants[name] for name, p in loaded.items()]
@@ -92,11 +97,11 @@ def arena(
 
     def matches(stored: Container[Fixture]) -> Iterator[Match]:
         for first in range(0, deals, deals_per_match):
-            for pair, seatings in setup.seatings.items():
+            for party, seatings in setup.seatings.items():
                 span = range(first, min(first + deals_per_match, deals))
                 fixtures = [Fixture(deal, seating) for deal in span for seating in seatings]
                 if fixtures := [fixture for fixture in fixtures if fixture not in stored]:
-                    yield Match(setup, {n: listed[n] for n in pair}, fixtures, bool(records))
+                    yield Match(setup, {n: listed[n] for n in party}, fixtures, bool(records))
 
     with ExitStack() as stack:
         journal, folder = _open_outputs(stack, setup, out, records)
@@ -151,8 +156,6 @@ def _by_name(
     else:
         raise InputError(f"policies must be a list or a dict, not {policies!r}")
     names = [name for name, _ in entrants]
-    if len(names) < 2:
-        raise InputError(f"an arena needs two or more policies, not {len(names)}")
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"two policies are named {repeated[0]}; in Python, a dict can name them")
     return dict(entrants)

@@ -53,6 +53,19 @@ def mean_estimate(by_deal: NDArray[np.float64], bounds: tuple[float, float] | No
     return Estimate(float(value), float(min(low, value)), float(max(high, value)))
 
 
+def open_estimate(by_deal: NDArray[np.float64], bounds: tuple[float, float]) -> Estimate:
+    """For a quantity whose bounds may be infinite, or lie far beyond all that is ever seen.
+
+    Deals at those bounds would swamp the real ones, so they are added only to a sample that has no
+    spread of its own.
+    """
+    if np.ptp(by_deal) == 0 and np.isfinite(bounds).all():
+        return mean_estimate(by_deal, bounds)
+    value, *limits = mean_estimate(by_deal, None)
+    low, high = np.clip(limits, *bounds).tolist()
+    return Estimate(value, min(low, value), max(high, value))
+
+
 def elo_ratings(
     shares: Mapping[tuple[int, int], NDArray[np.float64]], count: int, anchor: int
 ) -> list[Estimate]:

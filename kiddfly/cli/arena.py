@@ -1,17 +1,17 @@
 """`kiddfly arena`"""
 
 import sys
-from collections.abc import Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from kiddfly.arena import ArenaResult, PolicyError, arena
+from kiddfly.arena import PolicyError, arena
 from kiddfly.arena.plot import require_drawable
 from kiddfly.arena.run import DEFAULT_BATCH_SIZE, DEFAULT_GAMES
 from kiddfly.cli import common
+from kiddfly.cli.arena_tables import print_result
 from kiddfly.cli.common import say
 from kiddfly.errors import InputError
 from kiddfly.files.reading import user_path
@@ -21,9 +21,11 @@ def arena_command(
     game_id: common.GameId,
     policies: Annotated[
         list[str],
-        typer.Argument(help="Two or more, as in: random mcts:1000 baseline a.npz mod:policy"),
+        typer.Argument(help="As in: random mcts:1000 baseline a.npz mod:policy"),
     ],
-    games: Annotated[int, typer.Option(help="At least this many for each pair.")] = DEFAULT_GAMES,
+    games: Annotated[
+        int, typer.Option(help="At least this many for each pair, or each policy alone.")
+    ] = DEFAULT_GAMES,
     options: common.GameOptions = None,
     random_opening: Annotated[
         int, typer.Option(help="Play this many decisions of each deal at random.")
@@ -67,7 +69,7 @@ def arena_command(
     if as_json:
         common.print_json(result.summary())
     else:
-        _print(result)
+        print_result(result)
     if plot is not None:
         result.plot(plot)
 
@@ -80,39 +82,3 @@ def _report_failure(error: PolicyError, out: Path | None) -> None:
     if finished:
         out = out or common.save_somewhere(error.result.save, f"{game_id}-arena.jsonl")
         say(f"{finished:,} finished games are kept. To go on, use --out {out}", file=sys.stderr)
-
-
-def _interval(estimate: Mapping[str, float], form: str) -> str:
-    value, low, high = (format(number, form) for number in estimate.values())
-    return f"{value} [{low}, {high}]"
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds * 1e3:,.2f} ms" if seconds >= 1e-4 else f"{seconds * 1e6:.1f} us"
-
-
-def _verdict(pairing: Mapping[str, Any]) -> str:
-    share = pairing["share"]
-    return "stronger" if share["low"] > 0.5 else "weaker" if share["high"] < 0.5 else "not clear"
-
-
-def _print(result: ArenaResult) -> None:
-    summary = result.summary()
-    say(result.game)
-    say("{games:,} games in {deals:,} deals, seed {seed}. Intervals are 95%.\n".format(**summary))
-    ranked = sorted(summary["policies"].items(), key=lambda entry: -entry[1]["rating"]["value"])
-    ratings, pairings, tallies = [], [], []
-    for name, entry in ranked:
-        elo = "0 (anchor)" if name == result.anchor else _interval(entry["rating"], ".0f")
-        mean_return = _interval(entry["mean_return"], "+.2f")
-        ratings.append([name, elo, mean_return, _duration(entry["seconds_per_move"])])
-        tallies.append([name, *["/".join(map(str, seat.values())) for seat in entry["by_seat"]]])
-    for pairing in summary["pairings"]:
-        share = _interval(pairing["share"], ".1%")
-        pairings.append([pairing["policy"], pairing["against"], share, _verdict(pairing)])
-    seats = [f"Seat {seat}" for seat in range(result.game.num_players)]
-    common.print_table(["Policy", "Elo", "Mean return", "A move"], ratings)
-    say()
-    common.print_table(["Policy", "Against", "Share", "It is"], pairings)
-    say("\nWins/draws/losses/truncations")
-    common.print_table(["Policy", *seats], tallies)
