@@ -25,6 +25,7 @@ from kiddfly.authoring import (
     Option,
     Overlay,
     Record,
+    ReturnSpec,
     Rules,
     count_bits,
     named,
@@ -50,7 +51,7 @@ class FreshwaterFly(Definition):
     }
     rules = Rules(
         name="freshwater_fly_v0",
-        state_dtype=fly_state.STATE_DTYPE,
+        state_dtype=fly_state.state_dtype(box.SEATS),
         table_dtype=record_dtype(*fly_table.FIELDS, *observation.TABLE_FIELDS),
         observation=observation.PARTS,
         num_actions=int(actions.Action.COUNT),
@@ -94,7 +95,15 @@ class FreshwaterFly(Definition):
 
     def fill_table(self, table: Record) -> None:
         fly_table.fill_table(table, self.options)
+        fly_table.seat_players(table, self.components, self.num_players)
         observation.fill_table_fields(table)
+
+    def return_spec(self) -> ReturnSpec:
+        bound = scoring.highest_score(self.components) if self.table.pays_score else 1
+        return ReturnSpec(zero_sum=True, low=-bound, high=bound)
+
+    def num_scores(self) -> int:
+        return int(self.table.anglers)
 
     def longest_game(self) -> tuple[int, int]:
         # What a turn can hold. The momentum tile and each skill may bring a choice and finesse.
@@ -104,7 +113,8 @@ class FreshwaterFly(Definition):
         decisions = _PLAIN_DECISIONS + drifts + 2 * effects + finesse
         events = box.STRIKE_CARDS + _DRAWS_ON_A_HOOK + 1  # and the roll of the turn's die
         rounds, tokens = self.options["max_rounds"], box.HATCH_TILES * box.MAX_TILE_SIZE
-        turns, setup = rounds * int(self.table.dice_per_round), box.SPACES + box.BOARDS + tokens
+        turns = rounds * int(self.table.dice_per_round.max())
+        setup = box.SPACES + box.BOARDS + tokens
         return turns * decisions, setup + rounds * box.MAX_TILE_SIZE + turns * events
 
     def action_texts(self) -> list[str]:
@@ -121,7 +131,7 @@ class FreshwaterFly(Definition):
 
     def render(self, state: Record) -> str:
         leaders = self._leaders(state)
-        return view.render(self.components, state, self._breakdowns(state), leaders)
+        return view.render(self.title, self.components, state, self._breakdowns(state), leaders)
 
     def describe_action(self, state: Record, action: int) -> str:
         return plain_words.describe_action(self.components, state, self.action_texts()[action])
@@ -129,13 +139,13 @@ class FreshwaterFly(Definition):
     def draw(self, state: Record, overlay: Overlay) -> "Image":
         from fly_envs import drawing
 
-        leaders = self._leaders(state)
-        return drawing.draw(self.components, state, self._breakdowns(state), leaders, overlay)
+        standings = self._breakdowns(state), self._leaders(state)
+        return drawing.draw(self.title, self.components, state, *standings, overlay)
 
     def _leaders(self, state: Record) -> list[int]:
-        players = self.num_players
-        standings = self.query(breakdown.write_standings, state, players, [0] * players)
-        return [seat for seat in range(players) if standings[seat] == max(standings)]
+        anglers = self.num_scores()
+        standings = self.query(breakdown.write_standings, state, anglers, [0] * anglers)
+        return [seat for seat in range(anglers) if standings[seat] == max(standings)]
 
     def final_info(self, state: Record) -> dict[str, Any]:
         return {"score_breakdown": self._breakdowns(state)}
@@ -144,5 +154,5 @@ class FreshwaterFly(Definition):
         blank = [breakdown.NOT_HELD] * fly_table.GOALS
         return [
             self._breakdown.of(angler, self.query(breakdown.count_goals, state, seat, blank))
-            for seat, angler in enumerate(state["anglers"][: self.num_players])
+            for seat, angler in enumerate(state["anglers"][: self.num_scores()])
         ]

@@ -123,7 +123,7 @@ def _die_worth(state: Record, table: Record) -> float:
 
 
 @compiled
-def _holdings(state: Record, table: Record, angler: Record) -> float:
+def holdings(state: Record, table: Record, angler: Record) -> float:
     worth = _FINESSE * angler.finesse + _MOMENTUM * (angler.momentum != NONE)
     worth += _ROCK * count_bits(angler.rocks) + _LANDED * angler.landed_count
     if angler.line != NONE:
@@ -132,6 +132,14 @@ def _holdings(state: Record, table: Record, angler: Record) -> float:
         for column in range(COLUMNS):
             worth += _MATCHING_COLUMN * (state.tiles[column, angler.fly] > 0)
     return float(worth)
+
+
+@compiled
+def turn_under_way(state: Record, table: Record) -> float:
+    """What the mover's cast, or the die in hand, may yet bring."""
+    if is_casting(state):
+        return _cast_under_way(state, table)
+    return _die_worth(state, table) if state.turn.die else 0.0
 
 
 @compiled
@@ -145,15 +153,11 @@ def _turns_left(state: Record, table: Record, seat: int) -> int:
 @compiled
 def _prospects(state: Record, table: Record, seat: int) -> float:
     is_mover: bool = seat == state.player
-    worth = _holdings(state, table, state.anglers[seat])
+    worth = holdings(state, table, state.anglers[seat])
     if not is_in_turn(state):
         return worth + _START * is_mover
     worth += _TURN * _turns_left(state, table, seat)
-    if is_mover and is_casting(state):
-        worth += _cast_under_way(state, table)
-    elif is_mover and state.turn.die:
-        worth += _die_worth(state, table)
-    return worth
+    return worth + turn_under_way(state, table) if is_mover else worth
 
 
 @compiled

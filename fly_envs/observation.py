@@ -97,15 +97,18 @@ PARTS = [
 ]
 
 # Pieces of the observation that are worked out once, to be copied in as blocks.
-TABLE_FIELDS = [
-    ("blank_view", observation_dtype(PARTS)),
+BLOCK_FIELDS = [
     ("face_flags", np.int8, (FACES + 1, _FACE)),  # by 1 + face, so that no fish is all zeros
     ("momentum_rows", np.int8, (MAX_MOMENTUM, 2, 2, EFFECTS)),  # by tile, and by side that is up
+]
+TABLE_FIELDS = [
+    ("blank_view", observation_dtype(PARTS)),
+    *BLOCK_FIELDS,
     ("board_rows", np.int8, (box.BOARDS, MAX_GOALS, _GOAL)),
 ]
 
 
-def fill_table_fields(table: Record) -> None:
+def fill_blocks(table: Record) -> None:
     """Call this once the rest of the table is filled."""
     for face in range(FACES):
         species, colour = divmod(face, COLOURS)
@@ -114,6 +117,11 @@ def fill_table_fields(table: Record) -> None:
         if effect["kind"]:
             for up in range(2):
                 table.momentum_rows[tile, up, side ^ up, effect["kind"] - 1] = effect["amount"] or 1
+
+
+def fill_table_fields(table: Record) -> None:
+    """Call this once the rest of the table is filled."""
+    fill_blocks(table)
     goals = _rows(table.goals)
     table.board_rows = goals[FIRST_BOARD_GOAL:FIRST_ROCK_GOAL].reshape(table.board_rows.shape)
 
@@ -135,20 +143,23 @@ def _rows(records: Record) -> Record:
 @compiled_once
 def observe(state: Record, table: Record, observer: int, view: Record) -> None:
     copy_into(view, table.blank_view)
-    _observe_turn(state, table, view)
-    _observe_river(state, table, state.anglers[observer].fly, view)
+    observe_turn(state, table, view)
+    observe_river(state, table, state.anglers[observer].fly, view)
     _observe_supplies(state, table, view)
     for offset in range(table.players):
         seat = observer + offset
         seat = seat - table.players if seat >= table.players else seat
-        view.to_move[offset] = seat == state.player and not is_over(state)
-        view.finisher[offset] = seat == state.finisher
-        _observe_angler(state, table, state.anglers[seat], offset, view)
-        _observe_line(table, state.anglers[seat], offset, view)
+        angler = state.anglers[seat]
+        observe_standing(state, seat, offset, view)
+        observe_tackle(state, table, angler, offset, view)
+        write_count(view.score[offset], angler.score)
+        view.dice_total[offset] = angler.dice_total
+        if angler.board != NONE:
+            copy_into(view.board_goals[offset], table.board_rows[angler.board])
 
 
 @compiled
-def _observe_turn(state: Record, table: Record, view: Record) -> None:
+def observe_turn(state: Record, table: Record, view: Record) -> None:
     turn = state.turn
     view.phase[state.phase] = 1
     write_count(view.rounds_left, table.max_rounds - state.rounds)
@@ -166,7 +177,8 @@ def _observe_turn(state: Record, table: Record, view: Record) -> None:
 
 
 @compiled
-def _observe_river(state: Record, table: Record, fly: int, view: Record) -> None:
+def observe_river(state: Record, table: Record, fly: int, view: Record) -> None:
+    """With its hatch tiles, and the cards that may yet turn up."""
     for column in range(COLUMNS):
         is_hatching = fly != NONE and state.tiles[column, fly] > 0
         for space in range(column * ROWS, (column + 1) * ROWS):
@@ -174,28 +186,32 @@ def _observe_river(state: Record, table: Record, fly: int, view: Record) -> None
             view.matches[space] = is_hatching & (state.river[space] != NONE)
     for pile in range(box.ROCK_PILES):
         view.piles[table.rock_spaces[pile]] = state.piles[pile]
+    copy_into(view.tiles, state.tiles)
+    copy_into(view.tile_sizes, state.tile_sizes)
+    copy_into(view.deck, state.deck)
+    write_bits(view.unturned, state.unturned)
+    write_bits(view.unseen_rocks, state.unseen_rocks)
 
 
 @compiled
 def _observe_supplies(state: Record, table: Record, view: Record) -> None:
-    copy_into(view.tiles, state.tiles)
-    copy_into(view.tile_sizes, state.tile_sizes)
     copy_into(view.bag, state.bag)
     copy_into(view.discards, state.discards)
-    copy_into(view.deck, state.deck)
-    write_bits(view.unturned, state.unturned)
-    write_bits(view.unseen_rocks, state.unseen_rocks)
     for tile in range(MAX_MOMENTUM):
         copy_into(view.momentum[tile], table.momentum_rows[tile, side_up(state, tile)])
 
 
 @compiled
-def _observe_angler(state: Record, table: Record, angler: Record, seat: int, view: Record) -> None:
-    write_count(view.score[seat], angler.score)
-    view.landed[seat] = angler.landed_count
-    copy_into(view.items[seat], angler.items)
+def observe_standing(state: Record, seat: int, row: int, view: Record) -> None:
+    view.to_move[row] = seat == state.player and not is_over(state)
+    view.finisher[row] = seat == state.finisher
+    view.landed[row] = state.anglers[seat].landed_count
+    copy_into(view.items[row], state.anglers[seat].items)
+
+
+@compiled
+def observe_tackle(state: Record, table: Record, angler: Record, seat: int, view: Record) -> None:
     view.finesse[seat] = angler.finesse
-    view.dice_total[seat] = angler.dice_total
     write_bits(view.rocks[seat], angler.rocks)
     if angler.fly != NONE:
         view.fly[seat, angler.fly] = 1
@@ -205,7 +221,7 @@ def _observe_angler(state: Record, table: Record, angler: Record, seat: int, vie
         copy_into(view.momentum_effect[seat], table.momentum_rows[angler.momentum, up, 0])
     if angler.board != NONE:
         view.board[seat, angler.board] = 1
-        copy_into(view.board_goals[seat], table.board_rows[angler.board])
+    _observe_line(table, angler, seat, view)
 
 
 @compiled

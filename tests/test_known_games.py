@@ -7,7 +7,8 @@ import pytest
 import kiddfly
 from tests.helpers import DATA
 
-KNOWN = [json.loads(line) for line in (DATA / "known_games.jsonl").read_text().splitlines()]
+FILES = [DATA / "known_games.jsonl", DATA / "known_games_solo.jsonl"]
+KNOWN = [json.loads(line) for file in FILES for line in file.read_text().splitlines()]
 
 
 @pytest.mark.parametrize("known", KNOWN, ids=lambda known: known["game"])

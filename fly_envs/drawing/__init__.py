@@ -6,13 +6,14 @@ from typing import Any
 from PIL.Image import Image
 
 from fly_envs.components import Components
-from fly_envs.drawing.anglers import draw_angler
+from fly_envs.drawing.anglers import draw_angler, draw_silent_angler
 from fly_envs.drawing.pieces import spoken
 from fly_envs.drawing.river import draw_river
 from fly_envs.drawing.supplies import draw_supplies
 from fly_envs.loader import COMPONENTS_OPTION, load_components
 from fly_envs.rules.actions import action_texts
 from fly_envs.rules.state import Phase
+from fly_envs.text.breakdown import is_silent
 from kiddfly.authoring import Overlay, Record, listed
 from kiddfly.drawing import (
     FOOTER,
@@ -40,6 +41,7 @@ _KEY = "The dots on a fish are its laps of the reel: green 1, black 2, yellow 3.
 
 
 def draw(
+    title: str,
     components: Components,
     state: Record,
     breakdowns: Sequence[dict[str, Any]],
@@ -50,15 +52,19 @@ def draw(
     canvas.number_unwritable(map(spoken, components.species), "species ")
     canvas.number_unwritable(map(spoken, components.hatch_colours), "colour ")
     draw_river(canvas, _RIVER, components, state, overlay.previous)
-    draw_supplies(canvas, _SUPPLIES, components, state)
+    is_solo = is_silent(breakdowns[-1])
+    draw_supplies(canvas, _SUPPLIES, components, state, is_solo)
     for seat, breakdown in enumerate(breakdowns):
         top = _RIVER.height + _GAP + seat * (_ANGLER_HEIGHT + _GAP)
         box = _RIVER.part(0, top, _WIDTH - 2 * MARGIN, _ANGLER_HEIGHT)
         has_won = state.phase == Phase.FINISHED and seat in leaders
-        draw_angler(canvas, box, components, state, seat, breakdown, has_won)
+        if is_silent(breakdown):
+            draw_silent_angler(canvas, box, components, state, seat, breakdown, has_won)
+        else:
+            draw_angler(canvas, box, components, state, seat, breakdown, has_won, is_solo)
     _draw_key_or_policy(canvas, components, overlay)
     progress = f"{components.name}, {state.rounds} rounds played"
-    draw_headings(canvas, "Freshwater Fly", progress, _STAND_IN * (components in _SHIPPED), overlay)
+    draw_headings(canvas, title, progress, _STAND_IN * (components in _SHIPPED), overlay)
     return canvas.finish()
 
 

@@ -1,4 +1,4 @@
-"""A player's panel: score, fly, finesse, reel, line, catch and cards."""
+"""An angler's panel: score, fly, finesse, reel, line, catch and cards."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -43,15 +43,16 @@ def draw_angler(
     seat: int,
     breakdown: dict[str, Any],
     has_won: bool,
+    is_solo: bool,
 ) -> None:
     angler, is_to_move = state.anglers[seat], state.player == seat and is_in_turn(state)
     draw_seat_panel(canvas, box, seat, is_to_move)
     if has_won:
-        canvas.rectangle(box.part(96, 11, 62, 21), HIGHLIGHT, INK, radius=10)
-        canvas.text(box.at(127, 21), "winner", 13, INK, align=0.5, bold=True)
+        _draw_winner(canvas, box.at(127, 21))
     if is_to_move and state.turn.die:
         draw_die(canvas, box.at(146, 24), 30, int(state.turn.die))
-    _draw_standing(canvas, box, components, angler, SEAT_COLOURS[seat])
+    _draw_score(canvas, box, angler, "" if is_solo else f", dice total {angler.dice_total}")
+    _draw_finesse_and_fly(canvas, box, components, angler, SEAT_COLOURS[seat])
     _draw_reel(canvas, box.at(232, 66), angler, SEAT_COLOURS[seat])
     _draw_line(canvas, box.part(298, 0, 136, box.height), components, angler)
     _draw_catch(canvas, box.part(448, 0, 280, box.height), components, angler)
@@ -60,17 +61,40 @@ def draw_angler(
     draw_entries(canvas, box.part(744, 23, box.width - 752, box.height - 28), cards)
 
 
-def _draw_standing(
+def draw_silent_angler(
+    canvas: Canvas,
+    box: Box,
+    components: Components,
+    state: Record,
+    seat: int,
+    breakdown: dict[str, Any],
+    has_won: bool,
+) -> None:
+    angler, misses = state.anglers[seat], breakdown["misses"]
+    draw_seat_panel(canvas, box, seat, state.player == seat, "The Silent Angler")
+    if has_won:
+        _draw_winner(canvas, box.at(207, 21))
+    _draw_score(canvas, box, angler, "")
+    _draw_catch(canvas, box.part(448, 0, 280, box.height), components, angler)
+    draw_label(canvas, box.at(744, 15), "misses and goals")
+    entries = [("misses", f"casts with no hit: {misses['casts']}", str(misses["points"]))]
+    entries += _cards(components, state, seat, breakdown)
+    draw_entries(canvas, box.part(744, 23, box.width - 752, box.height - 28), entries)
+
+
+def _draw_winner(canvas: Canvas, centre: Point) -> None:
+    canvas.rectangle(Box.around(centre + 0.5j, 62, 21), HIGHLIGHT, INK, radius=10)
+    canvas.text(centre, "winner", 13, INK, align=0.5, bold=True)
+
+
+def _draw_score(canvas: Canvas, box: Box, angler: Record, remark: str) -> None:
+    width = canvas.text(box.at(14, 52), str(angler.score), 26, INK, room=60, bold=True)
+    canvas.text(box.at(19 + width, 56), f"points{remark}", 12, MUTED, room=155 - width)
+
+
+def _draw_finesse_and_fly(
     canvas: Canvas, box: Box, components: Components, angler: Record, colour: str
 ) -> None:
-    width = canvas.text(box.at(14, 52), str(angler.score), 26, INK, room=60, bold=True)
-    canvas.text(
-        box.at(19 + width, 56),
-        f"points, dice total {angler.dice_total}",
-        12,
-        MUTED,
-        room=155 - width,
-    )
     canvas.text(box.at(14, 83), "finesse", 13, MUTED)
     for level in range(MAX_FINESSE):
         fill = colour if level < angler.finesse else WHITE

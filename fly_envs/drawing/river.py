@@ -50,9 +50,8 @@ def draw_river(
             _draw_change(canvas, cell.inset(3))
         if is_casting(state) and state.cast.space == space:
             canvas.rectangle(cell.inset(2), None, SEAT_COLOURS[state.player], 4, 8)
-            draw_fly(
-                canvas, cell.at(cell.width - 27, 21), components, state.anglers[state.player].fly
-            )
+            if (fly := state.anglers[state.player].fly) != NONE:  # the Silent Angler has none
+                draw_fly(canvas, cell.at(cell.width - 27, 21), components, fly)
     _draw_numbers(canvas, water)
     _draw_tiles(canvas, box.part(24, 338, HATCH_TILES * pitch, 76), components, state, previous)
     _draw_cast(canvas, box.part(water.width + 38, 0, pitch - 14, 334), state)

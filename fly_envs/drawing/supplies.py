@@ -13,7 +13,9 @@ from kiddfly.authoring import Record
 from kiddfly.drawing import INK, MUTED, PANEL, RULE, Box, Canvas, draw_die
 
 
-def draw_supplies(canvas: Canvas, box: Box, components: Components, state: Record) -> None:
+def draw_supplies(
+    canvas: Canvas, box: Box, components: Components, state: Record, is_solo: bool
+) -> None:
     canvas.rectangle(box, PANEL, RULE, radius=8)
     inner = box.inset(12)
     draw_label(canvas, inner.at(0, 4), "dice")
@@ -24,8 +26,10 @@ def draw_supplies(canvas: Canvas, box: Box, components: Components, state: Recor
     for index, pips in enumerate(dice):
         draw_die(canvas, inner.at(14 + 32 * index, 34), 28, pips)
 
-    draw_label(canvas, inner.at(0, 72), "tokens in the bag (and discarded)")
-    _draw_bag(canvas, inner.part(0, 82, inner.width, 69), components, state)
+    draw_label(
+        canvas, inner.at(0, 72), "hatch tokens" if is_solo else "tokens in the bag (and discarded)"
+    )
+    _draw_bag(canvas, inner.part(0, 82, inner.width, 69), components, state, is_solo)
 
     draw_label(canvas, inner.at(0, 172), "momentum tiles")
     tiles = [
@@ -40,11 +44,13 @@ def draw_supplies(canvas: Canvas, box: Box, components: Components, state: Recor
     draw_entries(canvas, inner.part(0, 306, inner.width, 84), goals)
 
 
-def _draw_bag(canvas: Canvas, box: Box, components: Components, state: Record) -> None:
-    """This is also the key to the tokens' shapes."""
+def _draw_bag(
+    canvas: Canvas, box: Box, components: Components, state: Record, is_solo: bool
+) -> None:
+    """This is also the key to the tokens' shapes, and only that where no more are drawn."""
     for colour, cell in enumerate(box.cells(2, HATCH_COLOURS // 2)):
         middle, name = cell.height / 2, spoken(components.hatch_colours[colour])
         draw_token(canvas, cell.at(9, middle), 8, components, colour)
         canvas.text(cell.at(24, middle), name, 13, INK, room=62)
-        counts = f"{state.bag[colour]} ({state.discards[colour]})"
+        counts = "" if is_solo else f"{state.bag[colour]} ({state.discards[colour]})"
         canvas.text(cell.at(cell.width - 14, middle), counts, 13, INK, align=1)

@@ -66,7 +66,7 @@ def spot(before: Record, after: Record, table: Record, action: int, memo: Any) -
     elif before.phase == Phase.ROCK:
         piles = count_bits(cast.piles_in_reach(before, table))
         seen = when(piles > 1, Situation.TWO_PILES_IN_REACH)
-    for seat in range(table.players):
+    for seat in range(table.anglers):
         dropped = after.anglers[seat].score < before.anglers[seat].score
         seen |= when(dropped, Situation.MOST_GOAL_TAKEN_AWAY)
     if after.phase == Phase.HATCH:
@@ -118,7 +118,7 @@ def _spot_action(before: Record, after: Record, table: Record, action: int) -> i
 @compiled
 def _spot_final_scores(state: Record, table: Record) -> int:
     seen, best, second = 0, -1, -1
-    for seat in range(table.players):
+    for seat in range(table.anglers):
         goals = scoring.goals_held(state.anglers[seat], table)
         while goals:
             goal = table.goals[lowest_bit(goals)]

@@ -110,15 +110,25 @@ def call_for_restock(state: Record) -> None:
 
 
 @compiled
-def hook_fish(state: Record, table: Record, card: int) -> None:
+def put_on_line(state: Record, table: Record, card: int) -> None:
     """Ruling: a fish's strength and points show only now; the river holds just its face."""
     angler = state.anglers[state.player]
     turn_over(state, table, card)
     state.river[state.cast.space] = NONE
     angler.line = card
     angler.laps_left = laps_needed(table, card)
-    state.tiles[state.cast.space // ROWS, angler.fly] -= 1
-    rescore_after(state, table, gain_item(angler, FIRST_HATCH_ITEM + angler.fly))
+
+
+@compiled
+def take_token(state: Record, table: Record, colour: int) -> None:
+    state.tiles[state.cast.space // ROWS, colour] -= 1
+    rescore_after(state, table, gain_item(state.anglers[state.player], FIRST_HATCH_ITEM + colour))
+
+
+@compiled
+def hook_fish(state: Record, table: Record, card: int) -> None:
+    put_on_line(state, table, card)
+    take_token(state, table, state.anglers[state.player].fly)
     if piles_in_reach(state, table):
         state.phase = Phase.ROCK
     else:

@@ -69,16 +69,16 @@ def refresh(state: Record, table: Record) -> None:
     for space in range(box.SPACES):
         if state.river[space] != NONE:
             state.deck[state.river[space]] -= 1
-    for seat in range(table.players):
+    for seat in range(table.anglers):
         _refresh_catch(state, table, state.anglers[seat])
     for colour in range(box.HATCH_COLOURS):
         outside = _tokens_outside_bag(state, table, colour)
-        state.bag[colour] = max(box.TOKENS_PER_COLOUR - outside, -1)
+        state.bag[colour] = max(table.tokens_per_colour - outside, -1)
     moves = state.rounds - int(is_over(state))
     for position in range(box.HATCH_TILES):
         state.tile_sizes[position] = table.tile_sizes[(position + moves) % box.HATCH_TILES]
     state.dice_left = total(state.dice)
-    for seat in range(table.players):
+    for seat in range(table.anglers):
         rescore(state, table, seat)
     find_legal_actions(state, table)
 
@@ -101,23 +101,36 @@ def _tokens_outside_bag(state: Record, table: Record, colour: int) -> int:
     count = int(state.discards[colour])
     for position in range(box.HATCH_TILES):
         count += state.tiles[position, colour]
-    for seat in range(table.players):
+    for seat in range(table.anglers):
         count += state.anglers[seat].items[FIRST_HATCH_ITEM + colour]
     return count
 
 
 @compiled
 def check(state: Record, table: Record) -> int:
+    return check_pieces(state, table) or check_play(state, table)
+
+
+@compiled
+def check_pieces(state: Record, table: Record) -> int:
+    """What the players hold, and whether everything in the box is somewhere."""
     for seat in range(table.players):
         problem = _check_angler(state, table, seat)
         if problem:
             return problem
-    return (
-        _check_supplies(state, table)
-        or _check_round(state, table)
-        or _check_turn(state, table)
-        or _check_cast(state, table)
-    )
+    return _check_supplies(state, table)
+
+
+@compiled
+def check_play(state: Record, table: Record) -> int:
+    """How far the round, and a player's turn in it, have come."""
+    return _check_round(state, table) or _check_turn(state, table) or _check_cast(state, table)
+
+
+@compiled
+def fits_finisher(state: Record, seat: int) -> bool:
+    has_seven = state.anglers[seat].landed_count >= FISH_TO_FINISH
+    return bool(state.finisher != (NONE if has_seven else seat))
 
 
 @compiled
@@ -136,8 +149,7 @@ def _check_angler(state: Record, table: Record, seat: int) -> int:
         return Problem.REEL
     if (angler.board != NONE) != (seat < box.BOARDS - count_bits(rounds.free_boards(state, table))):
         return Problem.BOARDS
-    has_seven = angler.landed_count >= FISH_TO_FINISH
-    if state.finisher == (NONE if has_seven else seat):
+    if not fits_finisher(state, seat):
         return Problem.FINISHER
     may_yet_hook = state.turn.die != 0 or state.phase in (Phase.DRIFT, Phase.STRIKE, Phase.FISH)
     to_come = state.dice_left + int(may_yet_hook) + int(angler.line != NONE)
@@ -152,7 +164,7 @@ def _check_angler(state: Record, table: Record, seat: int) -> int:
 @compiled
 def _check_supplies(state: Record, table: Record) -> int:
     fish = rocks = tiles = all_fish = 0
-    for seat in range(table.players):
+    for seat in range(table.anglers):
         angler = state.anglers[seat]
         fish += angler.landed_count + int(angler.line != NONE)
         rocks += count_bits(angler.rocks)
@@ -165,9 +177,9 @@ def _check_supplies(state: Record, table: Record) -> int:
         return Problem.FISH
     for colour in range(box.HATCH_COLOURS):
         outside = _tokens_outside_bag(state, table, colour)
-        if state.bag[colour] < 0 or state.bag[colour] + outside != box.TOKENS_PER_COLOUR:
+        if state.bag[colour] < 0 or state.bag[colour] + outside != table.tokens_per_colour:
             return Problem.TOKENS
-    if rocks + total(state.piles) != box.ROCK_PILES * (table.players + 1):
+    if rocks + total(state.piles) != box.ROCK_PILES * (table.anglers + 1):
         return Problem.ROCKS
     if rocks != count_bits(table.all_rocks ^ state.unseen_rocks):
         return Problem.ROCKS
@@ -186,15 +198,15 @@ def _check_round(state: Record, table: Record) -> int:
         return Problem.ROUNDS
     if not is_in_turn(state) and (state.finisher != NONE) != (phase == Phase.FINISHED):
         return Problem.FINISHER
-    pips = 0
+    pips, dice = 0, rounds.dice_to_roll(state, table)
     for seat in range(table.players):
         pips += state.anglers[seat].dice_total
     if is_in_turn(state):
-        spent = table.dice_per_round - state.dice_left - int(state.turn.die != 0)
+        spent = dice - state.dice_left - int(state.turn.die != 0)
         has_a_die = state.dice_left > 0 or stage != Die.UNTAKEN
         fits = has_a_die and spent >= int(stage == Die.USED) and pips <= spent * box.DIE_FACES
     else:
-        fits = pips == 0 and state.dice_left < (table.dice_per_round if phase == Phase.ROLL else 1)
+        fits = pips == 0 and state.dice_left < (dice if phase == Phase.ROLL else 1)
     if not fits:
         return Problem.DICE
     if phase == Phase.DEAL:

@@ -1,7 +1,7 @@
 """Setting up, and what happens between rounds."""
 
 from fly_envs import components as box
-from fly_envs.rules.state import FACES, NONE, Phase, total
+from fly_envs.rules.state import FACES, NONE, Phase, is_over, total
 from kiddfly.authoring import (
     Record,
     compiled,
@@ -30,11 +30,11 @@ def gather_cards(state: Record, table: Record) -> None:
 def reset(state: Record, table: Record) -> None:
     gather_cards(state, table)
     fill_bytes(state.river, NONE)
-    fill_bytes(state.bag, box.TOKENS_PER_COLOUR)
+    fill_bytes(state.bag, table.tokens_per_colour)
     copy_into(state.tile_sizes, table.tile_sizes)
     for pile in range(box.ROCK_PILES):
-        state.piles[pile] = table.players + 1
-    for seat in range(box.SEATS):
+        state.piles[pile] = table.anglers + 1
+    for seat in range(len(state.anglers)):
         angler = state.anglers[seat]
         angler.board = angler.fly = angler.momentum = angler.line = NONE
         angler.finesse = seat < table.players
@@ -109,10 +109,15 @@ def begin_turn(state: Record) -> None:
 
 
 @compiled
+def dice_to_roll(state: Record, table: Record) -> int:
+    return int(table.dice_per_round[state.tile_sizes[WAITING_TILE]])
+
+
+@compiled
 def add_die(state: Record, table: Record, face: int) -> None:
     state.dice[face] += 1
     state.dice_left += 1
-    if state.dice_left == table.dice_per_round:
+    if state.dice_left == dice_to_roll(state, table):
         begin_turn(state)
 
 
@@ -133,31 +138,43 @@ def next_start_player(state: Record, table: Record) -> int:
 
 
 @compiled
+def move_tiles_down(state: Record) -> None:
+    """The first tile goes to wait, with whatever is on it."""
+    for position in range(WAITING_TILE):
+        sizes, lower, upper = state.tile_sizes, state.tiles[position], state.tiles[position + 1]
+        sizes[position], sizes[position + 1] = sizes[position + 1], sizes[position]
+        for colour in range(box.HATCH_COLOURS):
+            lower[colour], upper[colour] = upper[colour], lower[colour]
+
+
+@compiled
 def advance_hatch_tiles(state: Record) -> None:
-    size = state.tile_sizes[0]
     for colour in range(box.HATCH_COLOURS):
         state.discards[colour] += state.tiles[0, colour]
-    for position in range(WAITING_TILE):
-        copy_into(state.tiles[position], state.tiles[position + 1])
-        state.tile_sizes[position] = state.tile_sizes[position + 1]
-    fill_bytes(state.tiles[WAITING_TILE], 0)
-    state.tile_sizes[WAITING_TILE] = size
+    fill_bytes(state.tiles[0], 0)
+    move_tiles_down(state)
 
 
-@compiled_once
-def end_round(state: Record, table: Record) -> None:
-    """End the game, or set up the next round.
+@compiled
+def count_round(state: Record, table: Record) -> None:
+    """Add a round to those played, which may end the game.
 
     Ruling: after `max_rounds` rounds a game is truncated before the tiles move, with no winner. An
     ending in that round comes first.
     """
     state.rounds += 1
-    state.player = next_start_player(state, table)
-    for seat in range(table.players):
-        state.anglers[seat].dice_total = 0
     if state.finisher != NONE or state.rounds == table.max_rounds:
         state.phase = Phase.TRUNCATED if state.finisher == NONE else Phase.FINISHED
         state.player = 0
-    else:
+
+
+@compiled_once
+def end_round(state: Record, table: Record) -> None:
+    """End the game, or set up the next round."""
+    state.player = next_start_player(state, table)
+    for seat in range(table.players):
+        state.anglers[seat].dice_total = 0
+    count_round(state, table)
+    if not is_over(state):
         advance_hatch_tiles(state)
         call_for_hatch(state)

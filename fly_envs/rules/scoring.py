@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fly_envs.components import HATCH_COLOURS, MAX_GOALS, GoalKind
+from fly_envs.components import HATCH_COLOURS, MAX_GOALS, Components, Goal, GoalKind
 from fly_envs.rules.state import (
     BLACK,
     FIRST_COLOUR_ITEM,
@@ -65,7 +65,7 @@ def has_most(state: Record, table: Record, seat: int, goal: Record) -> bool:
     own = items_counted(state.anglers[seat], goal)
     if own == 0:
         return False
-    for other in range(table.players):  # noqa: SIM110 (numba has no generator expressions)
+    for other in range(table.anglers):  # noqa: SIM110 (numba has no generator expressions)
         if items_counted(state.anglers[other], goal) > own:
             return False
     return True
@@ -101,8 +101,8 @@ def times_met(state: Record, table: Record, seat: int, goal: Record) -> int:
 @compiled_once
 def rescore(state: Record, table: Record, seat: int) -> None:
     """Ruling: an item can serve several goals, so each goal is counted afresh."""
-    angler = state.anglers[seat]
-    score = 0
+    angler, is_silent = state.anglers[seat], seat >= table.players
+    score = state.missed_casts * table.miss_points if is_silent else 0
     for index in range(angler.landed_count):
         score += table.cards[angler.landed[index]].points
     goals = goals_held(angler, table)
@@ -123,7 +123,7 @@ def gain_item(angler: Record, item: int) -> int:
 @compiled
 def rescore_after(state: Record, table: Record, items: int) -> None:
     """The player has gained these items, which may take a `most` goal from another."""
-    for seat in range(table.players):
+    for seat in range(table.anglers):
         if seat == state.player or items & table.contested_items:
             rescore(state, table, seat)
 
@@ -165,5 +165,18 @@ def returns(state: Record, table: Record, out: Any) -> None:
 
 @compiled
 def scores(state: Record, table: Record, out: Any) -> None:
-    for seat in range(table.players):
+    for seat in range(table.anglers):
         out[seat] = state.anglers[seat].score
+
+
+def highest_score(components: Components) -> int:
+    """A bound, far from tight, on what anyone's fish and goals can pay. It is at least 1."""
+
+    def most_paid(goal: Goal) -> int:
+        is_met_once = goal.kind in (GoalKind.MOST, GoalKind.FIRST_TO_FINISH)
+        return goal.points * (1 if is_met_once else MAX_LANDED * max(len(goal.of), 1))
+
+    fish = sum(sorted(card.points for card in components.fish)[-MAX_LANDED:])
+    on_rocks = [card for card in components.rocks.values() if isinstance(card, Goal)]
+    on_board = max(sum(map(most_paid, goals)) for goals in components.reel_boards)
+    return max(fish + sum(map(most_paid, [*components.common_goals, *on_rocks])) + on_board, 1)

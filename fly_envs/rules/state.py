@@ -2,9 +2,11 @@
 
 A **space** is 3 * column + row. A **face** is what a fish shows in the river: 3 * species + colour.
 A **card** is an index into the sorted fish; of identical cards, the first stands for all.
+The **anglers** are the players, in seat order, and in solo play the Silent Angler after them.
 """
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -98,28 +100,31 @@ CAST = record_dtype(
     ("misses", np.int8),
 )
 
-STATE_DTYPE = record_dtype(
-    ("legal", np.int64, (3,)),
-    ("unturned", np.int64),  # a bitmask of the cards whose backs nobody has seen
-    ("unseen_rocks", np.int32),
-    ("rounds", np.int32),  # completed
-    ("anglers", ANGLER, (box.SEATS,)),
-    ("turn", TURN),
-    ("cast", CAST),
-    ("river", np.int8, (box.SPACES,)),  # faces
-    ("deck", np.int8, (FACES,)),  # how many of each face
-    ("piles", np.int8, (box.ROCK_PILES,)),
-    ("tiles", np.int8, (box.HATCH_TILES, box.HATCH_COLOURS)),
-    ("tile_sizes", np.int8, (box.HATCH_TILES,)),
-    ("bag", np.int8, (box.HATCH_COLOURS,)),
-    ("discards", np.int8, (box.HATCH_COLOURS,)),
-    ("dice", np.int8, (box.DIE_FACES,)),  # how many show each face
-    ("dice_left", np.int8),
-    ("flipped", np.int8),  # a bitmask of the momentum tiles with side b up
-    ("finisher", np.int8),  # the first to land a seventh fish
-    ("player", np.int8),  # between rounds, the one who starts the next
-    ("phase", np.int8),
-)
+
+def state_dtype(anglers: int) -> np.dtype[Any]:
+    return record_dtype(
+        ("legal", np.int64, (3,)),
+        ("unturned", np.int64),  # a bitmask of the cards whose backs nobody has seen
+        ("unseen_rocks", np.int32),
+        ("rounds", np.int32),  # completed
+        ("missed_casts", np.int32),  # the Silent Angler's
+        ("anglers", ANGLER, (anglers,)),
+        ("turn", TURN),
+        ("cast", CAST),
+        ("river", np.int8, (box.SPACES,)),  # faces
+        ("deck", np.int8, (FACES,)),  # how many of each face
+        ("piles", np.int8, (box.ROCK_PILES,)),
+        ("tiles", np.int8, (box.HATCH_TILES, box.HATCH_COLOURS)),
+        ("tile_sizes", np.int8, (box.HATCH_TILES,)),
+        ("bag", np.int8, (box.HATCH_COLOURS,)),
+        ("discards", np.int8, (box.HATCH_COLOURS,)),
+        ("dice", np.int8, (box.DIE_FACES,)),  # how many show each face
+        ("dice_left", np.int8),
+        ("flipped", np.int8),  # a bitmask of the momentum tiles with side b up
+        ("finisher", np.int8),  # the first to land a seventh fish
+        ("player", np.int8),  # between rounds, the one who starts the next
+        ("phase", np.int8),
+    )
 
 
 @compiled

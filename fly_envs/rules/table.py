@@ -24,8 +24,11 @@ GOAL = record_dtype(
 
 FIELDS = [
     ("players", np.int64),
+    ("anglers", np.int64),
     ("max_rounds", np.int64),
-    ("dice_per_round", np.int64),
+    ("miss_points", np.int64),
+    ("tokens_per_colour", np.int64),
+    ("dice_per_round", np.int8, (1 + box.MAX_TILE_SIZE,)),  # by the size of the waiting tile
     ("pays_score", np.bool_),
     ("tile_sizes", np.int8, (box.HATCH_TILES,)),
     ("rock_spaces", np.int8, (box.ROCK_PILES,)),
@@ -68,16 +71,22 @@ def numbered_goals(components: Components) -> dict[int, tuple[str, Goal]]:
 
 
 def fill_table(table: Record, options: Mapping[str, Any]) -> None:
+    """Fill in what does not depend on who is playing."""
     components: Components = options["components"]
-    table.players = options["players"]
     table.max_rounds = options["max_rounds"]
-    table.dice_per_round = box.MAX_DICE if table.players == box.SEATS else 7
     table.pays_score = options["reward"] == "score"
-    table.tile_sizes = components.hatch_tiles[options["players"]]
     _fill_river(table, components)
     _fill_cards(table, components)
     _fill_effects(table, components)
     _fill_goals(table, components)
+
+
+def seat_players(table: Record, components: Components, players: int) -> None:
+    """Fill in the rest, for a game of two to four."""
+    table.players = table.anglers = players
+    table.tokens_per_colour = box.TOKENS_PER_COLOUR
+    table.dice_per_round = box.MAX_DICE if players == box.SEATS else 7
+    table.tile_sizes = components.hatch_tiles[players]
 
 
 def _fill_river(table: Record, components: Components) -> None:

@@ -86,18 +86,8 @@ def make_pending_choice(state: Record, kind: int, choice: int) -> None:
 
 
 @compiled
-def end_turn(state: Record, table: Record) -> None:
-    fill_bytes(state.turn, 0)
-    if state.dice_left:
-        state.player = rounds.next_seat(table, state.player)
-        rounds.begin_turn(state)
-    else:
-        rounds.end_round(state, table)
-
-
-@compiled
-def carry_on(state: Record, table: Record) -> None:
-    """Play what happens by itself, until a player or chance has something to decide.
+def play_out_turn(state: Record, table: Record) -> bool:
+    """Play what happens by itself within a turn, and say whether only `end` is left.
 
     Ruling: a momentum tile is held until its effect is complete. If that effect stops the handle on
     space 3, the player may flip that very tile before it is flipped again and returned.
@@ -106,24 +96,20 @@ def carry_on(state: Record, table: Record) -> None:
         effects.return_momentum(state)
     while True:
         find_legal_actions(state, table)
-        if only_action_is(state, Action.END):
-            end_turn(state, table)
-        elif only_action_is(state, Action.STOP):
-            cast.end_cast(state)
-        else:
-            return
+        if not only_action_is(state, Action.STOP):
+            return only_action_is(state, Action.END)
+        cast.end_cast(state)
 
 
 @compiled
-def apply_action(state: Record, table: Record, action: int) -> None:
+def play_within_turn(state: Record, table: Record, action: int) -> None:
+    """Play any action but `end`."""
     kind, choice = kind_and_choice(action)
     reel_steps = 0
     if kind == Action.TAKE:
         take_die(state, choice)
     elif kind in (Action.CAST, Action.REEL, Action.REST):
         reel_steps = use_die(state, table, kind, choice)
-    elif kind == Action.END:
-        end_turn(state, table)
     elif kind == Action.DRIFT:
         cast.drift(state, choice)
     elif kind == Action.STOP:
@@ -135,4 +121,31 @@ def apply_action(state: Record, table: Record, action: int) -> None:
     else:
         spend_finesse(state, kind, choice)
     turn_reel(state, table, reel_steps)
+
+
+@compiled
+def end_turn(state: Record, table: Record) -> None:
+    fill_bytes(state.turn, 0)
+    if state.dice_left:
+        state.player = rounds.next_seat(table, state.player)
+        rounds.begin_turn(state)
+    else:
+        rounds.end_round(state, table)
+
+
+@compiled
+def carry_on(state: Record, table: Record) -> None:
+    """Play what happens by itself, until a player or chance has something to decide."""
+    while True:
+        if not play_out_turn(state, table):
+            return
+        end_turn(state, table)
+
+
+@compiled
+def apply_action(state: Record, table: Record, action: int) -> None:
+    if action == Action.END:
+        end_turn(state, table)
+    else:
+        play_within_turn(state, table, action)
     carry_on(state, table)

@@ -10,6 +10,11 @@ from kiddfly.authoring import Record, compiled, lowest_bit, without_lowest_bit
 NOT_HELD = -1
 
 
+def is_silent(breakdown: dict[str, Any]) -> bool:
+    """Only the Silent Angler's has its misses."""
+    return "misses" in breakdown
+
+
 @compiled
 def count_goals(state: Record, table: Record, seat: int, times: Any) -> None:
     goals = goals_held(state.anglers[seat], table)
@@ -20,8 +25,8 @@ def count_goals(state: Record, table: Record, seat: int, times: Any) -> None:
 
 
 @compiled
-def write_standings(state: Record, table: Record, players: int, standings: Any) -> None:
-    for seat in range(players):
+def write_standings(state: Record, table: Record, anglers: int, standings: Any) -> None:
+    for seat in range(anglers):
         standings[seat] = standing(state.anglers[seat])
 
 

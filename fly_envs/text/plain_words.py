@@ -1,4 +1,4 @@
-"""Legal actions in words that need no notation."""
+"""Legal actions, and the Silent Angler's luck, in words that need no notation."""
 
 from fly_envs import components as box
 from fly_envs.components import Components
@@ -45,6 +45,20 @@ def describe_action(components: Components, state: Record, text: str) -> str:
         case ["skill", name]:
             return f"use skill {name}: {components.rocks[name]}"
     return _FIXED[text]
+
+
+def describe_silent_outcome(components: Components, state: Record, text: str) -> str:
+    """`text` is that of an outcome in the Silent Angler's cast."""
+    column, row = (index + 1 for index in divmod(int(state.cast.space), box.ROWS))
+    match text.split():
+        case ["strike", result]:
+            verb = "hooks at" if result == "hit" else "misses at"
+            return f"the Silent Angler {verb} {_space(components, state, column, row)}"
+        case ["fish", back]:
+            return f"it lands the fish, for {back.partition('/')[2]} points"
+        case ["hatch", colour]:
+            return f"it takes one {colour} token"
+    return text
 
 
 def _effect(components: Components, state: Record, tile: int) -> box.Effect:

@@ -7,6 +7,7 @@ from fly_envs import components as box
 from fly_envs.components import Components, Effect
 from fly_envs.rules.actions import face_texts
 from fly_envs.rules.state import FIRST_HATCH_ITEM, NONE, Die, Momentum, Phase, is_casting, side_up
+from fly_envs.text.breakdown import is_silent
 from kiddfly.authoring import Record, aligned, listed, members
 
 _STATUS = {
@@ -24,6 +25,12 @@ _STATUS = {
     Phase.FINISHED: "The game is over.",
     Phase.TRUNCATED: "The round limit is reached. Nobody wins.",
 }
+_SILENT_STATUS = {
+    Phase.STRIKE: "The Silent Angler draws a strike card.",
+    Phase.FISH: "The Silent Angler turns the hooked fish over, and lands it.",
+    Phase.HATCH: "The Silent Angler takes a hatch token.",
+    Phase.RESTOCK: "The Silent Angler's catch is replaced from the deck.",
+}
 _TURN_STATUS = {
     Die.UNTAKEN: "Player {} to take a die.",
     Die.TAKEN: "Player {} to use a die of {}.",
@@ -33,18 +40,30 @@ _TURN_STATUS = {
 
 
 def render(
-    components: Components, state: Record, breakdowns: Sequence[dict[str, Any]], leaders: list[int]
+    title: str,
+    components: Components,
+    state: Record,
+    breakdowns: Sequence[dict[str, Any]],
+    leaders: list[int],
 ) -> str:
-    lines = [f"Freshwater Fly with the components {components.name}, {state.rounds} rounds played"]
-    lines += [*aligned(list(_river_rows(components, state))), *_supplies(components, state)]
+    lines = [f"{title} with the components {components.name}, {state.rounds} rounds played"]
+    is_solo = is_silent(breakdowns[-1])
+    lines += aligned(list(_river_rows(components, state)))
+    lines += _supplies(components, state, is_solo)
     for seat, breakdown in enumerate(breakdowns):
-        lines += _angler(components, state, seat, breakdown)
+        lines += _angler(components, state, seat, breakdown, is_solo)
     if state.phase == Phase.FINISHED:
-        one = len(leaders) == 1
-        lines.append(
-            ("Player {} wins." if one else "Players {} share the win.").format(listed(leaders))
-        )
+        lines.append(_result(leaders, is_solo))
+    if is_silent(breakdowns[state.player]):
+        return "\n".join([*lines, _SILENT_STATUS[state.phase]])
     return "\n".join([*lines, *_status(state)])
+
+
+def _result(leaders: list[int], is_solo: bool) -> str:
+    if len(leaders) > 1:
+        winners = "Player 0 and the Silent Angler" if is_solo else f"Players {listed(leaders)}"
+        return f"{winners} share the win."
+    return "The Silent Angler wins." if is_solo and leaders[0] else f"Player {leaders[0]} wins."
 
 
 def _tokens(components: Components, counts: Record) -> list[str]:
@@ -78,12 +97,15 @@ def momentum_sides(components: Components, state: Record, tile: int) -> str:
     return f"{sides[up]} (back: {sides[1 - up]})"
 
 
-def _supplies(components: Components, state: Record) -> Iterator[str]:
+def _supplies(components: Components, state: Record, is_solo: bool) -> Iterator[str]:
     dice = [str(face + 1) for face, count in enumerate(state.dice) for _ in range(count)]
     yield f"Dice: {' '.join(dice) or 'none'}"
-    bag = listed(_tokens(components, state.bag)) or "empty"
-    yield f"Deck: {state.deck.sum()} fish. Bag: {bag}."
-    yield f"Discards: {listed(_tokens(components, state.discards)) or 'none'}."
+    if is_solo:
+        yield f"Deck: {state.deck.sum()} fish."
+    else:
+        bag = listed(_tokens(components, state.bag)) or "empty"
+        yield f"Deck: {state.deck.sum()} fish. Bag: {bag}."
+        yield f"Discards: {listed(_tokens(components, state.discards)) or 'none'}."
     yield "Momentum tiles on the board:"
     for tile in range(len(components.momentum)):
         if tile not in state.anglers["momentum"]:
@@ -91,14 +113,18 @@ def _supplies(components: Components, state: Record) -> Iterator[str]:
 
 
 def _angler(
-    components: Components, state: Record, seat: int, breakdown: dict[str, Any]
+    components: Components, state: Record, seat: int, breakdown: dict[str, Any], is_solo: bool
 ) -> Iterator[str]:
     angler = state.anglers[seat]
     fly = "not chosen" if angler.fly == NONE else components.hatch_colours[angler.fly]
-    yield (
-        f"Player {seat}: score {angler.score}, finesse {angler.finesse}, fly {fly}, "
-        f"dice total {angler.dice_total}" + ", first to seven fish" * bool(state.finisher == seat)
-    )
+    if is_silent(breakdown):
+        name = "The Silent Angler"
+        facts = ["missed casts {casts} (now {points})".format(**breakdown["misses"])]
+    else:
+        name, facts = f"Player {seat}", [f"finesse {angler.finesse}", f"fly {fly}"]
+        facts += [] if is_solo else [f"dice total {angler.dice_total}"]
+    facts += ["first to seven fish"] * bool(state.finisher == seat)
+    yield f"{name}: score {angler.score}, {listed(facts)}"
     if angler.line != NONE:
         fish = components.fish[angler.line]
         yield (

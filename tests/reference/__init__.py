@@ -1,6 +1,6 @@
 """Plain, slow implementations of the rules that share no code with the product."""
 
-from tests.reference import fly, kidd
+from tests.reference import fly, fly_solo, kidd
 
 _KIDD = {
     "loyal_captain_v0": kidd.LoyalCaptain,
@@ -22,6 +22,8 @@ def new_reference(game):
         if game.id != "madagascar_v0":
             del options["players"]
         return _KIDD[game.id](list(options.pop("deck").paths), **options)
-    components = options["components"].to_data()
+    components = options.pop("components").to_data()
+    if game.id == "freshwater_fly_solo_v0":
+        return fly_solo.FreshwaterFlySolo(components, **options)
     rules = _FlyForScore if options["reward"] == "score" else fly.FreshwaterFly
     return rules(components, options["players"], options["max_rounds"])

@@ -1,0 +1,72 @@
+"""Freshwater Fly's solo day, put together from the game for two to four and what differs."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
+
+from fly_envs.game import FreshwaterFly
+from fly_envs.observation import BLOCK_FIELDS, fill_blocks
+from fly_envs.rules import table as fly_table
+from fly_envs.rules.scoring import highest_score
+from fly_envs.rules.state import state_dtype
+from fly_envs.solo import checks, day, heuristics, observation, situations
+from fly_envs.solo.notation import SoloNotation
+from fly_envs.solo.silent import SILENT
+from fly_envs.text import plain_words
+from kiddfly.authoring import IntegerOption, Option, Record, ReturnSpec, record_dtype
+
+
+class FreshwaterFlySolo(FreshwaterFly):
+    title = "Freshwater Fly, solo"
+    num_players = 1
+    valid_options: ClassVar[Mapping[str, Option]] = {
+        "miss_points": IntegerOption(2, 0, observation.MAX_MISS_POINTS),
+        **{n: option for n, option in FreshwaterFly.valid_options.items() if n != "players"},
+    }
+    rules = replace(
+        FreshwaterFly.rules,
+        name="freshwater_fly_solo_v0",
+        state_dtype=state_dtype(day.ANGLERS),
+        table_dtype=record_dtype(*fly_table.FIELDS, *BLOCK_FIELDS),
+        observation=observation.PARTS,
+        apply_action=day.apply_action,
+        count_tickets=day.count_tickets,
+        ticket_outcome=day.ticket_outcome,
+        apply_outcome=day.apply_outcome,
+        observe=observation.observe,
+        returns=day.returns,
+        check=checks.check,
+        problems=checks.PROBLEMS,
+        situations=situations.NAMES,
+        spot=situations.spot,
+        evaluate=heuristics.evaluate,
+    )
+
+    @cached_property
+    def _notation(self) -> SoloNotation:
+        return SoloNotation(self.components, self.options["max_rounds"])
+
+    def fill_table(self, table: Record) -> None:
+        fly_table.fill_table(table, self.options)
+        day.seat_player(table, self.options)
+        fill_blocks(table)
+
+    def return_spec(self) -> ReturnSpec:
+        if not self.table.pays_score:
+            return ReturnSpec(zero_sum=False, low=-1, high=1)
+        for_misses = day.MAX_CASTS * self.options["max_rounds"] * self.options["miss_points"]
+        high = highest_score(self.components)
+        return ReturnSpec(zero_sum=False, low=-high - for_misses, high=high)
+
+    def describe_outcome(self, state: Record, outcome: int) -> str:
+        text = self.outcome_texts()[outcome]
+        if state.player != SILENT:
+            return text
+        return plain_words.describe_silent_outcome(self.components, state, text)
+
+    def _breakdowns(self, state: Record) -> list[dict[str, Any]]:
+        player, rival = super()._breakdowns(state)
+        casts = int(state["missed_casts"])
+        misses = {"casts": casts, "points": casts * self.options["miss_points"]}
+        return [player, {**rival, "misses": misses}]
