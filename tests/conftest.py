@@ -29,5 +29,5 @@ def pytest_collection_modifyitems(items):
     """Keep a game's tests on one worker, so that two do not compile the same kernels at once."""
     for item in items:
         name = item.nodeid.replace("kiddfly", "").lower()
-        if found := re.search("fly|quedah|madagascar", name):
+        if found := re.search("solo", name) or re.search("fly|quedah|madagascar", name):
             item.add_marker(pytest.mark.xdist_group(found[0]))

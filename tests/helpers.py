@@ -23,6 +23,9 @@ SETUPS = [
     ("freshwater_fly_v0", {}),
     ("freshwater_fly_v0", {"players": 3}),
     ("freshwater_fly_v0", {"players": 4}),
+    pytest.param(
+        ("freshwater_fly_solo_v0", {}), marks=pytest.mark.slow, id="freshwater_fly_solo_v0"
+    ),
 ]
 
 

@@ -77,7 +77,9 @@ def draw_silent_angler(
     _draw_score(canvas, box, angler, "")
     _draw_catch(canvas, box.part(448, 0, 280, box.height), components, angler)
     draw_label(canvas, box.at(744, 15), "misses and goals")
-    entries = [("misses", f"casts with no hit: {misses['casts']}", str(misses["points"]))]
+    entries = [
+        ("misses", "{each} for each cast with no hit".format(**misses), str(misses["points"]))
+    ]
     entries += _cards(components, state, seat, breakdown)
     draw_entries(canvas, box.part(744, 23, box.width - 752, box.height - 28), entries)
 

@@ -9,7 +9,7 @@ from fly_envs.game import FreshwaterFly
 from fly_envs.observation import BLOCK_FIELDS, fill_blocks
 from fly_envs.rules import table as fly_table
 from fly_envs.rules.scoring import highest_score
-from fly_envs.rules.state import state_dtype
+from fly_envs.rules.state import Die, is_in_turn, state_dtype
 from fly_envs.solo import checks, day, heuristics, observation, situations
 from fly_envs.solo.notation import SoloNotation
 from fly_envs.solo.silent import SILENT
@@ -59,6 +59,13 @@ class FreshwaterFlySolo(FreshwaterFly):
         high = highest_score(self.components)
         return ReturnSpec(zero_sum=False, low=-high - for_misses, high=high)
 
+    def render(self, state: Record) -> str:
+        text = super().render(state)
+        if state.player == SILENT or not is_in_turn(state):
+            return text
+        turns_after = day.dice_to_take(state, self.table) - (state.turn.stage == Die.UNTAKEN)
+        return f"{text} This is turn {day.TURNS - turns_after} of {day.TURNS}."
+
     def describe_outcome(self, state: Record, outcome: int) -> str:
         text = self.outcome_texts()[outcome]
         if state.player != SILENT:
@@ -67,6 +74,6 @@ class FreshwaterFlySolo(FreshwaterFly):
 
     def _breakdowns(self, state: Record) -> list[dict[str, Any]]:
         player, rival = super()._breakdowns(state)
-        casts = int(state["missed_casts"])
-        misses = {"casts": casts, "points": casts * self.options["miss_points"]}
+        casts, each = int(state["missed_casts"]), self.options["miss_points"]
+        misses = {"casts": casts, "each": each, "points": casts * each}
         return [player, {**rival, "misses": misses}]

@@ -11,10 +11,10 @@ from fly_envs.solo import day
 from fly_envs.solo.silent import PLAYER, SILENT
 from kiddfly.authoring import Record, compiled
 
-_TURN = 2.5  # a die yet to be taken
+_TURN = 2.2  # a die yet to be taken
 _SILENT_FISH = 6.5  # with its token, and its part in the common goals
 _USUAL_ODDS = 0.5  # of a hit, with a die that is not yet rolled
-_LEAD_SCALE = 20.0  # a lead of this much is worth a return of 0.7
+_LEAD_SCALE = 40.0  # a lead of this much is worth a return of 0.7
 _MISS = 1 - 1 / STRIKE_CARDS
 
 

@@ -119,7 +119,7 @@ def _angler(
     fly = "not chosen" if angler.fly == NONE else components.hatch_colours[angler.fly]
     if is_silent(breakdown):
         name = "The Silent Angler"
-        facts = ["missed casts {casts} (now {points})".format(**breakdown["misses"])]
+        facts = ["missed casts {casts} at {each} points each".format(**breakdown["misses"])]
     else:
         name, facts = f"Player {seat}", [f"finesse {angler.finesse}", f"fly {fly}"]
         facts += [] if is_solo else [f"dice total {angler.dice_total}"]

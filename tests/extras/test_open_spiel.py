@@ -8,6 +8,8 @@ import pytest
 import kiddfly
 from kidd_envs import random_deck
 from kiddfly.arena import arena
+from kiddfly.policies import Decisions
+from tests.core.test_other_returns import KEEP, Debts
 from tests.helpers import random_game, short
 from tests.release import interface
 from tests.release.test_release import RELEASE, faults_in, frozen
@@ -18,14 +20,28 @@ bridge = pytest.importorskip("kiddfly.open_spiel")
 
 
 def test_open_spiels_own_simulation_test(game):
-    theirs = pyspiel.load_game(f"kiddfly_{game.id}", {"players": game.num_players})
+    players = {name: value for name, value in game.options.items() if name == "players"}
+    theirs = pyspiel.load_game(f"kiddfly_{game.id}", players)
     assert theirs.num_players() == game.num_players
+    assert (theirs.min_utility(), theirs.max_utility()) == (-1, 1)
+    assert theirs.utility_sum() == (0 if game.num_players > 1 else None)
     pyspiel.random_sim_test(theirs, num_sims=2, serialize=False, verbose=False)
 
 
-def test_with_dense_rewards():
-    theirs = pyspiel.load_game("kiddfly_freshwater_fly_v0(players=4,reward=score,max_rounds=6)")
+@pytest.mark.parametrize("name", ["v0(players=4,max_rounds=6,", "solo_v0(miss_points=9,"])
+def test_with_dense_rewards(name):
+    theirs = pyspiel.load_game(f"kiddfly_freshwater_fly_{name}reward=score)")
     pyspiel.random_sim_test(theirs, num_sims=2, serialize=False, verbose=False)
+
+
+@pytest.mark.parametrize("players", [1, 2])
+def test_a_third_partys_game_that_is_not_zero_sum(players):
+    game = kiddfly.Game(Debts, {"players": players})
+    theirs = bridge.to_open_spiel(game.new_initial_state()).get_game()
+    assert theirs.get_type().utility == pyspiel.GameType.Utility.GENERAL_SUM
+    assert (theirs.min_utility(), theirs.max_utility()) == (-10, -2)
+    pyspiel.random_sim_test(theirs, num_sims=5, serialize=False, verbose=False)
+    assert bridge.MCTSPolicy(200)(Decisions(game.new_initial_state())) == [KEEP]
 
 
 def test_states_serialise(game):
@@ -39,7 +55,8 @@ def test_a_position_carries_over(game):
     state = [state for state in random_game(game, 0) if state.current_player() >= 0][10]
     theirs = bridge.to_open_spiel(state)
     assert theirs.legal_actions() == state.legal_actions()
-    assert np.array_equal(theirs.observation_tensor(1), state.observation(1))
+    last = game.num_players - 1
+    assert np.array_equal(theirs.observation_tensor(last), state.observation(last))
     theirs.clone().apply_action(state.legal_actions()[0])
     assert str(theirs) == state.to_text()
 
