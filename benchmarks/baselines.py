@@ -7,7 +7,7 @@ import typer
 
 import kiddfly
 from benchmarks.ladder import interval
-from benchmarks.measure import SETUPS, load, markdown
+from benchmarks.measure import RIVALRIES, load, markdown
 from kiddfly.arena import arena
 
 BOTS = ["random", "greedy", "mcts:100"]
@@ -16,7 +16,7 @@ BOTS = ["random", "greedy", "mcts:100"]
 def main(games: int = 1000, seed: int = 1) -> None:
     """Training watched the deals of seed 0, so these are others."""
     setups = {}
-    for setup in SETUPS:
+    for setup in RIVALRIES:
         setups[setup] = game = load(setup)
         if "all_laden" in game.options:
             setups[f"{setup}, `majority`"] = kiddfly.load_game(game.id, all_laden="majority")

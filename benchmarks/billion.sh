@@ -16,3 +16,4 @@ soak madagascar_v0 3 700000 100000
 for players in 2 3 4; do
   soak freshwater_fly_v0 "$players" 20000 10000
 done
+soak freshwater_fly_solo_v0 1 200000 100000

@@ -1,10 +1,10 @@
-"""The built-in bots against each other in every game: `python -m benchmarks.ladder`."""
+"""The built-in bots against each other in every game but the solo one: `python -m benchmarks.ladder`."""
 
 import json
 import subprocess
 import sys
 
-from benchmarks.measure import SETUPS, markdown
+from benchmarks.measure import RIVALRIES, SETUPS, markdown
 
 RUNGS = ["random", "greedy", "mcts:100", "mcts:1000"]
 STEPS = [("greedy", "random"), ("mcts:1000", "mcts:100"), ("mcts:1000", "greedy")]
@@ -27,7 +27,7 @@ def interval(estimate: dict[str, float], scale: float = 1) -> str:
 
 def main() -> None:
     rated, shares, ratings = [*RUNGS[1:], "alphabeta:6"], [], []
-    for setup in SETUPS:
+    for setup in RIVALRIES:
         arguments = [sys.executable, "-m", *command(setup).split(), "--json"]
         report = json.loads(subprocess.run(arguments, stdout=subprocess.PIPE, check=True).stdout)
         pairings = {(p["policy"], p["against"]): p["share"] for p in report["pairings"]}
@@ -35,7 +35,7 @@ def main() -> None:
         entries = [report["policies"].get(name) for name in rated]
         ratings.append([setup, *[interval(entry["rating"]) if entry else "" for entry in entries]])
         print(*shares[-1], file=sys.stderr)
-    print("```sh", *map(command, SETUPS), "```\n", sep="\n")
+    print("```sh", *map(command, RIVALRIES), "```\n", sep="\n")
     print(markdown(["Share, %", *[f"`{a}` against `{b}`" for a, b in STEPS]], shares), end="\n\n")
     print(markdown(["Elo above `random`", *[f"`{name}`" for name in rated]], ratings))
 

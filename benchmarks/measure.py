@@ -20,7 +20,10 @@ SETUPS = {
     "Freshwater Fly": ("freshwater_fly_v0", 2),
     "Freshwater Fly, 3": ("freshwater_fly_v0", 3),
     "Freshwater Fly, 4": ("freshwater_fly_v0", 4),
+    "Freshwater Fly, solo": ("freshwater_fly_solo_v0", 1),
 }
+RIVALRIES = [setup for setup, (_, players) in SETUPS.items() if players > 1]
+"""The setups in which policies meet each other."""
 
 
 def load(setup: str) -> kiddfly.Game:

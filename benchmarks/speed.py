@@ -81,7 +81,7 @@ def memory_table() -> str:
 
 
 def startup_table(rounds: int) -> str:
-    games = {name: game_id for name, (game_id, players) in SETUPS.items() if players == 2}
+    games = {name: game_id for name, (game_id, players) in SETUPS.items() if players <= 2}
     cold, warm = start_times(games, rounds)
     rows = [
         [name, f"{warm[name] / warm['peer']:.2f}x ({warm[name]:.2f} s)", f"{cold[name]:.1f} s"]

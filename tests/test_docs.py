@@ -15,11 +15,13 @@ from tests.doc_tables import refreshed
 from tests.helpers import DATA, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-LADDER = list(map(ladder.command, ladder.SETUPS))
+LADDER = list(map(ladder.command, ladder.RIVALRIES))
 
 
 def pages_with(pattern):
     pages = [page for page in PAGES if pattern in page.read_text("utf-8")]
+    if pattern == "```":  # the solo page's code would compile that game
+        pages = [pytest.param(p, marks=[pytest.mark.slow] * ("solo" in p.name)) for p in pages]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 

@@ -19,10 +19,10 @@ from kiddfly.authoring import IntegerOption, Option, Record, ReturnSpec, record_
 
 class FreshwaterFlySolo(FreshwaterFly):
     title = "Freshwater Fly, solo"
-    num_players = 1
     valid_options: ClassVar[Mapping[str, Option]] = {
+        **FreshwaterFly.valid_options,
+        "players": IntegerOption(1, 1, 1),
         "miss_points": IntegerOption(2, 0, observation.MAX_MISS_POINTS),
-        **{n: option for n, option in FreshwaterFly.valid_options.items() if n != "players"},
     }
     rules = replace(
         FreshwaterFly.rules,

@@ -174,7 +174,7 @@ def test_any_kind_of_integer_is_an_action(kind):
 def test_a_forfeit_is_a_loss(game):
     for action in bad_actions(started(game, steps=9)):
         env = started(game, steps=9, on_illegal="forfeit")
-        offender, share = env.agent_selection, 1 / (game.num_players - 1)
+        offender, share = env.agent_selection, 1 / max(game.num_players - 1, 1)
         env.step(action)
         assert env.rewards == {agent: -1 if agent == offender else share for agent in env.agents}
         assert all(env.terminations.values())
@@ -205,7 +205,7 @@ def test_an_observation_is_from_the_observers_seat(game):
         for offset in range(game.num_players):
             other = views[(seat + offset) % game.num_players]
             assert np.array_equal(view[own][offset], other[own][0])
-    assert not np.array_equal(views[0][own], views[1][own])
+    assert len({view[own].tobytes() for view in views}) > (game.num_players > 1)
 
 
 def test_reset_from_a_position(game):

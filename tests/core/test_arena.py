@@ -35,7 +35,7 @@ def untimed(result):
 
 def test_every_seating_plays_every_deal_with_the_same_dice(game, tmp_path):
     result = arena(short(game), [first, last], games=1, records=tmp_path, random_opening=2)
-    seatings = 2**game.num_players - 2
+    seatings = max(2**game.num_players - 2, 2)  # alone, each policy has one
     assert len({g.seating for g in result.games}) == seatings == len(result.games) / 2
     records = [kiddfly.GameRecord.load(file) for file in sorted(tmp_path.iterdir())]
     shared = 2 if "fly" not in game.id else 50

@@ -16,7 +16,7 @@ def test_the_baseline_is_small_says_how_it_was_made_and_beats_random(game):
     assert baseline.command.startswith(f"python examples/train_ppo.py {game.id}")
     (file,) = game.internal.definition.baselines.glob(f"{game.id}_{game.num_players}p.*")
     assert file.stat().st_size < 1_000_000
-    games = 30 * (2**game.num_players - 2)  # thirty deals, each in every seating
+    games = 30 * max(2**game.num_players - 2, 1)  # thirty deals, each in every seating
     result = arena(game, ["random", "baseline"], games, batch_size=games)
     assert result.pairing("baseline", "random").share.low > 0.6
     assert len(arena(short(game), ["random", "baseline"], 2).games) >= 2

@@ -28,7 +28,10 @@ def decisions_of(game, seed):
 
 
 def lead(game, first, second, games):
-    """The mean return of the seats of `first`. The two take every other seat, in both ways."""
+    """The mean return of the seats of `first`. The two take every other seat, in both ways.
+
+    In a one-player game it is half of the difference between them, as it is in a game of two.
+    """
     policies = [load_policy(name, game) for name in (first, second)]
     owners = (np.arange(games)[:, None] + np.arange(game.num_players)) % 2
     batch = kiddfly.BatchEnv(game, games, seed=0)
@@ -43,7 +46,8 @@ def lead(game, first, second, games):
         step = batch.step(actions)
         returns[live] += step.rewards[live]
         live &= ~(step.terminated | step.truncated)
-    return returns[owners == 0].mean()
+    own, others = (returns[owners == owner].mean() for owner in range(2))
+    return own if game.return_spec.zero_sum else (own - others) / 2
 
 
 def check_choices(game, name):

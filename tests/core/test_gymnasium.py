@@ -52,7 +52,7 @@ def test_the_learner_sees_its_seat_and_gets_its_returns(game):
             assert steps[-1][0] == final.observation(seat).tobytes()
             assert steps[-1][2:] == (not final.is_truncated(), final.is_truncated())
     assert seats == set(range(game.num_players))
-    assert GymEnv(game, seat=1).reset()[1]["seat"] == 1
+    assert GymEnv(game, seat=max(seats)).reset()[1]["seat"] == max(seats)
 
 
 def test_rewards_from_before_the_first_move_come_with_the_first_step():

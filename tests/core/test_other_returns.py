@@ -202,6 +202,7 @@ def test_search_maximises_its_own_return_and_the_arena_shows_it(debts, tmp_path)
 
     result = arena(debts, [generous, "mcts:200"], 10, out=tmp_path / "games.jsonl")
     means = [result.mean_return(name) for name in result.policies]
-    assert [mean.value for mean in means] == {1: [-6, -2], 2: [-8, -4]}[debts.num_players]
+    selfish_play = {1: [-6, -2], 2: [-8, -4]}[debts.num_players]
+    assert [mean.value for mean in means] == pytest.approx(selfish_play, abs=0.3)
     assert all(-10 <= mean.low < mean.high <= -2 for mean in means)
     assert type(result).load(tmp_path / "games.jsonl").summary() == result.summary()

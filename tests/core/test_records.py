@@ -52,7 +52,7 @@ def test_a_batch_records_each_place(game):
         while not (step := batch.step(batch.random_actions())).truncated[2]:
             pass
         last = copy.deepcopy(batch).game_record(2, previous=True).final_state()
-        assert np.array_equal(last.observation(1), step.final_observation[2, 1])
+        assert np.array_equal(last.observation(game.num_players - 1), step.final_observation[2, -1])
     assert [batch.game_record(index).final_state() for index in range(3)] == list(batch.states)
 
 

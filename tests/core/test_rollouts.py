@@ -15,7 +15,7 @@ def test_results_do_not_depend_on_threads_or_on_how_many_games(game):
     assert not np.array_equal(kiddfly.rollouts(game, 50, seed=8).decisions, one.decisions[:50])
     assert one.returns.shape == (5000, game.num_players)
     assert sum(one.ending_counts.values()) == 5000
-    assert one.win_shares().sum() == pytest.approx(one.returns.any(axis=1).mean())
+    assert one.win_shares().sum() == pytest.approx((one.returns > 0).any(axis=1).mean())
 
 
 def test_compiled_games_are_as_long_as_games_sampled_in_python(game):

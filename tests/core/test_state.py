@@ -49,7 +49,7 @@ def test_a_state_survives_pickling(game):
 def test_rewards_add_up_to_returns(game):
     states = list(random_game(game, 2))
     assert np.sum([s.rewards() for s in states], axis=0) == pytest.approx(states[-1].returns())
-    assert sum(states[-1].returns()) == pytest.approx(0)
+    assert (sum(states[-1].returns()) == pytest.approx(0)) == game.return_spec.zero_sum
 
 
 def test_a_finished_game_takes_no_action(game):

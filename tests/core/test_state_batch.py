@@ -23,7 +23,10 @@ def test_it_reads_as_its_states_do(game):
     assert states.is_terminal().tolist() == [s.is_terminal() for s in singles]
     assert states.is_truncated().tolist() == [s.is_truncated() for s in singles]
     assert states.returns().tolist() == [s.returns() for s in singles]
-    assert np.array_equal(states.observe([3, 1], 1), [singles[i].observation(1) for i in (3, 1)])
+    last = game.num_players - 1
+    assert np.array_equal(
+        states.observe([3, 1], last), [singles[i].observation(last) for i in (3, 1)]
+    )
     for state, view, mask in zip(
         singles, states.observe(), states.legal_actions_mask(), strict=True
     ):

@@ -192,7 +192,9 @@ def test_a_keyword_that_a_trainer_tries_fails_as_it_expects(maker, keyword, valu
 
 
 @pytest.mark.parametrize("on_illegal", ["raise", "forfeit"])
-@pytest.mark.parametrize("chosen", [slice(None), slice(1), slice(1, 2)], ids=["all", "0", "1"])
+@pytest.mark.parametrize(
+    "chosen", [slice(None), slice(1), slice(-1, None)], ids=["all", "0", "last"]
+)
 def test_agents_that_a_wrapper_truncates_retire_with_nothing(game, on_illegal, chosen):
     env, rng = kiddfly.AECEnv(game, on_illegal=on_illegal), random.Random(0)
     env.reset(seed=0)

@@ -20,8 +20,7 @@ bridge = pytest.importorskip("kiddfly.open_spiel")
 
 
 def test_open_spiels_own_simulation_test(game):
-    players = {name: value for name, value in game.options.items() if name == "players"}
-    theirs = pyspiel.load_game(f"kiddfly_{game.id}", players)
+    theirs = pyspiel.load_game(f"kiddfly_{game.id}", {"players": game.num_players})
     assert theirs.num_players() == game.num_players
     assert (theirs.min_utility(), theirs.max_utility()) == (-1, 1)
     assert theirs.utility_sum() == (0 if game.num_players > 1 else None)

@@ -13,7 +13,10 @@ from tests.helpers import ROOT
 from tests.test_docs import blocks
 
 
-@pytest.mark.parametrize("arguments", [[], ["madagascar_v0", "-o", "players=3", "--subprocesses"]])
+@pytest.mark.parametrize(
+    "arguments",
+    [[], ["madagascar_v0", "-o", "players=3", "--subprocesses"], ["freshwater_fly_solo_v0"]],
+)
 def test_maskable_ppo(tmp_path, arguments):
     train_briefly("train_sb3.py", "--updates", "--num-envs", 2, *arguments, cwd=tmp_path)
 

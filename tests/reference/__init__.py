@@ -24,6 +24,7 @@ def new_reference(game):
         return _KIDD[game.id](list(options.pop("deck").paths), **options)
     components = options.pop("components").to_data()
     if game.id == "freshwater_fly_solo_v0":
+        del options["players"]
         return fly_solo.FreshwaterFlySolo(components, **options)
     rules = _FlyForScore if options["reward"] == "score" else fly.FreshwaterFly
     return rules(components, options["players"], options["max_rounds"])

@@ -92,6 +92,6 @@ def test_a_person_plays_alone_leaves_and_comes_back_to_finish(tmp_path, monkeypa
     _, shown = run(f"play {GAME} --seed 1", "hint\n" + "1\n" * 20)
     assert "You are player 0, the only one." in shown
     assert "the Silent Angler misses at column" in shown
-    code, shown = run(f"play --resume {GAME}.json --seed 1", "1\n" * 500)
-    assert (code, [file.name for file in tmp_path.glob("*.json")]) == (0, [f"{GAME}.json"])
+    code, shown = run(f"play --resume {GAME}-1.json --seed 1", "1\n" * 500)
+    assert (code, [file.name for file in tmp_path.glob("*.json")]) == (0, [f"{GAME}-1.json"])
     assert "The game ended by seventh fish." in shown

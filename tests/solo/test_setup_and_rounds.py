@@ -133,7 +133,7 @@ def test_an_ending_in_the_last_round_comes_before_the_limit():
     [
         ({"miss_points": 10}, "miss_points must be .* 0 to 9"),
         ({"miss_points": -1}, "miss_points must be .* 0 to 9"),
-        ({"players": 2}, "no option 'players'; its options are miss_points"),
+        ({"players": 2}, "players must be 1, not 2"),
     ],
 )
 def test_a_bad_option_says_what_is_valid(options, complaint):
