@@ -1,4 +1,4 @@
-"""The built-in bots against each other in every game but the solo one: `python -m benchmarks.ladder`."""
+"""The built-in bots against each other in every game: `python -m benchmarks.ladder`."""
 
 import json
 import subprocess

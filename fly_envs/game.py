@@ -6,6 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 from fly_envs import components as box
 from fly_envs import heuristics, observation
 from fly_envs.components import Components
@@ -146,6 +149,12 @@ class FreshwaterFly(Definition):
         anglers = self.num_scores()
         standings = self.query(breakdown.write_standings, state, anglers, [0] * anglers)
         return [seat for seat in range(anglers) if standings[seat] == max(standings)]
+
+    def holdings(self, states: NDArray[Any]) -> dict[str, NDArray[np.bool_]]:
+        players = states["anglers"][:, : self.num_players]
+        boards = {f"board {board + 1}": players["board"] == board for board in range(box.BOARDS)}
+        bits = {name: 1 << box.ROCK_NAMES.index(name) for name in sorted(self.components.rocks)}
+        return boards | {f"rock {name}": players["rocks"] & bit != 0 for name, bit in bits.items()}
 
     def final_info(self, state: Record) -> dict[str, Any]:
         return {"score_breakdown": self._breakdowns(state)}

@@ -1,6 +1,7 @@
 """Compiled reinforcement-learning environments for board games."""
 
 from kiddfly import arena, fuzz, policies, training
+from kiddfly.balance import Balance, RolloutResult
 from kiddfly.definition import Symmetry
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.envs.aec import AECEnv
@@ -9,7 +10,7 @@ from kiddfly.envs.gym import GymEnv
 from kiddfly.envs.gym_vector import GymVectorEnv
 from kiddfly.errors import DataFileError, IllegalActionError, InputError
 from kiddfly.game import Game, load_game, parse_options
-from kiddfly.playouts import RolloutResult, rollouts
+from kiddfly.playouts import rollouts
 from kiddfly.records import GameRecord
 from kiddfly.registry import list_games, register_game
 from kiddfly.state import State
@@ -20,6 +21,7 @@ __all__ = [
     "CHANCE",
     "TERMINAL",
     "AECEnv",
+    "Balance",
     "BatchEnv",
     "BatchStep",
     "DataFileError",

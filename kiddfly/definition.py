@@ -147,6 +147,14 @@ class Definition(ABC):
         """Return what to add to every agent's last info, when the game has ended in `state`."""
         return {}
 
+    def holdings(self, states: NDArray[Any]) -> dict[str, NDArray[np.bool_]]:
+        """Return things that a seat may hold, by which `rollouts` is to break down the wins.
+
+        `states` is an array of n final states. Each name has an `[n, players]` array that says
+        which seats hold that thing.
+        """
+        return {}
+
     def return_spec(self) -> ReturnSpec:
         """Return the kind of the game's returns, and their bounds under these options.
 

@@ -1,64 +1,48 @@
-"""Whole games of uniformly random play, compiled, on threads."""
+"""Whole games played out on threads: compiled if the play is random, and otherwise in batches."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.balance import RolloutResult as RolloutResult  # pickles name it here
+from kiddfly.balance import win_credit
 from kiddfly.engine import play
 from kiddfly.engine.kernels import Flags, FloatRows, Integers, States, Tables, Unsigned
+from kiddfly.engine.memory import copy_into
 from kiddfly.engine.rules import TERMINAL, rules
-from kiddfly.engine.streams import checked_seed, episode_streams
+from kiddfly.engine.streams import checked_seed, episode_streams, next_seed
+from kiddfly.errors import IllegalActionError, InputError
 from kiddfly.game import Game, as_game
+from kiddfly.policies import Decisions, Policy, load_policy
+from kiddfly.policies.bot import Bot, turn_to_run
+from kiddfly.policies.names import name_of
+from kiddfly.running.episodes import Episodes
+from kiddfly.running.fingerprints import extended
+from kiddfly.state import State, as_state
+from kiddfly.state_batch import StateBatch
+from kiddfly.support.arrays import byte_rows
 from kiddfly.support.checks import whole_number
+from kiddfly.support.estimates import mean_repeats
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
-from kiddfly.support.pickling import Pickled
+from kiddfly.support.tuples import with_extras
 
 MAX_GAMES = 10**12
 
-_GAMES_PER_JOB = 4096
+_RANDOM_GAMES_PER_JOB, _GAMES_PER_JOB = 4096, 128
 # Compiled code cannot be interrupted, so it comes back to Python about this often.
 _DECISIONS_PER_CALL = 1_000_000
-_CACHE_LINE_PAIR = 128
-
-
-@dataclass(frozen=True, eq=False)
-class RolloutResult(Pickled):
-    """This is what `rollouts` found, with a row for each game.
-
-    Attributes:
-        returns: `[games, players]`, each seat's return.
-        decisions: `[games]`, how many actions the players took. Chance outcomes are not counted.
-        truncated: `[games]`, true where a game was stopped by its limit.
-        ending_counts: How many games ended in each way.
-        seconds: The wall time spent playing, without any compilation.
-    """
-
-    returns: NDArray[np.float64]
-    decisions: NDArray[np.int64]
-    truncated: NDArray[np.bool_]
-    ending_counts: Mapping[str, int]
-    seconds: float
-
-    def win_shares(self) -> NDArray[np.float64]:
-        """Return the share of games that each seat won, as `[players]`.
-
-        A win is the best return in a game that was not truncated, if that is above 0. Joint winners
-        split one.
-        """
-        best = self.returns.max(axis=1, keepdims=True)
-        winners = (self.returns == best) & (best > 0) & ~self.truncated[:, None]
-        credit = winners / np.maximum(winners.sum(axis=1, keepdims=True), 1)
-        shares: NDArray[np.float64] = credit.mean(axis=0)
-        return shares
 
 
 class _Columns(NamedTuple):
+    """A row for each game."""
+
     returns: FloatRows
     decisions: Integers
     endings: Integers
@@ -66,15 +50,20 @@ class _Columns(NamedTuple):
 
 
 def _play_games(
-    states: States, tables: Tables, seed: Unsigned, start: int, stop: int, out: _Columns
+    start: States,
+    tables: Tables,
+    seed: Unsigned,
+    first: int,
+    row: int,
+    finals: States,
+    out: _Columns,
 ) -> int:
-    """Play games from `start` until `stop` or the budget. Returns the first one not played."""
-    state, table = states[0], tables[0]
-    budget = _DECISIONS_PER_CALL
-    for index in range(start, stop):
-        chance, choices, _ = episode_streams(seed, index, 0)
-        play.new_game(state, table)
-        length = 0
+    """Row r is for game `first + r`. Play on from `row`, and return the first row not played."""
+    table, budget = tables[0], _DECISIONS_PER_CALL
+    while row < len(finals) and budget >= 0:
+        state, length = finals[row], 0
+        chance, choices, _ = episode_streams(seed, first + row, 0)
+        copy_into(state, start[0])
         while True:
             chance = play.resolve_chance(state, table, chance)
             if rules.current_player(state) == TERMINAL:
@@ -82,21 +71,70 @@ def _play_games(
             action, choices = play.random_action(state, table, choices)
             rules.apply_action(state, table, action)
             length += 1
-        play.write_returns(state, table, out.returns[index])
-        out.decisions[index] = length
-        out.endings[index] = rules.ending(state, table)
-        out.truncated[index] = rules.is_truncated(state)
-        budget -= length
-        if budget < 0:
-            return index + 1
-    return stop
+        play.write_returns(state, table, out.returns[row])
+        out.decisions[row] = length
+        out.endings[row] = rules.ending(state, table)
+        out.truncated[row] = rules.is_truncated(state)
+        row, budget = row + 1, budget - length
+    return row
 
 
-def _scratch_state(game: Game) -> NDArray[Any]:
-    """A record with room on both sides, so that two threads never write to one cache line."""
-    dtype = game.internal.rules.state_dtype
-    margin = _CACHE_LINE_PAIR // dtype.itemsize + 1
-    return np.zeros(2 * margin + 1, dtype)[margin : margin + 1]
+def _at_random(start: State, seed: int, rows: slice, out: _Columns) -> NDArray[Any]:
+    """Play these rows' games, and return their final states."""
+    compiled, row = start.game.internal, 0
+    finals = compiled.blank_states(len(out.decisions))
+    play_games = compiled.kernel(_play_games, threads=True)
+    while row < len(finals):
+        checkpoint()
+        row = play_games(
+            start.internal.records, compiled.tables, seed, rows.start, row, finals, out
+        )
+    return finals
+
+
+def _by_policy(
+    policy: Policy,
+    fingerprints: NDArray[np.uint64],
+    start: State,
+    seed: int,
+    rows: slice,
+    out: _Columns,
+) -> NDArray[Any]:
+    """The same, with the policy in every seat."""
+    episodes = Episodes([start.game], len(out.decisions))
+    live, indices, prints = episodes.everyone, np.arange(rows.start, rows.stop), fingerprints[rows]
+    episodes.deal(live, seed, indices)
+    episodes.start(live, positions=start)
+    streams, report = episodes.games.slots["opponents"], episodes.report
+    while True:
+        checkpoint()
+        prints[live] = extended(prints[live], episodes.games.states, live)
+        if not (live := live[report.players[live] != TERMINAL]).size:
+            break
+        seeds, streams[live] = next_seed(streams[live])
+        with turn_to_run(policy):
+            answers = policy(Decisions(episodes.states(live), seeds, indices[live]))
+        try:
+            episodes.play(live, episodes.checked(live, answers))
+        except IllegalActionError as error:
+            raise IllegalActionError(f"the policy {name_of(policy)}: {error}") from None
+        out.decisions[live] += 1
+    out.returns[:], out.truncated[:] = episodes.games.paid, report.truncated
+    codes = {name: code for code, name in start.game.internal.rules.endings.items()}
+    out.endings[:] = [codes[episodes.state(row).ending() or ""] for row in range(len(indices))]
+    return episodes.games.states
+
+
+def _wins_by_holding(game: Game, finals: NDArray[Any], out: _Columns) -> dict[str, NDArray[Any]]:
+    """In how many games each thing was held, and how many of those its holders won."""
+    tallies = {}
+    holdings = game.internal.definition.holdings(finals)
+    credit = win_credit(out.returns, out.truncated) if holdings else 0
+    for name, is_held in holdings.items():
+        holders = is_held.sum(axis=1)
+        wins = (credit * is_held).sum(axis=1) / np.maximum(holders, 1)
+        tallies[name] = np.array([np.count_nonzero(holders), wins.sum()])
+    return tallies
 
 
 def rollouts(
@@ -105,40 +143,79 @@ def rollouts(
     seed: int | None = 0,
     threads: int = 1,
     *,
+    policy: str | Policy = "random",
+    position: State | str | None = None,
+    final_states: bool = False,
     progress: Callable[[int], None] | None = None,
     **options: Any,
 ) -> RolloutResult:
-    """Play whole games in which every action is drawn uniformly.
+    """Play whole games with one policy in every seat. By default every action is drawn uniformly.
 
     Args:
         game: A Game or a game's id.
         games: How many to play.
         seed: Game i depends only on this and on i.
         threads: How many threads share the games.
+        policy: A policy or its name.
+        position: The State, or its text, from which every game starts.
+        final_states: Whether to keep each game's last position.
         progress: It is called now and then, on the calling thread, with the number finished.
         options: The game's options.
     """
     game = as_game(game, **options)
     games = whole_number("games", games, 1, MAX_GAMES)
     threads = whole_number("threads", threads, 1, MAX_THREADS)
-    seed, compiled = checked_seed(seed), game.internal
+    seed, compiled, player = checked_seed(seed), game.internal, load_policy(policy, game)
+    start = game.new_initial_state() if position is None else as_state(game, position)
+    if position is not None and start.is_terminal():
+        raise InputError(f"cannot start from a game that is over: {start}")
     decisions, endings = np.zeros((2, games), np.int64)
     out = _Columns(np.zeros((games, game.num_players)), decisions, endings, np.zeros(games, "?"))
-    play_games = compiled.kernel(_play_games, threads=True)
-    per_job = min(_GAMES_PER_JOB, -(-games // threads))
+    kept = compiled.blank_states(games if final_states else 0)
+    is_random = isinstance(player, Bot) and player.name == "random"
+    fingerprints = np.zeros(0 if is_random else games, np.uint64)
+    play_rows = _at_random if is_random else partial(_by_policy, player, fingerprints)
+    per_job = min(_RANDOM_GAMES_PER_JOB if is_random else _GAMES_PER_JOB, -(-games // threads))
+    _compile(player, start, is_random)
 
-    def play_job(start: int) -> int:
-        states, stop = _scratch_state(game), min(start + per_job, games)
-        while start < stop:
-            checkpoint()
-            start = play_games(states, compiled.tables, seed, start, stop, out)
-        return stop
+    def play_job(first: int) -> tuple[int, dict[str, NDArray[Any]]]:
+        rows = slice(first, min(first + per_job, games))
+        own = _Columns(*[column[rows] for column in out])
+        finals = play_rows(start, seed, rows, own)
+        if final_states:
+            byte_rows(kept)[rows] = byte_rows(finals)
+        return rows.stop, _wins_by_holding(game, finals, own)
 
-    began = time.perf_counter()
+    began, tallies = time.perf_counter(), defaultdict[str, Any](int)
     with closing(run_jobs(play_job, range(0, games, per_job), threads)) as jobs:
-        for finished in jobs:
+        for finished, by_holding in jobs:
+            for name, tally in by_holding.items():
+                tallies[name] += tally
             if progress is not None:
                 progress(finished)
     seconds = time.perf_counter() - began
-    counts = {name: int((endings == code).sum()) for code, name in compiled.rules.endings.items()}
-    return RolloutResult(out.returns, decisions, out.truncated, counts, seconds)
+
+    counts, places = {}, np.zeros(games, np.int16)
+    for place, (code, name) in enumerate(compiled.rules.endings.items()):
+        counts[name], places[endings == code] = int((endings == code).sum()), place
+    return with_extras(
+        RolloutResult(out.returns, decisions, out.truncated, counts, seconds),
+        seed=seed,
+        endings=places,
+        distinct_games=None if is_random else len(np.unique(fingerprints)),
+        final_states=StateBatch(game, kept) if final_states else None,
+        _repeats=1.0 if is_random else mean_repeats(fingerprints.tolist()),
+        _holdings={name: (int(held), float(wins)) for name, (held, wins) in tallies.items()},
+    )
+
+
+def _compile(policy: Policy, start: State, is_random: bool) -> None:
+    """So that compiling is not counted as playing."""
+    if is_random:
+        start.game.internal.kernel(_play_games, threads=True)
+        return
+    episodes = Episodes([start.game], 2)
+    episodes.start(episodes.everyone)
+    episodes.checked(episodes.everyone[:0], episodes.everyone[:0])
+    if isinstance(policy, Bot):
+        policy(Decisions(episodes.states(episodes.everyone[:0])))

@@ -3,59 +3,100 @@
 import os
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
+from kiddfly.arena.entrants import checked_groups
 from kiddfly.arena.results_file import (
     Games,
     current_versions,
+    game_lines,
     header_of,
-    json_lines,
     read_results,
     write_results,
 )
-from kiddfly.arena.schedule import Finished, Setup
+from kiddfly.arena.schedule import Played, Setup
 from kiddfly.errors import DataFileError
 from kiddfly.files.reading import user_path
 from kiddfly.files.writing import save_as_new, writing_to
+from kiddfly.support.text import listed
 from kiddfly.support.version import __version__
 
 
-def _require_same_arena(
+def _require_same_games(
     path: str | os.PathLike[str], stored: Setup, versions: Mapping[str, str], setup: Setup
 ) -> None:
     then, now = header_of(stored, versions), header_of(setup, current_versions())
+    keys = ["game", "options", "protocol", "seed", "random_opening", "openings"]
     # The bots may change between releases, so their games must not be mixed.
-    skipped = {"digests", *["versions"] * (versions.get("kiddfly") == __version__)}
-    if changed := [key for key in now if then[key] != now[key] and key not in skipped]:
+    keys += ["versions"] * (versions.get("kiddfly") != __version__)
+    if changed := [key for key in keys if then[key] != now[key]]:
         key = changed[0]
-        detail = "" if key == "options" else f" ({then[key]}, not {now[key]})"
+        detail = "" if key in ("options", "openings") else f" ({then[key]}, not {now[key]})"
         raise DataFileError(
             f"{path} is from an arena with other {key}{detail}; "
             "give the same to resume it, or name another file"
         )
+
+
+def _require_same_policies(
+    path: str | os.PathLike[str], stored: Setup, setup: Setup, plays_all: bool
+) -> None:
+    absent = [name for name in stored.policies if name not in setup.policies]
+    if absent and (plays_all or len(absent) == len(stored.policies)):
+        raise DataFileError(
+            f"{path} is from an arena with other policies ({listed(absent)}); list them too, "
+            "or play a gauntlet against some of them, or name another file"
+        )
+    digests = dict(stored.digests)
     for name, digest in setup.digests:
-        if then["digests"].get(name, digest) != digest:
+        if digests.get(name, digest) != digest:
             raise DataFileError(
                 f"the policy {name} has changed since it played the games in {path}; "
                 "give it as it was to resume, or name another file"
             )
-        if name not in then["digests"] and digest not in (None, name):
+        if name in stored.policies and name not in digests and digest not in (None, name):
             message = f"{path} has no digest of {name}, which is taken to be unchanged"
             warnings.warn(message, stacklevel=2)
 
 
-class Journal:
-    """A running arena's file. `games` are those in it, and `is_new` says if it was just begun."""
+def _joined(stored: Setup, setup: Setup) -> Setup:
+    """Those in the file keep their places, so that its games keep their meaning."""
+    newcomers = [name for name in setup.policies if name not in stored.policies]
+    policies = (*stored.policies, *newcomers)
+    return replace(
+        stored,
+        policies=policies,
+        digests=tuple(dict([*stored.digests, *setup.digests]).items()),
+        joiners=stored.joiners + len(newcomers),
+        groups=checked_groups(dict(setup.groups or stored.groups), policies),
+    )
 
-    def __init__(self, path: str | os.PathLike[str], setup: Setup) -> None:
-        self._path, self._setup = user_path(path).absolute(), setup
+
+class Journal:
+    """A running arena's file. `games` are those in it, and `is_new` says if it was just begun.
+
+    Its `setup` is the one given, joined to any in the file. Unless the run `plays_all`, the file
+    may have further policies. Unless it `has_own_start`, its deals start as those in the file do.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], setup: Setup, *, plays_all: bool, has_own_start: bool
+    ) -> None:
+        self._path, self.setup = user_path(path).absolute(), setup
         self._versions = current_versions()
         self.games: Games = {}
         self.is_new = not (self._path.is_file() and self._path.stat().st_size)
         if not self.is_new:
             stored, self._versions, self.games = read_results(path)
-            _require_same_arena(path, stored, self._versions, setup)
+            if not has_own_start:
+                setup = replace(
+                    setup, random_opening=stored.random_opening, openings=stored.openings
+                )
+            _require_same_games(path, stored, self._versions, setup)
+            _require_same_policies(path, stored, setup, plays_all)
+            self.setup = _joined(stored, setup)
         self._file: BinaryIO | None = None
 
     def begin(self) -> None:
@@ -64,7 +105,7 @@ class Journal:
         self._open()
 
     def _write(self, path: Path) -> None:
-        write_results(path, self._setup, self._versions, self.games.values())
+        write_results(path, self.setup, self._versions, self.games.values())
 
     def _open(self) -> None:
         self.close()
@@ -72,7 +113,7 @@ class Journal:
             self._file = open(self._path, "ab")  # noqa: SIM115
         self._size = self._file.tell()
 
-    def append(self, games: list[Finished]) -> None:
+    def append(self, games: list[Played]) -> None:
         """Only ever to the file that this arena began, whatever has become of its name."""
         assert self._file is not None
         self.games.update({game.fixture: game for game in games})
@@ -83,7 +124,7 @@ class Journal:
             warnings.warn(message, stacklevel=2)
             return
         with writing_to(self._path):
-            self._size += self._file.write(json_lines(game._asdict() for game in games).encode())
+            self._size += self._file.write(game_lines(games).encode())
             self._file.flush()
             os.fsync(self._file.fileno())
 

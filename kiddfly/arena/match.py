@@ -1,28 +1,26 @@
 """Play one batch of an arena's games."""
 
-import threading
 import time
 import traceback
 from collections.abc import Mapping
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.arena.schedule import Finished, Fixture, Played, PlayedAlone, Setup
+from kiddfly.arena.schedule import Fixture, Played, Setup
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.streams import branch
 from kiddfly.errors import IllegalActionError, IllegalInBatchError
 from kiddfly.policies import Decisions, Policy, load_policy
-from kiddfly.policies.bot import Bot
+from kiddfly.policies.bot import Bot, turn_to_run
 from kiddfly.records import GameRecord
 from kiddfly.running.episodes import Episodes, Indices
+from kiddfly.running.fingerprints import extended
+from kiddfly.state import State
 from kiddfly.support.interrupts import checkpoint
-
-# A user's policy may not be safe on two threads, so only one is ever inside any of them.
-_PYTHON_POLICIES = threading.RLock()
+from kiddfly.support.tuples import with_extras
 
 
 class _BadAnswer(IllegalInBatchError):
@@ -33,6 +31,8 @@ class Match(NamedTuple):
     setup: Setup
     policies: Mapping[int, str | Policy]
     fixtures: list[Fixture]
+    starts: list[State] | None
+    """One for each fixture, or None for the game's own start."""
     wants_records: bool
 
 
@@ -45,7 +45,7 @@ class Mishap(NamedTuple):
 
 @dataclass
 class MatchReport:
-    played: list[Finished] = field(default_factory=list)
+    played: list[Played] = field(default_factory=list)
     records: dict[Fixture, GameRecord] = field(default_factory=dict)
     mishap: Mishap | None = None
 
@@ -74,9 +74,11 @@ class _Referee:
         self._indices = np.array([match.setup.game_index(fixture) for fixture in match.fixtures])
         self._episodes = episodes = Episodes([game], count, record=True)
         episodes.deal(episodes.everyone, match.setup.seed, [deal for deal, _ in match.fixtures])
-        episodes.start(episodes.everyone)
+        episodes.start(episodes.everyone, positions=match.starts)
         self._players, self._steps = episodes.report.players, 0
-        self._streams = branch(episodes.games.slots["opponents"].copy(), self._indices)
+        labels = np.array([match.setup.seed_label(fixture) for fixture in match.fixtures])
+        self._streams = branch(episodes.games.slots["opponents"].copy(), labels)
+        self._fingerprints = np.zeros(count, np.uint64)
         self._seconds = np.zeros((count, game.num_players))
         self._decisions = np.zeros((count, game.num_players), np.int64)
         self._report = MatchReport()
@@ -96,6 +98,9 @@ class _Referee:
         live, actions = self._episodes.everyone, np.empty(len(self._players), np.int64)
         while True:
             checkpoint()
+            # How a random opening came to its position makes no difference to the game.
+            so_far = self._fingerprints[live] * (self._steps > self._setup.random_opening)
+            self._fingerprints[live] = extended(so_far, self._episodes.games.states, live)
             is_over = self._players[live] == TERMINAL
             for row in live[is_over].tolist():
                 self._finish(row)
@@ -116,7 +121,7 @@ class _Referee:
         policy = self._policies[number]
         seeds = branch(self._streams[rows], np.full(len(rows), self._steps))
         decisions = Decisions(self._episodes.states(rows), seeds, self._indices[rows])
-        with nullcontext() if isinstance(policy, Bot) else _PYTHON_POLICIES:
+        with turn_to_run(policy):
             began = time.perf_counter()
             answers = policy(decisions)
             seconds = time.perf_counter() - began
@@ -164,7 +169,8 @@ class _Referee:
         truncated = bool(self._episodes.report.truncated[row])
         played = Played(*fixture, truncated, returns, decisions, seconds)
         scores = tuple(self._episodes.report.final_scores[row].tolist())
-        self._report.played.append(PlayedAlone(*played, scores) if self._setup.is_solo else played)
+        fingerprint = f"{self._fingerprints[row]:016x}"
+        self._report.played.append(with_extras(played, scores=scores, fingerprint=fingerprint))
         if self._match.wants_records:
             self._report.records[fixture] = self._record(row)
 

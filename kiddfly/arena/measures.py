@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.arena.schedule import Finished, PlayedAlone
+from kiddfly.arena.schedule import Played
 
 _TIE = 1e-9
 
 
-def mean_return(game: Finished, policy: int) -> float:
+def mean_return(game: Played, policy: int) -> float:
     return float(np.array(game.returns)[np.array(game.seating) == policy].mean())
 
 
@@ -17,12 +17,12 @@ def share_of(leads: NDArray[np.float64]) -> NDArray[np.float64]:
     return (leads > _TIE) + (np.abs(leads) <= _TIE) / 2
 
 
-def share(game: Finished, policy: int) -> float:
+def share(game: Played, policy: int) -> float:
     returns, is_own = np.array(game.returns), np.array(game.seating) == policy
     return float(np.mean(share_of(returns[is_own, None] - returns[~is_own])))
 
 
-def outcome(game: Finished, seat: int) -> str:
+def outcome(game: Played, seat: int) -> str:
     """The field of a `Tally` that counts it. A lone player's return is compared with 0."""
     if game.truncated:
         return "truncations"
@@ -32,12 +32,12 @@ def outcome(game: Finished, seat: int) -> str:
     return "wins" if returns[seat] >= max(returns) - _TIE else "losses"
 
 
-def win(game: Finished, policy: int) -> float:
+def win(game: Played, policy: int) -> float:
     """In a one-player game."""
     return float(outcome(game, 0) == "wins")
 
 
-def score(game: Finished, policy: int) -> float:
+def score(game: Played, policy: int) -> float:
     """In a one-player game."""
-    assert isinstance(game, PlayedAlone)
+    assert game.scores is not None
     return game.scores[0]

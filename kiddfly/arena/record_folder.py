@@ -4,7 +4,7 @@ import os
 from collections import Counter
 
 from kiddfly.arena.results_file import Games
-from kiddfly.arena.schedule import Finished, Fixture, Setup
+from kiddfly.arena.schedule import Fixture, Played, Setup
 from kiddfly.errors import InputError
 from kiddfly.files.reading import user_path
 from kiddfly.records import GameRecord
@@ -36,9 +36,12 @@ class RecordFolder:
             record.save(file)
 
     def _file(self, fixture: Fixture) -> str:
+        if self._setup.has_joiner(fixture):
+            party = "v".join(map(str, fixture.party))
+            return f"game-{party}-{self._setup.index_in_party(fixture):06}.json"
         return f"game-{self._setup.game_index(fixture):06}.json"
 
-    def _tells_of(self, record: GameRecord, game: Finished) -> bool:
+    def _tells_of(self, record: GameRecord, game: Played) -> bool:
         actors = [step.partition(":")[0] for step in record.steps]
         decided = Counter([a for a in actors if a != "chance"][self._setup.random_opening :])
         return (

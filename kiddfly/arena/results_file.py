@@ -1,27 +1,37 @@
 """An arena's file: a line of JSON for the setup, and then a line for each finished game."""
 
 import json
-import math
 import os
 import platform
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from typing import Any
 
-from kiddfly.arena.schedule import Finished, Fixture, Played, PlayedAlone, Setup
+from kiddfly.arena.entrants import checked_groups
+from kiddfly.arena.openings import checked_openings
+from kiddfly.arena.schedule import BOOK, Fixture, Played, Setup
+from kiddfly.arena.standard import require_standard
 from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.files.reading import read_text
 from kiddfly.files.stored import checked_format, exact_fields
 from kiddfly.files.writing import write_atomically
 from kiddfly.records import game_from_data
 from kiddfly.support.checks import whole_number
+from kiddfly.support.tuples import with_extras
 from kiddfly.support.version import __version__
 
 KIND = "kiddfly arena result"
-FORMAT = 2
-_MAX_BYTES = 2_000_000_000
+FORMAT = 3
+_MAX_BYTES, _LARGEST = 2_000_000_000, 1e100
+# Each with the format that brought it.
+_HEADER_KEYS = {
+    **dict.fromkeys(["kind", "format", "game", "options", "policies", "seed"], 1),
+    **{"random_opening": 1, "versions": 1, "digests": 2},
+    **dict.fromkeys(["openings", "joiners", "protocol", "groups"], 3),
+}
+_BY_SEAT, _EXTRAS = ("seating", "returns", "decisions", "seconds"), ("scores", "fingerprint")
 
-Games = dict[Fixture, Finished]
+Games = dict[Fixture, Played]
 
 
 def current_versions() -> dict[str, str]:
@@ -36,15 +46,19 @@ def header_of(setup: Setup, versions: Mapping[str, str]) -> dict[str, Any]:
         "game": setup.game.id,
         "policies": list(setup.policies),
         "digests": dict(setup.digests),
+        "joiners": setup.joiners,
+        "groups": dict(setup.groups),
+        "protocol": setup.protocol,
         "seed": setup.seed,
         "random_opening": setup.random_opening,
         "versions": dict(versions),
         "options": setup.game.internal.plain_options,
+        "openings": setup.openings,
     }
 
 
-def json_lines(objects: Iterable[Any]) -> str:
-    return "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in objects)
+def _line(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False) + "\n"
 
 
 def read_results(path: str | os.PathLike[str]) -> tuple[Setup, dict[str, str], Games]:
@@ -69,47 +83,75 @@ def read_results(path: str | os.PathLike[str]) -> tuple[Setup, dict[str, str], G
 
 def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
     checked_format(data, KIND, FORMAT)
-    keys = ["kind", "format", "game", "policies", "seed", "random_opening", "versions", "options"]
-    found = exact_fields(data, keys + ["digests"] * (data["format"] > 1))
-    names, digests = found["policies"], found.get("digests", {})
-    are_names = isinstance(names, list) and all(isinstance(name, str) for name in names)
+    keys = [key for key, since in _HEADER_KEYS.items() if data["format"] >= since]
+    found = {"digests": {}, "groups": {}, "joiners": 0} | exact_fields(data, keys)
+    names, digests = found["policies"], found["digests"]
     game = game_from_data(found["game"], found["options"])
-    if not are_names or not min(game.num_players, 2) <= len(names) == len(set(names)):
+    if not _are_texts(names) or not min(game.num_players, 2) <= len(names) == len(set(names)):
         fewest = "one" if game.num_players == 1 else "two"
         raise InputError(f"policies must be {fewest} or more different names, not {names!r}")
     if not isinstance(found["versions"], dict):
         raise InputError(f"versions must be a table, not {found['versions']!r}")
-    are_texts = isinstance(digests, dict) and {*map(type, digests.values())} <= {str, type(None)}
-    if not are_texts:
+    if not (isinstance(digests, dict) and {*map(type, digests.values())} <= {str, type(None)}):
         raise InputError(f"digests must be a table of texts, not {digests!r}")
-    seed, opening = (whole_number(key, found[key], 0) for key in ("seed", "random_opening"))
-    return Setup(game, tuple(names), seed, opening, tuple(digests.items())), found["versions"]
+    if (openings := found.get("openings")) not in (None, BOOK):
+        if not _are_texts(openings):
+            raise InputError(f"openings must be null, {BOOK} or a list of texts, not {openings!r}")
+        openings = checked_openings(game, openings)
+    setup = Setup(
+        game,
+        tuple(names),
+        whole_number("seed", found["seed"], 0),
+        whole_number("random_opening", found["random_opening"], 0),
+        tuple(digests.items()),
+        openings,
+        whole_number("joiners", found["joiners"], 0, len(names) - 1),
+        found.get("protocol"),
+        checked_groups(found["groups"], names),
+    )
+    if setup.protocol is not None:
+        require_standard(setup)
+    return setup, found["versions"]
 
 
-def _read_game(setup: Setup, data: Any) -> Finished:
-    kind = PlayedAlone if setup.is_solo else Played
-    found = exact_fields(data, kind._fields)
-    for key in [key for key in kind._fields if key not in ("deal", "truncated")]:
-        count = setup.game.internal.num_scores if key == "scores" else setup.game.num_players
-        values = found[key]
-        is_list = isinstance(values, list) and len(values) == count
-        if not (is_list and all(type(v) in (int, float) and abs(v) < math.inf for v in values)):
-            raise InputError(f"{key} must be {count} numbers, not {values!r}")
-        found[key] = tuple(values)
-    if not setup.is_played(found["seating"]):
-        raise InputError(f"seating {list(found['seating'])} is not one that this arena plays")
+def _are_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _numbers(found: Mapping[str, Any], key: str, count: int) -> tuple[Any, ...]:
+    values = found[key]
+    is_list = isinstance(values, list) and len(values) == count
+    if not (is_list and all(type(v) in (int, float) and abs(v) < _LARGEST for v in values)):
+        raise InputError(f"{key} must be {count} numbers, not {values!r}")
+    return tuple(values)
+
+
+def _read_game(setup: Setup, data: Any) -> Played:
+    required = [*Played._fields, *["scores"] * setup.is_solo]
+    found, extras = exact_fields(data, required, _EXTRAS), {}
+    by_seat = {key: _numbers(found, key, setup.game.num_players) for key in _BY_SEAT}
+    if not setup.is_played(by_seat["seating"]):
+        raise InputError(f"seating {found['seating']} is not one that this arena plays")
     if not isinstance(found["truncated"], bool):
         raise InputError(f"truncated must be true or false, not {found['truncated']!r}")
-    whole_number("deal", found["deal"], 0)
-    return kind(**found)
+    if "scores" in found:
+        extras["scores"] = _numbers(found, "scores", setup.game.internal.num_scores)
+    if not isinstance(fingerprint := found.get("fingerprint"), str | None):
+        raise InputError(f"fingerprint must be text, not {fingerprint!r}")
+    deal = whole_number("deal", found["deal"], 0)
+    played = Played(deal=deal, truncated=found["truncated"], **by_seat)
+    return with_extras(played, fingerprint=fingerprint, **extras)
+
+
+def game_lines(games: Iterable[Played]) -> str:
+    def with_known_extras(game: Played) -> dict[str, Any]:
+        extras = {key: getattr(game, key) for key in _EXTRAS}
+        return game._asdict() | {key: value for key, value in extras.items() if value is not None}
+
+    return "".join(_line(with_known_extras(game)) for game in games)
 
 
 def write_results(
-    path: str | os.PathLike[str],
-    setup: Setup,
-    versions: Mapping[str, str],
-    games: Iterable[Finished],
+    path: str | os.PathLike[str], setup: Setup, versions: Mapping[str, str], games: Iterable[Played]
 ) -> None:
-    write_atomically(
-        path, json_lines([header_of(setup, versions), *[game._asdict() for game in games]])
-    )
+    write_atomically(path, _line(header_of(setup, versions)) + game_lines(games))

@@ -1,29 +1,33 @@
 """Run an arena."""
 
 import os
-from collections import Counter
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
-from kiddfly.arena.journal import Journal
-from kiddfly.arena.match import Match, Mishap, play_match, report_death
-from kiddfly.arena.record_folder import RecordFolder
-from kiddfly.arena.result import MIN_DEALS, ArenaResult
-from kiddfly.arena.results_file import Games, current_versions
-from kiddfly.arena.schedule import Fixture, Setup
+from kiddfly.arena import standard as protocol
+from kiddfly.arena.entrants import Entries, by_name, checked_groups, loaded
+from kiddfly.arena.evidence import MIN_DEALS
+from kiddfly.arena.league import (
+    DEFAULT_BATCH_SIZE,
+    MAX_GAMES,
+    League,
+    Positions,
+    Request,
+    Venue,
+    new_request,
+)
+from kiddfly.arena.match import Mishap
+from kiddfly.arena.result import ArenaResult
+from kiddfly.arena.results_file import current_versions
 from kiddfly.arena.statistics import require_scipy
-from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
-from kiddfly.files.reading import user_path
-from kiddfly.files.writing import sole_writer, writing_to
 from kiddfly.game import Game, as_game
-from kiddfly.policies import Network, Policy, load_policy
-from kiddfly.policies.names import identity_of, name_of
-from kiddfly.support.checks import whole_number
-from kiddfly.support.parallel import run_jobs
+from kiddfly.policies import Policy
+from kiddfly.policies.names import name_of
+from kiddfly.support.checks import one_of, whole_number
 
-DEFAULT_GAMES, DEFAULT_BATCH_SIZE = 200, 32
+DEFAULT_GAMES = 200
 
 
 class PolicyError(RuntimeError):
@@ -50,15 +54,20 @@ class PolicyError(RuntimeError):
 
 def arena(
     game: Game | str,
-    policies: Iterable[str | Policy] | Mapping[str, str | Policy],
+    policies: Entries,
     games: int = DEFAULT_GAMES,
     seed: int | None = 0,
     workers: int = 1,
     *,
-    random_opening: int = 0,
+    random_opening: int | None = None,
+    openings: Positions | None = None,
+    gauntlet: str | Policy | None = None,
+    groups: Mapping[str, Iterable[str] | str] | None = None,
+    standard: bool = False,
     out: str | os.PathLike[str] | None = None,
     records: str | os.PathLike[str] | None = None,
     batch_size: int = DEFAULT_BATCH_SIZE,
+    processes: bool = False,
     ray: str | bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> ArenaResult:
@@ -68,94 +77,78 @@ def arena(
 
     Args:
         game: A Game or a game's id.
-        policies: Two or more policies or their names, or a dict that gives them names.
+        policies: Two or more policies or their names, or a dict that gives them names. One that is
+            listed twice meets itself.
         games: Each pair, or each policy alone, plays at least this many, in whole deals.
         seed: The results depend on this, and not on the workers or the batch size.
-        workers: How many threads, or processes of a local Ray, play at once.
-        random_opening: This many decisions at the start of each deal are random.
-        out: A file to which games are added as they finish. Those in it are not played again.
+        workers: How many threads or processes play at once.
+        random_opening: This many decisions at the start of each deal are random. With neither this
+            nor `openings`, each deal of a game with no chance starts from an opening of its own.
+        openings: The positions from which deals start in turn, or a file with one on each line.
+        gauntlet: One of the policies. Only its own pairs are played.
+        groups: Names for sets of policies, such as the training seeds of one method.
+        standard: Whether to rate the policies against the yardsticks by the standard protocol.
+        out: A file to which games are added as they finish. Those in it are not played again, and
+            new policies may join those in it.
         records: A folder for every game's record.
         batch_size: About how many games are played together.
+        processes: Whether the workers are processes, in which Python policies run in parallel.
         ray: True for a Ray on this machine, or a cluster's address.
         progress: It is called with the number of games finished and the number in all.
     """
     require_scipy()
-    game, entrants = as_game(game), _by_name(policies)
-    if len(entrants) < min(game.num_players, 2):
-        fewest = "one" if game.num_players == 1 else "two"
-        raise InputError(f"an arena needs {fewest} or more policies, not {len(entrants)}")
-    loaded = {name: load_policy(policy, game) for name, policy in entrants.items()}
-    # Weights are read once: a trainer may replace the file, and a Ray node may not have it.
-    listed = [p if isinstance(p, Network) else entrants[name] for name, p in loaded.items()]
-    digests = tuple((name, identity_of(policy)) for name, policy in loaded.items())
-    opening = whole_number("random_opening", random_opening, 0)
-    setup = Setup(game, tuple(entrants), checked_seed(seed), opening, digests)
-    deals = max(-(-whole_number("games", games, 1, 10**9) // setup.games_per_deal), MIN_DEALS)
-    deals_per_match = max(whole_number("batch_size", batch_size, 1) // setup.games_per_deal, 1)
-    whole_number("workers", workers, 1)
-    mishap = None
+    game, named = as_game(game), by_name(policies)
+    venue = Venue(
+        workers=workers,
+        processes=processes,
+        ray=ray,
+        batch_size=batch_size,
+        out=out,
+        records=records,
+    )
+    games = whole_number("games", games, 1, MAX_GAMES)
+    if standard:
+        given = {"random_opening": random_opening, "openings": openings, "gauntlet": gauntlet}
+        fixed = {"games": games != DEFAULT_GAMES, "seed": seed != 0}
+        if taken := [key for key in fixed if fixed[key]] + [
+            k for k in given if given[k] is not None
+        ]:
+            raise InputError(f"the standard protocol decides {taken[0]}, so leave that out")
+        request, deals = _standard_request(game, named), protocol.deals(game)
+    else:
+        if len(named) < min(game.num_players, 2):
+            fewest = "one" if game.num_players == 1 else "two"
+            raise InputError(f"an arena needs {fewest} or more policies, not {len(named)}")
+        request = new_request(game, loaded(game, named), seed, random_opening, openings)
+        deals = max(-(-games // request.setup.games_per_deal), MIN_DEALS)
+    if gauntlet is not None:
+        request = request._replace(hosts=(_name_among(named, gauntlet),))
+    if groups is not None:
+        checked = checked_groups(groups, request.setup.policies)
+        request = request._replace(setup=replace(request.setup, groups=checked))
 
-    def matches(stored: Container[Fixture]) -> Iterator[Match]:
-        for first in range(0, deals, deals_per_match):
-            for party, seatings in setup.seatings.items():
-                span = range(first, min(first + deals_per_match, deals))
-                fixtures = [Fixture(deal, seating) for deal in span for seating in seatings]
-                if fixtures := [fixture for fixture in fixtures if fixture not in stored]:
-                    yield Match(setup, {n: listed[n] for n in party}, fixtures, bool(records))
+    def goes_on(done: int, total: int) -> bool:
+        if progress is not None:
+            progress(done, total)
+        return True
 
-    with ExitStack() as stack:
-        journal, folder = _open_outputs(stack, setup, out, records)
-        stored = dict(journal.games) if journal else {}
-        finished: Games = {fixture: g for fixture, g in stored.items() if fixture.deal < deals}
-        reports = run_jobs(play_match, matches(stored), workers, ray, report_death)
-        for report in stack.enter_context(closing(reports)):
-            if folder is not None:
-                folder.add(report.records)
-            if journal is not None:
-                journal.append(report.played)
-            finished.update({played.fixture: played for played in report.played})
-            if progress is not None:
-                progress(len(finished), deals * len(setup.seating_numbers))
-            if (mishap := report.mishap) is not None:
-                break
-    result = ArenaResult(setup, current_versions(), tuple(sorted(finished.values())))
+    with League(request, deals, venue) as league:
+        mishap = league.play(goes_on)
+    result = ArenaResult(league.setup, current_versions(), tuple(sorted(league.games.values())))
     if mishap is not None:
         raise PolicyError(mishap, result)
     return result
 
 
-def _open_outputs(
-    stack: ExitStack,
-    setup: Setup,
-    out: str | os.PathLike[str] | None,
-    records: str | os.PathLike[str] | None,
-) -> tuple[Journal | None, RecordFolder | None]:
-    """Neither is written until both are known to be this arena's alone."""
-    journal = folder = None
-    if out is not None:
-        stack.enter_context(sole_writer(out))
-        journal = stack.enter_context(closing(Journal(out, setup)))
-    if records:
-        with writing_to(records):
-            user_path(records).mkdir(parents=True, exist_ok=True)
-        stack.enter_context(sole_writer(records))
-        folder = RecordFolder(records, setup)
-        folder.require_own(None if journal is None or journal.is_new else journal.games)
-    if journal is not None:
-        journal.begin()
-    return journal, folder
+def _standard_request(game: Game, named: Mapping[str, str | Policy]) -> Request:
+    entrants = loaded(game, protocol.with_yardsticks(game, named))
+    setup = new_request(game, entrants, protocol.SEED, None, None).setup
+    protocol.require_standard(setup := replace(setup, protocol=protocol.protocol_of(game)))
+    return Request(setup, entrants, has_own_start=True, hosts=protocol.yardsticks(game))
 
 
-def _by_name(
-    policies: Iterable[str | Policy] | Mapping[str, str | Policy],
-) -> dict[str, str | Policy]:
-    if isinstance(policies, Mapping):
-        entrants = [(str(name), policy) for name, policy in policies.items()]
-    elif isinstance(policies, Iterable) and not isinstance(policies, str):
-        entrants = [(name_of(policy), policy) for policy in policies]
-    else:
-        raise InputError(f"policies must be a list or a dict, not {policies!r}")
-    names = [name for name, _ in entrants]
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise InputError(f"two policies are named {repeated[0]}; in Python, a dict can name them")
-    return dict(entrants)
+def _name_among(named: Mapping[str, str | Policy], policy: str | Policy) -> str:
+    if isinstance(policy, str) and policy in named:
+        return policy
+    names = (name for name, entered in named.items() if entered is policy)
+    return one_of("gauntlet", next(names, name_of(policy)), named)

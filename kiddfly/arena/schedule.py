@@ -1,47 +1,67 @@
 """Which games an arena plays.
 
-Policies meet two at a time. A **deal** is one seed for the dice, the draws and any random opening.
-Each pair plays each deal in every seating that has them both. In a one-player game, each policy
-plays each deal once, alone.
+A **deal** is one seed for the dice and the draws, or in a game with neither, one opening. A
+**party** is a pair of policies, which plays each deal in every seating that has them both. In a
+one-player game it is one policy, which plays each deal once.
 """
 
 import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from typing import NamedTuple
 
 from kiddfly.game import Game
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
+from kiddfly.support.tuples import WithExtras
 
 Seating = tuple[int, ...]
 """The policy in each seat, by its place in the list."""
+Party = tuple[int, ...]
+"""Policies by their places, in order."""
+
+BOOK = "book-1"
+"""The name of the openings that are made from the seed. Another way to make them needs another."""
+
+_JOINERS_SHIFT = 40  # beyond the index of any game between founders
 
 
 class Fixture(NamedTuple):
     deal: int
     seating: Seating
 
+    @property
+    def party(self) -> Party:
+        return tuple(sorted(set(self.seating)))
 
-class Played(NamedTuple):
-    """This is one finished game of an arena.
+
+class _PlayedFields(NamedTuple):
+    deal: int
+    seating: Seating
+    truncated: bool
+    returns: tuple[float, ...]
+    decisions: tuple[int, ...]
+    seconds: tuple[float, ...]
+
+
+class Played(WithExtras, _PlayedFields):  # type: ignore[misc]
+    """This is one finished game of an arena. The attributes down to `seconds` are its fields.
 
     Attributes:
-        deal: The number of the deal, which decides the dice, the draws and any random opening.
+        deal: The number of the deal, which decides the dice, the draws and the opening.
         seating: The policy in each seat, by its place in the list of policies.
         truncated: Whether the game was stopped by its limit.
         returns: Each seat's return.
-        decisions: How many each seat made. Those of a random opening are not counted.
+        decisions: How many each seat made. Those of the opening are not counted.
         seconds: The time that each seat's policy took.
+        scores: The final scores, as `State.scores` gives them. An older file has none.
+        fingerprint: A text that identical games share. An older file has none.
     """
 
-    deal: int
-    seating: Seating
-    truncated: bool
-    returns: tuple[float, ...]
-    decisions: tuple[int, ...]
-    seconds: tuple[float, ...]
+    scores: tuple[int, ...] | None = None
+    fingerprint: str | None = None
 
     @property
     def fixture(self) -> Fixture:
@@ -49,39 +69,16 @@ class Played(NamedTuple):
         return Fixture(self.deal, self.seating)
 
 
-class PlayedAlone(NamedTuple):
-    """This is one finished game of an arena in a one-player game. It is a `Played` with scores.
-
-    Attributes:
-        deal: The number of the deal.
-        seating: The policy, by its place in the list of policies.
-        truncated: Whether the game was stopped by its limit.
-        returns: The player's return.
-        decisions: How many the policy made.
-        seconds: The time that it took.
-        scores: The final scores, as `State.scores` gives them.
-    """
-
-    deal: int
-    seating: Seating
-    truncated: bool
-    returns: tuple[float, ...]
-    decisions: tuple[int, ...]
-    seconds: tuple[float, ...]
-    scores: tuple[int, ...]
-
-    @property
-    def fixture(self) -> Fixture:
-        """This is the deal with the seating, which together tell one game from another."""
-        return Fixture(self.deal, self.seating)
-
-
-Finished = Played | PlayedAlone
+@cache
+def _patterns(seats: int) -> dict[tuple[int, ...], int]:
+    """The number of each way to seat a party, whose policies are called 0 and 1."""
+    both = list(itertools.product(range(2), repeat=seats))[1:-1]
+    return {pattern: number for number, pattern in enumerate(both or [(0,)])}
 
 
 @dataclass(frozen=True)
 class Setup(Pickled):
-    """All that decides the games' results."""
+    """All that decides the games' results, and how they are to be read."""
 
     game: Game
     policies: tuple[str, ...]
@@ -89,6 +86,12 @@ class Setup(Pickled):
     random_opening: int
     digests: tuple[tuple[str, str | None], ...] = ()
     """Each policy's name, and what tells it from another of that name. Format 1 has none."""
+    openings: str | tuple[str, ...] | None = None
+    """BOOK, or the texts of the user's positions, or None for the game's own start."""
+    joiners: int = 0
+    """How many policies, at the end of the list, joined after the first games were played."""
+    protocol: str | None = None
+    groups: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
     @property
     def is_solo(self) -> bool:
@@ -96,41 +99,56 @@ class Setup(Pickled):
 
     @property
     def party_size(self) -> int:
-        """How many different policies play in each game."""
         return 1 if self.is_solo else 2
-
-    @cached_property
-    def seatings(self) -> dict[tuple[int, ...], list[Seating]]:
-        """By party: a pair of policies, or in a one-player game a policy alone."""
-        parties = itertools.combinations(range(len(self.policies)), self.party_size)
-        return {
-            party: list(
-                filter(self.is_played, itertools.product(party, repeat=self.game.num_players))
-            )
-            for party in parties
-        }
-
-    @cached_property
-    def seating_numbers(self) -> dict[Seating, int]:
-        return {seating: n for n, seating in enumerate(itertools.chain(*self.seatings.values()))}
-
-    def is_played(self, seating: Seating) -> bool:
-        """Without listing the seatings, whose number is quadratic in that of the policies."""
-        are_known = all(type(p) is int and 0 <= p < len(self.policies) for p in seating)
-        return are_known and len(set(seating)) == self.party_size
 
     @property
     def games_per_deal(self) -> int:
         """For one party."""
-        return 1 if self.is_solo else int(2**self.game.num_players - 2)
+        return len(_patterns(self.game.num_players))
 
-    @property
-    def games_in_whole_deal(self) -> int:
-        return math.comb(len(self.policies), self.party_size) * self.games_per_deal
+    def parties(self) -> Iterator[Party]:
+        return itertools.combinations(range(len(self.policies)), self.party_size)
+
+    def parties_of(self, policy: int, other: int) -> list[Party]:
+        """Those whose games compare the two."""
+        return [(policy,), (other,)] if self.is_solo else [(min(policy, other), max(policy, other))]
+
+    def fixtures(self, party: Party, deal: int) -> list[Fixture]:
+        patterns = _patterns(self.game.num_players)
+        return [Fixture(deal, tuple(party[which] for which in pattern)) for pattern in patterns]
+
+    def is_played(self, seating: Seating) -> bool:
+        are_known = all(type(p) is int and 0 <= p < len(self.policies) for p in seating)
+        return are_known and len(set(seating)) == self.party_size
 
     def note_of(self, seating: Seating) -> str:
         """What a game's record says."""
         return f"Seats: {listed(self.policies[number] for number in seating)}."
 
+    def has_joiner(self, fixture: Fixture) -> bool:
+        return max(fixture.seating) >= len(self.policies) - self.joiners
+
+    def index_in_party(self, fixture: Fixture) -> int:
+        pattern = tuple(map(fixture.party.index, fixture.seating))
+        return fixture.deal * self.games_per_deal + _patterns(self.game.num_players)[pattern]
+
     def game_index(self, fixture: Fixture) -> int:
-        return fixture.deal * len(self.seating_numbers) + self.seating_numbers[fixture.seating]
+        """The founders' games are counted from 0, deal by deal. No newcomer changes an index."""
+        first, last, index = fixture.party[0], fixture.party[-1], self.index_in_party(fixture)
+        if self.has_joiner(fixture):
+            return (math.comb(last + 1, 2) + first << _JOINERS_SHIFT) + index
+        founders, games = len(self.policies) - self.joiners, self.games_per_deal
+        pairs_before = math.comb(founders, 2) - math.comb(founders - first, 2) + last - first - 1
+        place = first if self.is_solo else pairs_before
+        return (fixture.deal * math.comb(founders, self.party_size) + place) * games + index % games
+
+    def seed_label(self, fixture: Fixture) -> int:
+        """With the deal, it decides the seeds that the policies are given.
+
+        It is best if a pair's games do not depend on who else plays. But where the release could
+        have played the arena, its games stay as they were.
+        """
+        is_as_released = self.openings is None and self.protocol is None
+        if is_as_released and not self.has_joiner(fixture):
+            return self.game_index(fixture)
+        return self.index_in_party(fixture)

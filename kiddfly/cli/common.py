@@ -3,7 +3,7 @@
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, TextIO
@@ -48,7 +48,10 @@ def thread_count(threads: int | None) -> int:
 
 @contextmanager
 def progress_bar(label: str, total: int | None) -> Iterator[Callable[..., None]]:
-    """Gives a function to call with the count so far. Ctrl-C inside ends the command quietly."""
+    """Gives a function to call with the count so far, and any new total and label.
+
+    Ctrl-C inside ends the command quietly.
+    """
     console = Console(stderr=True)
     columns = (*Progress.get_default_columns(), MofNCompleteColumn())
     try:
@@ -56,7 +59,9 @@ def progress_bar(label: str, total: int | None) -> Iterator[Callable[..., None]]
             *columns, console=console, transient=True, disable=not console.is_terminal
         ) as progress:
             task = progress.add_task(label, total=total)
-            yield lambda done, total=total: progress.update(task, completed=done, total=total)
+            yield lambda done, total=total, label=label: progress.update(
+                task, completed=done, total=total, description=label
+            )
     except KeyboardInterrupt:
         console.print("Interrupted.")
         raise typer.Exit(INTERRUPTED) from None
@@ -82,6 +87,12 @@ def say(*lines: object, file: TextIO | None = None) -> None:
 
 def print_json(report: object) -> None:
     say(json.dumps(report, indent=2))
+
+
+def interval(estimate: Mapping[str, float | None], form: str) -> str:
+    """An estimate from a summary, in which an end that is not known is None."""
+    value, low, high = ("?" if end is None else format(end, form) for end in estimate.values())
+    return f"{value} [{low}, {high}]"
 
 
 def print_table(headings: list[str] | None, rows: list[list[str]]) -> None:

@@ -29,7 +29,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def exact_fields(data: Any, required: Iterable[str], optional: Iterable[str] = ()) -> Any:
     """The mapping itself, once it is known to have all the required keys and no unknown one."""
     required = list(required)
-    allowed = [*required, *optional]
+    allowed = list(dict.fromkeys([*required, *optional]))
     if not isinstance(data, Mapping):
         raise InputError(f"must be a table with the keys {listed(allowed)}, not {data!r}")
     if unknown := [key for key in data if key not in allowed]:

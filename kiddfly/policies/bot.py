@@ -1,5 +1,7 @@
 """A built-in policy, callable like any other."""
 
+import threading
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -22,7 +24,7 @@ from kiddfly.engine.kernels import (
 )
 from kiddfly.game import Game
 from kiddfly.policies.bots import alphabeta, greedy, mcts
-from kiddfly.policies.decisions import Decisions
+from kiddfly.policies.decisions import Decisions, Policy
 from kiddfly.support.arrays import integers
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.pickling import Pickled
@@ -30,6 +32,7 @@ from kiddfly.support.pickling import Pickled
 _MODULES = {"uniform": uniform, "greedy": greedy, "mcts": mcts, "alphabeta": alphabeta}
 # Compiled code cannot be interrupted, so one call is given no more than this.
 _DECISIONS_PER_CALL, _NODES_PER_CALL = 10_000, 100_000
+_PYTHON_POLICIES = threading.RLock()
 
 
 class Choices(NamedTuple):
@@ -99,3 +102,8 @@ class Bot(Pickled):
             checkpoint()
             row = choose(states, compiled.tables, seeds, work, found, row)
         return found
+
+
+def turn_to_run(policy: Policy) -> AbstractContextManager[Any]:
+    """A user's policy may not be safe on two threads, so only one is ever inside any of them."""
+    return nullcontext() if isinstance(policy, Bot) else _PYTHON_POLICIES

@@ -17,7 +17,7 @@ LOCAL = "local"
 _RETRIES = 3
 
 
-def _unpack_and_run(function: Callable[[Any], Any], packed_job: bytes) -> Any:
+def unpack_and_run(function: Callable[[Any], Any], packed_job: bytes) -> Any:
     return function(pickle.loads(packed_job))
 
 
@@ -41,7 +41,7 @@ def on_ray(
         except (ConnectionError, ValueError) as error:
             raise InputError(f"cannot reach Ray at {address}: {error}") from None
     # A job depends only on its arguments, so one whose worker died is simply run again.
-    task, running = ray.remote(max_retries=_RETRIES)(_unpack_and_run), set()
+    task, running = ray.remote(max_retries=_RETRIES)(unpack_and_run), set()
 
     def finish(job: Any, reference: Any) -> Any:
         try:

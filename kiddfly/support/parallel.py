@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from kiddfly.support.checks import whole_number
 from kiddfly.support.cluster import Backend, on_ray
 from kiddfly.support.interrupts import stop_this_thread_on
+from kiddfly.support.processes import on_processes
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
@@ -53,18 +54,24 @@ def run_jobs(
     workers: int,
     ray: str | bool = False,
     on_death: Callable[[_Job, str], _Result] | None = None,
+    processes: bool = False,
 ) -> Generator[_Result, None, None]:
     """Give the results in order. Jobs are taken as there is room, so `jobs` may be endless.
 
     Close the iterator to stop early; running jobs then give up at their next `checkpoint`.
     `ray` is True or "local" for a Ray on this machine with that many workers, or a cluster's
-    address; a Ray that is already running is used as it is. If a job's worker dies every time,
-    `on_death` makes its result from the job and the cause.
+    address; a Ray that is already running is used as it is. Without Ray the workers are threads,
+    or `processes`. If a job is lost with its worker, `on_death` makes its result from the job and
+    the cause.
     """
     workers = whole_number("workers", workers, 1, MAX_THREADS)
-    backend: AbstractContextManager[Backend] = (
-        on_ray(function, workers, ray, on_death) if ray else _on_threads(function, workers)
-    )
+    backend: AbstractContextManager[Backend]
+    if ray:
+        backend = on_ray(function, workers, ray, on_death)
+    elif processes:
+        backend = on_processes(function, workers, on_death)
+    else:
+        backend = _on_threads(function, workers)
     with backend as (start, count_workers):
         started, waiting = map(start, jobs), deque[Callable[[], _Result]]()
         while True:

@@ -213,7 +213,7 @@ sample("Rollout quedah", lambda: collector().collect(actor, 9))
 
 
 def result():
-    played = arena(CAPTAIN, ["random", "greedy"], 6)
+    played = arena(CAPTAIN, ["random", "greedy"], 6, random_opening=0)
     games = tuple(game._replace(seconds=(1.0, 2.0)) for game in played.games)
     untimed = dataclasses.replace(played, versions={"kiddfly": "0.1.0"}, games=games)
     return after([untimed.ratings()], untimed)
@@ -242,7 +242,11 @@ sample("ArenaResult", result, use_result)
 sample("Pairing", lambda: result().pairing("greedy", "random"), lambda p: p.share.value)
 sample("Tally", lambda: result().by_seat("greedy")[0])
 sample("FuzzReport", report, use_report)
-sample("PolicyError", lambda: raised(lambda: arena(CAPTAIN, ["random", broken])), use_error)
+sample(
+    "PolicyError",
+    lambda: raised(lambda: arena(CAPTAIN, ["random", broken], random_opening=0)),
+    use_error,
+)
 sample("InputError", lambda: raised(lambda: kiddfly.load_game(CAPTAIN, players=9)), use_error)
 sample("DataFileError", lambda: raised(lambda: load_deck({"paths": 3})), use_error)
 sample("IllegalActionError", lambda: raised(lambda: aec(CAPTAIN, 0).step(0)), use_error)

@@ -12,8 +12,19 @@ from tests.release import interface, objects, play
 RELEASE = DATA / "release_1"
 
 
+# Defaults that now mean "choose for me". Each old value may still be given, and means what it did.
+NOW_NONE = [
+    ('["random_opening", "KEYWORD_ONLY", ', '"0"'),
+    ('"arena --random-opening": [false, 1, false, ', '"0"'),
+    ('"rollout --games": [false, 1, false, ', '"1000000"'),
+]
+
+
 def frozen(name):
-    return json.loads((RELEASE / f"{name}.json").read_text())
+    text = (RELEASE / f"{name}.json").read_text()
+    for argument, default in NOW_NONE:
+        text = text.replace(argument + default, argument + '"None"')
+    return json.loads(text)
 
 
 def faults_in(released, current):

@@ -8,9 +8,10 @@ import pytest
 from scipy import stats
 
 import kiddfly
-from kiddfly.arena import ArenaResult, PlayedAlone, arena
+from kiddfly.arena import ArenaResult, Played, arena
 from kiddfly.arena.schedule import Setup
 from kiddfly.cli.arena_tables import print_result
+from kiddfly.support.tuples import with_extras
 from tests.helpers import DATA
 from tests.solo.scenarios import load
 
@@ -21,7 +22,9 @@ FOR_A_WIN, FOR_SCORE = load(), load(reward="score")
 def made_up(game, truncated=(), **returns):
     """Each policy's returns, deal by deal. Its score is 100 more."""
     games = [
-        PlayedAlone(deal, (n,), deal in truncated, (value,), (1,), (0.0,), (100 + value, 0))
+        with_extras(
+            Played(deal, (n,), deal in truncated, (value,), (1,), (0.0,)), scores=(100 + value, 0)
+        )
         for n, values in enumerate(returns.values())
         for deal, value in enumerate(values)
     ]
@@ -75,8 +78,8 @@ def test_the_intervals_hold_the_truth_about_19_times_in_20(odds, deals):
     assert (np.mean(held, axis=0) > 0.92).all()
 
 
-def test_a_deal_that_one_policy_has_not_played_is_left_out():
-    assert made_up(FOR_A_WIN, a=[1, 1, -1], b=[1, -1]).win_rate("a").value == 1
+def test_a_deal_that_one_policy_has_not_played_is_left_out_of_their_difference():
+    assert made_up(FOR_A_WIN, a=[1, 1, -1], b=[1, -1]).difference("a", "b").win_rate.value == 0.5
 
 
 def test_the_table_ranks_by_mean_return_and_gives_a_verdict(capsys):

@@ -1,0 +1,178 @@
+"""Test whether one policy is stronger than another, with no more games than that takes."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from kiddfly.arena.entrants import loaded
+from kiddfly.arena.evidence import MIN_DEALS, Evidence, Variety, identity_of
+from kiddfly.arena.league import (
+    DEFAULT_BATCH_SIZE,
+    MAX_GAMES,
+    League,
+    Positions,
+    Venue,
+    new_request,
+)
+from kiddfly.arena.result import ArenaResult
+from kiddfly.arena.results_file import current_versions
+from kiddfly.arena.run import PolicyError
+from kiddfly.arena.schedule import Played
+from kiddfly.arena.sequential import SequentialTest, elo_at
+from kiddfly.arena.statistics import require_scipy
+from kiddfly.errors import InputError
+from kiddfly.game import Game, as_game
+from kiddfly.policies import Policy
+from kiddfly.policies.names import name_of
+from kiddfly.support.checks import real_number, whole_number
+from kiddfly.support.estimates import Estimate
+from kiddfly.support.pickling import Pickled
+
+DEFAULT_ELO, DEFAULT_MAX_GAMES = (0, 20), 20_000
+_MAX_ELO = 1000
+_DEALS_BEFORE_GIVING_UP = 100  # if they are nearly all repeats
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison(Pickled):
+    """This is what `compare` found.
+
+    Attributes:
+        new: The name of the policy that was tested.
+        old: The name of the one that it was tested against.
+        verdict: It is "stronger", "not stronger" or "undecided".
+        reason: Why it is undecided, if it is.
+        games: How many games the test took.
+        distinct_games: How many of them differ.
+        llr: The log-likelihood ratio at the end. A verdict needs 2.94 or -2.94.
+        elo: The new policy's lead in those games. Since the test stops on a run of luck, this
+            overstates the verdict: measure a lead with `arena`, on another seed.
+        result: The games themselves.
+    """
+
+    new: str
+    old: str
+    verdict: str
+    reason: str | None
+    games: int
+    distinct_games: int
+    llr: float
+    elo: Estimate
+    result: ArenaResult
+
+
+class _Judge:
+    """It takes whole deals strictly in order, so that how they were batched changes nothing."""
+
+    def __init__(self, league: League, new: str, old: str, elo: Sequence[float]) -> None:
+        self._setup, self._finished = league.setup, league.games
+        self._pair = self._setup.policies.index(new), self._setup.policies.index(old)
+        self.test, self.games = SequentialTest(*elo), list[Played]()
+        self.variety = Variety(0, 0, 0, 1.0)
+        self._times, self._squares, self._distinct = Counter[Hashable](), 0, set[Hashable]()
+
+    @property
+    def is_done(self) -> bool:
+        if self.variety.complaint():
+            return self.variety.deals >= _DEALS_BEFORE_GIVING_UP
+        return self.variety.deals >= MIN_DEALS and self.test.verdict != "undecided"
+
+    def catch_up(self) -> None:
+        while not self.is_done:
+            deal, parties = self.variety.deals, self._setup.parties_of(*self._pair)
+            fixtures = [f for party in parties for f in self._setup.fixtures(party, deal)]
+            if not all(fixture in self._finished for fixture in fixtures):
+                return
+            self._take(deal, [self._finished[fixture] for fixture in fixtures])
+
+    def _take(self, deal: int, games: list[Played]) -> None:
+        for game in games:
+            identity = identity_of(game, self._setup)
+            self._squares += 2 * self._times[game.seating, identity] + 1
+            self._times[game.seating, identity] += 1
+            self._distinct.add(identity)
+        self.games += games
+        count = len(self.games)
+        self.variety = Variety(deal + 1, count, len(self._distinct), self._squares / count)
+        [share] = Evidence(self._setup, games).shares(*self._pair, [deal]).tolist()
+        self.test.add(share, self.variety.repeats)
+
+
+def _checked_elo(elo: Any) -> tuple[float, float]:
+    if not isinstance(elo, Sequence) or len(elo) != 2:
+        raise InputError(f"elo must be two numbers, such as (0, 20), not {elo!r}")
+    low, high = (real_number("each bound of elo", bound, -_MAX_ELO, _MAX_ELO) for bound in elo)
+    if low >= high:
+        raise InputError(f"the first bound of elo must be below the second, not {low:g}, {high:g}")
+    return low, high
+
+
+def compare(
+    game: Game | str,
+    new: str | Policy,
+    old: str | Policy,
+    *,
+    elo: tuple[float, float] = DEFAULT_ELO,
+    max_games: int = DEFAULT_MAX_GAMES,
+    seed: int | None = 0,
+    workers: int = 1,
+    random_opening: int | None = None,
+    openings: Positions | None = None,
+    out: str | os.PathLike[str] | None = None,
+    records: str | os.PathLike[str] | None = None,
+    batch_size: int = DEFAULT_BATCH_SIZE,
+    processes: bool = False,
+    ray: str | bool = False,
+    progress: Callable[[int, float], None] | None = None,
+) -> Comparison:
+    """Play `new` against `old` in a `game`, until a sequential test can say if it is stronger.
+
+    If its true lead is the first of the bounds `elo` or less, it is called stronger at most about
+    5% of the time. If that is the second or more, it is called not stronger as seldom. The test is
+    undecided once `max_games` are played. `progress` is called with the games so far and the
+    log-likelihood ratio. `seed`, `workers`, `random_opening`, `openings`, `out`, `records`,
+    `batch_size`, `processes` and `ray` are as for `arena`.
+    """
+    require_scipy()
+    game, bounds = as_game(game), _checked_elo(elo)
+    venue = Venue(
+        workers=workers,
+        processes=processes,
+        ray=ray,
+        batch_size=batch_size,
+        out=out,
+        records=records,
+    )
+    names = (name_of(old), name_of(new)) if name_of(old) != name_of(new) else ("old", "new")
+    entrants = loaded(game, dict(zip(names, (old, new), strict=True)))
+    request = new_request(game, entrants, seed, random_opening, openings)._replace(hosts=names)
+    per_deal = request.setup.games_per_deal * len(request.setup.parties_of(0, 1))
+    deals = whole_number("max_games", max_games, MIN_DEALS * per_deal, MAX_GAMES) // per_deal
+
+    with League(request, deals, venue) as league:
+        judge = _Judge(league, names[1], names[0], bounds)
+
+        def goes_on(*_: int) -> bool:
+            judge.catch_up()
+            if progress is not None:
+                progress(len(judge.games), judge.test.llr)
+            return not judge.is_done
+
+        mishap = league.play(goes_on) if goes_on() else None
+    games = judge.games if mishap is None else league.games.values()
+    result = ArenaResult(league.setup, current_versions(), tuple(sorted(games)))
+    if mishap is not None:
+        raise PolicyError(mishap, result)
+    return _concluded(judge, result, names[1], names[0])
+
+
+def _concluded(judge: _Judge, result: ArenaResult, new: str, old: str) -> Comparison:
+    variety, reason = judge.variety, judge.variety.complaint()
+    verdict = "undecided" if reason else judge.test.verdict
+    if verdict == "undecided":
+        reason = reason or f"the limit of {variety.games:,} games came first"
+    lead = Estimate(*map(elo_at, result.pairing(new, old).share))
+    counts = variety.games, variety.distinct_games
+    return Comparison(new, old, verdict, reason, *counts, judge.test.llr, lead, result)

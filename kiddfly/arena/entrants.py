@@ -1,0 +1,77 @@
+"""The policies that enter an arena: their names, and any groups of them."""
+
+import fnmatch
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from kiddfly.errors import InputError
+from kiddfly.game import Game
+from kiddfly.policies import Network, Policy, load_policy
+from kiddfly.policies.names import identity_of, name_of
+from kiddfly.support.text import listed
+
+Entries = Iterable[str | Policy] | Mapping[str, str | Policy]
+
+
+class Entrant(NamedTuple):
+    policy: str | Policy
+    """As it is sent to a worker."""
+    digest: str | None
+
+
+def by_name(policies: Entries) -> dict[str, str | Policy]:
+    """A policy that is listed again meets itself, as `name#2`."""
+    if isinstance(policies, Mapping):
+        entries = [(str(name), policy) for name, policy in policies.items()]
+    elif isinstance(policies, Iterable) and not isinstance(policies, str):
+        entries = [(name_of(policy), policy) for policy in policies]
+    else:
+        raise InputError(f"policies must be a list or a dict, not {policies!r}")
+    named: dict[str, str | Policy] = {}
+    times = Counter[str]()
+    for name, policy in entries:
+        times[name] += 1
+        is_again = times[name] > 1 and (named[name] is policy or named[name] == policy)
+        if (unique := f"{name}#{times[name]}" if is_again else name) in named:
+            raise InputError(f"two policies are named {unique}; in Python, a dict can name them")
+        named[unique] = policy
+    return named
+
+
+def loaded(game: Game, policies: Mapping[str, str | Policy]) -> dict[str, Entrant]:
+    entrants = {}
+    for name, given in policies.items():
+        policy = load_policy(given, game)
+        # Weights are read once: a trainer may replace the file, and a Ray node may not have it.
+        entrants[name] = Entrant(
+            policy if isinstance(policy, Network) else given, identity_of(policy)
+        )
+    return entrants
+
+
+def checked_groups(groups: Any, policies: Sequence[str]) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    """Each group's name with those of its members, which may be given as patterns like `ppo*`."""
+    if not isinstance(groups, Mapping):
+        raise InputError(f"groups must be a dict of names and lists of policies, not {groups!r}")
+    checked = {str(name): _members(str(name), given, policies) for name, given in groups.items()}
+    if taken := [name for name in checked if name in policies]:
+        raise InputError(f"the group {taken[0]} has the name of a policy; give it another")
+    counts = Counter(member for members in checked.values() for member in members)
+    if twice := [member for member, count in counts.items() if count > 1]:
+        raise InputError(f"the policy {twice[0]} is in two groups")
+    return tuple(checked.items())
+
+
+def _members(group: str, given: Any, policies: Sequence[str]) -> tuple[str, ...]:
+    members = []
+    for entry in given if isinstance(given, list | tuple) else [given]:
+        name = name_of(entry)
+        if not (found := [name] if name in policies else fnmatch.filter(policies, name)):
+            raise InputError(
+                f"the group {group} has {name}, which is none of the policies {listed(policies)}"
+            )
+        members += found
+    if len(distinct := tuple(dict.fromkeys(members))) < 2:
+        raise InputError(f"the group {group} needs two policies or more, to show their spread")
+    return distinct

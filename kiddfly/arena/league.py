@@ -1,0 +1,158 @@
+"""Play the games of an arena or a comparison that are not yet in its file."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from kiddfly.arena.entrants import Entrant
+from kiddfly.arena.journal import Journal
+from kiddfly.arena.match import Match, Mishap, play_match, report_death
+from kiddfly.arena.openings import Openings, checked_openings
+from kiddfly.arena.record_folder import RecordFolder
+from kiddfly.arena.results_file import Games
+from kiddfly.arena.schedule import BOOK, Setup
+from kiddfly.engine.streams import checked_seed
+from kiddfly.errors import InputError
+from kiddfly.files.reading import user_path
+from kiddfly.files.writing import sole_writer, writing_to
+from kiddfly.game import Game
+from kiddfly.state import State
+from kiddfly.support.checks import whole_number
+from kiddfly.support.parallel import MAX_THREADS, run_jobs
+
+DEFAULT_BATCH_SIZE, MAX_GAMES = 32, 10**9
+
+Positions = str | os.PathLike[str] | Iterable[State | str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Venue:
+    """Where games are played and kept. None of this changes a result."""
+
+    workers: int
+    processes: bool
+    ray: str | bool
+    batch_size: int
+    out: str | os.PathLike[str] | None
+    records: str | os.PathLike[str] | None
+
+    def __post_init__(self) -> None:
+        whole_number("workers", self.workers, 1, MAX_THREADS)
+        whole_number("batch_size", self.batch_size, 1)
+        if not isinstance(self.processes, bool):
+            raise InputError(f"processes must be True or False, not {self.processes!r}")
+
+
+class Request(NamedTuple):
+    """What is to be played."""
+
+    setup: Setup
+    entrants: Mapping[str, Entrant]
+    has_own_start: bool
+    """Whether the caller said how deals start. If not, a file that is resumed says so."""
+    hosts: tuple[str, ...] | None = None
+    """If given, only the games that compare one of these with another policy are played."""
+
+
+def new_request(
+    game: Game,
+    entrants: Mapping[str, Entrant],
+    seed: int | None,
+    random_opening: int | None,
+    openings: Positions | None,
+) -> Request:
+    has_own_start = random_opening is not None or openings is not None
+    usual = None if has_own_start or game.max_chance_outcomes() else BOOK
+    setup = Setup(
+        game,
+        tuple(entrants),
+        checked_seed(seed),
+        0 if random_opening is None else whole_number("random_opening", random_opening, 0),
+        tuple((name, entrant.digest) for name, entrant in entrants.items()),
+        usual if openings is None else checked_openings(game, openings),
+    )
+    return Request(setup, entrants, has_own_start)
+
+
+class League(ExitStack):
+    """It holds its files until it is closed. `games` are all those of the deals that are wanted."""
+
+    def __init__(self, request: Request, deals: int, venue: Venue) -> None:
+        super().__init__()
+        self.setup, self._deals, self._venue = request.setup, deals, venue
+        self._journal: Journal | None = None
+        self._folder: RecordFolder | None = None
+        with ExitStack() as opened:
+            self._open_outputs(opened, request)
+            self.push(opened.pop_all())
+        stored = self._journal.games if self._journal else {}
+        self.games: Games = {f: game for f, game in stored.items() if f.deal < deals}
+        number = self.setup.policies.index
+        self._policies = {
+            number(name): entrant.policy for name, entrant in request.entrants.items()
+        }
+        hosts = set(map(number, request.hosts or request.entrants))
+        self._parties = [
+            party
+            for party in self.setup.parties()
+            if self._policies.keys() >= set(party) and (self.setup.is_solo or hosts & set(party))
+        ]
+
+    def _open_outputs(self, stack: ExitStack, request: Request) -> None:
+        """Neither is written until both are known to be this arena's alone."""
+        out, records, journal = self._venue.out, self._venue.records, None
+        if out is not None:
+            stack.enter_context(sole_writer(out))
+            terms = {"plays_all": request.hosts is None, "has_own_start": request.has_own_start}
+            self._journal = journal = stack.enter_context(
+                closing(Journal(out, self.setup, **terms))
+            )
+            self.setup = journal.setup
+        if records:
+            with writing_to(records):
+                user_path(records).mkdir(parents=True, exist_ok=True)
+            stack.enter_context(sole_writer(records))
+            self._folder = RecordFolder(records, self.setup)
+            self._folder.require_own(None if journal is None or journal.is_new else journal.games)
+        if journal is not None:
+            journal.begin()
+
+    def play(self, goes_on: Callable[[int, int], bool]) -> Mishap | None:
+        """After each batch, `goes_on` is told how many games are finished, and of how many."""
+        venue, wanted = self._venue, set(self._parties)
+        total = self._deals * len(wanted) * self.setup.games_per_deal
+        done = sum(fixture.party in wanted for fixture in self.games)
+        reports = run_jobs(
+            play_match, self._matches(), venue.workers, venue.ray, report_death, venue.processes
+        )
+        with closing(reports):
+            for report in reports:
+                if self._folder is not None:
+                    self._folder.add(report.records)
+                if self._journal is not None:
+                    self._journal.append(report.played)
+                self.games.update({played.fixture: played for played in report.played})
+                done += len(report.played)
+                if not goes_on(done, total):
+                    return None
+                if report.mishap is not None:
+                    return report.mishap
+        return None
+
+    def _matches(self) -> Iterator[Match]:
+        openings, setup = Openings(self.setup), self.setup
+        if isinstance(setup.openings, tuple):  # a worker is sent only those that it needs
+            setup = replace(setup, openings=())
+        stride = max(self._venue.batch_size // setup.games_per_deal, 1)
+        for first in range(0, self._deals, stride):
+            for party in self._parties:
+                deals = range(first, min(first + stride, self._deals))
+                fixtures = [
+                    f for d in deals for f in setup.fixtures(party, d) if f not in self.games
+                ]
+                if fixtures:
+                    starts = [start for f in fixtures if (start := openings[f.deal]) is not None]
+                    policies = {number: self._policies[number] for number in party}
+                    yield Match(setup, policies, fixtures, starts or None, bool(self._folder))

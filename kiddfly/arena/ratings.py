@@ -1,0 +1,54 @@
+"""Each policy's rating, from whichever pairs have played."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kiddfly.arena import standard
+from kiddfly.arena.evidence import MIN_DEALS, Evidence
+from kiddfly.arena.schedule import Setup
+from kiddfly.arena.statistics import elo_ratings, require_scipy
+from kiddfly.errors import InputError
+from kiddfly.support.estimates import Estimate
+
+
+def ratings_of(setup: Setup, evidence: Evidence, anchor: int) -> list[Estimate]:
+    """Under the standard protocol, each entrant is rated as if it were the only one."""
+    require_scipy()
+    everyone = range(len(setup.policies))
+    if setup.protocol is None:
+        return _fitted(setup, evidence, everyone, anchor)
+    bots = everyone[: len(standard.yardsticks(setup.game))]
+    entrants = [_fitted(setup, evidence, [*bots, n], anchor)[-1] for n in everyone[len(bots) :]]
+    return [*_fitted(setup, evidence, bots, anchor), *entrants]
+
+
+def _fitted(
+    setup: Setup, evidence: Evidence, policies: Sequence[int], anchor: int
+) -> list[Estimate]:
+    if len(policies) == 1:
+        return [Estimate(0.0, 0.0, 0.0)]
+    places = {policy: place for place, policy in enumerate(policies)}
+    pairs = [pair for pair in evidence.pairs() if places.keys() >= set(pair)]
+    if unlinked := sorted(places.keys() - _linked(pairs, anchor)):
+        raise InputError(
+            f"a rating needs {MIN_DEALS} whole deals, and {setup.policies[unlinked[0]]} has "
+            f"none that link it to {setup.policies[anchor]}; resume the arena first"
+        )
+    deals = {pair: evidence.common_deals(setup.parties_of(*pair)) for pair in pairs}
+    columns = {deal: column for column, deal in enumerate(sorted(set().union(*deals.values())))}
+    shares, repeats = {}, {}
+    for pair, own in deals.items():
+        key = places[pair[0]], places[pair[1]]
+        shares[key] = np.full(len(columns), np.nan)
+        shares[key][[columns[deal] for deal in own]] = evidence.shares(*pair, own)
+        repeats[key] = evidence.variety(setup.parties_of(*pair), own).repeats
+    return elo_ratings(shares, len(policies), places[anchor], repeats)
+
+
+def _linked(pairs: Sequence[tuple[int, int]], anchor: int) -> set[int]:
+    linked, count = {anchor}, 0
+    while count < len(linked):
+        count = len(linked)
+        linked = linked.union(*[pair for pair in pairs if linked.intersection(pair)])
+    return linked

@@ -1,0 +1,160 @@
+"""What a set of rollouts says about a game's balance.
+
+The intervals are those for large samples, which need no SciPy, so the base install has them.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.errors import InputError
+from kiddfly.state_batch import StateBatch
+from kiddfly.support.estimates import UPPER_QUANTILE, Estimate
+from kiddfly.support.pickling import Pickled
+
+_Z = NormalDist().inv_cdf(UPPER_QUANTILE)
+
+
+def win_credit(returns: NDArray[np.float64], truncated: NDArray[np.bool_]) -> NDArray[np.float64]:
+    """Each seat's part in each game's win."""
+    best = returns.max(axis=1, keepdims=True)
+    winners = (returns == best) & (best > 0) & ~truncated[:, None]
+    credit: NDArray[np.float64] = winners / np.maximum(winners.sum(axis=1, keepdims=True), 1)
+    return credit
+
+
+def _of_share(share: float, games: float) -> Estimate:
+    """Wilson's interval, which claims no certainty for a share of 0 or 1."""
+    pull = _Z**2 / games
+    centre = (share + pull / 2) / (1 + pull)
+    margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return Estimate(share, max(min(centre - margin, share), 0), min(max(centre + margin, share), 1))
+
+
+def _of_mean(values: NDArray[Any], repeats: float) -> Estimate:
+    mean, freedom = float(values.mean()), len(values) / repeats - 1
+    margin = _Z * float(values.std()) / math.sqrt(freedom) if freedom >= 1 else math.inf
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def _of_share_difference(gaps: NDArray[Any], repeats: float) -> Estimate:
+    """One game is imagined at each extreme, for the same reason as in Wilson's interval."""
+    games, mean = len(gaps) / repeats, float(gaps.mean())
+    centre, squares = mean * games / (games + 2), (np.square(gaps).mean() * games + 2) / (games + 2)
+    margin = _Z * math.sqrt((squares - centre**2) / (games + 1))
+    return Estimate(mean, max(min(centre - margin, mean), -1), min(max(centre + margin, mean), 1))
+
+
+class Balance(NamedTuple):
+    """These are the figures of a set of rollouts, or their differences, each with a 95% interval.
+
+    Attributes:
+        win_share: The share of the games that each seat won.
+        mean_return: Each seat's mean return.
+        decisions: The mean length of a game.
+        endings: The share of the games that ended in each way.
+    """
+
+    win_share: list[Estimate]
+    mean_return: list[Estimate]
+    decisions: Estimate
+    endings: dict[str, Estimate]
+
+
+class _Extras:
+    """These are no fields of the result, whose released form is fixed. Older pickles lack them."""
+
+    seed: int | None = None
+    endings: NDArray[np.int16] | None = None
+    distinct_games: int | None = None
+    final_states: StateBatch | None = None
+    _repeats = 1.0
+    _holdings: Mapping[str, tuple[int, float]] = {}
+    """How many games someone held each thing in, and the holders' wins in them."""
+
+
+@dataclass(frozen=True, eq=False)
+class RolloutResult(_Extras, Pickled):
+    """This is what `rollouts` found, with a row for each game.
+
+    Attributes:
+        returns: `[games, players]`, each seat's return.
+        decisions: `[games]`, how many actions the players took. Chance outcomes are not counted.
+        truncated: `[games]`, true where a game was stopped by its limit.
+        ending_counts: How many games ended in each way.
+        seconds: The wall time spent playing, without any compilation.
+        seed: The seed of the games.
+        endings: `[games]`, how each ended, as a place among the keys of `ending_counts`.
+        distinct_games: How many of the games differ. It is not counted for random play.
+        final_states: The last position of each game, if they were asked for.
+    """
+
+    _pickle_keys = {"_repeats": "repeats", "_holdings": "holdings"}  # noqa: RUF012
+
+    returns: NDArray[np.float64]
+    decisions: NDArray[np.int64]
+    truncated: NDArray[np.bool_]
+    ending_counts: Mapping[str, int]
+    seconds: float
+
+    def win_shares(self) -> NDArray[np.float64]:
+        """Return the share of games that each seat won, as `[players]`.
+
+        A win is the best return in a game that was not truncated, if that is above 0. Joint winners
+        split one.
+        """
+        shares: NDArray[np.float64] = win_credit(self.returns, self.truncated).mean(axis=0)
+        return shares
+
+    def balance(self) -> Balance:
+        """Return each seat's share, the games' length and their endings, with intervals."""
+        games, repeats = len(self.decisions), self._repeats
+        return Balance(
+            [_of_share(share, games / repeats) for share in self.win_shares().tolist()],
+            [_of_mean(returns, repeats) for returns in self.returns.T],
+            _of_mean(self.decisions, repeats),
+            {name: _of_share(n / games, games / repeats) for name, n in self.ending_counts.items()},
+        )
+
+    def win_rate_by_holding(self) -> dict[str, Estimate]:
+        """Return how often a seat won if it ended with each thing, such as a Fly rock card.
+
+        This is a correlation: a card may be held because its holder was already doing well.
+        """
+        held = [(name, games, wins) for name, (games, wins) in self._holdings.items() if games]
+        return {name: _of_share(wins / games, games / self._repeats) for name, games, wins in held}
+
+    def difference(self, other: "RolloutResult") -> Balance:
+        """Return these figures less those of the `other` rollouts, as on another deck.
+
+        Both need the same seed and number of games, since the differences are taken game by game.
+        """
+        if not isinstance(other, RolloutResult) or None in (self.seed, other.seed):
+            raise InputError("a difference is taken between two results of rollouts")
+        for name, ours, theirs in self._terms(other):
+            if ours != theirs:
+                raise InputError(f"the two rollouts differ in their {name}: {ours} and {theirs}")
+        repeats = max(self._repeats, other._repeats)
+        wins = win_credit(self.returns, self.truncated) - win_credit(other.returns, other.truncated)
+        return Balance(
+            [_of_share_difference(gaps, repeats) for gaps in wins.T],
+            [_of_mean(gaps, repeats) for gaps in (self.returns - other.returns).T],
+            _of_mean(self.decisions - other.decisions, repeats),
+            {
+                name: _of_share_difference(
+                    1.0 * (self.endings == n) - (other.endings == n), repeats
+                )
+                for n, name in enumerate(self.ending_counts)
+            },
+        )
+
+    def _terms(self, other: "RolloutResult") -> Iterator[tuple[str, Any, Any]]:
+        yield "seed", self.seed, other.seed
+        yield "number of games", len(self.returns), len(other.returns)
+        yield "number of players", self.returns.shape[1], other.returns.shape[1]
+        yield "kinds of ending", list(self.ending_counts), list(other.ending_counts)

@@ -1,0 +1,99 @@
+"""`kiddfly compare`"""
+
+from typing import Annotated, Any
+
+import typer
+
+from kiddfly.arena import Comparison, compare
+from kiddfly.arena.comparison import DEFAULT_ELO, DEFAULT_MAX_GAMES
+from kiddfly.arena.league import DEFAULT_BATCH_SIZE
+from kiddfly.arena.sequential import LIMIT
+from kiddfly.arena.summary import settings_of
+from kiddfly.cli import common, playing
+from kiddfly.cli.common import say
+from kiddfly.support.estimates import as_data
+
+# 2 is for bad input, as in every command.
+_STATUS, _POLICY_FAILED = {"stronger": 0, "not stronger": 1, "undecided": 3}, 4
+
+
+def compare_command(
+    game_id: common.GameId,
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The policy to test.")],
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The policy that it must beat.")],
+    elo: Annotated[
+        tuple[float, float],
+        typer.Option(metavar="LOW HIGH", help="A lead that is not enough, and one that is."),
+    ] = DEFAULT_ELO,
+    max_games: Annotated[
+        int, typer.Option("--max-games", "--games", help="Give up after this many.")
+    ] = DEFAULT_MAX_GAMES,
+    options: common.GameOptions = None,
+    random_opening: playing.RandomOpening = None,
+    openings: playing.Openings = None,
+    out: playing.Out = None,
+    records: playing.Records = None,
+    batch_size: playing.BatchSize = DEFAULT_BATCH_SIZE,
+    seed: common.Seed = 0,
+    workers: common.Threads = None,
+    processes: playing.Processes = None,
+    ray: common.Ray = None,
+    as_json: common.AsJson = False,
+) -> None:
+    """Play until a sequential test can say whether NEW is stronger than OLD.
+
+    Exits with 0 for stronger, 1 for not stronger, 3 for undecided, and 4 if a policy fails.
+    """
+    game = common.game_from(game_id, options)
+    with playing.reporting(max_games, out, _POLICY_FAILED) as show:
+        test = compare(
+            game,
+            new,
+            old,
+            elo=elo,
+            max_games=max_games,
+            seed=seed,
+            random_opening=random_opening,
+            openings=openings,
+            out=out,
+            records=records,
+            batch_size=batch_size,
+            ray=ray or False,
+            progress=lambda games, llr: show(games, label=_evidence(llr)),
+            **playing.workers_for(game, [new, old], workers, processes),
+        )
+    report = _report(test, elo)
+    if as_json:
+        common.print_json(report)
+    else:
+        _print(test, report)
+    raise typer.Exit(_STATUS[test.verdict])
+
+
+def _evidence(llr: float) -> str:
+    return f"LLR {llr:+.2f} (stops at -{LIMIT:.2f} or +{LIMIT:.2f})"
+
+
+def _report(test: Comparison, elo: tuple[float, float]) -> dict[str, Any]:
+    keys = ("new", "old", "verdict", "reason", "games", "distinct_games", "llr")
+    return {
+        **settings_of(test.result.internal),
+        "versions": dict(test.result.versions),
+        **{key: getattr(test, key) for key in keys},
+        "elo_bounds": list(elo),
+        "elo": as_data(test.elo),
+        "share": as_data(test.result.pairing(test.new, test.old).share),
+    }
+
+
+def _print(test: Comparison, report: dict[str, Any]) -> None:
+    low, high = report["elo_bounds"]
+    say(test.result.game)
+    say("{games:,} games, {distinct_games:,} distinct, seed {seed}.".format(**report))
+    say(f"{_evidence(test.llr)}, for a lead of {high:g} Elo against one of {low:g}.")
+    share, lead = common.interval(report["share"], ".1%"), common.interval(report["elo"], "+.0f")
+    say(f"Share {share} and Elo {lead} in these games, which the early stop can bias.", "")
+    if test.reason is not None:
+        say(f"Undecided: {test.reason}.")
+    else:
+        say(f"{test.new} is {test.verdict} than {test.old}.")

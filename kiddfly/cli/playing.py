@@ -1,0 +1,75 @@
+"""What `arena` and `compare` share: their flags, and what happens when a policy fails."""
+
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from kiddfly.arena import PolicyError
+from kiddfly.cli import common
+from kiddfly.cli.common import say
+from kiddfly.game import Game
+from kiddfly.policies import load_policy
+from kiddfly.policies.names import identity_of
+
+RandomOpening = Annotated[
+    int | None,
+    typer.Option(
+        help="Play this many decisions of each deal at random. 0 gives the bare start.",
+        show_default="an opening for each deal, in a game with no chance",
+    ),
+]
+Openings = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Start the deals from these positions, one on each line."),
+]
+Out = Annotated[
+    Path | None, typer.Option(help="Keep finished games in this file, and resume from it.")
+]
+Records = Annotated[Path | None, typer.Option(help="A folder for all games' records.")]
+BatchSize = Annotated[int, typer.Option(help="Games played at once.")]
+Processes = Annotated[
+    bool | None,
+    typer.Option(
+        "--processes/--no-processes",
+        help="Make the workers processes, in which Python policies run in parallel.",
+        show_default="if --workers is given for such a policy",
+    ),
+]
+
+
+def workers_for(
+    game: Game, policies: Iterable[str], workers: int | None, processes: bool | None
+) -> dict[str, Any]:
+    """Each process loads a policy anew, which may take much memory, so none starts unasked."""
+    if processes is None:
+        is_asked = workers is not None and workers > 1
+        processes = is_asked and any(identity_of(load_policy(p, game)) is None for p in policies)
+    return {"workers": common.thread_count(workers), "processes": processes}
+
+
+@contextmanager
+def reporting(
+    total: int | None, out: Path | None, failure_status: int
+) -> Iterator[Callable[..., None]]:
+    """Gives the function of a progress bar."""
+    try:
+        # Whatever a policy prints must not end up in the JSON.
+        with redirect_stdout(sys.stderr), common.progress_bar("Playing", total) as progress:
+            yield progress
+    except PolicyError as error:
+        _report_failure(error, out)
+        raise typer.Exit(failure_status) from None
+
+
+def _report_failure(error: PolicyError, out: Path | None) -> None:
+    say(*getattr(error, "__notes__", []), f"kiddfly: {error}", file=sys.stderr)
+    game_id, finished = error.record.game.id, len(error.result.games)
+    file = common.save_somewhere(error.record.save, f"{game_id}-failure.json")
+    say(f"See the game with: kiddfly replay {file}", file=sys.stderr)
+    if finished:
+        out = out or common.save_somewhere(error.result.save, f"{game_id}-arena.jsonl")
+        say(f"{finished:,} finished games are kept. To go on, use --out {out}", file=sys.stderr)
