@@ -20,7 +20,7 @@ def main(games: int = 1000, seed: int = 1) -> None:
     for points in MISS_POINTS:
         game = kiddfly.load_game("freshwater_fly_solo_v0", miss_points=points)
         result = arena(game, POLICIES, games, seed, os.cpu_count() or 1, batch_size=256)
-        rows.append([str(points), *[interval(result.win_rate(p)._asdict(), 100) for p in POLICIES]])
+        rows.append([str(points), *[interval(result.win_rate(p), 100) for p in POLICIES]])
         print(*rows[-1], file=sys.stderr)
     print(markdown(["`miss_points`", *[f"`{name}`" for name in POLICIES]], rows))
 

@@ -75,7 +75,7 @@ class _Extras:
     final_states: StateBatch | None = None
     _repeats = 1.0
     _holdings: Mapping[str, tuple[int, float]] = {}
-    """How many games someone held each thing in, and the holders' wins in them."""
+    """How many seats ended with each thing, and how many games they won."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,18 +139,17 @@ class RolloutResult(_Extras, Pickled):
         for name, ours, theirs in self._terms(other):
             if ours != theirs:
                 raise InputError(f"the two rollouts differ in their {name}: {ours} and {theirs}")
-        repeats = max(self._repeats, other._repeats)
+        repeats = max(self._repeats, other._repeats)  # noqa: SLF001
         wins = win_credit(self.returns, self.truncated) - win_credit(other.returns, other.truncated)
+        endings = {
+            name: np.subtract(self.endings == place, other.endings == place, dtype=float)
+            for place, name in enumerate(self.ending_counts)
+        }
         return Balance(
             [_of_share_difference(gaps, repeats) for gaps in wins.T],
             [_of_mean(gaps, repeats) for gaps in (self.returns - other.returns).T],
             _of_mean(self.decisions - other.decisions, repeats),
-            {
-                name: _of_share_difference(
-                    1.0 * (self.endings == n) - (other.endings == n), repeats
-                )
-                for n, name in enumerate(self.ending_counts)
-            },
+            {name: _of_share_difference(gaps, repeats) for name, gaps in endings.items()},
         )
 
     def _terms(self, other: "RolloutResult") -> Iterator[tuple[str, Any, Any]]:

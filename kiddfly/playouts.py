@@ -122,19 +122,16 @@ def _by_policy(
     out.returns[:], out.truncated[:] = episodes.games.paid, report.truncated
     codes = {name: code for code, name in start.game.internal.rules.endings.items()}
     out.endings[:] = [codes[episodes.state(row).ending() or ""] for row in range(len(indices))]
-    return episodes.games.states
+    finals: NDArray[Any] = episodes.games.states
+    return finals
 
 
 def _wins_by_holding(game: Game, finals: NDArray[Any], out: _Columns) -> dict[str, NDArray[Any]]:
-    """In how many games each thing was held, and how many of those its holders won."""
-    tallies = {}
-    holdings = game.internal.definition.holdings(finals)
-    credit = win_credit(out.returns, out.truncated) if holdings else 0
-    for name, is_held in holdings.items():
-        holders = is_held.sum(axis=1)
-        wins = (credit * is_held).sum(axis=1) / np.maximum(holders, 1)
-        tallies[name] = np.array([np.count_nonzero(holders), wins.sum()])
-    return tallies
+    """How many seats held each thing, and how many games they won."""
+    if not (holdings := game.internal.definition.holdings(finals)):
+        return {}
+    credit = win_credit(out.returns, out.truncated)
+    return {name: np.array([held.sum(), credit[held].sum()]) for name, held in holdings.items()}
 
 
 def rollouts(
@@ -205,7 +202,10 @@ def rollouts(
         distinct_games=None if is_random else len(np.unique(fingerprints)),
         final_states=StateBatch(game, kept) if final_states else None,
         _repeats=1.0 if is_random else mean_repeats(fingerprints.tolist()),
-        _holdings={name: (int(held), float(wins)) for name, (held, wins) in tallies.items()},
+        # Rounded, since the order of the sums varies with the number of threads.
+        _holdings={
+            name: (int(held), round(float(wins), 6)) for name, (held, wins) in tallies.items()
+        },
     )
 
 

@@ -9,13 +9,11 @@ import sys
 import pytest
 
 import kiddfly
-from benchmarks import ladder
 from kiddfly.cli import main
 from tests.doc_tables import refreshed
 from tests.helpers import DATA, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-LADDER = list(map(ladder.command, ladder.RIVALRIES))
 
 
 def pages_with(pattern):
@@ -43,12 +41,19 @@ def blocks(page, language):
 
 
 def commands(page):
-    """The page's own commands, cut down to a few games. CI installs the example and runs its."""
+    """The page's own commands, cut down to a few games. CI installs the example and runs its.
+
+    The standard protocol cannot be cut down, and has tests of its own.
+    """
     for line in "".join(blocks(page, "sh")).splitlines():
         command = line.rpartition("&& ")[2]
-        if command.startswith("kiddfly ") and "pig_v0" not in command and command not in LADDER:
+        if (
+            command.startswith("kiddfly ")
+            and "pig_v0" not in command
+            and "--standard" not in command
+        ):
             words = shlex.split(command, comments=True)
-            yield words + ["--games", "2"] * (words[1] in ("arena", "fuzz", "rollout"))
+            yield words + ["--games", "4"] * (words[1] in ("arena", "compare", "fuzz", "rollout"))
 
 
 @pages_with("```")
@@ -64,11 +69,7 @@ def test_code_and_commands_run(page, tmp_path, monkeypatch):
         monkeypatch.setattr(sys, "argv", command)
         with pytest.raises(SystemExit) as finished:
             main()
-        assert finished.value.code == 0, command
-
-
-def test_the_ladder_shows_the_commands_that_make_it():
-    assert "\n".join(LADDER) + "\n" in blocks(ROOT / "docs/arena.md", "sh")
+        assert finished.value.code == (3 if command[1] == "compare" else 0), command
 
 
 def test_the_kidd_action_table_is_true():

@@ -25,7 +25,7 @@ class _PairingFields(NamedTuple):
     mean_return: Estimate
 
 
-class Pairing(WithExtras, _PairingFields):  # type: ignore[misc]
+class Pairing(WithExtras, _PairingFields):
     """This says how one policy or group did against another. Its fields are the two estimates.
 
     Attributes:

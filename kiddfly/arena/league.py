@@ -87,7 +87,7 @@ class League(ExitStack):
         with ExitStack() as opened:
             self._open_outputs(opened, request)
             self.push(opened.pop_all())
-        stored = self._journal.games if self._journal else {}
+        stored: Games = self._journal.games if self._journal else {}
         self.games: Games = {f: game for f, game in stored.items() if f.deal < deals}
         number = self.setup.policies.index
         self._policies = {

@@ -46,7 +46,7 @@ class _PlayedFields(NamedTuple):
     seconds: tuple[float, ...]
 
 
-class Played(WithExtras, _PlayedFields):  # type: ignore[misc]
+class Played(WithExtras, _PlayedFields):
     """This is one finished game of an arena. The attributes down to `seconds` are its fields.
 
     Attributes:

@@ -192,7 +192,7 @@ def test_the_released_format_loads():
     ("entrants", "complaint"),
     [
         (["random"], "two or more"),
-        (["random"] * 2, "two policies are named"),
+        ([lambda batch: 0, lambda batch: 1], "two policies are named"),
         (["random", "x"], "'x'"),
     ],
 )
