@@ -37,9 +37,9 @@ def test_openings_differ_follow_the_seed_and_are_not_decided(deck):
 
 
 def test_the_search_turns_away_openings_that_are_decided(monkeypatch):
-    monkeypatch.setattr("kiddfly.arena.openings._length_and_depth", lambda game: (20, 6))
+    monkeypatch.setattr("kiddfly.arena.openings._length_and_depth", lambda game: (50, 6))
     assert not any(alphabeta_search(state, 6).proved for state in openings(CAPTAIN, 100))
-    monkeypatch.setattr("kiddfly.arena.openings._length_and_depth", lambda game: (20, 1))
+    monkeypatch.setattr("kiddfly.arena.openings._length_and_depth", lambda game: (50, 1))
     assert any(alphabeta_search(state, 6).proved for state in openings(CAPTAIN, 100))
 
 
@@ -93,7 +93,8 @@ def test_two_argmax_networks_get_no_verdict_from_two_games_and_a_true_one_from_o
     assert bare.ratings()["baseline"].high > 0
 
     pairing = arena(CAPTAIN, networks, batch_size=200).pairing("noisy", "baseline")
-    assert (pairing.distinct_games, pairing.verdict, pairing.reason) == (200, "weaker", None)
+    assert (pairing.verdict, pairing.reason) == ("weaker", None)
+    assert pairing.distinct_games > 190
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

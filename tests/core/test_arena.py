@@ -132,7 +132,7 @@ def test_intervals_cover_the_truth_about_95_times_in_100():
 def test_a_policy_that_fails_is_named_with_its_game_and_finished_games_are_kept(tmp_path):
     def fragile(batch):
         if any(
-            i == 5 and "turns=4 " in str(s)
+            i == 5 and "turns=8 " in str(s)
             for i, s in zip(batch.game_index, batch.states, strict=True)
         ):
             raise KeyError("no idea")
