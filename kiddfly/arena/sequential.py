@@ -3,9 +3,7 @@
 import math
 from collections import Counter
 
-import numpy as np
-
-from kiddfly.arena.statistics import ELO_PER_LOGIT, Values
+from kiddfly.arena.statistics import ELO_PER_LOGIT
 
 ERROR_RATE = 0.05
 LIMIT = math.log((1 - ERROR_RATE) / ERROR_RATE)
@@ -25,17 +23,21 @@ def elo_at(share: float) -> float:
     return ELO_PER_LOGIT * math.log(share / (1 - share))
 
 
-def _log_likelihood(shares: Values, counts: Values, mean: float) -> float:
+def _log_likelihood(counts: list[tuple[float, float]], mean: float) -> float:
     """Of the likeliest distribution that has this mean, less that of the likeliest of all.
 
-    It gives each share its own frequency divided by `1 + slope * (share - mean)`.
+    `counts` has each share with its number of deals. That distribution gives a share its own
+    frequency divided by `1 + slope * (share - mean)`.
     """
     from scipy import optimize
 
-    gaps, inside = shares - mean, 1 - 1e-12
-    steepest = -inside / (1 - mean), inside / mean
-    slope = optimize.brentq(lambda slope: counts @ (gaps / (1 + slope * gaps)), *steepest)
-    return float(-counts @ np.log1p(slope * gaps))
+    gaps, inside = [(share - mean, count) for share, count in counts], 1 - 1e-12
+
+    def excess(slope: float) -> float:
+        return sum(count * gap / (1 + slope * gap) for gap, count in gaps)
+
+    slope = optimize.brentq(excess, -inside / (1 - mean), inside / mean)
+    return -sum(count * math.log1p(slope * gap) for gap, count in gaps)
 
 
 class SequentialTest:
@@ -49,11 +51,9 @@ class SequentialTest:
     def add(self, share: float, repeats: float = 1.0) -> None:
         """Take the next deal. Of all those so far, as many as `repeats` count as one."""
         self._deals[share] += 1
-        shares = np.array([0.0, 1.0, *self._deals])
-        counts = np.array(
-            [_PRIOR_DEALS, _PRIOR_DEALS, *(n / repeats for n in self._deals.values())]
-        )
-        lower, higher = (_log_likelihood(shares, counts, mean) for mean in self._means)
+        counts = [(share, count / repeats) for share, count in self._deals.items()]
+        counts += [(0.0, _PRIOR_DEALS), (1.0, _PRIOR_DEALS)]
+        lower, higher = (_log_likelihood(counts, mean) for mean in self._means)
         self.llr = higher - lower
 
     @property
