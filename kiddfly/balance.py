@@ -28,7 +28,7 @@ def win_credit(returns: NDArray[np.float64], truncated: NDArray[np.bool_]) -> ND
     return credit
 
 
-def _of_share(share: float, games: float) -> Estimate:
+def _of_share(share: float, games: int) -> Estimate:
     """Wilson's interval, which claims no certainty for a share of 0 or 1."""
     pull = _Z**2 / games
     centre = (share + pull / 2) / (1 + pull)
@@ -36,18 +36,16 @@ def _of_share(share: float, games: float) -> Estimate:
     return Estimate(share, max(min(centre - margin, share), 0), min(max(centre + margin, share), 1))
 
 
-def _of_mean(values: NDArray[Any], repeats: float) -> Estimate:
-    mean, freedom = float(values.mean()), len(values) / repeats - 1
-    margin = _Z * float(values.std()) / math.sqrt(freedom) if freedom >= 1 else math.inf
+def _of_mean(values: NDArray[Any]) -> Estimate:
+    mean, freedom = float(values.mean()), len(values) - 1
+    margin = _Z * float(values.std()) / math.sqrt(freedom) if freedom else math.inf
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def _of_share_difference(gaps: NDArray[Any], repeats: float) -> Estimate:
+def _of_share_difference(gaps: NDArray[Any]) -> Estimate:
     """One game is imagined at each extreme, for the same reason as in Wilson's interval."""
-    games, mean = len(gaps) / repeats, float(gaps.mean())
-    centre, squares = mean * games / (games + 2), (np.square(gaps).mean() * games + 2) / (games + 2)
-    margin = _Z * math.sqrt((squares - centre**2) / (games + 1))
-    return Estimate(mean, max(min(centre - margin, mean), -1), min(max(centre + margin, mean), 1))
+    (_, low, high), mean = _of_mean(np.append(gaps, [-1, 1])), float(gaps.mean())
+    return Estimate(mean, max(min(low, mean), -1), min(max(high, mean), 1))
 
 
 class Balance(NamedTuple):
@@ -73,7 +71,6 @@ class _Extras:
     endings: NDArray[np.int16] | None = None
     distinct_games: int | None = None
     final_states: StateBatch | None = None
-    _repeats = 1.0
     _holdings: Mapping[str, tuple[int, float]] = {}
     """How many seats ended with each thing, and how many games they won."""
 
@@ -94,7 +91,7 @@ class RolloutResult(_Extras, Pickled):
         final_states: The last position of each game, if they were asked for.
     """
 
-    _pickle_keys = {"_repeats": "repeats", "_holdings": "holdings"}  # noqa: RUF012
+    _pickle_keys = {"_holdings": "holdings"}  # noqa: RUF012
 
     returns: NDArray[np.float64]
     decisions: NDArray[np.int64]
@@ -113,12 +110,12 @@ class RolloutResult(_Extras, Pickled):
 
     def balance(self) -> Balance:
         """Return each seat's share, the games' length and their endings, with intervals."""
-        games, repeats = len(self.decisions), self._repeats
+        games = len(self.decisions)
         return Balance(
-            [_of_share(share, games / repeats) for share in self.win_shares().tolist()],
-            [_of_mean(returns, repeats) for returns in self.returns.T],
-            _of_mean(self.decisions, repeats),
-            {name: _of_share(n / games, games / repeats) for name, n in self.ending_counts.items()},
+            [_of_share(share, games) for share in self.win_shares().tolist()],
+            [_of_mean(returns) for returns in self.returns.T],
+            _of_mean(self.decisions),
+            {name: _of_share(n / games, games) for name, n in self.ending_counts.items()},
         )
 
     def win_rate_by_holding(self) -> dict[str, Estimate]:
@@ -127,7 +124,7 @@ class RolloutResult(_Extras, Pickled):
         This is a correlation: a card may be held because its holder was already doing well.
         """
         held = [(name, games, wins) for name, (games, wins) in self._holdings.items() if games]
-        return {name: _of_share(wins / games, games / self._repeats) for name, games, wins in held}
+        return {name: _of_share(wins / games, games) for name, games, wins in held}
 
     def difference(self, other: "RolloutResult") -> Balance:
         """Return these figures less those of the `other` rollouts, as on another deck.
@@ -139,17 +136,16 @@ class RolloutResult(_Extras, Pickled):
         for name, ours, theirs in self._terms(other):
             if ours != theirs:
                 raise InputError(f"the two rollouts differ in their {name}: {ours} and {theirs}")
-        repeats = max(self._repeats, other._repeats)  # noqa: SLF001
         wins = win_credit(self.returns, self.truncated) - win_credit(other.returns, other.truncated)
         endings = {
             name: np.subtract(self.endings == place, other.endings == place, dtype=float)
             for place, name in enumerate(self.ending_counts)
         }
         return Balance(
-            [_of_share_difference(gaps, repeats) for gaps in wins.T],
-            [_of_mean(gaps, repeats) for gaps in (self.returns - other.returns).T],
-            _of_mean(self.decisions - other.decisions, repeats),
-            {name: _of_share_difference(gaps, repeats) for name, gaps in endings.items()},
+            [_of_share_difference(gaps) for gaps in wins.T],
+            [_of_mean(gaps) for gaps in (self.returns - other.returns).T],
+            _of_mean(self.decisions - other.decisions),
+            {name: _of_share_difference(gaps) for name, gaps in endings.items()},
         )
 
     def _terms(self, other: "RolloutResult") -> Iterator[tuple[str, Any, Any]]:

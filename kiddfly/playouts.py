@@ -28,7 +28,6 @@ from kiddfly.state import State, as_state
 from kiddfly.state_batch import StateBatch
 from kiddfly.support.arrays import byte_rows
 from kiddfly.support.checks import whole_number
-from kiddfly.support.estimates import mean_repeats
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
 from kiddfly.support.tuples import with_extras
@@ -201,7 +200,6 @@ def rollouts(
         endings=places,
         distinct_games=None if is_random else len(np.unique(fingerprints)),
         final_states=StateBatch(game, kept) if final_states else None,
-        _repeats=1.0 if is_random else mean_repeats(fingerprints.tolist()),
         # Rounded, since the order of the sums varies with the number of threads.
         _holdings={
             name: (int(held), round(float(wins), 6)) for name, (held, wins) in tallies.items()

@@ -62,7 +62,7 @@ def _check_catch(state: Record) -> int:
     in_setup = state.phase in (Phase.DEAL, Phase.BOARD)
     if in_setup and rival.landed_count:
         return SoloProblem.CATCH
-    tokens = total(rival.items[FIRST_HATCH_ITEM:])
+    tokens = total(rival.items[FIRST_HATCH_ITEM:]) + silent.is_taking_token(state)
     return SoloProblem.CATCH if tokens > rival.landed_count else Problem.NONE
 
 

@@ -32,7 +32,7 @@ from kiddfly.support.pickling import Pickled
 
 DEFAULT_ELO, DEFAULT_MAX_GAMES = (0, 20), 20_000
 _MAX_ELO = 1000
-_DEALS_BEFORE_GIVING_UP = 100  # if they are nearly all repeats
+_DEALS_BEFORE_GIVING_UP = 100  # if they bring next to nothing new
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,11 +70,17 @@ class _Judge:
         self._setup, self._finished = league.setup, league.games
         self._pair = self._setup.policies.index(new), self._setup.policies.index(old)
         self.test, self.games = SequentialTest(*elo), list[Played]()
-        self.variety = Variety(0, 0, 0, 1.0)
+        self.variety, self._last_new = Variety(0, 0, 0, 1.0), 0
         self._times, self._squares, self._distinct = Counter[Hashable](), 0, set[Hashable]()
 
     @property
+    def is_stale(self) -> bool:
+        return self.variety.deals - self._last_new >= _DEALS_BEFORE_GIVING_UP
+
+    @property
     def is_done(self) -> bool:
+        if self.is_stale:
+            return True
         if self.variety.complaint():
             return self.variety.deals >= _DEALS_BEFORE_GIVING_UP
         return self.variety.deals >= MIN_DEALS and self.test.verdict != "undecided"
@@ -93,6 +99,8 @@ class _Judge:
             self._squares += 2 * self._times[game.seating, identity] + 1
             self._times[game.seating, identity] += 1
             self._distinct.add(identity)
+        if len(self._distinct) > self.variety.distinct_games:
+            self._last_new = deal + 1
         self.games += games
         count = len(self.games)
         self.variety = Variety(deal + 1, count, len(self._distinct), self._squares / count)
@@ -171,8 +179,9 @@ def compare(
 def _concluded(judge: _Judge, result: ArenaResult, new: str, old: str) -> Comparison:
     variety, reason = judge.variety, judge.variety.complaint()
     verdict = "undecided" if reason else judge.test.verdict
-    if verdict == "undecided":
-        reason = reason or f"the limit of {variety.games:,} games came first"
+    if verdict == "undecided" and reason is None:
+        stale = f"the games only repeat the same {variety.distinct_games:,}; give more openings"
+        reason = stale if judge.is_stale else f"the limit of {variety.games:,} games came first"
     lead = Estimate(*map(elo_at, result.pairing(new, old).share))
     counts = variety.games, variety.distinct_games
     return Comparison(new, old, verdict, reason, *counts, judge.test.llr, lead, result)

@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
-from kiddfly.arena.entrants import checked_groups
 from kiddfly.arena.results_file import (
     Games,
     current_versions,
@@ -41,23 +40,28 @@ def _require_same_games(
 
 
 def _require_same_policies(
-    path: str | os.PathLike[str], stored: Setup, setup: Setup, plays_all: bool
+    path: str | os.PathLike[str], stored: Setup, games: Games, setup: Setup, plays_all: bool
 ) -> None:
-    absent = [name for name in stored.policies if name not in setup.policies]
-    if absent and (plays_all or len(absent) == len(stored.policies)):
+    """A policy that has not finished a game there binds nobody."""
+    numbers = sorted({number for fixture in games for number in fixture.seating})
+    played = [stored.policies[number] for number in numbers]
+    absent = [name for name in played if name not in setup.policies]
+    if absent and (plays_all or absent == played):
         raise DataFileError(
             f"{path} is from an arena with other policies ({listed(absent)}); list them too, "
             "or play a gauntlet against some of them, or name another file"
         )
     digests = dict(stored.digests)
-    for name, digest in setup.digests:
+    for name, digest in [entry for entry in setup.digests if entry[0] in played]:
         if digests.get(name, digest) != digest:
             raise DataFileError(
                 f"the policy {name} has changed since it played the games in {path}; "
                 "give it as it was to resume, or name another file"
             )
-        if name in stored.policies and name not in digests and digest not in (None, name):
-            message = f"{path} has no digest of {name}, which is taken to be unchanged"
+        is_unknown = name not in digests and digest not in (None, name)
+        # A test or a rating is often run again after an edit, and not to resume it.
+        if is_unknown or (digest is None and not plays_all):
+            message = f"{path} has no digest of {name}, whose games there are used as they are"
             warnings.warn(message, stacklevel=2)
 
 
@@ -70,7 +74,6 @@ def _joined(stored: Setup, setup: Setup) -> Setup:
         policies=policies,
         digests=tuple(dict([*stored.digests, *setup.digests]).items()),
         joiners=stored.joiners + len(newcomers),
-        groups=checked_groups(dict(setup.groups or stored.groups), policies),
     )
 
 
@@ -95,12 +98,13 @@ class Journal:
                     setup, random_opening=stored.random_opening, openings=stored.openings
                 )
             _require_same_games(path, stored, self._versions, setup)
-            _require_same_policies(path, stored, setup, plays_all)
+            _require_same_policies(path, stored, self.games, setup, plays_all)
             self.setup = _joined(stored, setup)
         self._file: BinaryIO | None = None
 
-    def begin(self) -> None:
-        """Write the file afresh, which drops a last line that was cut off."""
+    def begin(self, setup: Setup) -> None:
+        """Write the file afresh under this setup, which drops a last line that was cut off."""
+        self.setup = setup
         self._write(self._path)
         self._open()
 

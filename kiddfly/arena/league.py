@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from kiddfly.arena.entrants import Entrant
+from kiddfly.arena.entrants import Entrant, checked_groups
 from kiddfly.arena.journal import Journal
 from kiddfly.arena.match import Match, Mishap, play_match, report_death
 from kiddfly.arena.openings import Openings, checked_openings
@@ -54,6 +54,8 @@ class Request(NamedTuple):
     """Whether the caller said how deals start. If not, a file that is resumed says so."""
     hosts: tuple[str, ...] | None = None
     """If given, only the games that compare one of these with another policy are played."""
+    groups: Any = None
+    """They may name policies that are only in the file, and replace any groups there."""
 
 
 def new_request(
@@ -110,6 +112,9 @@ class League(ExitStack):
                 closing(Journal(out, self.setup, **terms))
             )
             self.setup = journal.setup
+        if request.groups is not None:
+            groups = checked_groups(request.groups, self.setup.policies)
+            self.setup = replace(self.setup, groups=groups)
         if records:
             with writing_to(records):
                 user_path(records).mkdir(parents=True, exist_ok=True)
@@ -117,7 +122,7 @@ class League(ExitStack):
             self._folder = RecordFolder(records, self.setup)
             self._folder.require_own(None if journal is None or journal.is_new else journal.games)
         if journal is not None:
-            journal.begin()
+            journal.begin(self.setup)
 
     def play(self, goes_on: Callable[[int, int], bool]) -> Mishap | None:
         """After each batch, `goes_on` is told how many games are finished, and of how many."""

@@ -52,11 +52,12 @@ def _length_and_depth(game: Game) -> tuple[int, int]:
 def book(game: Game, seed: int) -> Iterator[State]:
     """Different positions after random play, in which a shallow search proves no result.
 
-    They grow longer as those of one length run out, and in a small game they come to an end.
+    They grow longer as those of one length run out, and in a small game they come to an end. In
+    one so small that the search decides them all, those are the best that there are.
     """
     usual, depth = _length_and_depth(game)
     judge, firsts = Bot(f"alphabeta:{depth}", "alphabeta", depth), itertools.count(0, _ROUND)
-    seen: set[bytes] = set()
+    seen, decided = set[bytes](), list[State]()
     for length in [*range(usual, usual + _FURTHER_LENGTHS), *range(usual - 1, 0, -1)]:
         while True:
             *_, episodes = _random_games(game, seed, next(firsts), length)
@@ -64,10 +65,13 @@ def book(game: Game, seed: int) -> Iterator[State]:
             rows = {episodes.games.states[row].tobytes(): row for row in live.tolist()}
             fresh = episodes.states(np.array([rows[key] for key in rows if key not in seen], int))
             seen.update(rows)
-            open_ones = fresh.take(~judge.search(Decisions(fresh, 0)).proved)
-            yield from open_ones
-            if len(open_ones) < _LEAST_NEW:
+            is_decided = judge.search(Decisions(fresh, 0)).proved
+            decided += fresh.take(is_decided)
+            yield from fresh.take(~is_decided)
+            if np.count_nonzero(~is_decided) < _LEAST_NEW:
                 break
+    if len(decided) == len(seen):
+        yield from decided
 
 
 class Openings:

@@ -156,9 +156,12 @@ class ArenaResult(Pickled):
         return self._of_returns(*self._overall(measures.mean_return, policy))
 
     def ratings(self) -> dict[str, Estimate]:
-        """Return each policy's rating on the Elo scale, relative to `anchor`."""
+        """Return each policy's rating on the Elo scale, relative to `anchor`.
+
+        A policy whose games do not yet link it to the anchor is left out.
+        """
         estimates = ratings_of(self._setup, self._evidence, self._number(self.anchor))
-        return dict(zip(self.policies, estimates, strict=True))
+        return {self.policies[number]: rating for number, rating in estimates.items()}
 
     def _require_solo(self, name: str) -> None:
         if not self._setup.is_solo:
@@ -225,5 +228,5 @@ class ArenaResult(Pickled):
         if self.game.return_spec.zero_sum:
             save_plot(path, str(self.game), f"Elo above {self.anchor}", self.ratings())
         else:
-            returns = {name: self.mean_return(name) for name in self.policies}
+            returns = {name: self.mean_return(name) for name in self.ratings()}
             save_plot(path, str(self.game), "Mean return", returns, decimals=2)

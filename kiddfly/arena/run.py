@@ -1,12 +1,13 @@
 """Run an arena."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from kiddfly.arena import standard as protocol
-from kiddfly.arena.entrants import Entries, by_name, checked_groups, loaded
+from kiddfly.arena.entrants import Entries, by_name, loaded
 from kiddfly.arena.evidence import MIN_DEALS
 from kiddfly.arena.league import (
     DEFAULT_BATCH_SIZE,
@@ -123,20 +124,19 @@ def arena(
         deals = max(-(-games // request.setup.games_per_deal), MIN_DEALS)
     if gauntlet is not None:
         request = request._replace(hosts=(_name_among(named, gauntlet),))
-    if groups is not None:
-        checked = checked_groups(groups, request.setup.policies)
-        request = request._replace(setup=replace(request.setup, groups=checked))
 
     def goes_on(done: int, total: int) -> bool:
         if progress is not None:
             progress(done, total)
         return True
 
-    with League(request, deals, venue) as league:
+    with League(request._replace(groups=groups), deals, venue) as league:
         mishap = league.play(goes_on)
     result = ArenaResult(league.setup, current_versions(), tuple(sorted(league.games.values())))
     if mishap is not None:
         raise PolicyError(mishap, result)
+    if not any(sum(played.decisions) for played in result.games):
+        warnings.warn("every game ended before a policy was asked to move", stacklevel=2)
     return result
 
 

@@ -32,6 +32,8 @@ def print_result(
     for pairing in [pairing for pairing in pairings if pairing["reason"]]:
         pair = f"{page.name(pairing['policy'])} against {page.name(pairing['against'])}"
         page.text(f"No verdict on {pair}: {pairing['reason']}.")
+    if unrated := ", ".join(map(page.name, summary["unrated"])):
+        page.text(f"Too few games to rate: {unrated}.")
     for name, members in summary["groups"].items():
         names = ", ".join(map(page.name, members))
         page.text(f"{page.name(name)} is {names}. Its intervals include the spread between them.")

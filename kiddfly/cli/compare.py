@@ -1,5 +1,9 @@
 """`kiddfly compare`"""
 
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
@@ -11,6 +15,7 @@ from kiddfly.arena.sequential import LIMIT
 from kiddfly.arena.summary import settings_of
 from kiddfly.cli import common, playing
 from kiddfly.cli.common import say
+from kiddfly.errors import InputError
 from kiddfly.support.estimates import as_data
 
 # 2 is for bad input, as in every command.
@@ -45,7 +50,7 @@ def compare_command(
     Exits with 0 for stronger, 1 for not stronger, 3 for undecided, and 4 if a policy fails.
     """
     game = common.game_from(game_id, options)
-    with playing.reporting(max_games, out, _POLICY_FAILED) as show:
+    with _crashes_as_failures(), playing.reporting(max_games, out, _POLICY_FAILED) as show:
         test = compare(
             game,
             new,
@@ -68,6 +73,18 @@ def compare_command(
     else:
         _print(test, report)
     raise typer.Exit(_STATUS[test.verdict])
+
+
+@contextmanager
+def _crashes_as_failures() -> Iterator[None]:
+    """Python's own statuses would pass for verdicts, as when a policy's module fails to import."""
+    try:
+        yield
+    except (InputError, typer.Exit):
+        raise
+    except (Exception, SystemExit):
+        say(traceback.format_exc(), file=sys.stderr)
+        raise typer.Exit(_POLICY_FAILED) from None
 
 
 def _evidence(llr: float) -> str:
@@ -95,5 +112,7 @@ def _print(test: Comparison, report: dict[str, Any]) -> None:
     say(f"Share {share} and Elo {lead} in these games, which the early stop can bias.", "")
     if test.reason is not None:
         say(f"Undecided: {test.reason}.")
+    elif test.verdict == "stronger":
+        say(f"Stronger: the lead of {test.new} over {test.old} is above {low:g} Elo.")
     else:
-        say(f"{test.new} is {test.verdict} than {test.old}.")
+        say(f"Not stronger: the lead of {test.new} over {test.old} is below {high:g} Elo.")

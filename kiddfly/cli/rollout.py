@@ -156,7 +156,7 @@ def _print_one(summary: dict[str, Any], settings: dict[str, Any], zero_sum: bool
         **summary["decisions"]
     )
     if (distinct := summary["distinct_games"]) is not None:
-        remark = "; identical ones count once in the intervals" * (distinct < settings["games"])
+        remark = ", so the figures rest on these few lines" * (2 * distinct <= settings["games"])
         rows["Distinct games"] = f"{distinct:,}{remark}"
     speed = "{decisions_per_second:,.0f} ({seconds:.2f} s, threads: {threads})"
     rows["Decisions a second"] = speed.format(**{**settings, **summary})

@@ -13,6 +13,7 @@ from kiddfly.arena import ArenaResult, PolicyError, compare
 from kiddfly.arena.sequential import LIMIT, SequentialTest, share_at
 from kiddfly.cli import main
 from tests.arena.made_up import CAPTAIN
+from tests.arena.test_openings import openings
 from tests.core.test_arena import first, last, untimed
 
 
@@ -90,6 +91,18 @@ def test_repeats_of_one_deal_decide_nothing():
         assert "too few games differ" in test.reason
 
 
+def test_it_gives_up_once_the_openings_bring_no_new_game():
+    test = compare(CAPTAIN, first, last, openings=openings(CAPTAIN, 12), batch_size=300)
+    assert (test.verdict, test.games, test.distinct_games) == ("undecided", 224, 24)
+    assert "only repeat the same 24" in test.reason
+
+
+def test_it_warns_when_it_uses_the_old_games_of_a_policy_in_python(tmp_path):
+    compare(CAPTAIN, first, "random", max_games=4, out=tmp_path / "test.jsonl")
+    with pytest.warns(UserWarning, match="no digest of first"):
+        compare(CAPTAIN, first, "random", max_games=4, out=tmp_path / "test.jsonl")
+
+
 def test_a_policy_is_not_stronger_than_itself():
     test = compare(CAPTAIN, first, first, batch_size=200)
     assert (test.verdict, test.new, test.old) == ("not stronger", "new", "old")
@@ -117,11 +130,12 @@ def test_a_policy_that_fails_is_named():
 @pytest.mark.parametrize(
     ("arguments", "status", "shown"),
     [
-        ("greedy random", 0, "greedy is stronger than random."),
-        ("random greedy --elo -10 50", 1, "random is not stronger than greedy."),
+        ("greedy random", 0, "Stronger: the lead of greedy over random is above 0 Elo."),
+        ("random greedy --elo -10 50", 1, "the lead of random over greedy is below 50 Elo."),
         ("random nobody", 2, "unknown policy"),
         ("greedy random --max-games 10", 3, "Undecided: the limit of 10 games came first."),
         ("random math:sqrt", 4, "the policy math:sqrt raised TypeError"),
+        ("random quitter:policy", 4, "SystemExit: 0"),
     ],
 )
 def test_a_script_can_go_by_the_exit_status(
@@ -136,6 +150,8 @@ def test_a_script_can_go_by_the_exit_status(
         return capsys.readouterr()
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "quitter.py").write_text("raise SystemExit(0)")
     assert shown in "".join(run())
     if status in (0, 1, 3):
         verdicts = {0: "stronger", 1: "not stronger", 3: "undecided"}

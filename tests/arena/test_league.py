@@ -76,6 +76,33 @@ def test_only_a_gauntlet_may_leave_out_policies_that_are_in_the_file(tmp_path):
     assert parties(result) == {("random", "first"), ("random", "last")}
 
 
+def test_a_newcomer_that_fails_leaves_the_league_as_usable_as_it_was(tmp_path):
+    before = arena(CAPTAIN, ["random", "greedy"], 4, out=(out := tmp_path / "league.jsonl"))
+    with pytest.raises(PolicyError):
+        arena(
+            CAPTAIN,
+            {"random": "random", "greedy": "greedy", "bad": lambda batch: 1 / 0},
+            4,
+            out=out,
+        )
+    after = arena(CAPTAIN, ["random", "greedy"], 4, out=out)
+    assert (after.games, after.ratings()) == (before.games, before.ratings())
+    assert after.summary()["unrated"] == ["bad"]
+
+
+def test_a_group_may_have_members_that_are_only_in_the_file(tmp_path):
+    arena(CAPTAIN, ["greedy", "mcts:2"], 4, out=(out := tmp_path / "league.jsonl"))
+    result = arena(
+        CAPTAIN, ["greedy", "mcts:3"], 4, gauntlet="mcts:3", groups={"m": "mcts*"}, out=out
+    )
+    assert result.pairing("m", "greedy").games == 8
+
+
+def test_games_that_no_policy_played_get_a_warning():
+    with pytest.warns(UserWarning, match="before a policy was asked to move"):
+        arena(CAPTAIN, [first, last], 4, random_opening=500)
+
+
 def test_the_sample_of_format_3_loads_whole():
     result = ArenaResult.load(DATA / "formats" / "arena_3.jsonl")
     summary = result.summary()

@@ -67,6 +67,31 @@ def test_rollout_reports_the_games_that_the_library_plays(command, game):
     assert report["decisions_per_second"] == report["decisions"]["total"] / report["seconds"]
 
 
+def test_rollout_compares_two_decks_under_a_policy_and_writes_the_final_states(command, tmp_path):
+    flags = [
+        "--policy",
+        "greedy",
+        "--versus",
+        "deck=wheel",
+        "--final-states",
+        tmp_path / "ends.txt",
+    ]
+    report = rollout(command, "loyal_captain_v0", *flags)
+    galley, wheel = (
+        kiddfly.rollouts("loyal_captain_v0", 200, policy="greedy", final_states=True, deck=deck)
+        for deck in ("galley", "wheel")
+    )
+    assert report["versus"]["intervals"]["decisions"] == wheel.balance().decisions._asdict()
+    assert report["difference"]["win_share"][0] == wheel.difference(galley).win_share[0]._asdict()
+    assert (tmp_path / "ends.txt").read_text().splitlines() == list(map(str, galley.final_states))
+    assert "already exists" in command("rollout", "loyal_captain_v0", *flags, status=2)
+
+
+def test_rollout_marks_flys_win_rates_as_correlation(command):
+    shown = command("rollout", "freshwater_fly_v0", "--games", 20)
+    assert re.search(r"correlation, not cause.\nboard 1 +[0-9.]+% \[", shown)
+
+
 def test_rollout_results_depend_on_the_seed_and_not_on_the_threads(command):
     one, three, reseeded = (
         rollout(command, "loyal_captain_v0", *arguments)["decisions"]

@@ -11,7 +11,8 @@ from pettingzoo.test import api_test
 
 import kiddfly
 from kiddfly import authoring as kit
-from kiddfly.arena import arena
+from kiddfly.arena import arena, compare
+from kiddfly.arena.openings import book
 from kiddfly.authoring import ReturnSpec, compiled
 from kiddfly.fuzz import fuzz
 from kiddfly.policies import load_policy
@@ -200,7 +201,11 @@ def test_search_maximises_its_own_return_and_the_arena_shows_it(debts, tmp_path)
     def generous(batch):
         return np.full(len(batch), GIVE)
 
-    result = arena(debts, [generous, "mcts:200"], 10, out=tmp_path / "games.jsonl")
+    assert len(set(book(debts, 0))) > 5
+    assert compare(debts, "mcts:200", generous, max_games=400).verdict != "not stronger"
+    result = arena(
+        debts, [generous, "mcts:200"], 10, random_opening=0, out=tmp_path / "games.jsonl"
+    )
     means = [result.mean_return(name) for name in result.policies]
     selfish_play = {1: [-6, -2], 2: [-8, -4]}[debts.num_players]
     assert [mean.value for mean in means] == pytest.approx(selfish_play, abs=0.3)

@@ -8,7 +8,7 @@ import pytest
 from scipy import stats
 
 import kiddfly
-from kiddfly.arena import ArenaResult, Played, arena
+from kiddfly.arena import ArenaResult, Played, arena, compare
 from kiddfly.arena.schedule import Setup
 from kiddfly.cli.arena_tables import print_result
 from kiddfly.support.tuples import with_extras
@@ -138,6 +138,17 @@ def test_policies_play_the_same_deals_and_the_results_are_those_of_the_records(t
     assert [(list(g.returns), list(g.scores)) for g in result.games] == [
         (final.returns(), final.scores()) for final in finals
     ]
+
+
+@pytest.mark.slow
+def test_compare_groups_and_the_standard_protocol_work_with_one_player(monkeypatch):
+    assert compare(FOR_A_WIN, "greedy", "random").verdict == "stronger"
+    monkeypatch.setattr("kiddfly.arena.standard.deals", lambda game: 3)
+    result = arena(FOR_A_WIN, ["mcts:2", "mcts:3"], standard=True, groups={"few": "mcts:?"})
+    assert len(result.games) == 3 * 6 == 3 * len(result.summary()["policies"])
+    mean = np.mean([result.mean_score(name).value for name in ("mcts:2", "mcts:3")])
+    lead = result.difference("few", "random").score.value
+    assert lead == pytest.approx(mean - result.mean_score("random").value)
 
 
 @pytest.mark.slow
