@@ -92,7 +92,9 @@ class ArenaResult(Pickled):
         """This is the policy rated 0: the protocol's, or `random` if it played, or the first."""
         if self.protocol is not None:
             return standard.ANCHOR
-        return "random" if "random" in self.policies else self.policies[0]
+        numbers = sorted({number for party in self._evidence.parties for number in party})
+        played = [self.policies[number] for number in numbers] or self.policies
+        return "random" if "random" in played else played[0]
 
     @cached_property
     def _evidence(self) -> Evidence:

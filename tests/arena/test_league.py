@@ -90,6 +90,10 @@ def test_a_newcomer_that_fails_leaves_the_league_as_usable_as_it_was(tmp_path):
     assert after.summary()["unrated"] == ["bad"]
 
 
+def test_a_policy_with_no_games_is_never_the_anchor():
+    assert made_up(["random", "a", "b"], {(1, 2): [1, 0, 1]}).summary()["anchor"] == "a"
+
+
 def test_a_group_may_have_members_that_are_only_in_the_file(tmp_path):
     arena(CAPTAIN, ["greedy", "mcts:2"], 4, out=(out := tmp_path / "league.jsonl"))
     result = arena(
