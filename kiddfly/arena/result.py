@@ -57,6 +57,10 @@ class ArenaResult(Pickled):
     versions: Mapping[str, str]
     games: tuple[Played, ...]
 
+    def _from_version_1(self, old: dict[str, Any]) -> dict[str, Any]:
+        """It may hold caches that are no longer kept."""
+        return {"setup": old["_setup"], "versions": old["versions"], "games": old["games"]}
+
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ArenaResult":
         """Read the file that an arena wrote at `path`, finished or not."""

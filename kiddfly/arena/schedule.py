@@ -8,9 +8,9 @@ one-player game it is one policy, which plays each deal once.
 import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kiddfly.game import Game
 from kiddfly.support.pickling import Pickled
@@ -92,6 +92,10 @@ class Setup(Pickled):
     """How many policies, at the end of the list, joined after the first games were played."""
     protocol: str | None = None
     groups: tuple[tuple[str, tuple[str, ...]], ...] = ()
+
+    def _from_pickle(self, contents: dict[str, Any]) -> None:
+        """An older one may hold caches that are no longer kept."""
+        super()._from_pickle({f.name: contents[f.name] for f in fields(self) if f.name in contents})
 
     @property
     def is_solo(self) -> bool:

@@ -124,15 +124,21 @@ def _summary(game: Game, result: RolloutResult) -> dict[str, Any]:
     }
 
 
-def _figures(estimates: dict[str, Any], zero_sum: bool, sign: str = "") -> dict[str, str]:
+def _figures(estimates: dict[str, Any], zero_sum: bool, sign: str = "") -> dict[str, list[str]]:
+    """Each row's value and interval, by its label."""
     shares, returns = estimates["win_share"], [] if zero_sum else estimates["mean_return"]
     share, endings = f"{sign}.2%", estimates["endings"]
-    return {
+    texts = {
         **{f"Player {seat} wins": interval(each, share) for seat, each in enumerate(shares)},
         **{f"Player {seat}'s return": interval(each, "+.3f") for seat, each in enumerate(returns)},
         **{f"Ended by {name}": interval(each, share) for name, each in endings.items()},
         "Decisions a game": interval(estimates["decisions"], f"{sign}.1f"),
     }
+    return {label: text.split(" ", 1) for label, text in texts.items()}
+
+
+def _print_rows(rows: dict[str, list[str]]) -> None:
+    common.print_table(None, [[label, *cells] for label, cells in rows.items()])
 
 
 def _print(games: list[Game], report: dict[str, Any]) -> None:
@@ -145,22 +151,21 @@ def _print(games: list[Game], report: dict[str, Any]) -> None:
         say("", f"On the same seeds, {games[1]}", "")
         _print_one(report["versus"], report, zero_sum)
         say("", "The second less the first, game by game", "")
-        common.print_table(
-            None, [*map(list, _figures(report["difference"], zero_sum, "+").items())]
-        )
+        _print_rows(_figures(report["difference"], zero_sum, "+"))
 
 
 def _print_one(summary: dict[str, Any], settings: dict[str, Any], zero_sum: bool) -> None:
     rows = _figures(summary["intervals"], zero_sum)
-    rows["Decisions a game"] += ", median {median:g}, from {min} to {max}".format(
-        **summary["decisions"]
-    )
+    for name, count in summary["endings"].items():
+        rows[f"Ended by {name}"][0] += f" ({count:,})"
+    length = "mean {mean:.1f}, median {median:g}, from {min} to {max}"
+    rows["Decisions a game"][0] = length.format(**summary["decisions"])
     if (distinct := summary["distinct_games"]) is not None:
-        remark = ", so the figures rest on these few lines" * (2 * distinct <= settings["games"])
-        rows["Distinct games"] = f"{distinct:,}{remark}"
+        remark = ", so all rests on these few lines" * (2 * distinct <= settings["games"])
+        rows["Distinct games"] = [f"{distinct:,}{remark}"]
     speed = "{decisions_per_second:,.0f} ({seconds:.2f} s, threads: {threads})"
-    rows["Decisions a second"] = speed.format(**{**settings, **summary})
-    common.print_table(None, [*map(list, rows.items())])
+    rows["Decisions a second"] = [speed.format(**{**settings, **summary})]
+    _print_rows(rows)
     if rates := summary["correlations"]:
         say("", "Win rate by what a player holds at the end. This is correlation, not cause.")
         common.print_table(None, [[name, interval(rate, ".1%")] for name, rate in rates.items()])

@@ -158,6 +158,7 @@ def test_an_edit_to_an_llvm_form_is_compiled_afresh(install):
     assert compiled
 
 
+@pytest.mark.slow
 def test_unoptimised_code_is_kept_apart(install):
     install.run(NUMBA_OPT="0")
     assert install.run()[1]

@@ -106,7 +106,7 @@ def test_the_rollout_table_has_wins_endings_length_and_speed(command):
     assert "1,000 random games, seed 0" in out
     for row in [
         r"Player 0 wins +0\.00%",
-        r"Player 2 wins +0\.00%",
+        r"Player 2 wins +0\.00% +\[0\.00%, 0\.38%\]",
         r"Ended by turn limit +100\.00% \(1,000\)",
         r"Decisions a game +mean 2\.0, median 2, from 2 to 2",
         r"Decisions a second +[\d,]+ ",

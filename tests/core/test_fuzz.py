@@ -19,7 +19,8 @@ from tests.reference import new_reference
 # Importing it registered it, and other tests expect just our own games.
 del kiddfly.registry._definitions["pig_v0"]
 
-GAMES = ["loyal_captain_v0", "quedah_merchant_v0", "madagascar_v0", "freshwater_fly_v0"]
+GAMES = ["loyal_captain_v0", "quedah_merchant_v0", "madagascar_v0"]
+GAMES.append(pytest.param("freshwater_fly_v0", marks=pytest.mark.slow))
 
 
 @pytest.mark.parametrize("game_id", GAMES)
@@ -139,6 +140,7 @@ def test_every_planted_bug_still_fits_its_rule():
         ("a lookup", "bounds check"),
     ],
 )
+@pytest.mark.slow
 def test_a_planted_bug_is_caught(name, found_by, tmp_path_factory):
     [bug] = [bug for bug in BUGS if bug.name.startswith(name)]
     caught_by, _, _, shrunk, _ = hunt(bug, tmp_path_factory.getbasetemp() / "planted")
@@ -165,6 +167,7 @@ def test_the_command_fails_with_a_record_that_replays(tmp_path):
     assert "war" in run_command("replay", failure["record"], cwd=tmp_path).stdout
 
 
+@pytest.mark.slow
 def test_a_third_partys_game_is_found_by_its_entry_point(tmp_path):
     project = tomllib.loads((ROOT / "examples/pig/pyproject.toml").read_text())["project"]
     points = project["entry-points"]["kiddfly.games"].items()

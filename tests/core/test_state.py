@@ -159,6 +159,7 @@ def test_a_bad_option_value_says_what_is_valid(game_id, options, complaint):
         kiddfly.load_game(game_id, **options)
 
 
+@pytest.mark.slow
 def test_nothing_depends_on_the_hash_seed():
     script = """
 import kiddfly
