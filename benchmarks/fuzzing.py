@@ -6,7 +6,7 @@
 import itertools
 
 import kiddfly
-from benchmarks.measure import SETUPS, Work, load, machine, markdown, median_rates
+from benchmarks.measure import RIVALRIES, Work, load, machine, markdown, median_rates
 from benchmarks.workloads import reference_playouts
 from kiddfly.fuzz import fuzz
 
@@ -29,4 +29,4 @@ def row(setup: str) -> list[str]:
 
 if __name__ == "__main__":
     print(machine(), end="\n\n")
-    print(markdown(["Game", "`fuzz`", "`fuzz --checked`"], list(map(row, SETUPS))))
+    print(markdown(["Game", "`fuzz`", "`fuzz --checked`"], list(map(row, RIVALRIES))))

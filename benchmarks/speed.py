@@ -9,7 +9,7 @@ import typer
 
 import kiddfly
 from benchmarks import workloads
-from benchmarks.measure import SETUPS, Work, load, machine, markdown, median_rates
+from benchmarks.measure import RIVALRIES, SETUPS, Work, load, machine, markdown, median_rates
 from benchmarks.startup import start_times
 
 # Each path: its peer's name, the peer's workload, and ours.
@@ -34,27 +34,27 @@ def short(number: float) -> str:
     return f"{number / 1e6:.3g}M" if number >= 1e6 else f"{number / 1e3:.3g}k"
 
 
-def plot(rates: dict[str, dict[str, float]], file: Path) -> None:
+def plot(setups: list[str], rates: dict[str, dict[str, float]], file: Path) -> None:
     from matplotlib.figure import Figure
 
     paths = [path for path in rates if "sample" not in path]
     figure = Figure(figsize=(11, 3.2), layout="constrained")
     for axes, path in zip(figure.subplots(1, len(paths), sharey=True), paths, strict=True):
-        ratios = [rates[path][setup] / rates[path]["peer"] for setup in SETUPS]
-        axes.bar_label(axes.barh(list(SETUPS), ratios, color="#3b75af"), fmt="%.1fx", padding=2)
+        ratios = [rates[path][setup] / rates[path]["peer"] for setup in setups]
+        axes.bar_label(axes.barh(setups, ratios, color="#3b75af"), fmt="%.1fx", padding=2)
         axes.axvline(1, color="black", linewidth=1, linestyle="--")
         axes.set(title=path, xlabel=f"times {PATHS[path][0]}", xlim=(0, 1.18 * max(ratios)))
-        axes.set_ylim(len(SETUPS) - 0.5, -0.5)
+        axes.set_ylim(len(setups) - 0.5, -0.5)
         axes.spines[["top", "right"]].set_visible(False)
     figure.savefig(file, dpi=110)
 
 
-def peers_table(rates: dict[str, dict[str, float]]) -> str:
+def peers_table(setups: list[str], rates: dict[str, dict[str, float]]) -> str:
     def cell(path: str, setup: str) -> str:
         return f"{rates[path][setup] / rates[path]['peer']:.1f}x ({short(rates[path][setup])})"
 
     peers = ["Peer", *[f"{PATHS[path][0]} ({short(rates[path]['peer'])})" for path in rates]]
-    rows = [[setup, *[cell(path, setup) for path in rates]] for setup in SETUPS]
+    rows = [[setup, *[cell(path, setup) for path in rates]] for setup in setups]
     return markdown(["Game", *rates], [peers, *rows])
 
 
@@ -73,15 +73,15 @@ def scaling_row(setup: str, seconds: float, rounds: int) -> list[str]:
     ]
 
 
-def memory_table() -> str:
+def memory_table(setups: list[str]) -> str:
     peer = workloads.pgx_bytes()
-    held = {setup: workloads.batch_bytes(load(setup)) for setup in SETUPS}
+    held = {setup: workloads.batch_bytes(load(setup)) for setup in setups}
     rows = [[setup, f"{size / peer:.1f}x ({size:,.0f})"] for setup, size in held.items()]
     return markdown(["Game", f"Bytes a game in a batch, to Pgx connect four ({peer})"], rows)
 
 
-def startup_table(rounds: int) -> str:
-    games = {name: game_id for name, (game_id, players) in SETUPS.items() if players <= 2}
+def startup_table(setups: list[str], rounds: int) -> str:
+    games = {name: SETUPS[name][0] for name in setups if SETUPS[name][1] <= 2}
     cold, warm = start_times(games, rounds)
     rows = [
         [name, f"{warm[name] / warm['peer']:.2f}x ({warm[name]:.2f} s)", f"{cold[name]:.1f} s"]
@@ -96,10 +96,11 @@ def main(
     out: Annotated[Path, typer.Option(help="Where speed.md and speed.png go.")] = Path("build"),
     seconds: Annotated[float, typer.Option(help="The length of one sample.")] = 0.4,
     rounds: Annotated[int, typer.Option(help="Samples of each figure.")] = 5,
+    solo: Annotated[bool, typer.Option("--solo", help="The solo game, not the others.")] = False,
 ) -> None:
-    rates = {}
+    setups, rates = [setup for setup in SETUPS if (setup not in RIVALRIES) == solo], {}
     for path, (_, peer, ours) in PATHS.items():
-        works = {"peer": peer(), **{setup: ours(load(setup)) for setup in SETUPS}}
+        works = {"peer": peer(), **{setup: ours(load(setup)) for setup in setups}}
         rates[path] = median_rates(works, seconds, rounds)
     sizes = " / ".join(f"{size:,}" for size in BATCH_SIZES)
     scaling = markdown(
@@ -109,15 +110,21 @@ def main(
             "Two threads, to one",
             f"ns a step at {sizes}",
         ],
-        [scaling_row(setup, seconds, rounds) for setup in SETUPS],
+        [scaling_row(setup, seconds, rounds) for setup in setups],
     )
     hardware = machine("pettingzoo", "pgx", "jax", "open_spiel")
     report = "\n\n".join(
-        [hardware, peers_table(rates), scaling, memory_table(), startup_table(rounds)]
+        [
+            hardware,
+            peers_table(setups, rates),
+            scaling,
+            memory_table(setups),
+            startup_table(setups, rounds),
+        ]
     )
     out.mkdir(parents=True, exist_ok=True)
     (out / "speed.md").write_text(report + "\n")
-    plot(rates, out / "speed.png")
+    plot(setups, rates, out / "speed.png")
     print(report)
 
 
