@@ -32,7 +32,7 @@ def best_by_a_rollout(state: kiddfly.State, seed: int) -> int:
     return max(state.legal_actions(), key=rollout)
 
 
-def main(games: int = 640, rounds: int = 3) -> None:
+def main(games: int = 320, rounds: int = 1) -> None:
     """The wall time includes starting the processes."""
     policies = ["random", from_state_function(best_by_a_rollout, seeded=True)]
     arena("loyal_captain_v0", policies, 4)
