@@ -204,7 +204,9 @@ class MCTSPolicy(Pickled):
             return legal[0]
         root, rng = to_open_spiel(state), np.random.RandomState(np.random.MT19937(seed))
         evaluator = mcts.RandomRolloutEvaluator(1, rng)
-        bot = mcts.MCTSBot(root.get_game(), 2, self.simulations, evaluator, random_state=rng)
+        # Its solver values an unsolved action at 0, which is a middling return only if zero-sum.
+        settings = {"solve": state.game.return_spec.zero_sum, "random_state": rng}
+        bot = mcts.MCTSBot(root.get_game(), 2, self.simulations, evaluator, **settings)
         return int(bot.step(root))
 
 

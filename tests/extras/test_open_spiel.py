@@ -40,7 +40,7 @@ def test_a_third_partys_game_that_is_not_zero_sum(players):
     assert theirs.get_type().utility == pyspiel.GameType.Utility.GENERAL_SUM
     assert (theirs.min_utility(), theirs.max_utility()) == (-10, -2)
     pyspiel.random_sim_test(theirs, num_sims=5, serialize=False, verbose=False)
-    assert bridge.MCTSPolicy(200)(Decisions(game.new_initial_state())) == [KEEP]
+    assert bridge.MCTSPolicy(200)(Decisions(game.states(5), 0)) == [KEEP] * 5
 
 
 def test_states_serialise(game):
