@@ -22,15 +22,22 @@ from kiddfly.authoring import (
     IntegerOption,
     Option,
     Overlay,
+    OverrideOption,
     Record,
     ReturnSpec,
     Rules,
     Symmetry,
+    TurnCounter,
     named,
 )
 
 if TYPE_CHECKING:
     from PIL.Image import Image
+
+
+def _tokens_in_the_box(options: Mapping[str, Any]) -> int:
+    return 6 if options["players"] == 3 else 7
+
 
 _COMMON_OPTIONS: dict[str, Option] = {
     "players": IntegerOption(2, 2, 2),
@@ -38,6 +45,7 @@ _COMMON_OPTIONS: dict[str, Option] = {
     "max_turns": IntegerOption(400, 1, 1_000_000),
 }
 _OPENING = IntegerOption(1, 1, 3)
+_TOKENS = OverrideOption(1, 7, _tokens_in_the_box, "7")
 
 
 def _rules(name: str, module: ModuleType, **particular: Any) -> Rules:
@@ -54,6 +62,7 @@ def _rules(name: str, module: ModuleType, **particular: Any) -> Rules:
         ending=common.ending,
         endings=module.ENDINGS,
         refresh=module.refresh,
+        put_mover_first=common.put_mover_first,
         check=module.check,
         problems=common.PROBLEMS,
         **particular,
@@ -62,6 +71,7 @@ def _rules(name: str, module: ModuleType, **particular: Any) -> Rules:
 
 class KiddGame(Definition):
     baselines = Path(__file__).with_name("baselines")
+    suites = Path(__file__).with_name("suites")
     countdown = ("max_turns", "turns_left")
     decisions_in_a_turn: ClassVar[int]
     """At most."""
@@ -81,10 +91,17 @@ class KiddGame(Definition):
                 f"opening must be at most {STARTS // self.num_players} "
                 f"with {self.num_players} players, not {opening}"
             )
+        most = _tokens_in_the_box(self.options)
+        if (tokens := self.options.get("tokens", most)) > most:
+            raise InputError(
+                f"tokens must be at most {most} with {self.num_players} players, not {tokens}"
+            )
+        if tokens < opening:
+            raise InputError(f"tokens must be at least opening, which is {opening}, not {tokens}")
         fill_deck_fields(table, self.deck)
         table.max_turns = self.options["max_turns"]
         table.players = self.num_players
-        table.tokens_each = 6 if self.num_players == 3 else 7
+        table.tokens_each = tokens
         table.opening_turns = opening * self.num_players
         table.majority_wins = self.options.get("all_laden") == "majority"
 
@@ -94,6 +111,9 @@ class KiddGame(Definition):
     def longest_game(self) -> tuple[int, int]:
         turns = self.options["max_turns"]
         return turns * self.decisions_in_a_turn, turns * bool(self.rules.num_outcomes)
+
+    def turn_counter(self) -> TurnCounter:
+        return TurnCounter("turns", limit="max_turns", matters_below=int(self.table.opening_turns))
 
     def action_texts(self) -> list[str]:
         return [*self.notation.slots, *self.notation.picks][: self.rules.num_actions]
@@ -124,7 +144,7 @@ class KiddGame(Definition):
 
 class LoyalCaptain(KiddGame):
     title = "Capt'n W. Kidd, Loyal Captain"
-    valid_options = _COMMON_OPTIONS
+    valid_options: ClassVar[Mapping[str, Option]] = {**_COMMON_OPTIONS, "tokens": _TOKENS}
     phases = loyal_captain.PHASES
     decisions_in_a_turn = 1
     rules = _rules(
@@ -146,6 +166,7 @@ class QuedahMerchant(KiddGame):
         **_COMMON_OPTIONS,
         "opening": _OPENING,
         "all_laden": ChoiceOption("play_on", ("play_on", "majority")),
+        "tokens": _TOKENS,
     }
     phases = quedah_merchant.PHASES
     decisions_in_a_turn = 3 + 7  # a pick, a move and a placement, and a step for each rescue
@@ -173,6 +194,7 @@ class Madagascar(KiddGame):
         **_COMMON_OPTIONS,
         "players": IntegerOption(2, 2, madagascar.SEATS),
         "opening": _OPENING,
+        "tokens": replace(_TOKENS, in_words="7, or 6 with three players"),
     }
     phases = madagascar.PHASES
     decisions_in_a_turn = 2

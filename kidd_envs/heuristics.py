@@ -37,7 +37,7 @@ def evaluate_loyal_captain(state: Record, table: Record, out: Any) -> None:
 
 @compiled
 def _hope_of_sweep(table: Record, held: float, lost: float) -> float:
-    """Roughly the chance to take all seven, with `held` prisoners and `lost` tokens taken.
+    """Roughly the chance to take all the enemies, with `held` prisoners and `lost` tokens taken.
 
     Every lost token must first be rescued, by one with a free hand. Each capture of an enemy
     without a prisoner leaves both sides one free hand fewer, so a leader can capture too much.

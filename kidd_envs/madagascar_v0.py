@@ -7,7 +7,7 @@ class raw_env(GameEnv, game_id="madagascar_v0"):
     """This is Madagascar as a PettingZoo environment.
 
     `render_mode`, `on_illegal`, `record` and `features` are as for `kiddfly.AECEnv`. The game's
-    `options` are `players`, `deck`, `max_turns` and `opening`.
+    `options` are `players`, `deck`, `max_turns`, `opening` and `tokens`.
     """
 
 

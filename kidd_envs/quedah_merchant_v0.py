@@ -7,7 +7,7 @@ class raw_env(GameEnv, game_id="quedah_merchant_v0"):
     """This is Quedah Merchant as a PettingZoo environment.
 
     `render_mode`, `on_illegal`, `record` and `features` are as for `kiddfly.AECEnv`. The game's
-    `options` are `players`, `deck`, `max_turns`, `opening` and `all_laden`.
+    `options` are `players`, `deck`, `max_turns`, `opening`, `all_laden` and `tokens`.
     """
 
 

@@ -1,6 +1,6 @@
 """All that a game package needs from kiddfly. docs/architecture.md shows how they fit."""
 
-from kiddfly.definition import Definition, Overlay, ReturnSpec, Symmetry
+from kiddfly.definition import Definition, Overlay, ReturnSpec, Symmetry, TurnCounter
 from kiddfly.engine.bits import (
     count_bits,
     lowest_bit,
@@ -30,7 +30,7 @@ from kiddfly.envs.registration import GameEnv, make_aec, register_environments
 from kiddfly.errors import InputError, blaming
 from kiddfly.files.positions import read_list, read_number, refuse_unknown_fields, write_list
 from kiddfly.files.typed import entries, top_level
-from kiddfly.options import ChoiceOption, FileOption, IntegerOption, Option
+from kiddfly.options import ChoiceOption, FileOption, IntegerOption, Option, OverrideOption
 from kiddfly.support.checks import one_of, whole_number
 from kiddfly.support.text import aligned, folded, listed, plain_word
 
@@ -46,11 +46,13 @@ __all__ = [
     "IntegerOption",
     "Option",
     "Overlay",
+    "OverrideOption",
     "Part",
     "Record",
     "ReturnSpec",
     "Rules",
     "Symmetry",
+    "TurnCounter",
     "action_bits",
     "aligned",
     "blaming",

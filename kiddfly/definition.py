@@ -48,6 +48,21 @@ class ReturnSpec(NamedTuple):
     high: float = math.inf
 
 
+class TurnCounter(NamedTuple):
+    """This names the field of a state that only counts turns, which the solver can then set aside.
+
+    Attributes:
+        field: The name of an integer field that goes up as turns are completed.
+        limit: The count at which the game is truncated, or the name of the `IntegerOption` that
+            gives it, or None if there is no limit.
+        matters_below: The rules may read a count that is less than this, as in an opening.
+    """
+
+    field: str
+    limit: str | int | None
+    matters_below: int = 0
+
+
 class Overlay(NamedTuple):
     """An overlay is what a picture shows besides the position.
 
@@ -74,6 +89,8 @@ class Definition(ABC):
         title: The game's name, for a person.
         valid_options: Each option, by name.
         baselines: The folder of the policy `baseline`, with files named like `my_game_v0_2p.npz`.
+        suites: The folder of the positions on which policies are graded, with files named like
+            `my_game_v0_2p.json`.
         countdown: The names of the option that limits a game's length, and of the count in the
             observation that runs down from it. With them, a network can play under any limit.
         num_players: The option `players`. A game that has no such option sets this on its class,
@@ -85,6 +102,7 @@ class Definition(ABC):
     title: ClassVar[str]
     valid_options: ClassVar[Mapping[str, Option]] = {}
     baselines: ClassVar[Path | None] = None
+    suites: ClassVar[Path | None] = None
     countdown: ClassVar[tuple[str, str] | None] = None
     num_players: int = 2
 
@@ -168,6 +186,10 @@ class Definition(ABC):
 
     def longest_game(self) -> tuple[int, int] | None:
         """Return upper bounds on a game's decisions and on its chance events, if there are any."""
+        return None
+
+    def turn_counter(self) -> TurnCounter | None:
+        """Say which field of a state is only the turn counter, if it has one."""
         return None
 
     def symmetries(self) -> list[Symmetry]:

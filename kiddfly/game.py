@@ -14,6 +14,7 @@ from kiddfly.definition import Definition, ReturnSpec, Symmetry
 from kiddfly.engine import state_kernels
 from kiddfly.errors import InputError, KeywordError
 from kiddfly.internal import CompiledGame
+from kiddfly.options import checked_options
 from kiddfly.registry import find_definition
 from kiddfly.state import State
 from kiddfly.state_batch import MAX_STATES, StateBatch
@@ -61,7 +62,8 @@ class Game(Pickled):
 
     Attributes:
         id: The game's id, such as `madagascar_v0`.
-        options: Every option's value, in a read-only mapping.
+        options: Each option's value, in a read-only mapping. `tokens`, whose default depends on the
+            number of players, is there only if it was given.
         num_players: The number of seats.
         observation_shape: The shape of an observation, `(size,)`.
         return_spec: Whether the returns sum to 0, and their bounds.
@@ -73,9 +75,7 @@ class Game(Pickled):
             raise KeywordError(
                 f"{self.id} has no option {unknown[0]!r}; its options are {listed(valid) or 'none'}"
             )
-        given = {name: options.get(name, option.default) for name, option in valid.items()}
-        checked = {name: valid[name].check(name, value) for name, value in given.items()}
-        self.options: Mapping[str, Any] = MappingProxyType(checked)
+        self.options: Mapping[str, Any] = MappingProxyType(checked_options(valid, options))
         defined = definition(self.options)
         defined.fill_table(defined.table)
         self.internal = CompiledGame(defined)

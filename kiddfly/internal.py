@@ -17,6 +17,7 @@ from kiddfly.engine import state_kernels
 from kiddfly.engine.kernels import kernel
 from kiddfly.errors import InputError
 from kiddfly.files.positions import read_number, split_position
+from kiddfly.options import usual_values
 from kiddfly.support.checks import whole_number
 
 _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
@@ -84,16 +85,28 @@ class CompiledGame:
         return self.definition.outcome_texts()
 
     @cached_property
+    def options_in_force(self) -> dict[str, Any]:
+        """The options, with the usual value of any override that was not given."""
+        options = self.definition.options
+        return {**usual_values(self.definition.valid_options, options), **options}
+
+    @cached_property
+    def _telling_options(self) -> dict[str, Any]:
+        """The options, less any override that changes nothing."""
+        options = self.definition.options
+        usual = usual_values(self.definition.valid_options, options)
+        return {n: value for n, value in options.items() if n not in usual or value != usual[n]}
+
+    @cached_property
     def plain_options(self) -> dict[str, Any]:
         """The options as plain data, with the contents of a file in place of its path."""
-        valid, options = self.definition.valid_options, self.definition.options
-        return {name: valid[name].to_data(value) for name, value in options.items()}
+        valid = self.definition.valid_options
+        return {name: valid[name].to_data(value) for name, value in self._telling_options.items()}
 
     @cached_property
     def option_labels(self) -> dict[str, Any]:
         """The options in short, with the name of a file in place of its contents."""
-        options = self.definition.options
-        return {name: getattr(value, "name", value) for name, value in options.items()}
+        return {n: getattr(value, "name", value) for n, value in self._telling_options.items()}
 
     def observation_highs(self) -> NDArray[np.int8]:
         parts = self.rules.observation

@@ -13,9 +13,9 @@ import numpy as np
 
 from kiddfly.errors import InputError
 from kiddfly.game import Game, load_game
-from kiddfly.options import FileOption
+from kiddfly.options import FileOption, OverrideOption
 from kiddfly.policies import Decisions
-from kiddfly.registry import list_games
+from kiddfly.registry import find_definition, list_games
 from kiddfly.state import State
 from kiddfly.support.checks import missing_extra, whole_number
 from kiddfly.support.pickling import Pickled
@@ -33,6 +33,7 @@ __all__ = ["MCTSPolicy", "mcts_100", "to_open_spiel"]
 _MAX_LENGTH = 2**30 - 1
 _LONGEST_UNDECLARED_GAME = (100_000, 100_000)
 _LARGEST_SCORE = 2_000_000.0
+_NOT_GIVEN = -1  # OpenSpiel has no None, and takes a parameter's type from its default
 
 
 def _game_type(game: Game, pays_early: bool) -> Any:
@@ -53,7 +54,10 @@ def _game_type(game: Game, pays_early: bool) -> Any:
         provides_information_state_tensor=False,
         provides_observation_string=True,
         provides_observation_tensor=True,
-        parameter_specification={name: option.default for name, option in valid.items()},
+        parameter_specification={
+            name: _NOT_GIVEN if isinstance(option, OverrideOption) else option.default
+            for name, option in valid.items()
+        },
     )
 
 
@@ -215,8 +219,14 @@ mcts_100 = MCTSPolicy(100)
 
 
 def _register(game_id: str) -> None:
+    valid = find_definition(game_id).valid_options
+
+    def is_given(name: str, value: Any) -> bool:
+        return not (isinstance(valid.get(name), OverrideOption) and value == _NOT_GIVEN)
+
     def make(self: _Game, parameters: dict[str, Any] | None = None) -> None:
-        _Game.__init__(self, load_game(game_id, **parameters or {}), parameters or {})
+        given = {name: value for name, value in (parameters or {}).items() if is_given(name, value)}
+        _Game.__init__(self, load_game(game_id, **given), given)
 
     factory = type(game_id, (_Game,), {"__init__": make})
     pyspiel.register_game(_game_type(load_game(game_id), pays_early=False), factory)

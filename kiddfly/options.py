@@ -17,6 +17,13 @@ from kiddfly.support.text import listed, plain_word
 _FEW_VALUES = 20
 
 
+def _number_or_text(text: str) -> int | str:
+    try:
+        return int(text)
+    except ValueError:
+        return text
+
+
 class Option(Pickled, ABC):
     """An option has a `default`, and checks any other value. Subclass this to add a new kind."""
 
@@ -64,10 +71,39 @@ class IntegerOption(Option):
         return rng.choice([self.default, rng.randint(self.low, self.default)])
 
     def from_text(self, text: str) -> Any:
-        try:
-            return int(text)
-        except ValueError:
-            return text
+        return _number_or_text(text)
+
+
+@dataclass(frozen=True)
+class OverrideOption(Option):
+    """This option replaces a whole number that would otherwise follow from the other options.
+
+    A game's `options` have it only if it was given. Giving the usual value makes the same game.
+
+    Attributes:
+        low: The least value.
+        high: The greatest value.
+        usual: It works out the number from the other options.
+        in_words: What `usual` gives, for a person.
+    """
+
+    low: int
+    high: int
+    usual: Callable[[Mapping[str, Any]], int]
+    in_words: str
+    default = None
+
+    def check(self, name: str, value: Any) -> int | None:
+        return None if value is None else whole_number(name, value, self.low, self.high)
+
+    def describe(self) -> str:
+        return f"{self.low} to {self.high}"
+
+    def draw(self, rng: random.Random) -> int | None:
+        return rng.choice([None, rng.randint(self.low, self.high)])
+
+    def from_text(self, text: str) -> Any:
+        return _number_or_text(text)
 
 
 @dataclass(frozen=True)
@@ -154,3 +190,19 @@ class FileOption(Option):
 
     def to_data(self, value: FileContents) -> dict[str, Any]:
         return value.to_data()
+
+
+def default_in_words(option: Option) -> str:
+    return option.in_words if isinstance(option, OverrideOption) else str(option.default)
+
+
+def checked_options(valid: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The value of each option but an override that was not given."""
+    values = {n: option.check(n, given.get(n, option.default)) for n, option in valid.items()}
+    unset = [n for n in valid if isinstance(valid[n], OverrideOption) and values[n] is None]
+    return {name: value for name, value in values.items() if name not in unset}
+
+
+def usual_values(valid: Mapping[str, Option], options: Mapping[str, Any]) -> dict[str, int]:
+    """What each override stands at, among these options, if it is not given."""
+    return {n: o.usual(options) for n, o in valid.items() if isinstance(o, OverrideOption)}

@@ -4,6 +4,7 @@ import itertools
 import re
 
 import kiddfly
+from kiddfly.options import default_in_words
 from tests.helpers import ROOT
 
 MARKED = re.compile(r"(<!-- (\w+) of (\w+_v\d+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -21,7 +22,7 @@ def observation(game):
 def options(game):
     yield "| Option | Default | Values |\n|---|---|---|"
     for name, option in game.internal.definition.valid_options.items():
-        yield f"| `{name}` | {option.default} | {option.describe()} |"
+        yield f"| `{name}` | {default_in_words(option)} | {option.describe()} |"
 
 
 def actions(game):

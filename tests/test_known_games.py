@@ -7,7 +7,7 @@ import pytest
 import kiddfly
 from tests.helpers import DATA
 
-FILES = [DATA / "known_games.jsonl", DATA / "known_games_solo.jsonl"]
+FILES = [DATA / f"known_games{kind}.jsonl" for kind in ("", "_small", "_solo")]
 KNOWN = [json.loads(line) for file in FILES for line in file.read_text().splitlines()]
 
 

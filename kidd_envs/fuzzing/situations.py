@@ -84,6 +84,7 @@ def spot_quedah_merchant(before: Record, after: Record, table: Record, slot: int
     captures = enemies >> slot & 1
     rescues = memo[0] = memo[0] + 1 if after.phase == Phase.RESCUE else 0
     could_place = common.placements(after, mover, common.empty_slots(after)) != 0
+    all_paired = count_bits(after.laden) == table.tokens_each
     did_not_place = could_place & (after.phase == Phase.ROLL)
     return (
         when(captures, QuedahMerchant.CAPTURE)
@@ -93,7 +94,7 @@ def spot_quedah_merchant(before: Record, after: Record, table: Record, slot: int
         | when(captures & (before.phase == Phase.RESCUE), QuedahMerchant.FREED_TOKEN_CAPTURES)
         | when(space_of(slot) == before.picked, QuedahMerchant.MOVE_BACK_TO_ITS_ORIGIN)
         | when(did_not_place, QuedahMerchant.PLACING_BARRED_BY_A_FRESH_TOKEN)
-        | when(captures & (count_bits(after.laden) == 7), QuedahMerchant.ALL_TOKENS_PAIRED)
+        | when(captures & all_paired, QuedahMerchant.ALL_TOKENS_PAIRED)
     )
 
 

@@ -179,6 +179,17 @@ def returns(state: Record, table: Record, out: Any) -> None:
 
 
 @compiled
+def put_mover_first(state: Record, table: Record) -> bool:
+    """Two players may change places, except in the opening, where the count says who is to move."""
+    if state.player == 0 or state.turns < table.opening_turns:
+        return False
+    state.tokens[0], state.tokens[1] = state.tokens[1], state.tokens[0]
+    state.reserve[0], state.reserve[1] = state.reserve[1], state.reserve[0]
+    state.player = 0
+    return True
+
+
+@compiled
 def check_common(state: Record, table: Record) -> int:
     count = 0
     for seat in range(len(state.tokens)):

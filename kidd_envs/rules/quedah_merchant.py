@@ -1,4 +1,4 @@
-"""Quedah Merchant: roll, move, place, and take all seven enemies prisoner."""
+"""Quedah Merchant: roll, move, place, and take all the enemies prisoner."""
 
 from typing import Any
 
@@ -172,12 +172,15 @@ def offer_placement(state: Record, table: Record) -> None:
 
 @compiled
 def complete_move(state: Record, table: Record) -> None:
-    if prisoners(state, state.player) == table.tokens_each:
+    """Under the house rule, equal numbers of prisoners are a win for the one who just captured."""
+    mover, own = state.player, prisoners(state, state.player)
+    if own == table.tokens_each:
         state.turns += 1
-        common.end_game(state, Phase.WON, state.player)
+        common.end_game(state, Phase.WON, mover)
     elif majority_decides(state, table):
         state.turns += 1
-        common.end_game(state, Phase.MAJORITY, int(prisoners(state, 1) > prisoners(state, 0)))
+        is_behind = own < prisoners(state, 1 - mover)
+        common.end_game(state, Phase.MAJORITY, 1 - mover if is_behind else mover)
     else:
         offer_placement(state, table)
 
@@ -298,7 +301,7 @@ def _check_ending(state: Record, table: Record) -> int:
     if state.phase == Phase.WON:
         shown = own == table.tokens_each
     elif state.phase == Phase.MAJORITY:
-        shown = majority_decides(state, table) and table.tokens_each > own > other
+        shown = majority_decides(state, table) and table.tokens_each > own >= other
     elif state.phase == Phase.DEADLOCK:
         shown = not decided and is_deadlocked(state, table)
     else:

@@ -3,6 +3,7 @@
 from kidd_envs.deck import SPACES, STARTS, Deck
 from kidd_envs.rules.bitboards import space_behind
 from kidd_envs.rules.common import Phase
+from kidd_envs.rules.quedah_merchant import prisoners
 from kidd_envs.text.notation import Token, tokens_of
 from kiddfly.authoring import Record, aligned, listed
 
@@ -55,6 +56,8 @@ def _describe(deck: Deck, state: Record, token: Token) -> str:
 
 
 def _status(deck: Deck, state: Record, tokens: dict[int, Token]) -> str:
+    if state.phase == Phase.MAJORITY and prisoners(state, 0) == prisoners(state, 1):
+        return f"Player {state.player} wins with equal prisoners, by making the last capture."
     picked, roll = int(getattr(state, "picked", 0)), getattr(state, "roll", 0)
     steps = roll or (tokens[picked].height if picked in tokens else 0)
     return _STATUS[Phase(state.phase)].format(

@@ -42,7 +42,7 @@ def require_standard(setup: Setup) -> None:
     game = setup.game
     usual = load_game(game.id, **{n: v for n, v in game.options.items() if n == "players"})
     given, defaults = game.internal.plain_options, usual.internal.plain_options
-    if changed := [name for name in given if given[name] != defaults[name]]:
+    if changed := [name for name in given if given[name] != defaults.get(name)]:
         raise InputError(f"the standard protocol has the default {changed[0]}, so leave that out")
     bots, openings = yardsticks(game), None if game.max_chance_outcomes() else BOOK
     found = setup.protocol, setup.policies[: len(bots)], setup.seed, setup.openings

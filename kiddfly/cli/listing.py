@@ -1,6 +1,7 @@
 """`kiddfly list`"""
 
 from kiddfly.cli.common import AsJson, print_json, print_table, say
+from kiddfly.options import default_in_words
 from kiddfly.registry import find_definition, list_games
 
 
@@ -14,7 +15,7 @@ def list_command(as_json: AsJson = False) -> None:
         report.append({"game": game_id, "title": definition.title, "options": options})
         if not as_json:
             say(f"{game_id}: {definition.title}")
-            print_table(None, [["", f"{name}={o.default}", o.describe()] for name, o in valid])
+            print_table(None, [["", f"{n}={default_in_words(o)}", o.describe()] for n, o in valid])
             say()
     if as_json:
         print_json(report)

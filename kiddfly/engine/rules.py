@@ -129,6 +129,11 @@ def _worth_a_try(state: Record, table: Record, action: int) -> bool:
     return False
 
 
+@compiled
+def _seats_differ(state: Record, table: Record) -> bool:
+    return False
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Rules(Pickled):
     """The rules are a game's record layouts and its `@compiled` functions.
@@ -167,6 +172,8 @@ class Rules(Pickled):
         evaluate: `(state, table, out)` turns the returns so far into a guess at the final ones.
         is_pointless: `(state, table, action)` says whether the bots may skip an action.
         playout_limit: How many decisions MCTS plays at random before it calls `evaluate`.
+        put_mover_first: `(state, table)` makes two players change places if it is seat 1's turn,
+            and says whether it did. The solver then needs only half the positions.
     """
 
     name: str
@@ -203,6 +210,8 @@ class Rules(Pickled):
     evaluate: Callable[[Record, Record, Any], None] = _nothing_foreseen
     is_pointless: Callable[[Record, Record, int], bool] = _worth_a_try
     playout_limit: int = 2**62
+
+    put_mover_first: Callable[[Record, Record], bool] = _seats_differ
 
     @cached_property
     def view_dtype(self) -> np.dtype[Any]:

@@ -22,7 +22,7 @@ def game_with(game: Game | str, options: Mapping[str, Any]) -> Game:
     try:
         return as_game(game, **options)
     except KeywordError as error:
-        valid = as_game(game).options
+        valid = as_game(game).internal.definition.valid_options
         raise unexpected(next(name for name in options if name not in valid), error) from None
 
 

@@ -119,7 +119,7 @@ def _changed_options(game: Game | str) -> dict[str, Any]:
     if not isinstance(game, Game):
         return {}
     defaults = Game(type(game.internal.definition), {}).options
-    return {name: value for name, value in game.options.items() if value != defaults[name]}
+    return {name: value for name, value in game.options.items() if value != defaults.get(name)}
 
 
 def fuzz(

@@ -165,8 +165,9 @@ def warn_if_unfamiliar(network: Network, game: Game) -> None:
         return
     changed = [
         f"{name}={value}"
-        for name, value in own.options.items()
-        if not isinstance(own.internal.plain_options[name], Mapping) and value != game.options[name]
+        for name, value in own.internal.options_in_force.items()
+        if not isinstance(own.internal.plain_options.get(name), Mapping)
+        and value != game.internal.options_in_force[name]
     ]
     trained, given = (each.new_initial_state().observation(0) for each in (own, game))
     if (network.features(trained) != network.features(retimed(given, game, own))).any():

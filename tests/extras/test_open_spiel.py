@@ -127,3 +127,12 @@ def test_an_observer_of_secrets_alone_sees_nothing():
         observer = observation.make_observation(theirs, kind)
         assert observer.string_from(state, 0) == seen
         assert (observer.tensor is not None) == public
+
+
+def test_tokens_is_a_parameter_that_may_be_left_out():
+    theirs = pyspiel.load_game("kiddfly_loyal_captain_v0(tokens=2)")
+    pyspiel.random_sim_test(theirs, num_sims=2, serialize=True, verbose=False)
+    assert "reserve=2,2" in str(pyspiel.load_game(str(theirs)).new_initial_state())
+    usual = pyspiel.load_game("kiddfly_madagascar_v0(players=3)")
+    assert "reserve=6,6,6" in str(usual.new_initial_state())
+    assert "tokens" not in str(usual)

@@ -30,7 +30,7 @@ def enemy_from_behind(board, seat, source, target):
 class Kidd:
     """The deck, the reserves and the results, which all three games share."""
 
-    def __init__(self, paths, players, max_turns):
+    def __init__(self, paths, players, max_turns, tokens):
         self.neighbours = {}
         for one, other in paths:
             self.neighbours.setdefault(one, []).append(other)
@@ -39,7 +39,8 @@ class Kidd:
         self.players = players
         self.max_turns = max_turns
         self.board = {}
-        self.reserve = [7 if players == 2 else 6] * players
+        self.tokens = tokens or (7 if players == 2 else 6)
+        self.reserve = [self.tokens] * players
         self.turns = 0
         self.seat = 0  # whose turn it is, also while the die is rolled
         self.phase = "choose"
@@ -107,8 +108,8 @@ class Kidd:
 
 
 class LoyalCaptain(Kidd):
-    def __init__(self, paths, max_turns=400):
-        super().__init__(paths, 2, max_turns)
+    def __init__(self, paths, max_turns=400, tokens=None):
+        super().__init__(paths, 2, max_turns, tokens)
 
     def legal(self):
         return [] if self.phase == "over" else self.actions(self.seat)
@@ -160,8 +161,8 @@ class LoyalCaptain(Kidd):
 class QuedahMerchant(Kidd):
     """Phases: "place", "roll", "pick", "move", "rescue" and "over"."""
 
-    def __init__(self, paths, max_turns=400, opening=1, all_laden="play_on"):
-        super().__init__(paths, 2, max_turns)
+    def __init__(self, paths, max_turns=400, opening=1, all_laden="play_on", tokens=None):
+        super().__init__(paths, 2, max_turns, tokens)
         self.opening = opening
         self.all_laden = all_laden
         self.phase = "place"
@@ -252,9 +253,9 @@ class QuedahMerchant(Kidd):
             self.phase = "rescue"
             return
         held = [self.prisoners(seat) for seat in (0, 1)]
-        if max(held) == 7 or (self.all_laden == "majority" and sum(held) == 7):
+        if max(held) == self.tokens or (self.all_laden == "majority" and sum(held) == self.tokens):
             self.turns += 1
-            self.finish(held.index(max(held)))  # seven is odd, so there is no tie
+            self.finish(self.seat if held[0] == held[1] else held.index(max(held)))
         else:
             self.place_or_end_turn()
 
@@ -280,8 +281,8 @@ class QuedahMerchant(Kidd):
 class Madagascar(Kidd):
     """Phases: "choose", "move" and "over"."""
 
-    def __init__(self, paths, players=2, max_turns=400, opening=1):
-        super().__init__(paths, players, max_turns)
+    def __init__(self, paths, players=2, max_turns=400, opening=1, tokens=None):
+        super().__init__(paths, players, max_turns, tokens)
         self.opening = opening
         self.picked = None  # the space of the tower about to move
 
