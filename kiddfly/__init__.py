@@ -1,6 +1,6 @@
 """Compiled reinforcement-learning environments for board games."""
 
-from kiddfly import arena, fuzz, policies, training
+from kiddfly import arena, exact, fuzz, policies, training
 from kiddfly.balance import Balance, RolloutResult
 from kiddfly.definition import Symmetry
 from kiddfly.engine.rules import CHANCE, TERMINAL
@@ -36,6 +36,7 @@ __all__ = [
     "StateBatch",
     "Symmetry",
     "arena",
+    "exact",
     "fuzz",
     "list_games",
     "load_game",

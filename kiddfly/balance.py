@@ -3,10 +3,8 @@
 The intervals are those for large samples, which need no SciPy, so the base install has them.
 """
 
-import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +12,8 @@ from numpy.typing import NDArray
 
 from kiddfly.errors import InputError
 from kiddfly.state_batch import StateBatch
-from kiddfly.support.estimates import UPPER_QUANTILE, Estimate
+from kiddfly.support.estimates import Estimate, of_bounded_mean, of_mean, of_share
 from kiddfly.support.pickling import Pickled
-
-_Z = NormalDist().inv_cdf(UPPER_QUANTILE)
 
 
 def win_credit(returns: NDArray[np.float64], truncated: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -26,26 +22,6 @@ def win_credit(returns: NDArray[np.float64], truncated: NDArray[np.bool_]) -> ND
     winners = (returns == best) & (best > 0) & ~truncated[:, None]
     credit: NDArray[np.float64] = winners / np.maximum(winners.sum(axis=1, keepdims=True), 1)
     return credit
-
-
-def _of_share(share: float, games: int) -> Estimate:
-    """Wilson's interval, which claims no certainty for a share of 0 or 1."""
-    pull = _Z**2 / games
-    centre = (share + pull / 2) / (1 + pull)
-    margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return Estimate(share, max(min(centre - margin, share), 0), min(max(centre + margin, share), 1))
-
-
-def _of_mean(values: NDArray[Any]) -> Estimate:
-    mean, freedom = float(values.mean()), len(values) - 1
-    margin = _Z * float(values.std()) / math.sqrt(freedom) if freedom else math.inf
-    return Estimate(mean, mean - margin, mean + margin)
-
-
-def _of_share_difference(gaps: NDArray[Any]) -> Estimate:
-    """One game is imagined at each extreme, for the same reason as in Wilson's interval."""
-    (_, low, high), mean = _of_mean(np.append(gaps, [-1, 1])), float(gaps.mean())
-    return Estimate(mean, max(min(low, mean), -1), min(max(high, mean), 1))
 
 
 class Balance(NamedTuple):
@@ -112,10 +88,10 @@ class RolloutResult(_Extras, Pickled):
         """Return each seat's share, the games' length and their endings, with intervals."""
         games = len(self.decisions)
         return Balance(
-            [_of_share(share, games) for share in self.win_shares().tolist()],
-            [_of_mean(returns) for returns in self.returns.T],
-            _of_mean(self.decisions),
-            {name: _of_share(n / games, games) for name, n in self.ending_counts.items()},
+            [of_share(share, games) for share in self.win_shares().tolist()],
+            [of_mean(returns) for returns in self.returns.T],
+            of_mean(self.decisions),
+            {name: of_share(n / games, games) for name, n in self.ending_counts.items()},
         )
 
     def win_rate_by_holding(self) -> dict[str, Estimate]:
@@ -124,7 +100,7 @@ class RolloutResult(_Extras, Pickled):
         This is a correlation: a card may be held because its holder was already doing well.
         """
         held = [(name, games, wins) for name, (games, wins) in self._holdings.items() if games]
-        return {name: _of_share(wins / games, games) for name, games, wins in held}
+        return {name: of_share(wins / games, games) for name, games, wins in held}
 
     def difference(self, other: "RolloutResult") -> Balance:
         """Return these figures less those of the `other` rollouts, as on another deck.
@@ -142,10 +118,10 @@ class RolloutResult(_Extras, Pickled):
             for place, name in enumerate(self.ending_counts)
         }
         return Balance(
-            [_of_share_difference(gaps) for gaps in wins.T],
-            [_of_mean(gaps) for gaps in (self.returns - other.returns).T],
-            _of_mean(self.decisions - other.decisions),
-            {name: _of_share_difference(gaps) for name, gaps in endings.items()},
+            [of_bounded_mean(gaps, -1, 1) for gaps in wins.T],
+            [of_mean(gaps) for gaps in (self.returns - other.returns).T],
+            of_mean(self.decisions - other.decisions),
+            {name: of_bounded_mean(gaps, -1, 1) for name, gaps in endings.items()},
         )
 
     def _terms(self, other: "RolloutResult") -> Iterator[tuple[str, Any, Any]]:

@@ -11,7 +11,14 @@ from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.streams import seeds_for
 from kiddfly.errors import IllegalInBatchError, InputError
 from kiddfly.state import State, as_state, illegal_action
-from kiddfly.support.arrays import action_array, byte_rows, chosen_indices, copy_records, integers
+from kiddfly.support.arrays import (
+    action_array,
+    byte_rows,
+    chosen_indices,
+    copy_records,
+    integers,
+    take_records,
+)
 from kiddfly.support.checks import as_integer, whole_number
 from kiddfly.support.pickling import Pickled
 
@@ -101,8 +108,7 @@ class StateBatch(Pickled):
 
     def take(self, indices: Indices = None) -> "StateBatch":
         """Return a new batch of copies of the states at these `indices`."""
-        rows = self._rows[self._chosen(indices)]
-        return StateBatch(self._game, rows.reshape(-1).view(self.internal.dtype))
+        return StateBatch(self._game, take_records(self.internal, self._chosen(indices)))
 
     def copy(self, source: Indices, target: Indices, *, origin: "StateBatch | None" = None) -> None:
         """Copy the states at `source`, in this batch or in `origin`, to the indices `target`.

@@ -2,16 +2,15 @@
 
 import fnmatch
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kiddfly.errors import InputError
 from kiddfly.game import Game
 from kiddfly.policies import Network, Policy, load_policy
 from kiddfly.policies.names import identity_of, name_of
+from kiddfly.solver.solution import PerfectPolicy
 from kiddfly.support.text import listed
-
-Entries = Iterable[str | Policy] | Mapping[str, str | Policy]
 
 
 class Entrant(NamedTuple):
@@ -20,33 +19,13 @@ class Entrant(NamedTuple):
     digest: str | None
 
 
-def by_name(policies: Entries) -> dict[str, str | Policy]:
-    """A policy that is listed again meets itself, as `name#2`."""
-    if isinstance(policies, Mapping):
-        entries = [(str(name), policy) for name, policy in policies.items()]
-    elif isinstance(policies, Iterable) and not isinstance(policies, str):
-        entries = [(name_of(policy), policy) for policy in policies]
-    else:
-        raise InputError(f"policies must be a list or a dict, not {policies!r}")
-    named: dict[str, str | Policy] = {}
-    times = Counter[str]()
-    for name, policy in entries:
-        times[name] += 1
-        is_again = times[name] > 1 and (named[name] is policy or named[name] == policy)
-        if (unique := f"{name}#{times[name]}" if is_again else name) in named:
-            raise InputError(f"two policies are named {unique}; in Python, a dict can name them")
-        named[unique] = policy
-    return named
-
-
 def loaded(game: Game, policies: Mapping[str, str | Policy]) -> dict[str, Entrant]:
     entrants = {}
     for name, given in policies.items():
         policy = load_policy(given, game)
-        # Weights are read once: a trainer may replace the file, and a Ray node may not have it.
-        entrants[name] = Entrant(
-            policy if isinstance(policy, Network) else given, identity_of(policy)
-        )
+        # A file is read once: a trainer may replace it, and a Ray node may not have it.
+        is_data = isinstance(policy, Network | PerfectPolicy)
+        entrants[name] = Entrant(policy if is_data else given, identity_of(policy))
     return entrants
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from kiddfly.arena import standard as protocol
-from kiddfly.arena.entrants import Entries, by_name, loaded
+from kiddfly.arena.entrants import loaded
 from kiddfly.arena.evidence import MIN_DEALS
 from kiddfly.arena.league import (
     DEFAULT_BATCH_SIZE,
@@ -25,7 +25,7 @@ from kiddfly.arena.statistics import require_scipy
 from kiddfly.errors import InputError
 from kiddfly.game import Game, as_game
 from kiddfly.policies import Policy
-from kiddfly.policies.names import name_of
+from kiddfly.policies.names import Entries, by_name, name_of
 from kiddfly.support.checks import one_of, whole_number
 
 DEFAULT_GAMES = 200

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from kiddfly.cli import arena, check, compare, fuzz, listing, play, replay, rollout
+from kiddfly.cli import arena, check, compare, fuzz, grade, listing, play, replay, rollout, solve
 from kiddfly.cli.common import say
 from kiddfly.cli.interrupt import ending_soon_after_ctrl_c
 from kiddfly.errors import InputError
@@ -20,6 +20,8 @@ _RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|(?!mcts:|alphabeta:).+:[0-9]+")
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("arena")(arena.arena_command)
 app.command("compare")(compare.compare_command)
+app.command("solve")(solve.solve_command)
+app.command("grade")(grade.grade_command)
 app.command("list")(listing.list_command)
 app.command("rollout")(rollout.rollout_command)
 app.command("check")(check.check_command)

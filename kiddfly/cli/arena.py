@@ -7,11 +7,11 @@ import typer
 
 from kiddfly.arena import arena
 from kiddfly.arena.league import DEFAULT_BATCH_SIZE
-from kiddfly.arena.plot import require_drawable
 from kiddfly.arena.run import DEFAULT_GAMES
 from kiddfly.cli import common, playing
 from kiddfly.cli.arena_tables import print_result
 from kiddfly.errors import InputError
+from kiddfly.files.figures import require_drawable
 from kiddfly.files.reading import user_path
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, TextIO
 
 import typer
 from rich.console import Console
+from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
@@ -67,6 +68,13 @@ def progress_bar(label: str, total: int | None) -> Iterator[Callable[..., None]]
         raise typer.Exit(INTERRUPTED) from None
 
 
+@contextmanager
+def stages(first: str) -> Iterator[Callable[[str, int, int], None]]:
+    """A progress bar for work whose stages each have a name and a total of their own."""
+    with progress_bar(first, None) as show:
+        yield lambda stage, done, total: show(done, total, escape(printable(stage)))
+
+
 def save_somewhere(save: Callable[[Path], None], name: str) -> Path:
     """Save in a new file in the current folder or, if that cannot be written, a temporary one."""
     try:
@@ -93,6 +101,15 @@ def interval(estimate: Mapping[str, float | None], form: str) -> str:
     """An estimate from a summary, in which an end that is not known is None."""
     value, low, high = ("?" if end is None else format(end, form) for end in estimate.values())
     return f"{value} [{low}, {high}]"
+
+
+def signed(value: float) -> str:
+    """A return, to six decimals at most."""
+    return f"{value:+.6f}".rstrip("0").rstrip(".") if round(value, 6) else "0"
+
+
+def turns(count: int) -> str:
+    return f"{count} turn{'s' * (count != 1)}"
 
 
 def print_table(headings: list[str] | None, rows: list[list[str]]) -> None:

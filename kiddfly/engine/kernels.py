@@ -41,6 +41,7 @@ plug_in: Any = Placeholder("plug_in")
 Workspace = Annotated[Any, "Workspace"]
 """Stands for the NamedTuple of this name in the plugged-in module."""
 
+_NO_GAME = "shared"
 _compile_lock = threading.RLock()
 
 
@@ -59,26 +60,32 @@ def kernel(
     return cast(_Kernel, _load(rules, function, threads, plug_in, checked))
 
 
+def shared_kernel(function: _Kernel) -> _Kernel:
+    """A function that uses no game's rules, compiled once for all. It lets go of the GIL."""
+    return cast(_Kernel, _load(None, function, True, None, False))
+
+
 @cache
 def _load(
-    rules: Rules, function: FunctionType, threads: bool, plug_in: object, checked: bool
+    rules: Rules | None, function: FunctionType, threads: bool, plug_in: object, checked: bool
 ) -> Any:
     parameters = inspect.signature(function).parameters.values()
     examples = tuple(_example(parameter.annotation, rules, plug_in) for parameter in parameters)
     signature = numba_internals.signature_of(examples)
-    dtypes = (rules.state_dtype, rules.table_dtype, rules.view_dtype, rules.mask_dtype)
+    name = _NO_GAME if rules is None else rules.name
+    dtypes = [getattr(rules, f"{kind}_dtype", "") for kind in ("state", "table", "view", "mask")]
     forms = [file_digest(inspect.getfile(module)) for module in (llvm_forms, numba_internals)]
-    salt = digest_of(rules.name, *dtypes, *forms, np.__version__, numba_internals.toolchain())
+    salt = digest_of(name, *dtypes, *forms, np.__version__, numba_internals.toolchain())
     fields = [getattr(example, "_fields", "") for example in examples]
     call = digest_of(signature, fields, threads, checked, getattr(plug_in, "__name__", ""))
     with _compile_lock:
         specialiser = Specialiser({"rules": rules, "plug_in": plug_in}, salt, checked)
-        copy = specialiser.copy(function, f"{rules.name}_{call[:6]}").value
+        copy = specialiser.copy(function, f"{name}_{call[:6]}").value
         settings = {"nogil": threads, "boundscheck": checked}
-        return numba_internals.compile_kernel(copy, signature, settings, lambda: _tell(rules.name))
+        return numba_internals.compile_kernel(copy, signature, settings, lambda: _tell(name))
 
 
-def _example(annotation: Any, rules: Rules, plug_in: Any) -> Any:
+def _example(annotation: Any, rules: Rules | None, plug_in: Any) -> Any:
     """A value of the type that the annotation stands for."""
     annotation = plug_in.Workspace if annotation is Workspace else annotation
     if hasattr(annotation, "_fields"):
@@ -94,6 +101,6 @@ def _example(annotation: Any, rules: Rules, plug_in: Any) -> Any:
 @cache
 def _tell(game: str) -> None:
     """Say once, to a person at a terminal, why nothing is happening."""
-    if sys.stderr is not None and sys.stderr.isatty():
+    if game != _NO_GAME and sys.stderr is not None and sys.stderr.isatty():
         message = "It takes some seconds, and is kept for next time."
         sys.stderr.write(f"kiddfly: compiling {game} for this machine. {message}\n")

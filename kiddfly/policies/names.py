@@ -4,6 +4,8 @@ import importlib
 import os
 import re
 import sys
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import reduce
 
 from kiddfly.errors import InputError, blaming
@@ -12,11 +14,16 @@ from kiddfly.game import Game, as_game
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Policy
 from kiddfly.policies.network import Network, digest_of_network, require_fit, warn_if_unfamiliar
+from kiddfly.solver.solution import PerfectPolicy, Solution
+from kiddfly.solver.solution_file import digest_of_solution, is_solution
+
+Entries = Iterable[str | Policy] | Mapping[str, str | Policy]
 
 MAX_SIMULATIONS, MAX_DEPTH = 1_000_000, 24
 
 _CHOICES = (
-    "random, greedy, mcts:N, alphabeta:DEPTH, baseline, a weights file, or package.module:object"
+    "random, greedy, mcts:N, alphabeta:DEPTH, baseline, a weights file, a solution's file, "
+    "or package.module:object"
 )
 _PLAIN_BOTS = {"random": "uniform", "greedy": "greedy"}
 # What each search's number means, its limit, and an example.
@@ -26,8 +33,8 @@ _SEARCHES = {"mcts": ("simulations", MAX_SIMULATIONS, 1000), "alphabeta": ("dept
 def load_policy(policy: str | os.PathLike[str] | Policy, game: Game | str) -> Policy:
     """Return the policy that `policy` names, checked against the `game`.
 
-    A name is random, greedy, mcts:N, alphabeta:DEPTH, baseline, the path of a weights file, or
-    package.module:object. A policy itself is returned as it is.
+    A name is random, greedy, mcts:N, alphabeta:DEPTH, baseline, the path of a weights file or of a
+    solution, or package.module:object. A policy itself is returned as it is.
     """
     game = as_game(game)
     if isinstance(found := _find_policy(policy, game), Network):
@@ -40,10 +47,14 @@ def _find_policy(policy: str | os.PathLike[str] | Policy, game: Game) -> Policy:
         policy = policy.name
     if isinstance(policy, Network):
         require_fit(policy, game)
+    if isinstance(policy, Solution):
+        raise InputError("a Solution is not a policy; give its attribute `policy`")
+    if isinstance(policy, PerfectPolicy):
+        policy.internal.merging.require_fit(game)
     if callable(policy):
         return policy
     if isinstance(policy, os.PathLike):
-        return _stored_network(policy, game)
+        return _stored_policy(policy, game)
     if isinstance(policy, str):
         if policy in _PLAIN_BOTS:
             return Bot(policy, _PLAIN_BOTS[policy])
@@ -52,7 +63,7 @@ def _find_policy(policy: str | os.PathLike[str] | Policy, game: Game) -> Policy:
         if policy == "baseline":
             return _baseline(game)
         if policy.lower().endswith(".npz") or os.path.exists(user_path(policy)):
-            return _stored_network(policy, game)
+            return _stored_policy(policy, game)
         if ":" in policy:
             return _find_policy(_import_policy(policy), game)
     raise InputError(f"unknown policy {policy!r}; a policy is {_CHOICES}")
@@ -64,10 +75,31 @@ def name_of(policy: str | os.PathLike[str] | Policy) -> str:
     return str(getattr(policy, "name", None) or getattr(policy, "__name__", type(policy).__name__))
 
 
+def by_name(policies: Entries) -> dict[str, str | Policy]:
+    """A policy that is listed again is entered again, as `name#2`."""
+    if isinstance(policies, Mapping):
+        entries = [(str(name), policy) for name, policy in policies.items()]
+    elif isinstance(policies, Iterable) and not isinstance(policies, str):
+        entries = [(name_of(policy), policy) for policy in policies]
+    else:
+        raise InputError(f"policies must be a list or a dict, not {policies!r}")
+    named: dict[str, str | Policy] = {}
+    times = Counter[str]()
+    for name, policy in entries:
+        times[name] += 1
+        is_again = times[name] > 1 and (named[name] is policy or named[name] == policy)
+        if (unique := f"{name}#{times[name]}" if is_again else name) in named:
+            raise InputError(f"two policies are named {unique}; in Python, a dict can name them")
+        named[unique] = policy
+    return named
+
+
 def identity_of(policy: Policy) -> str | None:
-    """What changes whenever a network or a bot plays differently. Other code cannot be told."""
+    """What changes whenever one of our policies plays differently. Other code cannot be told."""
     if isinstance(policy, Network):
         return digest_of_network(policy)
+    if isinstance(policy, PerfectPolicy):
+        return digest_of_solution(policy.internal)
     return policy.name if isinstance(policy, Bot) else None
 
 
@@ -107,7 +139,9 @@ def search_bot(name: str, game: Game) -> Bot:
     return Bot(name, kind, int(number))
 
 
-def _stored_network(path: str | os.PathLike[str], game: Game) -> Network:
+def _stored_policy(path: str | os.PathLike[str], game: Game) -> Policy:
+    if is_solution(path):
+        return Solution.load(path, game).policy
     network = Network.load(path)
     with blaming(path):
         require_fit(network, game)

@@ -89,3 +89,9 @@ def byte_rows(records: NDArray[Any]) -> NDArray[np.int8]:
 def copy_records(records: NDArray[Any]) -> NDArray[Any]:
     """Copying field by field would also leave the records' padding unset."""
     return np.frombuffer(bytearray(records.view(np.uint8).data), records.dtype)
+
+
+def take_records(records: NDArray[Any], chosen: NDArray[Any]) -> NDArray[Any]:
+    """Copies of the records that a mask or some indices choose, padding and all."""
+    taken: NDArray[Any] = byte_rows(records)[chosen].reshape(-1).view(records.dtype)
+    return taken

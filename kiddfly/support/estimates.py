@@ -1,11 +1,16 @@
-"""A figure with its 95% interval, and what repeated games do to one."""
+"""A figure with its 95% interval, for large samples, and what repeated games do to one."""
 
 import math
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from typing import NamedTuple
+from statistics import NormalDist
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 UPPER_QUANTILE = 0.975
+_Z = NormalDist().inv_cdf(UPPER_QUANTILE)
 
 
 class Estimate(NamedTuple):
@@ -19,6 +24,26 @@ class Estimate(NamedTuple):
 def as_data(estimate: Estimate) -> dict[str, float | None]:
     """JSON has no infinity, so an end that the games do not bound is None."""
     return {key: end if math.isfinite(end) else None for key, end in estimate._asdict().items()}
+
+
+def of_share(share: float, count: int) -> Estimate:
+    """Wilson's interval, which claims no certainty for a share of 0 or 1."""
+    pull = _Z**2 / count
+    centre = (share + pull / 2) / (1 + pull)
+    margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return Estimate(share, max(min(centre - margin, share), 0), min(max(centre + margin, share), 1))
+
+
+def of_mean(values: NDArray[Any]) -> Estimate:
+    mean, freedom = float(values.mean()), len(values) - 1
+    margin = _Z * float(values.std()) / math.sqrt(freedom) if freedom else math.inf
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def of_bounded_mean(values: NDArray[Any], least: float, most: float) -> Estimate:
+    """One value is imagined at each extreme, for the same reason as in Wilson's interval."""
+    (_, low, high), mean = of_mean(np.append(values, [least, most])), float(values.mean())
+    return Estimate(mean, max(min(low, mean), least), min(max(high, mean), most))
 
 
 def mean_repeats(games: Iterable[Hashable]) -> float:

@@ -14,6 +14,7 @@ MODULES = [
     "kiddfly.arena",
     "kiddfly.authoring",
     "kiddfly.drawing",
+    "kiddfly.exact",
     "kiddfly.fuzz",
     "kiddfly.policies",
     "kiddfly.training",

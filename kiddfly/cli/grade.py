@@ -1,0 +1,115 @@
+"""`kiddfly grade`"""
+
+import sys
+from collections.abc import Mapping
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from kiddfly.cli import common
+from kiddfly.cli.page import Page
+from kiddfly.errors import InputError
+from kiddfly.exact import Blunder, Grade, GradeReport, Score, grade
+from kiddfly.exact.grading import DEFAULT_BLUNDERS, DEFAULT_POSITIONS
+from kiddfly.files.figures import require_drawable
+from kiddfly.support.estimates import as_data
+
+_MEASURES = ["Kept the best value", "Gave away"]
+
+
+def grade_command(
+    game_id: common.GameId,
+    policies: Annotated[
+        list[str], typer.Argument(help="As in: random mcts:1000 baseline a.npz mod:policy")
+    ],
+    options: common.GameOptions = None,
+    solution: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Grade on this solution's positions.",
+            show_default="the game's test suite, or else it is solved first",
+        ),
+    ] = None,
+    positions: Annotated[
+        int, typer.Option(help="Ask about at most this many.")
+    ] = DEFAULT_POSITIONS,
+    blunders: Annotated[
+        int, typer.Option(help="List this many of each policy's worst.")
+    ] = DEFAULT_BLUNDERS,
+    plot: Annotated[Path | None, typer.Option(help="Draw the grades in this file.")] = None,
+    seed: Annotated[int, typer.Option(help="The same seed gives the same grades.")] = 0,
+    threads: common.Threads = None,
+    as_json: common.AsJson = False,
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+) -> None:
+    """Say how often each policy plays perfectly, in positions whose values are known."""
+    game = common.game_from(game_id, options)
+    if as_json and markdown:
+        raise InputError("give --json or --markdown, not both")
+    if plot is not None:
+        require_drawable(plot)
+    # Whatever a policy prints must not end up in the JSON.
+    with redirect_stdout(sys.stderr), common.stages("Grading") as progress:
+        report = grade(
+            game,
+            policies,
+            solution=solution,
+            positions=positions,
+            seed=seed,
+            threads=common.thread_count(threads),
+            blunders=blunders,
+            progress=progress,
+        )
+    if as_json:
+        common.print_json(report.summary())
+    else:
+        _print(report, Page(markdown))
+    if plot is not None:
+        report.plot(plot)
+
+
+def _cells(score: Score | Grade) -> list[str]:
+    kept, low, high = (100 * share for share in score.kept)
+    return [f"{kept:.1f}% [{low:.1f}, {high:.1f}]", common.interval(as_data(score.regret), ".3f")]
+
+
+def _print(report: GradeReport, page: Page) -> None:
+    grades = {page.name(name): found for name, found in report.grades.items()}
+    page.text(
+        page.name(report.game),
+        f"{report.positions:,} positions in which the choice matters, from {report.source}.",
+        f"Seed {report.seed}. Intervals are 95%.",
+    )
+    page.table(["Policy", *_MEASURES], [[name, *_cells(found)] for name, found in grades.items()])
+    _print_breakdown(page, "Position", {name: found.by_value for name, found in grades.items()})
+    _print_breakdown(
+        page, "Turns to the end", {name: found.by_turns for name, found in grades.items()}
+    )
+    for name, found in grades.items():
+        if found.blunders:
+            lines = [line for blunder in found.blunders for line in _told(blunder, page)]
+            page.text(f"The worst blunders of {name}:", *lines)
+
+
+def _print_breakdown(
+    page: Page, heading: str, by_policy: Mapping[str, Mapping[str, Score]]
+) -> None:
+    rows = []
+    for name, groups in by_policy.items():
+        for place, (group, score) in enumerate(groups.items() if len(groups) > 1 else []):
+            rows.append(["" if place else name, group, f"{score.positions:,}", *_cells(score)])
+    page.table(["Policy", heading, "Count", *_MEASURES], rows)
+
+
+def _told(blunder: Blunder, page: Page) -> list[str]:
+    """The position has a line to itself, so that it can be copied."""
+    best = " or ".join(map(page.name, blunder.best))
+    when = "" if blunder.turns_to_end is None else f" in {common.turns(blunder.turns_to_end)}"
+    worth, due = map(common.signed, [blunder.value - blunder.regret, blunder.value])
+    return [
+        f"- {page.name(blunder.position)}",
+        f"  It played {page.name(blunder.played)} for {worth}, where {best} gives {due}{when}.",
+    ]

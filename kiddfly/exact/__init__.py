@@ -1,0 +1,8 @@
+"""Ground truth: solve a small game or an endgame, and grade policies against perfect play."""
+
+from kiddfly.exact.grading import grade
+from kiddfly.exact.report import Blunder, Grade, GradeReport, Score
+from kiddfly.solver.solution import Solution
+from kiddfly.solver.solve import solve
+
+__all__ = ["Blunder", "Grade", "GradeReport", "Score", "Solution", "grade", "solve"]

@@ -1,0 +1,145 @@
+"""What grading shows."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from kiddfly.files.figures import Lettering, new_axes, save_figure
+from kiddfly.game import Game
+from kiddfly.support.estimates import Estimate, as_data
+from kiddfly.support.pickling import Pickled
+from kiddfly.support.version import __version__
+
+
+class Score(NamedTuple):
+    """This is how a policy did on some positions, with 95% intervals.
+
+    Attributes:
+        positions: How many there were.
+        kept: The share in which its action kept the best value.
+        regret: The value that it gave away, on average. Turning a win into a loss gives away 2.
+    """
+
+    positions: int
+    kept: Estimate
+    regret: Estimate
+
+
+class Blunder(NamedTuple):
+    """This is a position in which a policy gave value away.
+
+    Attributes:
+        position: Its text.
+        played: The text of the policy's action.
+        best: The texts of the actions that keep the value.
+        value: The position's value for the player to move.
+        regret: How much less the policy's action is worth.
+        turns_to_end: The turns that perfect play would take, or None if no end can be forced.
+    """
+
+    position: str
+    played: str
+    best: tuple[str, ...]
+    value: float
+    regret: float
+    turns_to_end: int | None
+
+
+@dataclass(frozen=True)
+class Grade(Pickled):
+    """This is one policy's grade.
+
+    Attributes:
+        positions: How many positions it was asked about.
+        kept: The share in which its action kept the best value, with a 95% interval.
+        regret: The value that it gave away on average, with a 95% interval.
+        by_value: Its `Score` where the player to move has "won", "drawn" or "lost", or in a game
+            with dice is "ahead", "level" or "behind".
+        by_turns: Its `Score` by the turns to the end, under names like "5-8" and "no forced end".
+        blunders: Its worst mistakes: those that gave most away, and then those nearest the end.
+    """
+
+    positions: int
+    kept: Estimate
+    regret: Estimate
+    by_value: Mapping[str, Score]
+    by_turns: Mapping[str, Score]
+    blunders: tuple[Blunder, ...]
+
+
+def _score_as_data(score: Score | Grade) -> dict[str, Any]:
+    return {
+        "positions": score.positions,
+        "kept": as_data(score.kept),
+        "regret": as_data(score.regret),
+    }
+
+
+def _grade_as_data(grade: Grade) -> dict[str, Any]:
+    return {
+        **_score_as_data(grade),
+        "by_value": {name: _score_as_data(score) for name, score in grade.by_value.items()},
+        "by_turns": {name: _score_as_data(score) for name, score in grade.by_turns.items()},
+        "blunders": [{**b._asdict(), "best": list(b.best)} for b in grade.blunders],
+    }
+
+
+@dataclass(frozen=True)
+class GradeReport(Pickled):
+    """This is what `grade` found. All the policies were asked about the same positions.
+
+    Attributes:
+        game: The game.
+        source: Where the positions came from, in words.
+        positions: How many there were.
+        seed: The seed that chose them, and from which the policies' own seeds came.
+        grades: Each policy's `Grade`, by its name.
+    """
+
+    game: Game
+    source: str
+    positions: int
+    seed: int
+    grades: Mapping[str, Grade]
+
+    def __getitem__(self, name: str) -> Grade:
+        """Return the grade of the policy with this `name`."""
+        return self.grades[name]
+
+    def summary(self) -> dict[str, Any]:
+        """Return the whole report as plain data, which can be written as JSON."""
+        return {
+            "game": self.game.id,
+            "options": dict(self.game.internal.option_labels),
+            "kiddfly": __version__,
+            "source": self.source,
+            "positions": self.positions,
+            "seed": self.seed,
+            "grades": {name: _grade_as_data(grade) for name, grade in self.grades.items()},
+        }
+
+    def plot(self, path: str | os.PathLike[str]) -> None:
+        """Draw the share kept by turns to the end in `path`. It needs the extra "arena"."""
+        axes, lines = new_axes(8, 4.5), []
+        for number, grade in enumerate(self.grades.values()):
+            kept, low, high = zip(*[s.kept for s in grade.by_turns.values()], strict=True)
+            shift = 0.3 * ((number + 0.5) / len(self.grades) - 0.5)  # so that no bar hides another
+            places = [place + shift for place in range(len(kept))]
+            lines += axes.plot(places, kept, marker="osD^v"[number % 5])
+            axes.vlines(places, low, high, color=lines[-1].get_color())
+        groups = [f"{name}\nn={score.positions:,}" for name, score in grade.by_turns.items()]
+        axes.set_xticks(range(len(groups)), groups)
+        axes.set(xlabel="Turns to the end", ylabel="Best value kept, with 95% intervals")
+        axes.set(xlim=(-0.5, len(groups) - 0.5), ylim=(0, 1.03))
+        axes.yaxis.set_major_formatter("{x:.0%}")
+        axes.grid(axis="y", alpha=0.3)
+        label = Lettering(repr(self.game) + "".join(self.grades))
+        axes.figure.suptitle(label(repr(self.game)), fontsize="medium", **label.style)
+        # A legend leaves out a name that begins with an underscore, so the names go in afterwards.
+        legend = axes.figure.legend(
+            lines, ["-"] * len(lines), loc="outside right center", frameon=False
+        )
+        for text, name in zip(legend.get_texts(), self.grades, strict=True):
+            text.set(text=label(name), **label.style)
+        save_figure(axes.figure, path)

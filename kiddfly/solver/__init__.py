@@ -1,0 +1,1 @@
+"""Perfect play in any game that is small enough. `kiddfly.exact` has the public names."""

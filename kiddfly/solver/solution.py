@@ -1,0 +1,148 @@
+"""A solved game, and the policy that plays it perfectly."""
+
+import os
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.engine.streams import branch
+from kiddfly.errors import InputError, blaming
+from kiddfly.game import Game, as_game
+from kiddfly.solver import solution_file
+from kiddfly.solver.retrograde import NO_END
+from kiddfly.solver.tablebase import Outlook, Tablebase
+from kiddfly.state import State
+from kiddfly.support.arrays import integers
+from kiddfly.support.pickling import Pickled
+
+if TYPE_CHECKING:
+    from kiddfly.policies import Decisions
+
+
+class _OfTablebase(Pickled):
+    """It never changes, and pickles what its file would hold."""
+
+    internal: Tablebase
+
+    @cached_property
+    def _file(self) -> bytes:
+        """It is kept, since an arena sends a policy to its worker processes with every batch."""
+        return solution_file.packed(self.internal)
+
+    def _to_pickle(self) -> dict[str, Any]:
+        return {"file": self._file}
+
+    def _from_pickle(self, contents: dict[str, Any]) -> None:
+        self.internal = solution_file.read(contents["file"])
+
+    def __deepcopy__(self, memo: object = None) -> Self:
+        return self
+
+    __copy__ = __deepcopy__
+
+
+class PerfectPolicy(_OfTablebase):
+    """It keeps the best value, wins fastest and loses slowest. Its seeds choose among equals."""
+
+    name = "perfect"
+
+    def __init__(self, tablebase: Tablebase) -> None:
+        self.internal = tablebase
+
+    def __call__(self, batch: "Decisions") -> NDArray[np.int64]:
+        self.internal.merging.require_fit(batch.game)
+        ranks = self.internal.best_actions(batch.game, batch.internal).cumsum(axis=1)
+        seeds = integers("seed", batch.seed, len(batch)).view(np.uint64)
+        chosen = branch(seeds, np.zeros_like(seeds)) % ranks[:, -1].astype(np.uint64)
+        actions: NDArray[np.int64] = (ranks > chosen.astype(np.int64)[:, None]).argmax(axis=1)
+        return actions
+
+
+class Solution(_OfTablebase):
+    """A solution knows perfect play in every position that can be reached from its start.
+
+    Get one from `solve` or `Solution.load`, as the constructor takes the solver's own `tablebase`.
+    Its methods take a State or a position's text, and raise InputError for one that it lacks.
+
+    Attributes:
+        game: The game that was solved.
+        tolerance: How far a value may be from the true one. It is 0 in a game with no dice.
+        policy: A policy that plays perfectly. It wins fastest and loses slowest.
+    """
+
+    def __init__(self, tablebase: Tablebase) -> None:
+        self.internal = tablebase
+        self.game: Game = tablebase.merging.game
+        self.tolerance: float = tablebase.tolerance
+        self.policy = PerfectPolicy(tablebase)
+
+    @property
+    def start(self) -> State:
+        """This is the position from which the game was solved."""
+        return self.internal.start.clone()
+
+    def __len__(self) -> int:
+        """Return how many positions it holds, with those inside a turn and the finished ones."""
+        return len(self.internal.index)
+
+    @property
+    def longest_win(self) -> int | None:
+        """These are the most turns that any forced win takes, or None if there is no such win."""
+        longest = int(self.internal.known.turns.max())
+        return None if longest == NO_END else longest
+
+    def _checked(self, state: State | str) -> State:
+        state = state if isinstance(state, State) else self.game.state_from_text(state)
+        self.internal.merging.require_fit(state.game)
+        return state
+
+    def _outlook(self, state: State) -> Outlook:
+        return self.internal.outlook(state.game, state.internal.records)
+
+    def returns(self, state: State | str) -> list[float]:
+        """Return each seat's final return if both play perfectly from `state`."""
+        if (state := self._checked(state)).is_terminal():
+            return state.returns()
+        value = self._outlook(state).values.item()
+        return [value + 0.0, 0.0 - value][: self.game.num_players]
+
+    def turns_to_end(self, state: State | str) -> int | None:
+        """Return how many turns are left after `state`, if the winner hurries and the loser delays.
+
+        It counts all players' turns, the one under way too. It is None where nobody can force a
+        win: in a draw, and wherever the dice can change the result.
+        """
+        if (state := self._checked(state)).is_terminal():
+            return 0
+        turns: int = self._outlook(state).turns.item()
+        return None if turns == NO_END else turns
+
+    def action_values(self, state: State | str) -> dict[int, float]:
+        """Return what each legal action in `state` gives the mover, with perfect play after it."""
+        if (state := self._checked(state)).is_chance_node():
+            raise InputError(f"no player is to move, as chance comes next in {state}")
+        if state.is_terminal():
+            return {}
+        (values,) = self.internal.choices(state.game, state.internal.records).values.tolist()
+        return {action: values[action] + 0.0 for action in state.legal_actions()}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the solution to `path`, whole or not at all. That path then names its policy."""
+        solution_file.write(path, self.internal)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], game: Game | str | None = None) -> "Solution":
+        """Read the solution at `path`. If a `game` is given, one for any other is refused."""
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"path must be a file's name, not {path!r}")
+        wanted = None if game is None else as_game(game)
+        with blaming(path):
+            return cls(solution_file.read(path, wanted))
+
+    def _from_pickle(self, contents: dict[str, Any]) -> None:
+        Solution.__init__(self, solution_file.read(contents["file"]))
+
+    def __repr__(self) -> str:
+        return f"<Solution of {len(self):,} positions of {self.game}>"

@@ -1,0 +1,103 @@
+"""What is known of every position, and how to look it up for positions of a real game."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.engine.rules import TERMINAL
+from kiddfly.errors import InputError
+from kiddfly.game import Game
+from kiddfly.solver import moves
+from kiddfly.solver.index import ABSENT, Index
+from kiddfly.solver.merging import Merging, turns_left
+from kiddfly.solver.moves import Records
+from kiddfly.solver.retrograde import NO_END
+from kiddfly.state import State
+from kiddfly.support.arrays import copy_records, take_records
+
+
+class Outlook(NamedTuple):
+    """What perfect play makes of some positions, with an entry for each."""
+
+    values: NDArray[np.float64]
+    """Seat 0's return."""
+    turns: NDArray[np.int32]
+    """Those to the end, or NO_END."""
+    delays: NDArray[np.float64]
+    """As `iteration` has them. Without dice they would say no more than `turns`, and are empty."""
+
+
+class Choices(NamedTuple):
+    """`[n, actions]` arrays for the player to move, with NaN for an action that is not legal."""
+
+    values: NDArray[np.float64]
+    delays: NDArray[np.float64]
+    """Among actions of equal value, the one with the least wins fastest or loses slowest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tablebase:
+    merging: Merging
+    start: State
+    index: Index
+    known: Outlook
+    """For each position in the index, with no thought of a limit that was set aside."""
+    tolerance: float
+    checksum: int
+
+    @property
+    def has_dice(self) -> bool:
+        return self.merging.game.max_chance_outcomes() > 0
+
+    def outlook(self, game: Game, states: Records) -> Outlook:
+        surveyed, count = moves.survey(game, states), len(states)
+        found = Outlook(surveyed.payoffs, np.zeros(count, np.int32), np.zeros(count))
+        rows = np.flatnonzero(surveyed.movers != TERMINAL)
+        nodes, signs = self._nodes_of(game, take_records(states, rows))
+        found.values[rows] = signs * self.known.values[nodes]
+        found.turns[rows] = self.known.turns[nodes]
+        if self.has_dice:
+            found.delays[rows] = signs * self.known.delays[nodes]
+        elif self.merging.ignores_a_limit:
+            too_late = rows[found.turns[rows] > turns_left(game, states)[rows]]
+            found.values[too_late], found.turns[too_late] = 0, NO_END
+        return found
+
+    def _nodes_of(self, game: Game, states: Records) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
+        merged = copy_records(states)
+        signs, _ = self.merging.merge(merged)
+        nodes = self.index.find(merged)
+        if (absent := np.flatnonzero(nodes == ABSENT)).size:
+            stranger = State(game, take_records(states, absent[:1]))
+            raise InputError(
+                f"the solution does not have the position {stranger}, which cannot be reached "
+                f"from {self.start}; solve from an earlier position, or from that one"
+            )
+        return nodes, signs
+
+    def choices(self, game: Game, states: Records) -> Choices:
+        """A player must be to move in each of the states."""
+        self._nodes_of(game, states)  # so that a refusal names the position that was asked about
+        if self.has_dice:  # no limit may get in the way
+            game, states = self.merging.explored_game, self.merging.rewound(states)
+        surveyed = moves.survey(game, states)
+        children, actions = moves.expand(game, states, surveyed)
+        values, turns, delays = self.outlook(game, children)
+        if not self.has_dice:
+            taken = self.merging.turns_taken(states, surveyed, children)
+            delays = values * np.where(turns == 0, 1, turns + taken)
+        rows = np.repeat(np.arange(len(states)), surveyed.move_counts)
+        signs = np.where(surveyed.movers == 0, 1, -1)[rows]
+        found = Choices(*np.full((2, len(states), game.num_distinct_actions()), np.nan))
+        found.values[rows, actions], found.delays[rows, actions] = signs * values, signs * delays
+        return found
+
+    def best_actions(self, game: Game, states: Records) -> NDArray[np.bool_]:
+        """`[n, actions]`: which keep the value, and of those win fastest or lose slowest."""
+        values, delays = self.choices(game, states)
+        keeps_value = values >= np.nanmax(values, axis=1, keepdims=True) - self.tolerance
+        delays = np.where(keeps_value, delays, np.inf)
+        best: NDArray[np.bool_] = delays == delays.min(axis=1, keepdims=True)
+        return best

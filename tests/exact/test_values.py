@@ -1,0 +1,198 @@
+"""The solver's values and distances agree with those from elsewhere."""
+
+import json
+import random
+
+import numpy as np
+import pytest
+
+import kiddfly
+from kidd_envs.fuzzing.scramble import scrambled_deck
+from kiddfly.exact import solve
+from kiddfly.policies import alphabeta_search
+from tests.exact.solved import CAPTAIN, MADAGASCAR, MERCHANT, endgame, small, text_of
+from tests.helpers import DATA, random_game, variant
+from tests.reference import new_reference
+from tests.reference.kidd import Token
+from tests.reference.solver import PlainSolution, after, minimax, moves_of
+
+KNOWN = [json.loads(line) for line in (DATA / "exact_values.jsonl").read_text().splitlines()]
+slow = pytest.mark.slow
+
+
+def assert_known_values_agree(solution, count):
+    known = [entry for entry in KNOWN if entry["game"] == solution.game.id]
+    assert len(known) == count
+    for entry in known:
+        assert kiddfly.load_game(entry["game"], **entry["options"]) == solution.game
+        value = entry["value"]
+        assert solution.returns(entry["position"]) == pytest.approx([value, -value], abs=6e-7)
+        assert solution.turns_to_end(entry["position"]) == entry.get("turns_to_end")
+
+
+@slow
+@pytest.mark.parametrize(
+    ("game_id", "between_turns", "longest"), [(CAPTAIN, 1_451_677, 80), (MADAGASCAR, 1_585_483, 77)]
+)
+def test_the_two_token_games_are_as_an_independent_solver_found(game_id, between_turns, longest):
+    solution = solve(game_id, tokens=2)
+    assert_known_values_agree(solution, 61)
+    assert solution.returns(solution.start) == [0, 0]
+    assert solution.turns_to_end(solution.start) is None
+    assert solution.longest_win == longest
+    phases = solution.internal.index.states(slice(None))["phase"]
+    assert np.isin(phases, [0, 1]).sum() == between_turns
+
+
+def test_quedah_merchant_with_one_token_is_as_an_independent_solver_found():
+    solution = small(MERCHANT)
+    assert_known_values_agree(solution, 30)
+    assert solution.returns(solution.start)[0] == pytest.approx(0.015568, abs=6e-7)
+    assert solution.tolerance == 1e-7
+
+
+def with_towers(game, heights, rng):
+    """A plain game with no reserves, and these heights for each seat's tokens, on random spaces."""
+    reference = new_reference(game)
+    reference.reserve, reference.turns = [0, 0], 2
+    spaces = rng.sample(sorted(reference.neighbours), 3)
+    for seat, height in heights:
+        space = spaces.pop()
+        reference.board[space] = Token(seat, rng.choice(reference.neighbours[space]), height)
+    return reference if reference.legal() else with_towers(game, heights, rng)
+
+
+@pytest.mark.parametrize(
+    ("game_id", "seed", "tokens", "heights"),
+    [
+        (CAPTAIN, 0, 1, []),
+        (CAPTAIN, 1, 1, []),
+        (MADAGASCAR, 0, 1, []),
+        (MADAGASCAR, 1, 2, [(0, 1), (1, 3)]),
+        pytest.param(MADAGASCAR, 2, 3, [(0, 4), (1, 2)], marks=slow),
+        pytest.param(CAPTAIN, 2, 2, [(0, 1), (0, 1), (1, 1)], marks=slow),
+        pytest.param(MERCHANT, 0, 1, [], marks=slow),
+        pytest.param(MERCHANT, 1, 1, [], marks=slow),
+    ],
+)
+def test_a_plain_solver_agrees_on_a_generated_deck(game_id, seed, tokens, heights):
+    rng = random.Random(seed)
+    game = kiddfly.load_game(game_id, deck=scrambled_deck(rng), tokens=tokens)
+    start = with_towers(game, heights, rng) if heights else new_reference(game)
+    plain, solution = PlainSolution(start), solve(game.state_from_text(text_of(game_id, start)))
+    unfinished = [n for n, position in enumerate(plain.games) if position.player is not None]
+    decided = [n for n in unfinished if plain.values[n]]
+    assert decided or not heights  # a lone token of height 1 is seldom caught
+    for number in [0, *rng.sample(unfinished, 100), *rng.sample(decided, min(len(decided), 100))]:
+        state = game.state_from_text(text_of(game_id, position := plain.games[number]))
+        assert solution.returns(state)[0] == pytest.approx(plain.values[number], abs=1e-7)
+        if game_id != MERCHANT:
+            assert solution.turns_to_end(state) == plain.turns[number]
+        if position.player != "chance":
+            sign, successors = 1 - 2 * position.player, plain.successors[number]
+            values = dict(
+                zip(
+                    moves_of(position), [sign * plain.values[n] for n, _ in successors], strict=True
+                )
+            )
+            found = {state.action_to_string(a): v for a, v in solution.action_values(state).items()}
+            assert found == pytest.approx(values, abs=1e-7)
+
+
+def test_madagascar_under_a_turn_limit_is_as_minimax_finds():
+    rng, values = random.Random(0), set()
+    for limit in [3, 4, 5, 6, 8, 9] * 4:
+        game = kiddfly.load_game(MADAGASCAR, tokens=3, max_turns=limit)
+        reference, known = with_towers(game, [(0, 2), (1, 4)], rng), {}
+        solution = solve(state := game.state_from_text(text_of(MADAGASCAR, reference)))
+        while reference.player is not None:
+            assert solution.returns(state)[0] == minimax(reference, known)
+            values.add(minimax(reference, known))
+            move = rng.choice(reference.legal())
+            reference, state = after(reference, move), state.child(state.string_to_action(move))
+    assert values == {-1, 0, 1}
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3])
+def test_a_limit_may_come_in_madagascars_opening(limit):
+    solution = solve(MADAGASCAR, tokens=1, max_turns=limit)
+    assert set(solution.action_values(solution.start).values()) == {0}
+
+
+def decided_positions(solution, games):
+    for seed in range(games):
+        rng, state = random.Random(seed), solution.start
+        for _ in range(30):
+            if state.is_terminal():
+                break
+            if solution.turns_to_end(state):
+                yield state
+            state = state.child(rng.choice(state.legal_actions()))
+
+
+def at_turn(state, turns, game=None):
+    words = [word for word in state.to_text().split() if not word.startswith("turns=")]
+    return (game or state.game).state_from_text(" ".join([*words, f"turns={turns}"]))
+
+
+def test_a_win_is_a_draw_if_the_limit_comes_one_turn_sooner():
+    solution = endgame()
+    states = list(decided_positions(solution, 3))
+    assert max(map(solution.turns_to_end, states)) > 10
+    for state in states:
+        turns, value = solution.turns_to_end(state), solution.returns(state)
+        for game in (state.game, variant(state.game, max_turns=90)):
+            in_time = at_turn(state, game.options["max_turns"] - turns, game)
+            assert (solution.returns(in_time), solution.turns_to_end(in_time)) == (value, turns)
+            if turns > 1:
+                late = at_turn(state, game.options["max_turns"] - turns + 1, game)
+                assert (solution.returns(late), solution.turns_to_end(late)) == ([0, 0], None)
+                assert max(solution.action_values(late).values()) == 0
+
+
+def test_alphabeta_proves_a_short_win_at_just_that_depth():
+    solution = endgame()
+    short = [state for state in decided_positions(solution, 6) if solution.turns_to_end(state) < 11]
+    assert len(short) > 20
+    for state in short:
+        turns, value = solution.turns_to_end(state), solution.returns(state)[state.current_player()]
+        assert alphabeta_search(state, turns)[1:] == (value, True)
+        assert turns == 1 or not alphabeta_search(state, turns - 1).proved
+
+
+def test_a_madagascar_endgame_of_three_towers_is_solved_from_the_full_game():
+    game = kiddfly.load_game(MADAGASCAR)
+    solution = solve(game.state_from_text(f"{MADAGASCAR} p0=4>5*2,11>10*5 p1=6>7*7 reserve=0,0"))
+    short = [state for state in decided_positions(solution, 6) if solution.turns_to_end(state) < 5]
+    assert len(short) > 10
+    for state in short:
+        value = solution.returns(state)[state.current_player()]
+        assert alphabeta_search(state, 2 * solution.turns_to_end(state))[1:] == (value, True)
+    with pytest.raises(kiddfly.InputError, match=r"does not have the position .* reserve=7,7"):
+        solution.returns(game.new_initial_state())
+
+
+def test_the_full_game_is_solved_when_few_turns_are_left():
+    *earlier, last = random_game(kiddfly.load_game(CAPTAIN), seed=1)
+    state = at_turn(earlier[-5], 395)
+    solution = solve(state, max_positions=100_000)
+    found = alphabeta_search(state, 5)
+    assert solution.returns(state)[state.current_player()] == found.value * found.proved
+    assert solution.returns(last) == last.returns()
+    with pytest.raises(kiddfly.InputError, match="the solution is for"):
+        solution.returns(at_turn(state, 395, variant(state.game, max_turns=401)))
+
+
+def test_quedah_merchant_has_turns_to_the_end_only_where_the_dice_cannot_help():
+    solution, position = small(MERCHANT), f"{MERCHANT} p0=1>4 p1=5>6 reserve=0,0 turns=399"
+    assert solution.turns_to_end(position) is None
+    assert solution.turns_to_end(f"{position} phase=pick roll=2") == 1
+    early = position.replace("399", "9")
+    assert solution.returns(position) == solution.returns(early)
+    state, sooner = (
+        solution.game.state_from_text(f"{p} phase=move roll=2 picked=4") for p in (position, early)
+    )
+    assert solution.action_values(state) == solution.action_values(sooner)
+    assert 0 not in solution.action_values(state).values()
+    with pytest.raises(kiddfly.InputError, match="chance comes next"):
+        solution.action_values(position)
