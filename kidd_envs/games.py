@@ -113,7 +113,8 @@ class KiddGame(Definition):
         return turns * self.decisions_in_a_turn, turns * bool(self.rules.num_outcomes)
 
     def turn_counter(self) -> TurnCounter:
-        return TurnCounter("turns", limit="max_turns", matters_below=int(self.table.opening_turns))
+        opening = int(self.table.opening_turns)
+        return TurnCounter("turns", "max_turns", matters_below=opening, limit_pays_nothing=True)
 
     def action_texts(self) -> list[str]:
         return [*self.notation.slots, *self.notation.picks][: self.rules.num_actions]

@@ -56,11 +56,14 @@ class TurnCounter(NamedTuple):
         limit: The count at which the game is truncated, or the name of the `IntegerOption` that
             gives it, or None if there is no limit.
         matters_below: The rules may read a count that is less than this, as in an opening.
+        limit_pays_nothing: A promise that a truncated game's returns are all 0, and that an ending
+            on the last turn comes first. It spares the solver checking that in every position.
     """
 
     field: str
     limit: str | int | None
     matters_below: int = 0
+    limit_pays_nothing: bool = False
 
 
 class Overlay(NamedTuple):

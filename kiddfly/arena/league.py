@@ -18,6 +18,7 @@ from kiddfly.errors import InputError
 from kiddfly.files.reading import user_path
 from kiddfly.files.writing import sole_writer, writing_to
 from kiddfly.game import Game
+from kiddfly.solver.solution import require_known
 from kiddfly.state import State
 from kiddfly.support.checks import whole_number
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
@@ -75,6 +76,9 @@ def new_request(
         tuple((name, entrant.digest) for name, entrant in entrants.items()),
         usual if openings is None else checked_openings(game, openings),
     )
+    for name, entrant in entrants.items() if openings is None else []:
+        advice = "start the deals from positions that it has, with openings (--openings)"
+        require_known(entrant.policy, name, game.new_initial_state(), advice)
     return Request(setup, entrants, has_own_start)
 
 

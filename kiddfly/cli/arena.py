@@ -17,9 +17,7 @@ from kiddfly.files.reading import user_path
 
 def arena_command(
     game_id: common.GameId,
-    policies: Annotated[
-        list[str], typer.Argument(help="As in: random mcts:1000 baseline a.npz mod:policy")
-    ],
+    policies: common.Policies,
     games: Annotated[
         int, typer.Option(help="At least this many for each pair, or each policy alone.")
     ] = DEFAULT_GAMES,
@@ -45,12 +43,11 @@ def arena_command(
     processes: playing.Processes = None,
     ray: common.Ray = None,
     as_json: common.AsJson = False,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+    markdown: common.AsMarkdown = False,
 ) -> None:
     """Play a round robin, and rate the policies with 95% intervals. Exits with 1 if one fails."""
     game = common.game_from(game_id, options)
-    if as_json and markdown:
-        raise InputError("give --json or --markdown, not both")
+    common.require_one_form(as_json, markdown)
     if plot is not None:
         require_drawable(plot)
         if out is not None and user_path(out).resolve() == user_path(plot).resolve():

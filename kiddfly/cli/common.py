@@ -15,7 +15,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
 from kiddfly.cli.interrupt import INTERRUPTED
-from kiddfly.errors import DataFileError
+from kiddfly.errors import DataFileError, InputError
 from kiddfly.files.writing import save_as_new
 from kiddfly.game import Game, load_game, parse_options
 from kiddfly.state import State
@@ -35,6 +35,15 @@ Ray = Annotated[
     typer.Option(metavar="[ADDRESS]", help="Run on Ray: a cluster, or with no address, locally."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
+AsMarkdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown.")]
+Policies = Annotated[
+    list[str], typer.Argument(help="As in: random mcts:1000 baseline a.npz mod:policy")
+]
+
+
+def require_one_form(as_json: bool, markdown: bool) -> None:
+    if as_json and markdown:
+        raise InputError("give --json or --markdown, not both")
 
 
 def game_from(game_id: str, settings: list[str] | None) -> Game:

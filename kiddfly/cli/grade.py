@@ -10,7 +10,6 @@ import typer
 
 from kiddfly.cli import common
 from kiddfly.cli.page import Page
-from kiddfly.errors import InputError
 from kiddfly.exact import Blunder, Grade, GradeReport, Score, grade
 from kiddfly.exact.grading import DEFAULT_BLUNDERS, DEFAULT_POSITIONS
 from kiddfly.files.figures import require_drawable
@@ -21,9 +20,7 @@ _MEASURES = ["Kept the best value", "Gave away"]
 
 def grade_command(
     game_id: common.GameId,
-    policies: Annotated[
-        list[str], typer.Argument(help="As in: random mcts:1000 baseline a.npz mod:policy")
-    ],
+    policies: common.Policies,
     options: common.GameOptions = None,
     solution: Annotated[
         Path | None,
@@ -43,12 +40,11 @@ def grade_command(
     seed: Annotated[int, typer.Option(help="The same seed gives the same grades.")] = 0,
     threads: common.Threads = None,
     as_json: common.AsJson = False,
-    markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown.")] = False,
+    markdown: common.AsMarkdown = False,
 ) -> None:
     """Say how often each policy plays perfectly, in positions whose values are known."""
     game = common.game_from(game_id, options)
-    if as_json and markdown:
-        raise InputError("give --json or --markdown, not both")
+    common.require_one_form(as_json, markdown)
     if plot is not None:
         require_drawable(plot)
     # Whatever a policy prints must not end up in the JSON.

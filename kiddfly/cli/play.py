@@ -20,6 +20,7 @@ from kiddfly.files.writing import save_as_new, sole_writer
 from kiddfly.game import Game
 from kiddfly.policies import Policy, load_policy
 from kiddfly.records import GameRecord
+from kiddfly.solver.solution import require_known
 from kiddfly.state import State
 from kiddfly.support.checks import whole_number
 from kiddfly.support.text import aligned
@@ -52,6 +53,8 @@ def play_command(
         seat = earlier[0] if earlier else max(record.final_state().current_player(), 0)
     against = _opponent(game, against, earlier[1] if earlier else None)
     policy = None if against is None else load_policy(against, game)
+    advice = "give --resume a record that starts from a position that it has"
+    require_known(policy, str(against), record.final_state(), advice)
     seat = whole_number("seat", seat, 0, game.num_players - 1)
     sitting = Sitting(record, seat, against, checked_seed(seed))
     if save is not None and save != resume and user_path(save).exists():

@@ -72,6 +72,7 @@ def _report(solution: Solution, seconds: float) -> dict[str, Any]:
         "positions": len(solution),
         "seconds": seconds,
         "tolerance": solution.tolerance,
+        "respects_limit": solution.respects_limit,
         "returns": solution.returns(start),
         "turns_to_end": solution.turns_to_end(start),
         "longest_win": solution.longest_win,
@@ -88,7 +89,8 @@ def _print(solution: Solution, report: dict[str, Any], out: Path | None) -> None
     facts = ["Solved {positions:,} positions in {seconds:.1f} s.".format(**report)]
     if solution.tolerance:
         facts += [f"Values are within {solution.tolerance:g}."]
-        facts += ["They leave out the turn limit."] * solution.internal.merging.ignores_a_limit
+        verb = "respect" if solution.respects_limit else "leave out"
+        facts += [f"They {verb} any turn limit."]
     elif longest:
         facts += [f"The longest forced win among them takes {common.turns(longest)}."]
     page.text(repr(solution.game), *facts)
@@ -100,7 +102,7 @@ def _print(solution: Solution, report: dict[str, Any], out: Path | None) -> None
     mover = f"Value for player {solution.start.current_player()}"
     page.table(["Action", mover, "Turns left after it"], list(map(_cells, report["actions"])))
     if out is not None:
-        page.text(f"Saved to {out}, which is now the name of a perfect policy.")
+        page.text(f"Saved to {out}. As a policy, it plays perfectly from this position on.")
 
 
 def _cells(action: dict[str, Any]) -> list[str]:

@@ -18,16 +18,16 @@ from kiddfly.game import Game, as_game
 from kiddfly.policies import Decisions, Policy, load_policy
 from kiddfly.policies.bot import turn_to_run
 from kiddfly.policies.names import Entries, by_name
-from kiddfly.solver.graph import Progress, quietly
+from kiddfly.solver.graph import Progress, checked_progress
 from kiddfly.solver.room import TooLargeError
-from kiddfly.solver.solution import Solution
+from kiddfly.solver.solution import Solution, require_known
 from kiddfly.solver.solve import solve
 from kiddfly.state import illegal_action
 from kiddfly.support.arrays import action_array
 from kiddfly.support.checks import whole_number
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
 
-DEFAULT_POSITIONS, MAX_POSITIONS, DEFAULT_BLUNDERS = 2000, 1_000_000, 3
+DEFAULT_POSITIONS, _MOST_ASKED, DEFAULT_BLUNDERS = 2000, 1_000_000, 3
 
 _BATCH_SIZE = 64
 
@@ -63,8 +63,8 @@ def grade(
     if isinstance(game, Solution):
         solution = game if solution is None else solution
         game = game.game
-    game, seed, progress = as_game(game, **options), checked_seed(seed), progress or quietly
-    positions = whole_number("positions", positions, 1, MAX_POSITIONS)
+    game, seed, progress = as_game(game, **options), checked_seed(seed), checked_progress(progress)
+    positions = whole_number("positions", positions, 1, _MOST_ASKED)
     threads = whole_number("threads", threads, 1, MAX_THREADS)
     blunders = whole_number("blunders", blunders, 0)
     is_one = isinstance(policies, str | os.PathLike) or callable(policies)
@@ -72,6 +72,10 @@ def grade(
     if not (loaded := {name: load_policy(policy, game) for name, policy in named.items()}):
         raise InputError("there is no policy to grade")
     exam = _exam(game, solution, positions, seed, progress)
+    for name, policy in loaded.items():
+        require_known(
+            policy, name, exam.states[0], "to grade on its own, give solution (--solution)"
+        )
     answers = {name: _answers(name, p, exam, seed, threads, progress) for name, p in loaded.items()}
     grades = {name: mark(exam, actions, blunders) for name, actions in answers.items()}
     return GradeReport(game, exam.source, len(exam.states), seed, grades)

@@ -26,14 +26,24 @@ EDGE = np.dtype(
 )
 Edges = Annotated[Any, EDGE, 1]
 
+LEAST_DURATION = 2**-10
+"""How long a move inside a turn is taken to last, so that a winner never goes round in one."""
+
 Progress = Callable[[str, int, int], None]
 """It is told what the solver is doing, how much of that is done, and how much is known to do."""
 
+NODES_PER_CALL = 1 << 20  # compiled code cannot be interrupted
 _POSITIONS_AT_ONCE, _MOVES_AT_ONCE = 1 << 13, 1 << 15
 
 
 def quietly(stage: str, done: int, total: int) -> None:
     """This stands in where nobody asked for progress."""
+
+
+def checked_progress(progress: Progress | None) -> Progress:
+    if progress is not None and not callable(progress):
+        raise InputError(f"progress must be a function, not {progress!r}")
+    return quietly if progress is None else progress
 
 
 class Graph(NamedTuple):
@@ -87,6 +97,20 @@ def _edges_to(children: Records, turns: Integers, merging: Merging, index: Index
     edges["turns"] = np.where(is_over, 1, turns)
     edges["node"] = index.add(children)
     return edges
+
+
+def sweep(
+    graph: Graph, update: Callable[[int, int], float], stage: str, progress: Progress
+) -> float:
+    """Update each range of positions, and return the largest change.
+
+    The last come first, since most moves lead to a higher number.
+    """
+    largest, count = 0.0, len(graph.movers)
+    for stop in range(count, 0, -NODES_PER_CALL):
+        progress(stage, count - stop, count)
+        largest = max(largest, update(max(stop - NODES_PER_CALL, 0), stop))
+    return largest
 
 
 def checksum(graph: Graph) -> int:

@@ -1,106 +1,91 @@
-"""Value iteration, for games with dice. Play that never ends is worth 0, which is where it starts.
+"""Value iteration, for games with dice. It brings two bounds together, and so proves its error.
 
-Several moves may keep a won position's value, and some of them may go round in a circle. So each
-position also gets a delay: the expected product of seat 0's return and the moves still to be made.
-Seat 0 wants that low, which is to hurry its wins and put off its losses, and seat 1 wants it high.
+Each seat's return has a ceiling in each position, and one seat's ceiling is the other's floor.
+Sweeps alone would leave a ceiling stuck wherever a seat can go round in a circle, though play that
+never ends is worth 0. Deflation then lowers it to what the best way out of the circle allows.
 """
 
-import math
-from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.engine.kernels import Floats, shared_kernel
+from kiddfly.engine.kernels import FloatRows, shared_kernel
 from kiddfly.engine.rules import CHANCE, TERMINAL
-from kiddfly.solver.graph import Graph, Progress
+from kiddfly.engine.specialise import compiled
+from kiddfly.solver.graph import Graph, Progress, sweep
 
-_AT_ONCE = 1 << 20
-_SAFETY = 0.1  # the estimated error must be this much of the tolerance
-_SWEEPS_COMPARED = 8
-_ROUNDING = 8 * np.finfo(np.float64).eps
-_LOOSEST_DELAY = 0.1  # in moves. Below 1, no circle can look as quick as the way out of it.
+_STUCK = 1e-3  # a sweep is stuck if it changes no ceiling by this much of the widest gap
+_GAP_IN_TOLERANCES = 0.25  # so that equal values are well within a tolerance of each other
 
 
-def _sweep_values(graph: Graph, values: Floats, first: int, stop: int) -> float:
-    """Give each position the value that its moves have now. Returns the largest change."""
-    largest = 0.0
-    for node in range(stop - 1, first - 1, -1):  # most moves lead to a higher number
-        mover = graph.movers[node]
-        if mover == TERMINAL:
-            continue
-        edges = graph.edges[graph.first_edge[node] : graph.first_edge[node + 1]]
-        total, highest, lowest = 0.0, -np.inf, np.inf
-        for edge in edges:
-            value = edge.sign * values[edge.node]
-            total, highest, lowest = total + value, max(highest, value), min(lowest, value)
-        value = total / len(edges) if mover == CHANCE else highest if mover == 0 else lowest
-        largest, values[node] = max(largest, abs(value - values[node])), value
-    return largest
+@compiled
+def _after_moves(graph: Graph, ceilings: Any, node: int, seat: int) -> tuple[float, float, float]:
+    """The mean, the highest and the lowest of a seat's ceilings after a position's moves."""
+    total, highest, lowest = 0.0, -np.inf, np.inf
+    edges = graph.edges[graph.first_edge[node] : graph.first_edge[node + 1]]
+    for edge in edges:
+        ceiling = ceilings[edge.node, seat if edge.sign > 0 else 1 - seat]
+        total, highest, lowest = total + ceiling, max(highest, ceiling), min(lowest, ceiling)
+    return total / len(edges), highest, lowest
 
 
-def _sweep_delays(
-    graph: Graph, values: Floats, delays: Floats, tolerance: float, first: int, stop: int
-) -> float:
-    """The same for delays, among the best moves. Returns the largest change, in moves."""
+def _lower(graph: Graph, ceilings: FloatRows, first: int, stop: int) -> float:
+    """Lower each ceiling to what the position's moves allow. Returns the largest change."""
     largest = 0.0
     for node in range(stop - 1, first - 1, -1):
         mover = graph.movers[node]
-        if mover == TERMINAL:
-            continue
-        edges = graph.edges[graph.first_edge[node] : graph.first_edge[node + 1]]
-        total, highest, lowest = 0.0, -np.inf, np.inf
-        for edge in edges:
-            if mover == CHANCE or abs(edge.sign * values[edge.node] - values[node]) <= tolerance:
-                delay = edge.sign * delays[edge.node]
-                total, highest, lowest = total + delay, max(highest, delay), min(lowest, delay)
-        later = total / len(edges) if mover == CHANCE else lowest if mover == 0 else highest
-        change = abs(values[node] + later - delays[node])
-        largest = max(largest, change / (abs(values[node]) + tolerance / _LOOSEST_DELAY))
-        delays[node] = values[node] + later
+        for seat in range(0 if mover == TERMINAL else 2):
+            mean, highest, lowest = _after_moves(graph, ceilings, node, seat)
+            allowed = mean if mover == CHANCE else highest if mover == seat else lowest
+            largest = max(largest, ceilings[node, seat] - allowed)
+            ceilings[node, seat] = min(ceilings[node, seat], allowed)
     return largest
 
 
-def _sweep(part: Callable[[int, int], float], count: int, label: str, progress: Progress) -> float:
+def _raise(graph: Graph, ceilings: FloatRows, hopes: FloatRows, first: int, stop: int) -> float:
+    """Raise each hope to what its seat could get by choosing the dice too, up to its ceiling."""
     largest = 0.0
-    for stop in range(count, 0, -_AT_ONCE):
-        progress(label, count - stop, count)
-        largest = max(largest, part(max(stop - _AT_ONCE, 0), stop))
+    for node in range(stop - 1, first - 1, -1):
+        mover = graph.movers[node]
+        for seat in range(2):
+            if hopes[node, seat] < ceilings[node, seat]:
+                _, highest, lowest = _after_moves(graph, hopes, node, seat)
+                hope = min(lowest if mover == 1 - seat else highest, ceilings[node, seat])
+                largest = max(largest, hope - hopes[node, seat])
+                hopes[node, seat] = max(hopes[node, seat], hope)
     return largest
 
 
-def _error_left(changes: list[float]) -> float:
-    """What the changes still to come add up to, if they go on shrinking as they have lately."""
-    if len(changes) <= _SWEEPS_COMPARED:
-        return math.inf
-    rate = (changes[-1] / changes[-1 - _SWEEPS_COMPARED]) ** (1 / _SWEEPS_COMPARED)
-    return changes[-1] / (1 - rate) if rate < 1 else math.inf
-
-
-def least_tolerance(graph: Graph) -> float:
-    """Where returns are very large, floating point cannot tell values apart any more finely."""
-    return float(1000 * _ROUNDING * np.abs(graph.payoffs).max())
-
-
-def iterate_values(graph: Graph, tolerance: float, progress: Progress) -> NDArray[np.float64]:
-    """Each position's value for seat 0."""
-    values, changes = np.array(graph.payoffs, np.float64), list[float]()
-    part = partial(shared_kernel(_sweep_values), graph, values)
-    noise = _ROUNDING * np.abs(values).max()
-    while _error_left(changes) > _SAFETY * tolerance:
-        label = "Iterating values" + (f" (last change {changes[-1]:.0e})" if changes else "")
-        changes.append(_sweep(part, len(values), label, progress))
-        if changes[-1] <= noise:
-            break
-    return values
-
-
-def iterate_delays(
-    graph: Graph, values: NDArray[np.float64], tolerance: float, progress: Progress
-) -> NDArray[np.float64]:
-    delays = np.zeros_like(values)
-    part = partial(shared_kernel(_sweep_delays), graph, values, delays, tolerance)
-    while _sweep(part, len(values), "Finding the quickest wins", progress) > _LOOSEST_DELAY:
+def _deflate(graph: Graph, ceilings: NDArray[np.float64], progress: Progress) -> float:
+    """Hopes start from 0 and rise only from the endings, so that no circle can hold itself up."""
+    hopes = np.where(graph.movers[:, None] == TERMINAL, ceilings, np.minimum(ceilings, 0))
+    raise_hopes = partial(shared_kernel(_raise), graph, ceilings, hopes)
+    while sweep(graph, raise_hopes, "Looking for endless play", progress):
         pass
-    return delays
+    ceilings -= hopes
+    largest = float(ceilings.max())
+    ceilings[:] = hopes
+    return largest
+
+
+def iterate_values(
+    graph: Graph, tolerance: float, progress: Progress
+) -> tuple[NDArray[np.float64], float]:
+    """Each position's value for seat 0, and the tolerance, which rounding may have made larger."""
+    ceilings = graph.payoffs[:, None] * np.array([1.0, -1.0])
+    ceilings[graph.movers != TERMINAL] = np.abs(graph.payoffs).max()
+    lower, sweeps, next_try = partial(shared_kernel(_lower), graph, ceilings), 0, 0
+    while (gap := float((ceilings[:, 0] + ceilings[:, 1]).max())) > _GAP_IN_TOLERANCES * tolerance:
+        change = sweep(graph, lower, f"Iterating values (within {gap:.0e})", progress)
+        sweeps += 1
+        if change == 0 or (change < _STUCK * gap and sweeps >= next_try):
+            deflated = _deflate(graph, ceilings, progress)
+            if change == deflated == 0:
+                break
+            if deflated <= change:  # it was only slow, so do not try again soon
+                next_try = 2 * sweeps
+    values = (ceilings[:, 0] - ceilings[:, 1]) / 2
+    values[(ceilings >= 0).all(axis=1)] = 0
+    return values, max(tolerance, gap / _GAP_IN_TOLERANCES)

@@ -77,13 +77,13 @@ class Merging:
             counts = states[self.counter.field]
             np.minimum(counts, self.counter.matters_below, out=counts)
 
-    def limit_is_only_a_draw(self, sample: Records) -> bool:
+    def limit_is_only_a_draw(self, states: Records) -> bool:
         """Whether these merged positions play alike on the last two turns, and the limit pays 0."""
         if self.counter is None or (limit := limit_of(self.game)) is None:
             return True
-        field, _, matters_below = self.counter
-        is_unfinished = moves.survey(self.game, sample).movers != TERMINAL
-        early = take_records(sample, is_unfinished & (sample[field] == matters_below))
+        field, matters_below = self.counter.field, self.counter.matters_below
+        is_unfinished = moves.survey(self.game, states).movers != TERMINAL
+        early = take_records(states, is_unfinished & (states[field] == matters_below))
         for count in range(max(limit - 2, matters_below), limit):
             late = copy_records(early)
             late[field] = count

@@ -15,6 +15,7 @@ from kiddfly.support.machine import memory_at_hand
 
 # The most that the solver holds at once, beside the positions' own records.
 _BYTES_PER_POSITION, _BYTES_PER_MOVE = 45 + SLOT_BYTES, 12
+_BYTES_FOR_DICE = 16
 _SHARE_OF_MEMORY = 0.9
 
 _BYTES_BEFORE_SAMPLING = 1 << 26
@@ -35,6 +36,7 @@ class Room:
         self._merging, self._start, self._max_positions = merging, start, max_positions
         self._memory, self._has_sampled = _SHARE_OF_MEMORY * memory_at_hand(), False
         self._position_bytes = start.itemsize + _BYTES_PER_POSITION
+        self._position_bytes += _BYTES_FOR_DICE * bool(merging.game.max_chance_outcomes())
 
     def require(self, positions: int, moves: int) -> None:
         """Raise unless there is room for so many, and perhaps for all that are yet to be found."""

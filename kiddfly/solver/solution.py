@@ -11,14 +11,20 @@ from kiddfly.engine.streams import branch
 from kiddfly.errors import InputError, blaming
 from kiddfly.game import Game, as_game
 from kiddfly.solver import solution_file
-from kiddfly.solver.retrograde import NO_END
-from kiddfly.solver.tablebase import Outlook, Tablebase
+from kiddfly.solver.retrograde import NO_END, Outlook
+from kiddfly.solver.tablebase import Tablebase
 from kiddfly.state import State
 from kiddfly.support.arrays import integers
 from kiddfly.support.pickling import Pickled
 
 if TYPE_CHECKING:
     from kiddfly.policies import Decisions
+
+
+def _checked_path(path: Any) -> str | os.PathLike[str]:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path must be a file's name, not {path!r}")
+    return path
 
 
 class _OfTablebase(Pickled):
@@ -60,6 +66,15 @@ class PerfectPolicy(_OfTablebase):
         return actions
 
 
+def require_known(policy: object, name: str, state: State, advice: str) -> None:
+    """Refuse an endgame's policy before play, if it is to start from a position that it lacks."""
+    if isinstance(policy, PerfectPolicy):
+        try:
+            policy.internal.outlook(state.game, state.internal.records)
+        except InputError as error:
+            raise InputError(f"{name}: {error}; {advice}") from None
+
+
 class Solution(_OfTablebase):
     """A solution knows perfect play in every position that can be reached from its start.
 
@@ -69,6 +84,7 @@ class Solution(_OfTablebase):
     Attributes:
         game: The game that was solved.
         tolerance: How far a value may be from the true one. It is 0 in a game with no dice.
+        respects_limit: Whether its values respect any turn limit. With dice they usually do not.
         policy: A policy that plays perfectly. It wins fastest and loses slowest.
     """
 
@@ -76,6 +92,7 @@ class Solution(_OfTablebase):
         self.internal = tablebase
         self.game: Game = tablebase.merging.game
         self.tolerance: float = tablebase.tolerance
+        self.respects_limit: bool = not (tablebase.has_dice and tablebase.merging.ignores_a_limit)
         self.policy = PerfectPolicy(tablebase)
 
     @property
@@ -130,14 +147,12 @@ class Solution(_OfTablebase):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the solution to `path`, whole or not at all. That path then names its policy."""
-        solution_file.write(path, self.internal)
+        solution_file.write(_checked_path(path), self.internal)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], game: Game | str | None = None) -> "Solution":
         """Read the solution at `path`. If a `game` is given, one for any other is refused."""
-        if not isinstance(path, str | os.PathLike):
-            raise InputError(f"path must be a file's name, not {path!r}")
-        wanted = None if game is None else as_game(game)
+        path, wanted = _checked_path(path), None if game is None else as_game(game)
         with blaming(path):
             return cls(solution_file.read(path, wanted))
 

@@ -22,9 +22,9 @@ from kiddfly.records import game_from_data
 from kiddfly.solver.graph import checksum, explore, quietly
 from kiddfly.solver.index import MAX_POSITIONS, Index
 from kiddfly.solver.merging import Merging, require_solvable
-from kiddfly.solver.retrograde import NO_END
+from kiddfly.solver.retrograde import NO_END, Outlook
 from kiddfly.solver.room import TooManyError
-from kiddfly.solver.tablebase import Outlook, Tablebase
+from kiddfly.solver.tablebase import Tablebase
 from kiddfly.state import State
 from kiddfly.support.checks import real_number, whole_number
 from kiddfly.support.machine import memory_at_hand
@@ -55,8 +55,10 @@ def _about(tablebase: Tablebase) -> dict[str, Any]:
 
 def digest_of_solution(tablebase: Tablebase) -> str:
     """It covers all that decides its play, so solving the game again changes nothing."""
-    settings = [len(tablebase.index), tablebase.checksum, tablebase.tolerance]
-    return f"sha256:{hashlib.sha256(json.dumps(settings).encode()).hexdigest()}"
+    digest = hashlib.sha256(json.dumps([tablebase.checksum, tablebase.tolerance]).encode())
+    for array in tablebase.known:
+        digest.update(array.data)
+    return f"sha256:{digest.hexdigest()}"
 
 
 def packed(tablebase: Tablebase) -> bytes:
@@ -89,7 +91,7 @@ def read(source: Source, wanted: Game | None = None) -> Tablebase:
         if 2 * archive.unpacked_bytes > memory_at_hand():
             raise InputError("it unpacks to more than the memory at hand")
         count = whole_number("positions", about["positions"], 1, MAX_POSITIONS)
-        known = _checked_arrays(archive.arrays(), count, game)
+        known = _checked_arrays(archive.arrays(), count)
     tolerance = real_number("tolerance", about["tolerance"], 0, 1e300)
     with blaming("start"):
         start = game.state_from_text(about["start"])
@@ -99,13 +101,12 @@ def read(source: Source, wanted: Game | None = None) -> Tablebase:
     return Tablebase(merging, start, index, known, tolerance, code)
 
 
-def _checked_arrays(arrays: dict[str, NDArray[Any]], count: int, game: Game) -> Outlook:
+def _checked_arrays(arrays: dict[str, NDArray[Any]], count: int) -> Outlook:
     known = Outlook(**exact_fields(arrays, Outlook._fields))
-    lengths = count, count, count if game.max_chance_outcomes() else 0
-    for (name, array), length, kind in zip(known._asdict().items(), lengths, "fif", strict=True):
-        if array.shape != (length,) or array.dtype.kind != kind or not np.isfinite(array).all():
+    for (name, array), kind in zip(known._asdict().items(), "fif", strict=True):
+        if array.shape != (count,) or array.dtype.kind != kind or not np.isfinite(array).all():
             numbers = "whole numbers" if kind == "i" else "finite floats"
-            raise InputError(f"{name} must be {length:,} {numbers}")
+            raise InputError(f"{name} must be {count:,} {numbers}")
     if known.turns.min() < NO_END:
         raise InputError(f"turns must be {NO_END} or more, not {known.turns.min()}")
     return known

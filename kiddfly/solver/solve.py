@@ -7,21 +7,22 @@ import numpy as np
 
 from kiddfly.errors import InputError
 from kiddfly.game import Game, as_game
-from kiddfly.solver.graph import Graph, Progress, checksum, explore, quietly
+from kiddfly.solver.graph import Graph, Progress, checked_progress, checksum, explore
+from kiddfly.solver.haste import best_moves, iterate_delays
 from kiddfly.solver.index import MAX_POSITIONS, Index
-from kiddfly.solver.iteration import iterate_delays, iterate_values, least_tolerance
-from kiddfly.solver.merging import Merging, limit_of, require_solvable, turns_left
-from kiddfly.solver.retrograde import NO_END, retrograde
+from kiddfly.solver.iteration import iterate_values
+from kiddfly.solver.merging import Merging, require_solvable, turns_left
+from kiddfly.solver.retrograde import retrograde, reverse
 from kiddfly.solver.room import TooLargeError
 from kiddfly.solver.solution import Solution
-from kiddfly.solver.tablebase import Outlook, Tablebase
+from kiddfly.solver.tablebase import Tablebase
 from kiddfly.state import State
 from kiddfly.support.checks import real_number, whole_number
 
 DEFAULT_MAX_POSITIONS, DEFAULT_TOLERANCE = 50_000_000, 1e-7
 
 _FEW_TURNS = 30
-_SAMPLED_POSITIONS = 4096
+_CHECKED_AT_ONCE = 4096
 
 
 def solve(
@@ -38,39 +39,48 @@ def solve(
     raises InputError.
 
     Args:
-        start: A Game or a game's id, to solve from its beginning, or a State.
+        start: A Game or a game's id, to solve from its beginning, or a State or its text.
         max_positions: The most positions to hold.
         tolerance: In a game with dice, how far a value may be from the true one.
         progress: It is called often with the name of a stage, the work done and the work in all.
         options: The game's options.
     """
-    if isinstance(start, State) and options:
-        raise InputError(f"a State has its game's options already, so leave out {min(options)}")
-    state = start if isinstance(start, State) else as_game(start, **options).new_initial_state()
+    state, progress = _start_of(start, options), checked_progress(progress)
     require_solvable(state.game)
-    if state.internal.forfeiter is not None:
-        raise InputError("a game that was forfeited cannot be solved")
     max_positions = whole_number("max_positions", max_positions, 1, MAX_POSITIONS)
     tolerance = real_number("tolerance", tolerance, 1e-12, 0.01)
     try:
-        return Solution(_tablebase(state.clone(), max_positions, tolerance, progress or quietly))
+        return Solution(_tablebase(state, max_positions, tolerance, progress))
     except MemoryError:
         pass  # raised outside, so that the traceback does not keep all that memory in use
     raise TooLargeError(f"the memory at hand ran out while solving {state.game}")
 
 
+def _start_of(start: Game | State | str, options: dict[str, Any]) -> State:
+    if isinstance(start, State):
+        if options:
+            raise InputError(f"a State has its game's options already, so leave out {min(options)}")
+        if start.internal.forfeiter is not None:
+            raise InputError("a game that was forfeited cannot be solved")
+        return start.clone()
+    if isinstance(start, str) and len(words := start.split()) > 1:
+        return as_game(words[0], **options).state_from_text(start)
+    return as_game(start, **options).new_initial_state()
+
+
 def _tablebase(start: State, max_positions: int, tolerance: float, progress: Progress) -> Tablebase:
     merging, index, graph = _explored(start, max_positions, progress)
-    forced, turns = retrograde(graph, progress)
-    if not start.game.max_chance_outcomes():
-        return Tablebase(
-            merging, start, index, Outlook(forced, turns, np.empty(0)), 0.0, checksum(graph)
-        )
-    tolerance = max(tolerance, least_tolerance(graph))
-    values = iterate_values(graph, tolerance, progress)
-    turns[np.abs(forced - values) > tolerance] = NO_END  # a gamble is better than what is sure
-    known = Outlook(values, turns, iterate_delays(graph, values, tolerance, progress))
-    return Tablebase(merging, start, index, known, tolerance, checksum(graph))
+    code, has_dice = checksum(graph), start.game.max_chance_outcomes() > 0
+    if has_dice:
+        values, tolerance = iterate_values(graph, tolerance, progress)
+        graph = best_moves(graph, values, tolerance)
+        delays = iterate_delays(graph, values, progress)
+    backward = reverse(graph, progress)
+    del graph  # its memory is needed
+    known = retrograde(backward, progress)
+    if has_dice:
+        known = known._replace(values=values, delays=delays)
+    return Tablebase(merging, start, index, known, tolerance if has_dice else 0.0, code)
 
 
 def _explored(start: State, max_positions: int, progress: Progress) -> tuple[Merging, Index, Graph]:
@@ -78,7 +88,7 @@ def _explored(start: State, max_positions: int, progress: Progress) -> tuple[Mer
     game, records = start.game, start.internal.records
     try:
         index, graph = explore(merging := Merging(game, True), records, max_positions, progress)
-        if game.max_chance_outcomes() or _turns_decide(merging, index, graph):
+        if _count_can_be_set_aside(merging, index, graph, progress):
             return merging, index, graph
         del index, graph
     except TooLargeError:
@@ -88,12 +98,18 @@ def _explored(start: State, max_positions: int, progress: Progress) -> tuple[Mer
     return merging, *explore(merging, records, max_positions, progress)
 
 
-def _turns_decide(merging: Merging, index: Index, graph: Graph) -> bool:
-    """Whether a win that comes too late is a draw. A smaller win might come in time instead."""
-    if limit_of(merging.game) is None:
+def _count_can_be_set_aside(
+    merging: Merging, index: Index, graph: Graph, progress: Progress
+) -> bool:
+    if merging.counter is None or not merging.ignores_a_limit:
         return True
     sizes = np.abs(graph.payoffs[graph.payoffs != 0])
-    if merging.game.internal.pays_early or (sizes != sizes[:1]).any():
-        return False
-    sample = index.states(slice(0, None, len(index) // _SAMPLED_POSITIONS + 1))
-    return merging.limit_is_only_a_draw(sample)
+    if (sizes != sizes[:1]).any() and not merging.game.max_chance_outcomes():
+        return False  # where a win would come too late, a smaller one might come in time
+    if merging.counter.limit_pays_nothing:
+        return True
+    for first in range(0, len(index), _CHECKED_AT_ONCE):
+        progress("Checking the turn limit", first, len(index))
+        if not merging.limit_is_only_a_draw(index.states(slice(first, first + _CHECKED_AT_ONCE))):
+            return False
+    return True

@@ -10,23 +10,13 @@ from kiddfly.engine.rules import TERMINAL
 from kiddfly.errors import InputError
 from kiddfly.game import Game
 from kiddfly.solver import moves
+from kiddfly.solver.graph import LEAST_DURATION
 from kiddfly.solver.index import ABSENT, Index
 from kiddfly.solver.merging import Merging, turns_left
 from kiddfly.solver.moves import Records
-from kiddfly.solver.retrograde import NO_END
+from kiddfly.solver.retrograde import NO_END, Outlook
 from kiddfly.state import State
 from kiddfly.support.arrays import copy_records, take_records
-
-
-class Outlook(NamedTuple):
-    """What perfect play makes of some positions, with an entry for each."""
-
-    values: NDArray[np.float64]
-    """Seat 0's return."""
-    turns: NDArray[np.int32]
-    """Those to the end, or NO_END."""
-    delays: NDArray[np.float64]
-    """As `iteration` has them. Without dice they would say no more than `turns`, and are empty."""
 
 
 class Choices(NamedTuple):
@@ -58,11 +48,10 @@ class Tablebase:
         nodes, signs = self._nodes_of(game, take_records(states, rows))
         found.values[rows] = signs * self.known.values[nodes]
         found.turns[rows] = self.known.turns[nodes]
-        if self.has_dice:
-            found.delays[rows] = signs * self.known.delays[nodes]
-        elif self.merging.ignores_a_limit:
+        found.delays[rows] = signs * self.known.delays[nodes]
+        if self.merging.ignores_a_limit and not self.has_dice:
             too_late = rows[found.turns[rows] > turns_left(game, states)[rows]]
-            found.values[too_late], found.turns[too_late] = 0, NO_END
+            found.values[too_late], found.turns[too_late], found.delays[too_late] = 0, NO_END, 0
         return found
 
     def _nodes_of(self, game: Game, states: Records) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
@@ -73,7 +62,7 @@ class Tablebase:
             stranger = State(game, take_records(states, absent[:1]))
             raise InputError(
                 f"the solution does not have the position {stranger}, which cannot be reached "
-                f"from {self.start}; solve from an earlier position, or from that one"
+                f"from {self.start}"
             )
         return nodes, signs
 
@@ -85,9 +74,8 @@ class Tablebase:
         surveyed = moves.survey(game, states)
         children, actions = moves.expand(game, states, surveyed)
         values, turns, delays = self.outlook(game, children)
-        if not self.has_dice:
-            taken = self.merging.turns_taken(states, surveyed, children)
-            delays = values * np.where(turns == 0, 1, turns + taken)
+        taken = np.where(turns == 0, 1, self.merging.turns_taken(states, surveyed, children))
+        delays += values * np.maximum(taken, LEAST_DURATION)
         rows = np.repeat(np.arange(len(states)), surveyed.move_counts)
         signs = np.where(surveyed.movers == 0, 1, -1)[rows]
         found = Choices(*np.full((2, len(states), game.num_distinct_actions()), np.nan))

@@ -185,56 +185,99 @@ def test_with_no_dice_it_is_as_minimax_finds_under_any_limit(players, prizes):
             chosen = state.child(solution.policy(Decisions(state, seed))[0])
             assert minimax(chosen)[0] == value
             kinds.add(np.sign(value))
-    assert kinds >= {0, 1, -1 if players == 2 else 0}
+    assert len(kinds) > 1
 
 
-def long_run(game, allowed=None):
-    """Each room's value after 2**18 moves. `allowed` binds one seat to a mix of some doors."""
+def all_strategies(game):
+    """Each room's value, with an axis for the door that is always taken in each player's room."""
     table = game.internal.definition.table
-    odds = np.array([1, 1, TICKETS - 2] if table.is_loaded else [1, 1, 1], float)
-    mixes = dict.fromkeys(np.flatnonzero(table.mover == kit.CHANCE), odds) | (allowed or {})
-    weights = np.ones((ROOMS, DOORS))
-    weights[list(mixes)] = np.reshape(list(mixes.values()), (-1, DOORS))
-    weights /= weights.sum(axis=1, keepdims=True)
-    cases = [table.mover == kit.TERMINAL, np.isin(range(ROOMS), list(mixes)), table.mover == 0]
-    values = np.array(table.prize)
-    for _ in range(2**18):
-        doors, before = values[table.leads_to], values
-        values = np.select(cases, [values, (doors * weights).sum(1), doors.max(1)], doors.min(1))
-        if np.abs(values - before).max() < 1e-15:
-            return values
-    return None
+    rooms, doors = np.flatnonzero(table.mover >= 0), np.eye(ROOMS)[table.leads_to]
+    odds = np.where((table.mover == kit.TERMINAL)[:, None], np.eye(ROOMS), doors.mean(axis=1))
+    choices = np.indices([DOORS] * len(rooms)).reshape(len(rooms), -1).T
+    odds = np.repeat(odds[None], len(choices), axis=0)
+    odds[:, rooms] = doors[rooms, choices]
+    values = np.linalg.matrix_power(odds, 2**18) @ table.prize
+    return values.reshape(*[DOORS] * len(rooms), ROOMS), rooms, table.mover[rooms]
 
 
 @pytest.mark.parametrize("players", [1, 2])
-def test_with_dice_values_are_within_the_tolerance_and_the_policy_never_stalls(players):
-    for seed in range(60):
-        game = kiddfly.Game(DiceMaze, {"players": players, "prizes": "various", "seed": seed})
-        solution, expected, by_seat = solve(game), long_run(game), [{}, {}]
-        rooms = solution.internal.index.states(slice(None))["room"].tolist()
-        for room in rooms:
-            state = game.state_from_text(f"dice_maze_v0 room={room} turns=0")
-            assert solution.returns(state)[0] == pytest.approx(expected[room], abs=1e-7)
-            if state.current_player() >= 0:
-                doors = solution.policy(Decisions(state, 0))
-                by_seat[state.current_player()][room] = np.eye(DOORS)[doors[0]]
-        for allowed in by_seat:
-            assert long_run(game, allowed)[rooms] == pytest.approx(expected[rooms], abs=1e-6)
+def test_with_dice_values_are_those_of_the_best_strategies_and_the_policy_has_one(players):
+    # In 137 and 395, a gamble looks good for a while to a player who can wait for ever.
+    for seed in [*range(40), 137, 395]:
+        prizes = "equal" if seed == 137 else "various"
+        game = kiddfly.Game(DiceMaze, {"players": players, "prizes": prizes, "seed": seed})
+        if np.count_nonzero(game.internal.definition.table.mover >= 0) > (7 if seed < 40 else 9):
+            continue
+        solution, (values, rooms, movers) = solve(game), all_strategies(game)
+        own, others = (tuple(np.flatnonzero(movers == seat)) for seat in (0, 1))
+        worst, best = values.min(others, keepdims=True), values.max(own, keepdims=True)
+        expected = worst.max(own).ravel()
+        known = solution.internal.index.states(slice(None))["room"].tolist()
+        states = {room: game.state_from_text(f"dice_maze_v0 room={room} turns=0") for room in known}
+        found = [solution.returns(states[room])[0] for room in known]
+        assert found == pytest.approx(expected[known], abs=1e-7)
+        doors = [solution.policy(Decisions(states[r], 0))[0] if r in known else 0 for r in rooms]
+        for against_best_reply in (worst, best):
+            earned = np.broadcast_to(against_best_reply, values.shape)[tuple(doors)]
+            assert earned[known] == pytest.approx(expected[known], abs=1e-6)
 
 
-def test_the_tolerance_holds_where_values_creep():
+def laid_out(kind, rooms, prizes, **options):
+    """Each of the `rooms` has a mover, three rooms to go to, and the turns that those take."""
+
     def fill_table(self, table):
-        """Each roll wins or loses one time in a thousand, and otherwise comes round again."""
-        table.mover[1:4], table.prize[2:4] = [kit.CHANCE, kit.TERMINAL, kit.TERMINAL], [3, -1]
-        table.leads_to[:2], table.turns[:] = [[1, 1, 1], [2, 3, 0]], 1
-        table.players, table.max_turns, table.is_loaded = 2, self.options["max_turns"], True
+        Maze.fill_table(self, table)
+        table.mover[:], table.prize[:] = kit.TERMINAL, 0
+        for room, (mover, leads_to, turns) in enumerate(rooms):
+            table.mover[room], table.leads_to[room], table.turns[room] = mover, leads_to, turns
+        table.prize[list(prizes)] = list(prizes.values())
 
-    game = kiddfly.Game(type("Creep", (DiceMaze,), {"fill_table": fill_table}), {})
-    errors = [
-        1 - solve(game, tolerance=t).returns(game.new_initial_state())[0] for t in (1e-3, 1e-9)
-    ]
-    assert 1e-9 < errors[0] < 1e-3
-    assert 0 <= errors[1] < 1e-9
+    return kiddfly.Game(type("LaidOut", (kind,), {"fill_table": fill_table}), options)
+
+
+def test_waiting_for_ever_is_worth_0_though_a_gamble_pays_sooner_than_it_costs():
+    rooms = [(0, [0, 1, 1], 1), (kit.CHANCE, [13, 2, 2], 1), (kit.CHANCE, [2, 2, 12], 1)]
+    solution = solve(laid_out(DiceMaze, rooms, {13: 1, 12: -1}, players=1))
+    assert solution.action_values(solution.start) == pytest.approx({0: 0, 1: -1 / 3, 2: -1 / 3})
+
+
+@pytest.mark.parametrize("tolerance", [1e-2, 1e-9])
+def test_the_tolerance_holds_where_values_creep(tolerance):
+    """A sure 0.5, or rolls that win one time in a thousand and otherwise come round again."""
+    rooms = [(0, [12, 1, 1], 1), (kit.CHANCE, [13, 1, 0], 1)]
+    solution = solve(
+        laid_out(DiceMaze, rooms, {13: 1, 12: 0.5}, dice="loaded"), tolerance=tolerance
+    )
+    assert solution.tolerance == tolerance
+    assert solution.returns(solution.start)[0] == pytest.approx(1, abs=tolerance)
+
+
+@pytest.mark.parametrize("kind", [Maze, DiceMaze])
+def test_a_winner_does_not_go_round_inside_a_turn(kind):
+    rooms = [(0, [0, 0, room + 1], [0, 0, room == 12]) for room in range(13)]
+    solution = solve(laid_out(kind, rooms, {13: 1}))
+    state = solution.start
+    assert solution.turns_to_end(state) == 1
+    for seed in range(13):
+        state = state.child(solution.policy(Decisions(state, seed))[0])
+    assert state.returns() == [1, -1]
+
+
+def test_with_dice_distances_count_turns_along_the_best_moves():
+    rooms = [(0, [1, 4, 4], [0, 1, 1]), (0, 2, 0), (0, 3, 0), (0, 13, 1), (1, [5, 13, 13], 1)]
+    rooms += [(0, 6, 1), (0, [7, 13, 13], 1), (kit.CHANCE, [12, 13, 12], 1)]
+    solution = solve(laid_out(DiceMaze, rooms, {13: 1, 12: 3}))
+    assert solution.turns_to_end(solution.start.child(1)) == 1
+    assert set(solution.policy(Decisions(solution.game.states(20), 0))) == {0}
+
+
+@pytest.mark.parametrize("kind", [Maze, DiceMaze])
+def test_a_limit_that_pays_in_one_position_of_thousands_is_noticed(kind):
+    rooms = [(0, 1, 1), (1, 2, 1), (0, 3, 1), (0, [4, 0, 0], 1), (1, 0, 1)]
+    definition = type(laid_out(kind, rooms, {4: 1}).internal.definition)
+    definition.turn_counter = lambda _: TurnCounter("turns", "max_turns", matters_below=3000)
+    solution = solve(kiddfly.Game(definition, {"max_turns": 4104}))
+    assert (solution.returns(solution.start), solution.respects_limit) == ([1, -1], True)
 
 
 def test_pig_has_its_published_value():

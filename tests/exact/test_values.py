@@ -196,3 +196,17 @@ def test_quedah_merchant_has_turns_to_the_end_only_where_the_dice_cannot_help():
     assert 0 not in solution.action_values(state).values()
     with pytest.raises(kiddfly.InputError, match="chance comes next"):
         solution.action_values(position)
+
+
+def test_quedah_merchant_is_solved_on_a_deck_where_a_player_can_stall():
+    deck = scrambled_deck(random.Random(21))
+    solution = solve(MERCHANT, deck=deck, tokens=1)
+    values = solution.action_values(solution.start).values()
+    assert solution.returns(solution.start)[0] == pytest.approx(max(values), abs=1e-7)
+    assert (solution.tolerance, solution.respects_limit) == (1e-7, False)
+
+
+@pytest.mark.parametrize("game_id", [CAPTAIN, MERCHANT, MADAGASCAR])
+def test_the_turn_limit_pays_nothing_as_promised(game_id):
+    tablebase = small(game_id).internal
+    assert tablebase.merging.limit_is_only_a_draw(tablebase.index.states(slice(None)))
