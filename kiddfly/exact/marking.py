@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.exact.exam import Exam
-from kiddfly.exact.report import Blunder, Grade, Score
+from kiddfly.exact.report import UNFORCED, Blunder, Grade, Score
 from kiddfly.solver.retrograde import NO_END
 from kiddfly.support.estimates import of_bounded_mean, of_share
 
@@ -49,7 +49,7 @@ def _by_turns(exam: Exam) -> Groups:
     while low <= exam.turns.max():
         groups[f"{low}-{high}"] = (low <= exam.turns) & (exam.turns <= high)
         low, high = high + 1, 2 * high
-    return {**groups, "no forced end": exam.turns == NO_END}
+    return {**groups, UNFORCED: exam.turns == NO_END}
 
 
 def _blunder(exam: Exam, row: int, action: int) -> Blunder:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from textwrap import fill
 from typing import Any, NamedTuple
 
 from kiddfly.files.figures import Lettering, new_axes, save_figure
@@ -10,6 +11,8 @@ from kiddfly.game import Game
 from kiddfly.support.estimates import Estimate, as_data
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.version import __version__
+
+UNFORCED = "no forced end"
 
 
 class Score(NamedTuple):
@@ -126,9 +129,11 @@ class GradeReport(Pickled):
             kept, low, high = zip(*[s.kept for s in grade.by_turns.values()], strict=True)
             shift = 0.3 * ((number + 0.5) / len(self.grades) - 0.5)  # so that no bar hides another
             places = [place + shift for place in range(len(kept))]
-            lines += axes.plot(places, kept, marker="osD^v"[number % 5])
-            axes.vlines(places, low, high, color=lines[-1].get_color())
-        groups = [f"{name}\nn={score.positions:,}" for name, score in grade.by_turns.items()]
+            lines += axes.plot(places, kept, "osD^v"[number % 5])
+            colour, on_scale = lines[-1].get_color(), len(places) - (UNFORCED in grade.by_turns)
+            axes.plot(places[:on_scale], kept[:on_scale], color=colour)
+            axes.vlines(places, low, high, color=colour)
+        groups = [f"{fill(name, 9)}\nn={s.positions:,}" for name, s in grade.by_turns.items()]
         axes.set_xticks(range(len(groups)), groups)
         axes.set(xlabel="Turns to the end", ylabel="Best value kept, with 95% intervals")
         axes.set(xlim=(-0.5, len(groups) - 0.5), ylim=(0, 1.03))

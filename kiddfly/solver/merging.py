@@ -82,15 +82,15 @@ class Merging:
         if self.counter is None or (limit := limit_of(self.game)) is None:
             return True
         field, matters_below = self.counter.field, self.counter.matters_below
+        if limit - 2 < matters_below:  # it cannot be tried, and so early a limit makes a small game
+            return False
         is_unfinished = moves.survey(self.game, states).movers != TERMINAL
         early = take_records(states, is_unfinished & (states[field] == matters_below))
-        for count in range(max(limit - 2, matters_below), limit):
+        unlimited = _one_move_on(self.explored_game, early)
+        for count in (limit - 2, limit - 1):
             late = copy_records(early)
             late[field] = count
-            pairs = zip(
-                _one_move_on(self.explored_game, early), _one_move_on(self.game, late), strict=True
-            )
-            if not all(np.array_equal(*pair) for pair in pairs):
+            if not all(map(np.array_equal, unlimited, _one_move_on(self.game, late))):
                 return False
         return True
 
