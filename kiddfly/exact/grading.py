@@ -73,9 +73,7 @@ def grade(
         raise InputError("there is no policy to grade")
     exam = _exam(game, solution, positions, seed, progress)
     for name, policy in loaded.items():
-        require_known(
-            policy, name, exam.states[0], "to grade on its own, give solution (--solution)"
-        )
+        require_known(policy, name, exam.states[0], "give it as the solution too (--solution)")
     answers = {name: _answers(name, p, exam, seed, threads, progress) for name, p in loaded.items()}
     grades = {name: mark(exam, actions, blunders) for name, actions in answers.items()}
     return GradeReport(game, exam.source, len(exam.states), seed, grades)

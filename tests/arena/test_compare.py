@@ -91,6 +91,7 @@ def test_repeats_of_one_deal_decide_nothing():
         assert "too few games differ" in test.reason
 
 
+@pytest.mark.slow
 def test_it_gives_up_once_the_openings_bring_no_new_game():
     test = compare(CAPTAIN, first, last, openings=openings(CAPTAIN, 12), batch_size=300)
     assert (test.verdict, test.games, test.distinct_games) == ("undecided", 224, 24)

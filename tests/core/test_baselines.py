@@ -32,6 +32,7 @@ def test_the_baseline_opens_alike_under_any_limit(game, factor):
     assert (usual == changed).all()
 
 
+@pytest.mark.slow
 def test_the_baseline_is_as_strong_under_a_long_limit():
     result = arena(variant(CAPTAIN, max_turns=10_000), ["greedy", "baseline"], 200, batch_size=200)
     assert result.pairing("baseline", "greedy").share.low > 0.9

@@ -35,6 +35,7 @@ def test_the_compiled_forms_match(word, data, size):
     assert np.array_equal(flags, expected)
 
 
+@pytest.mark.slow
 def test_a_processor_without_bit_deposit_plays_the_same_games(tmp_path):
     script = "import kiddfly; print(kiddfly.rollouts('loyal_captain_v0', 30).decisions)"
     plain = run_python("-c", script, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path))

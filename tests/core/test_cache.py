@@ -150,6 +150,7 @@ def reset(state, table):
     assert "reserve=5,7" in install.run()[0]
 
 
+@pytest.mark.slow
 def test_an_edit_to_an_llvm_form_is_compiled_afresh(install):
     install.run()
     install.append("kiddfly/engine/llvm_forms.py", "EDITED = True\n")
@@ -170,6 +171,7 @@ def test_running_without_the_compiler_is_refused(warm):
     assert "cannot run while NUMBA_DISABLE_JIT is set" in done.stderr
 
 
+@pytest.mark.slow
 def test_processes_that_compile_at_once_leave_a_cache_that_one_process_can_load(install):
     script = install.script("""
 import sys
@@ -208,6 +210,7 @@ report([state.to_text(), state.current_player(), state.is_truncated(), state.sco
 """
 
 
+@pytest.mark.slow
 def test_damaged_cache_files_heal(install):
     expected = [CAPTAIN_START, 0, False, [0, 0]]
     assert install.run(USE_SMALL_KERNELS)[0] == expected
@@ -223,6 +226,7 @@ def test_damaged_cache_files_heal(install):
     assert install.run(USE_SMALL_KERNELS) == (expected, [])
 
 
+@pytest.mark.slow
 def test_a_cache_index_with_a_wrong_byte_heals(install):
     install.run()
     [file] = install.cache.rglob("*.nbi")
@@ -259,6 +263,7 @@ def test_a_kernel_that_allocates_is_refused():
         kernel(rules, sum_in_a_new_array)
 
 
+@pytest.mark.slow
 def test_an_edit_behind_one_of_numbas_own_helpers_takes_effect(tmp_path):
     (tmp_path / "helper.py").write_text(
         "import bonus, numba.extending\n"

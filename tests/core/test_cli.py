@@ -236,6 +236,7 @@ def test_the_progress_bar_advances_and_ctrl_c_ends_the_run_cleanly():
 
 
 @needs_a_terminal
+@pytest.mark.slow
 def test_only_the_first_run_says_that_it_is_compiling_and_json_stays_clean(tmp_path):
     for notices in (1, 0):
         with terminal(

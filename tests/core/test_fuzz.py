@@ -154,6 +154,7 @@ def test_checked_mode_refuses_to_run_unchecked():
     assert "NUMBA_BOUNDSCHECK" in refused.stderr
 
 
+@pytest.mark.slow
 def test_the_command_fails_with_a_record_that_replays(tmp_path):
     (tmp_path / "mine.py").write_text("def calm(state):\n    assert not any(state.scores()), 'war'")
     command = ("fuzz", "loyal_captain_v0", "--checked", "--games", 300)

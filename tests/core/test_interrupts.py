@@ -92,6 +92,7 @@ def test_ctrl_c_is_not_lost_in_a_callback_during_compilation(tmp_path, monkeypat
 
 
 @needs_a_terminal
+@pytest.mark.slow
 def test_a_command_ends_though_a_users_policy_is_stuck_on_a_thread(tmp_path):
     (tmp_path / "mine.py").write_text(
         "import time\ndef stuck(batch):\n    print('stuck')\n    time.sleep(3600)\n"

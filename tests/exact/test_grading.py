@@ -50,6 +50,7 @@ def test_perfect_play_grades_100_and_the_worst_play_0(game_id):
         assert total == pytest.approx(100 * worst.regret.value)
 
 
+@pytest.mark.slow
 def test_the_intervals_cover_the_grade_of_the_whole_solution():
     solution = endgame()
     values = exam_from(solution.internal, solution.game, 10**6, 0).values
@@ -218,6 +219,7 @@ def test_the_plot_shows_every_name_as_text(tmp_path):
 
 
 @needs_a_terminal
+@pytest.mark.slow
 def test_solving_quedah_merchant_shows_progress_and_ctrl_c_ends_it_cleanly(tmp_path):
     with terminal(f"solve {MERCHANT} -o tokens=2 --out {tmp_path}/a") as running:
         running.read(until=rb"Finding positions.*[1-9]\d*/")

@@ -99,6 +99,7 @@ def test_a_plain_solver_agrees_on_a_generated_deck(game_id, seed, tokens, height
             assert found == pytest.approx(values, abs=1e-7)
 
 
+@slow
 def test_madagascar_under_a_turn_limit_is_as_minimax_finds():
     rng, values = random.Random(0), set()
     for limit in [3, 4, 5, 6, 8, 9] * 4:
