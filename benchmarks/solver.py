@@ -1,9 +1,9 @@
 """The solver beside the plain one of the tests, on Loyal Captain with two tokens.
 
-    python -m benchmarks.solver [--endgame]
+    python -m benchmarks.solver [--whole]
 
-The plain solver takes minutes and gigabytes. With --endgame it gets two tokens against one instead,
-whose positions have fewer moves and so cost it less.
+The plain solver gets two tokens against one, whose positions have fewer moves and so cost it less.
+With --whole it gets the same game, which takes it over nine minutes and some gigabytes.
 """
 
 import argparse
@@ -46,8 +46,8 @@ def plain_solver(endgame: bool) -> tuple[int, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--endgame", action="store_true")
-    endgame = parser.parse_args().endgame
+    parser.add_argument("--whole", action="store_true")
+    endgame = not parser.parse_args().whole
     with tempfile.TemporaryDirectory() as cache:  # first, as a child starts at its parent's size
         cold, warm = peak_megabytes(cache), peak_megabytes(cache)
     solve(GAME.id, tokens=1)
