@@ -15,7 +15,7 @@ from typing import Annotated, Any, TypeVar, cast
 
 import numpy as np
 
-from kiddfly.engine import llvm_forms, numba_internals
+from kiddfly.engine import llvm_forms, numba_callees, numba_internals
 from kiddfly.engine.rules import Rules
 from kiddfly.engine.specialise import Placeholder, Specialiser, digest_of, file_digest
 
@@ -74,7 +74,8 @@ def _load(
     signature = numba_internals.signature_of(examples)
     name = _NO_GAME if rules is None else rules.name
     dtypes = [getattr(rules, f"{kind}_dtype", "") for kind in ("state", "table", "view", "mask")]
-    forms = [file_digest(inspect.getfile(module)) for module in (llvm_forms, numba_internals)]
+    compilers = llvm_forms, numba_callees, numba_internals
+    forms = [file_digest(inspect.getfile(module)) for module in compilers]
     salt = digest_of(name, *dtypes, *forms, np.__version__, numba_internals.toolchain())
     fields = [getattr(example, "_fields", "") for example in examples]
     call = digest_of(signature, fields, threads, checked, getattr(plug_in, "__name__", ""))

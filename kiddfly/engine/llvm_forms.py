@@ -7,7 +7,7 @@ other. `numba_internals` makes them known to numba.
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
-from llvmlite import __version__, ir
+from llvmlite import __version__, binding, ir
 
 from kiddfly.engine import bits, memory
 from kiddfly.engine.bits import WORD_BITS
@@ -31,6 +31,13 @@ class Block(NamedTuple):
     address: Value
     size: Value
     """In bytes. It is a constant for a record and for an array inside one."""
+
+
+def module_of_globals(module: Any, mark: str) -> Any:
+    """A module of just those global variables whose names have the mark."""
+    return binding.parse_assembly(
+        "\n".join(str(variable) for variable in module.global_variables if mark in variable.name)
+    )
 
 
 def _form_of(function: Callable[..., Any], needs: str = "") -> Callable[[Form], Form]:

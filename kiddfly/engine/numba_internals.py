@@ -1,7 +1,9 @@
-"""All of kiddfly's dealings with numba, so that a new numba can break only this file."""
+"""Kiddfly's dealings with numba. A new numba can break only this file and `numba_callees`."""
 
+import gc
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -11,9 +13,9 @@ from typing import Any
 import numba
 from numba.core import event, types
 from numba.core.errors import NumbaError
-from numba.extending import is_jitted, lower_builtin, register_jitable, type_callable, typeof_impl
+from numba.extending import is_jitted, lower_builtin, type_callable, typeof_impl
 
-from kiddfly.engine import bits, llvm_forms
+from kiddfly.engine import bits, llvm_forms, numba_callees
 from kiddfly.engine.llvm_forms import BYTE, WORD, Block
 from kiddfly.engine.pruning import note_use
 from kiddfly.errors import InputError
@@ -57,8 +59,8 @@ def python_function(value: Any) -> FunctionType | None:
 def register_callee(function: FunctionType, inlined: bool, checked: bool) -> FunctionType:
     """Let compiled code call the function."""
     options = {**OPTIONS, "no_cpython_wrapper": True, "boundscheck": checked}
-    callee: FunctionType = register_jitable(**options, forceinline=inlined)(function)
-    return callee
+    numba_callees.register(function, {**options, "forceinline": inlined, "fastmath": False})
+    return function
 
 
 def signature_of(examples: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -101,6 +103,7 @@ def compile_kernel(
     """
     with (
         ctrl_c_at_checkpoints(),
+        _collector_paused(),
         event.install_listener("numba:compile", _Listener(on_start)),
         event.install_listener("numba:run_pass", _Listener(checkpoint)),
     ):
@@ -108,6 +111,18 @@ def compile_kernel(
             return _compile_or_load(function, signature, {**OPTIONS, **settings})
         except _UndescribedError as error:
             raise InputError(str(error)) from None
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes millions of objects that last, and looking through them takes seconds."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _compile_or_load(
