@@ -95,8 +95,8 @@ def truncate_a_win(state: Record, table: Record, slot: int) -> None:
 
 
 @bug(CAPTAIN, "a lookup reads past its table, harmlessly", bitboards.step_forward)
-def read_one_chunk_more(table: Record, slots: int) -> int:
-    return right(table, slots) | table.exits_by_chunk[len(table.exits_by_chunk), 0]
+def read_one_slot_more(table: Record, slots: int) -> int:
+    return right(table, slots) | table.far_end[len(table.far_end)] >> 7
 
 
 @bug(CAPTAIN, "the mover is shown a reserve of -1", observation.observe_board)

@@ -6,10 +6,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from numpy.typing import ArrayLike
+
 from kidd_envs import heuristics, observation
 from kidd_envs.deck import DECK_OPTION, STARTS, Deck
 from kidd_envs.fuzzing import situations
 from kidd_envs.fuzzing.scramble import scrambled_deck
+from kidd_envs.graph import graph_of
 from kidd_envs.rules import common, loyal_captain, madagascar, quedah_merchant
 from kidd_envs.rules.bitboards import SLOTS, fill_deck_fields
 from kidd_envs.symmetry import symmetries_of
@@ -127,6 +130,9 @@ class KiddGame(Definition):
 
     def read_position(self, fields: Mapping[str, str], state: Record) -> None:
         self.notation.read(fields, state, self.table)
+
+    def constants(self) -> dict[str, ArrayLike]:
+        return graph_of(self.deck)
 
     def symmetries(self) -> list[Symmetry]:
         return symmetries_of(self.deck, self.rules)

@@ -3,6 +3,7 @@
 from kiddfly.definition import Definition, Overlay, ReturnSpec, Symmetry, TurnCounter
 from kiddfly.engine.bits import (
     count_bits,
+    gather_bits,
     lowest_bit,
     members,
     nonzero_bits,
@@ -63,6 +64,7 @@ __all__ = [
     "entries",
     "fill_bytes",
     "folded",
+    "gather_bits",
     "listed",
     "lowest_bit",
     "make_aec",

@@ -45,6 +45,7 @@ class _Extras:
 
     seed: int | None = None
     endings: NDArray[np.int16] | None = None
+    pool_index: NDArray[np.int64] | None = None
     distinct_games: int | None = None
     final_states: StateBatch | None = None
     _holdings: Mapping[str, tuple[int, float]] = {}
@@ -63,6 +64,7 @@ class RolloutResult(_Extras, Pickled):
         seconds: The wall time spent playing, without any compilation.
         seed: The seed of the games.
         endings: `[games]`, how each ended, as a place among the keys of `ending_counts`.
+        pool_index: `[games]`, which game of the pool each was, or None if there was no pool.
         distinct_games: How many of the games differ. It is not counted for random play.
         final_states: The last position of each game, if they were asked for.
     """

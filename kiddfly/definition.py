@@ -96,6 +96,8 @@ class Definition(ABC):
             `my_game_v0_2p.json`.
         countdown: The names of the option that limits a game's length, and of the count in the
             observation that runs down from it. With them, a network can play under any limit.
+        other_versions: The ids of games that differ from this one only in their observations. It
+            reads their positions, and with `observation_of` their networks can play it.
         num_players: The option `players`. A game that has no such option sets this on its class,
             unless it has two players.
         table: The read-only record that the rules are given.
@@ -107,6 +109,7 @@ class Definition(ABC):
     baselines: ClassVar[Path | None] = None
     suites: ClassVar[Path | None] = None
     countdown: ClassVar[tuple[str, str] | None] = None
+    other_versions: ClassVar[tuple[str, ...]] = ()
     num_players: int = 2
 
     def __init__(self, options: Mapping[str, Any]) -> None:
@@ -193,6 +196,17 @@ class Definition(ABC):
 
     def turn_counter(self) -> TurnCounter | None:
         """Say which field of a state is only the turn counter, if it has one."""
+        return None
+
+    def constants(self) -> dict[str, ArrayLike]:
+        """Return arrays, by name, that tell a network what no move changes, such as the board."""
+        return {}
+
+    def observation_of(self, version: str) -> tuple[NDArray[Any], NDArray[Any]] | None:
+        """Return how another `version` shows a position, as `matrix @ observation + offset`.
+
+        It returns that matrix and offset, or None if there are none.
+        """
         return None
 
     def symmetries(self) -> list[Symmetry]:

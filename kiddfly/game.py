@@ -2,10 +2,11 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import cached_property
+from itertools import islice
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +16,7 @@ from kiddfly.engine import state_kernels
 from kiddfly.errors import InputError, KeywordError
 from kiddfly.internal import CompiledGame
 from kiddfly.options import checked_options
+from kiddfly.pool import MAX_POOL, Pool
 from kiddfly.registry import find_definition
 from kiddfly.state import State
 from kiddfly.state_batch import MAX_STATES, StateBatch
@@ -44,9 +46,24 @@ def parse_options(game_id: str, settings: Iterable[str] | None) -> dict[str, Any
 
 def as_game(game: "Game | str", /, **options: Any) -> "Game":
     """A Game from one or from an id, with any options changed."""
+    if isinstance(game, list | tuple):
+        raise InputError(f"one game is needed here, not a pool of {len(game):,}")
     if not isinstance(game, Game):
         return load_game(game, **options)
     return Game(type(game.internal.definition), {**game.options, **options}) if options else game
+
+
+def as_pool(games: "Games", /, **options: Any) -> Pool:
+    """A Pool from a Game or an id, or from a list of those, with any options changed in all."""
+    if isinstance(games, Pool) and not options:
+        return games
+    if isinstance(games, str | bytes | Mapping) or not isinstance(games, Iterable):
+        return Pool([as_game(games, **options)])
+    if isinstance(games, Set):
+        raise InputError("a pool is a list, not a set: its order decides what each seed draws")
+    if len(listed_games := list(islice(games, MAX_POOL + 1))) > MAX_POOL:
+        raise InputError(f"a pool has at most {MAX_POOL:,} games")
+    return Pool(as_game(game, **options) for game in listed_games)
 
 
 def _restore_game(game_id: str, options: Mapping[str, Any], module: str) -> "Game":
@@ -99,6 +116,19 @@ class Game(Pickled):
             parts[part.name] = slice(start, start + math.prod(part.shape))
             start = parts[part.name].stop
         return MappingProxyType(parts)
+
+    @cached_property
+    def constants(self) -> Mapping[str, NDArray[Any]]:
+        """These are read-only arrays, by name, of what is the same in every position of this game.
+
+        They have the same shapes in all the games of a pool. Each game's page lists its own.
+        """
+        arrays = {
+            name: np.array(each) for name, each in self.internal.definition.constants().items()
+        }
+        for array in arrays.values():
+            array.flags.writeable = False
+        return MappingProxyType(arrays)
 
     def split_observation(self, observation: ArrayLike) -> dict[str, NDArray[Any]]:
         """Split an `observation` of shape `[..., size]` into named parts in their own shapes."""
@@ -162,3 +192,7 @@ class Game(Pickled):
     def __repr__(self) -> str:
         options = listed(f"{name}={label}" for name, label in self.internal.option_labels.items())
         return printable(f"{self.id}({options})")
+
+
+Games: TypeAlias = Game | str | Sequence[Game | str]
+"""One game, or a pool from which each episode draws one."""

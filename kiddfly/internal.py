@@ -124,7 +124,7 @@ class CompiledGame:
             raise InputError(f"a position is a State or its text, not {text!r}")
         records = self.blank_states(1)
         try:
-            fields = split_position(self.rules.name, text)
+            fields = split_position(self.rules.name, text, self.definition.other_versions)
             forfeit = fields.pop("forfeit", None)
             self.definition.read_position(fields, records[0])
             if problem := self.kernel(state_kernels.refresh_and_check)(records, self.tables):

@@ -12,21 +12,24 @@ from numpy.typing import NDArray
 
 from kiddfly.balance import RolloutResult as RolloutResult  # pickles name it here
 from kiddfly.balance import win_credit
+from kiddfly.definition import Definition
 from kiddfly.engine import play
 from kiddfly.engine.kernels import Flags, FloatRows, Integers, States, Tables, Unsigned
 from kiddfly.engine.memory import copy_into
 from kiddfly.engine.rules import TERMINAL, rules
-from kiddfly.engine.streams import checked_seed, episode_streams, next_seed
+from kiddfly.engine.streams import checked_seed, drawn_places, episode_streams, next_seed
 from kiddfly.errors import IllegalActionError, InputError
-from kiddfly.game import Game, as_game
+from kiddfly.game import Games, as_pool
 from kiddfly.policies import Decisions, Policy, load_policy
 from kiddfly.policies.bot import Bot, turn_to_run
+from kiddfly.policies.decisions import ask
 from kiddfly.policies.names import name_of
+from kiddfly.pool import Pool
 from kiddfly.running.episodes import Episodes
 from kiddfly.running.fingerprints import extended
 from kiddfly.state import State, as_state
-from kiddfly.state_batch import StateBatch
-from kiddfly.support.arrays import byte_rows
+from kiddfly.state_batch import StateBatch, gather_states
+from kiddfly.support.arrays import byte_rows, take_records
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
@@ -46,10 +49,12 @@ class _Columns(NamedTuple):
     decisions: Integers
     endings: Integers
     truncated: Flags
+    places: Integers
+    """Which of the pool's games it is, filled in before play."""
 
 
 def _play_games(
-    start: States,
+    starts: States,
     tables: Tables,
     seed: Unsigned,
     first: int,
@@ -58,11 +63,11 @@ def _play_games(
     out: _Columns,
 ) -> int:
     """Row r is for game `first + r`. Play on from `row`, and return the first row not played."""
-    table, budget = tables[0], _DECISIONS_PER_CALL
+    budget = _DECISIONS_PER_CALL
     while row < len(finals) and budget >= 0:
-        state, length = finals[row], 0
+        state, table, length = finals[row], tables[out.places[row]], 0
         chance, choices, _ = episode_streams(seed, first + row, 0)
-        copy_into(state, start[0])
+        copy_into(state, starts[out.places[row]])
         while True:
             chance = play.resolve_chance(state, table, chance)
             if rules.current_player(state) == TERMINAL:
@@ -78,32 +83,31 @@ def _play_games(
     return row
 
 
-def _at_random(start: State, seed: int, rows: slice, out: _Columns) -> NDArray[Any]:
+def _at_random(starts: StateBatch, seed: int, rows: slice, out: _Columns) -> NDArray[Any]:
     """Play these rows' games, and return their final states."""
-    compiled, row = start.game.internal, 0
+    compiled, tables, row = starts.pool[0].internal, starts.pool.tables, 0
     finals = compiled.blank_states(len(out.decisions))
     play_games = compiled.kernel(_play_games, threads=True)
     while row < len(finals):
         checkpoint()
-        row = play_games(
-            start.internal.records, compiled.tables, seed, rows.start, row, finals, out
-        )
+        row = play_games(starts.internal, tables, seed, rows.start, row, finals, out)
     return finals
 
 
 def _by_policy(
     policy: Policy,
     fingerprints: NDArray[np.uint64],
-    start: State,
+    starts: StateBatch,
     seed: int,
     rows: slice,
     out: _Columns,
 ) -> NDArray[Any]:
     """The same, with the policy in every seat."""
-    episodes = Episodes([start.game], len(out.decisions))
+    episodes = Episodes(starts.pool, len(out.decisions))
     live, indices, prints = episodes.everyone, np.arange(rows.start, rows.stop), fingerprints[rows]
     episodes.deal(live, seed, indices)
-    episodes.start(live, positions=start)
+    episodes.start(live, positions=starts.take(out.places))
+    prints[:] = starts.pool.first_places[out.places]
     streams, report = episodes.games.slots["opponents"], episodes.report
     while True:
         checkpoint()
@@ -112,29 +116,45 @@ def _by_policy(
             break
         seeds, streams[live] = next_seed(streams[live])
         with turn_to_run(policy):
-            answers = policy(Decisions(episodes.states(live), seeds, indices[live]))
+            answers = ask(policy, Decisions(episodes.states(live), seeds, indices[live]))
         try:
             episodes.play(live, episodes.checked(live, answers))
         except IllegalActionError as error:
             raise IllegalActionError(f"the policy {name_of(policy)}: {error}") from None
         out.decisions[live] += 1
     out.returns[:], out.truncated[:] = episodes.games.paid, report.truncated
-    codes = {name: code for code, name in start.game.internal.rules.endings.items()}
+    codes = {name: code for code, name in starts.pool[0].internal.rules.endings.items()}
     out.endings[:] = [codes[episodes.state(row).ending() or ""] for row in range(len(indices))]
     finals: NDArray[Any] = episodes.games.states
     return finals
 
 
-def _wins_by_holding(game: Game, finals: NDArray[Any], out: _Columns) -> dict[str, NDArray[Any]]:
+def _wins_by_holding(pool: Pool, finals: NDArray[Any], out: _Columns) -> dict[str, NDArray[Any]]:
     """How many seats held each thing, and how many games they won."""
-    if not (holdings := game.internal.definition.holdings(finals)):
+    if type(pool[0].internal.definition).holdings is Definition.holdings:
         return {}
-    credit = win_credit(out.returns, out.truncated)
-    return {name: np.array([held.sum(), credit[held].sum()]) for name, held in holdings.items()}
+    credit, tallies = win_credit(out.returns, out.truncated), defaultdict[str, Any](int)
+    for game, rows in pool.groups(out.places):
+        for name, held in game.internal.definition.holdings(take_records(finals, rows)).items():
+            tallies[name] += np.array([held.sum(), credit[rows][held].sum()])
+    return tallies
+
+
+def _starts(pool: Pool, position: State | str | None) -> StateBatch:
+    """Where each of the pool's games begins."""
+    if position is None:
+        starts = StateBatch(pool, pool[0].internal.blank_states(len(pool)), np.arange(len(pool)))
+        starts.reset()
+        return starts
+    if len(pool) > 1:
+        raise InputError("a position belongs to one game, so rollouts of a pool cannot start there")
+    if (start := as_state(pool[0], position)).is_terminal():
+        raise InputError(f"cannot start from a game that is over: {start}")
+    return gather_states(pool, start)
 
 
 def rollouts(
-    game: Game | str,
+    game: Games,
     games: int = 100_000,
     seed: int | None = 0,
     threads: int = 1,
@@ -148,39 +168,40 @@ def rollouts(
     """Play whole games with one policy in every seat. By default every action is drawn uniformly.
 
     Args:
-        game: A Game or a game's id.
+        game: A Game or a game's id, or a pool: a list of games, of which each rollout draws one.
         games: How many to play.
         seed: Game i depends only on this and on i.
         threads: How many threads share the games.
         policy: A policy or its name.
-        position: The State, or its text, from which every game starts.
+        position: The State, or its text, from which every game starts. A pool takes none.
         final_states: Whether to keep each game's last position.
         progress: It is called now and then, on the calling thread, with the number finished.
         options: The game's options.
     """
-    game = as_game(game, **options)
+    pool = as_pool(game, **options)
     games = whole_number("games", games, 1, MAX_GAMES)
     threads = whole_number("threads", threads, 1, MAX_THREADS)
-    seed, compiled, player = checked_seed(seed), game.internal, load_policy(policy, game)
-    start = game.new_initial_state() if position is None else as_state(game, position)
-    if position is not None and start.is_terminal():
-        raise InputError(f"cannot start from a game that is over: {start}")
-    decisions, endings = np.zeros((2, games), np.int64)
-    out = _Columns(np.zeros((games, game.num_players)), decisions, endings, np.zeros(games, "?"))
+    seed, compiled, player = checked_seed(seed), pool[0].internal, load_policy(policy, pool)
+    starts = _starts(pool, position)
+    decisions, endings, places = np.zeros((3, games), np.int64)
+    returns, truncated = np.zeros((games, pool[0].num_players)), np.zeros(games, np.bool_)
+    out = _Columns(returns, decisions, endings, truncated, places)
     kept = compiled.blank_states(games if final_states else 0)
     is_random = isinstance(player, Bot) and player.name == "random"
     fingerprints = np.zeros(0 if is_random else games, np.uint64)
     play_rows = _at_random if is_random else partial(_by_policy, player, fingerprints)
     per_job = min(_RANDOM_GAMES_PER_JOB if is_random else _GAMES_PER_JOB, -(-games // threads))
-    _compile(player, start, is_random)
+    _compile(player, pool, is_random)
 
     def play_job(first: int) -> tuple[int, dict[str, NDArray[Any]]]:
         rows = slice(first, min(first + per_job, games))
         own = _Columns(*[column[rows] for column in out])
-        finals = play_rows(start, seed, rows, own)
+        if len(pool) > 1:
+            own.places[:] = drawn_places(seed, np.arange(rows.start, rows.stop), 0, len(pool))
+        finals = play_rows(starts, seed, rows, own)
         if final_states:
             byte_rows(kept)[rows] = byte_rows(finals)
-        return rows.stop, _wins_by_holding(game, finals, own)
+        return rows.stop, _wins_by_holding(pool, finals, own)
 
     began, tallies = time.perf_counter(), defaultdict[str, Any](int)
     with closing(run_jobs(play_job, range(0, games, per_job), threads)) as jobs:
@@ -191,15 +212,16 @@ def rollouts(
                 progress(finished)
     seconds = time.perf_counter() - began
 
-    counts, places = {}, np.zeros(games, np.int16)
+    counts, kinds = {}, np.zeros(games, np.int16)
     for place, (code, name) in enumerate(compiled.rules.endings.items()):
-        counts[name], places[endings == code] = int((endings == code).sum()), place
+        counts[name], kinds[endings == code] = int((endings == code).sum()), place
     return with_extras(
         RolloutResult(out.returns, decisions, out.truncated, counts, seconds),
         seed=seed,
-        endings=places,
+        endings=kinds,
+        pool_index=places if len(pool) > 1 else None,
         distinct_games=None if is_random else len(np.unique(fingerprints)),
-        final_states=StateBatch(game, kept) if final_states else None,
+        final_states=StateBatch(pool, kept, places.copy()) if final_states else None,
         # Rounded, since the order of the sums varies with the number of threads.
         _holdings={
             name: (int(held), round(float(wins), 6)) for name, (held, wins) in tallies.items()
@@ -207,12 +229,12 @@ def rollouts(
     )
 
 
-def _compile(policy: Policy, start: State, is_random: bool) -> None:
+def _compile(policy: Policy, pool: Pool, is_random: bool) -> None:
     """So that compiling is not counted as playing."""
     if is_random:
-        start.game.internal.kernel(_play_games, threads=True)
+        pool[0].internal.kernel(_play_games, threads=True)
         return
-    episodes = Episodes([start.game], 2)
+    episodes = Episodes(pool, 2)
     episodes.start(episodes.everyone)
     episodes.checked(episodes.everyone[:0], episodes.everyone[:0])
     if isinstance(policy, Bot):

@@ -98,7 +98,7 @@ class State(Pickled):
             return (self._tickets() > 0).astype(np.int8)
         masks = np.zeros(1, self._compiled.rules.mask_dtype)
         if self._forfeiter is None:
-            self._run(batch_kernels.write_masks, _ONLY, masks)
+            self._run(batch_kernels.write_masks, _ONLY, _ONLY, masks)
         return masks.view(np.int8)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
@@ -138,7 +138,10 @@ class State(Pickled):
         if number is None or self._forfeiter is not None or not 0 <= number < len(_texts(self)):
             raise illegal_action(self, action)
         earlier_returns = self.returns()
-        if self._run(batch_kernels.apply_if_possible, _ONLY, np.array([number], np.int64)) >= 0:
+        if (
+            self._run(batch_kernels.apply_if_possible, _ONLY, _ONLY, np.array([number], np.int64))
+            >= 0
+        ):
             raise illegal_action(self, action)
         self._earlier_returns = earlier_returns
 
@@ -151,7 +154,7 @@ class State(Pickled):
     def returns(self) -> list[float]:
         """Return each seat's rewards so far, added up."""
         returns = np.empty(self._game.num_players)
-        self._run(batch_kernels.write_returns, _ONLY, returns[None])
+        self._run(batch_kernels.write_returns, _ONLY, _ONLY, returns[None])
         if self._forfeiter is not None:
             returns += self._compiled.forfeit_rewards(self._forfeiter)
         return returns.tolist()
@@ -175,7 +178,7 @@ class State(Pickled):
         """Return the position as the seat `player` sees it, in a new `[size]` array."""
         seat = whole_number("player", player, 0, self._game.num_players - 1)
         views = np.zeros(1, self._compiled.rules.view_dtype)
-        self._run(batch_kernels.observe, _ONLY, np.array([seat], np.int64), views)
+        self._run(batch_kernels.observe, _ONLY, _ONLY, np.array([seat], np.int64), views)
         return views.view(np.int8)
 
     def to_text(self) -> str:

@@ -268,7 +268,7 @@ class ConnectFour(kit.Definition):
             ("player", np.int8),  # once the game is won, this is the loser
             ("ending", np.int8),
         ),
-        table_dtype=kit.record_dtype(("unused", np.int64)),  # a table needs at least one field
+        table_dtype=kit.record_dtype(),
         observation=[
             kit.Part("own", (ROWS, COLUMNS), 1, "the observer's discs, from the bottom row up"),
             kit.Part("opponent", (ROWS, COLUMNS), 1, "the opponent's discs, likewise"),

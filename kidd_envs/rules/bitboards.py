@@ -9,7 +9,7 @@ A bitmask of slots is three planes of 18 bits, one for each back; one of spaces 
 import numpy as np
 
 from kidd_envs.deck import SPACES, STARTS, Deck
-from kiddfly.authoring import Record, compiled
+from kiddfly.authoring import Record, compiled, gather_bits
 
 BACKS = 3
 SLOTS = BACKS * SPACES
@@ -20,16 +20,13 @@ ALL_SLOTS = (1 << SLOTS) - 1
 HATCH_SLOTS = ((1 << STARTS) - 1) << HATCH * SPACES
 _ONE_IN_EACH_PLANE = 1 | 1 << SPACES | 1 << 2 * SPACES
 
-# A map from slots to bitmasks extends to sets by union, so a set is looked up 9 bits at a time.
-_CHUNK_BITS = 9
-_CHUNK_VALUES = 1 << _CHUNK_BITS
+_NOWHERE = 63  # a bit that no bitmask of slots has
 
+# A slot also names one end of a path: the end at its space, of the path at its back.
 DECK_FIELDS = [
-    ("exits", np.int64, (SLOTS,)),
-    ("exits_by_chunk", np.int64, (SLOTS // _CHUNK_BITS, _CHUNK_VALUES)),
-    ("entries_by_chunk", np.int64, (SLOTS // _CHUNK_BITS, _CHUNK_VALUES)),
-    ("outward_by_chunk", np.int64, (SPACES // _CHUNK_BITS, _CHUNK_VALUES)),
+    ("far_end", np.int8, (64,)),  # the other end of each slot's path
     ("behind", np.int8, (SLOTS,)),
+    ("exits", np.int64, (SLOTS,)),  # `step_forward` of each slot alone
 ]
 
 
@@ -40,59 +37,50 @@ def space_behind(deck: Deck, slot: int) -> int | None:
     return neighbours[back] if back < len(neighbours) else None
 
 
+def far_end(deck: Deck, slot: int) -> int | None:
+    """The slot at the other end of the path at this one's back; None for the hatch."""
+    space = space_behind(deck, slot)
+    return None if space is None else deck.neighbours[space].index(slot % SPACES) * SPACES + space
+
+
+def exits(deck: Deck, slot: int) -> list[int]:
+    """The slots in which a token can arrive by one step from this one."""
+    ends = [far_end(deck, other) for other in range(slot % SPACES, SLOTS, SPACES) if other != slot]
+    return [end for end in ends if end is not None]
+
+
 def fill_deck_fields(table: Record, deck: Deck) -> None:
-    """Work out every step on the deck, as the tables that the functions below read.
-
-    Ruling: a fresh token cannot be reached from behind, so no step arrives through a hatch.
-    """
-    behind = [space_behind(deck, slot) for slot in range(SLOTS)]
-    steps = [
-        (slot, arrival)
-        for slot in range(SLOTS)
-        for arrival in range(SLOTS)
-        if behind[arrival] == slot % SPACES and behind[slot] != arrival % SPACES
-    ]
-    exits, entries, outward = [0] * SLOTS, [0] * SLOTS, [0] * SPACES
-    for slot, arrival in steps:
-        exits[slot] |= 1 << arrival
-        entries[arrival] |= 1 << slot
-        outward[slot % SPACES] |= 1 << arrival
-    table.exits = exits
-    table.exits_by_chunk = _unions_by_chunk(exits)
-    table.entries_by_chunk = _unions_by_chunk(entries)
-    table.outward_by_chunk = _unions_by_chunk(outward)
-    table.behind = [SPACES if space is None else space for space in behind]
-
-
-def _unions_by_chunk(bitmasks: list[int]) -> Record:
-    is_member = np.arange(_CHUNK_VALUES)[:, None] >> np.arange(_CHUNK_BITS) & 1
-    return np.bitwise_or.reduce(np.reshape(bitmasks, (-1, 1, _CHUNK_BITS)) * is_member, axis=2)
+    """Ruling: a fresh token cannot be reached from behind, so no step arrives through a hatch."""
+    ends = [far_end(deck, slot) for slot in range(SLOTS)]
+    table.far_end = _NOWHERE
+    table.far_end[:SLOTS] = [_NOWHERE if end is None else end for end in ends]
+    table.behind = [SPACES if end is None else end % SPACES for end in ends]
+    table.exits = [sum(1 << end for end in exits(deck, slot)) for slot in range(SLOTS)]
 
 
 @compiled
-def _union(unions_by_chunk: Record, bitmask: int) -> int:
-    union = 0
-    for chunk in range(len(unions_by_chunk)):
-        union |= unions_by_chunk[chunk, bitmask >> chunk * _CHUNK_BITS & _CHUNK_VALUES - 1]
-    return union
+def _other_backs(slots: int) -> int:
+    """The other two slots of each slot's space: the planes move up and down by one and by two."""
+    up, down = slots << SPACES | slots << 2 * SPACES, slots >> SPACES | slots >> 2 * SPACES
+    return up & ALL_SLOTS | down
 
 
 @compiled
 def step_forward(table: Record, slots: int) -> int:
     """Every slot in which a token standing in one of these could arrive by one step."""
-    return _union(table.exits_by_chunk, slots)
+    return gather_bits(_other_backs(slots), table.far_end)
 
 
 @compiled
 def step_backward(table: Record, arrivals: int) -> int:
     """Every slot from which one step can arrive in one of these."""
-    return _union(table.entries_by_chunk, arrivals)
+    return _other_backs(gather_bits(arrivals, table.far_end))
 
 
 @compiled
 def arrivals_from(table: Record, spaces: int) -> int:
     """The far end of every path that leaves these spaces, whichever way a token there faces."""
-    return _union(table.outward_by_chunk, spaces)
+    return gather_bits(slots_of(spaces), table.far_end)
 
 
 @compiled

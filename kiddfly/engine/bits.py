@@ -42,9 +42,23 @@ def scale(fraction: int, count: int) -> int:
 
 
 def write_bits(target: Any, word: int) -> None:
-    """Write bit i of the bitmask `word` to element i of the int8 array `target`, up to 64."""
-    for bit in range(min(len(target), WORD_BITS)):
-        target[bit] = int(word) >> bit & 1
+    """Write bit i of the bitmask `word` to element i of the int8 array `target`, up to 64.
+
+    An array of several dimensions is written flat.
+    """
+    flat = target.flat if hasattr(target, "flat") else target
+    for bit in range(min(len(flat), WORD_BITS)):
+        flat[bit] = int(word) >> bit & 1
+
+
+def gather_bits(word: int, sources: Any) -> int:
+    """Return the bitmask whose bit i is bit `sources[i]` of the bitmask `word`.
+
+    `sources` is an int8 array of 64 elements inside a record, each from 0 to 63. This moves a whole
+    set along the edges of a graph in a few instructions, with a table of one cache line.
+    """
+    gathered = sum((int(word) >> int(source) & 1) << bit for bit, source in enumerate(sources))
+    return gathered - (gathered >> WORD_BITS - 1 << WORD_BITS)  # as a signed number
 
 
 def nonzero_bits(source: Any) -> int:

@@ -70,6 +70,15 @@ def _smaller(builder: Builder, first: Value, second: Value) -> Value:
     return builder.select(builder.icmp_signed("<", first, second), first, second)
 
 
+def _lanes_of(kind: Any, byte: int) -> Value:
+    return kind([byte] * kind.count)
+
+
+def _repeated(builder: Builder, vector: Value, places: list[int]) -> Value:
+    chosen = ir.Constant(ir.VectorType(ir.IntType(32), len(places)), places)
+    return builder.shuffle_vector(vector, vector, chosen)
+
+
 @_form_of(bits.count_bits)
 def count_bits(builder: Builder, word: Value) -> Value:
     return builder.ctpop(word)
@@ -117,11 +126,10 @@ def write_bits(builder: Builder, target: Block, word: Value) -> None:
     # Give each of 64 lanes the byte that holds its bit, mask that bit, and cap the lane at 1.
     lanes, places = ir.VectorType(BYTE, WORD_BITS), range(WORD_BITS)
     octets = builder.bitcast(word, ir.VectorType(BYTE, 8))
-    sources = ir.Constant(ir.VectorType(ir.IntType(32), WORD_BITS), [bit // 8 for bit in places])
-    spread = builder.shuffle_vector(octets, octets, sources)
+    spread = _repeated(builder, octets, [bit // 8 for bit in places])
     masked = builder.and_(spread, ir.Constant(lanes, [1 << bit % 8 for bit in places]))
     flags = _on_stack(builder, lanes)
-    builder.store(_call(builder, "llvm.umin.v64i8", masked, lanes([1] * WORD_BITS)), flags)
+    builder.store(_call(builder, "llvm.umin.v64i8", masked, _lanes_of(lanes, 1)), flags)
     size = _smaller(builder, target.size, WORD(WORD_BITS))
     _move(builder, target.address, builder.bitcast(flags, BYTE.as_pointer()), size)
 
@@ -132,6 +140,37 @@ def nonzero_bits(builder: Builder, source: Block) -> Value:
     vector = ir.VectorType(BYTE, source.size.constant)
     lanes = builder.icmp_unsigned("!=", _load(builder, source, vector), vector(None))
     return builder.zext(builder.bitcast(lanes, ir.IntType(vector.count)), WORD)
+
+
+@_form_of(bits.gather_bits, needs="+avx2")
+def gather_bits_by_shuffle(builder: Builder, word: Value, sources: Block) -> Value:
+    # Each lane fetches the byte that holds its bit, and a mask of that bit, 32 lanes at a time.
+    half, shuffle = ir.VectorType(BYTE, 32), "llvm.x86.avx2.pshuf.b"
+    octets = _repeated(builder, builder.bitcast(word, ir.VectorType(BYTE, 8)), [*range(8)] * 4)
+    masks, gathered = half([1 << lane % 8 for lane in range(32)]), WORD(0)
+    for first in (0, 32):
+        wanted = _load(builder, Block(builder.gep(sources.address, [WORD(first)]), None), half)
+        held = _call(builder, shuffle, octets, builder.lshr(wanted, _lanes_of(half, 3)))
+        mask = _call(builder, shuffle, masks, wanted)
+        is_set = builder.icmp_unsigned("==", builder.and_(held, mask), mask)
+        found = builder.zext(builder.bitcast(is_set, ir.IntType(32)), WORD)
+        gathered = builder.or_(gathered, builder.shl(found, WORD(first)))
+    return gathered
+
+
+@_form_of(bits.gather_bits)
+def gather_bits_by_choice(builder: Builder, word: Value, sources: Block) -> Value:
+    # Each lane finds its byte among the eight by three choices of two, as any vector unit can.
+    lanes = ir.VectorType(BYTE, WORD_BITS)
+    wanted, octets = _load(builder, sources, lanes), builder.bitcast(word, ir.VectorType(BYTE, 8))
+    held = [_repeated(builder, octets, [place] * WORD_BITS) for place in range(8)]
+    for weight in (8, 16, 32):
+        digit = builder.and_(wanted, _lanes_of(lanes, weight))
+        is_odd = builder.icmp_unsigned("!=", digit, lanes(None))
+        pairs = zip(held[::2], held[1::2], strict=True)
+        held = [builder.select(is_odd, odd, even) for even, odd in pairs]
+    lowered = builder.lshr(held[0], builder.and_(wanted, _lanes_of(lanes, 7)))
+    return builder.bitcast(builder.trunc(lowered, ir.VectorType(ir.IntType(1), WORD_BITS)), WORD)
 
 
 @_form_of(memory.copy_into)

@@ -4,6 +4,8 @@ Left alone, numba compiles a function again for each kind of caller, optimises i
 code of it, and does that again in each caller all the way up. Only the kernel's copy ever runs.
 """
 
+# ruff: noqa: SLF001
+
 from collections.abc import Mapping
 from functools import cache
 from types import FunctionType
@@ -76,4 +78,4 @@ class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
 
 
 # Numba spells out a record's every field for messages that it seldom shows: a tenth of the time.
-types.Record.__repr__ = cache(types.Record.__repr__)
+types.Record.__repr__ = cache(types.Record.__repr__)  # type: ignore[method-assign]

@@ -163,9 +163,11 @@ def _fits(function: Callable[..., Any], annotation: Any, kind: Any) -> bool:
     """Whether a function's LLVM form can take an argument of this type."""
     if annotation is int:
         return isinstance(kind, types.Number | types.Boolean | types.IntEnumMember)
+    is_bytes = isinstance(kind, types.NestedArray) and kind.dtype == types.int8
     if function is bits.nonzero_bits:
-        is_bytes = isinstance(kind, types.NestedArray) and kind.dtype == types.int8
         return is_bytes and kind.nitems < bits.WORD_BITS
+    if function is bits.gather_bits:
+        return is_bytes and kind.nitems == bits.WORD_BITS
     return isinstance(kind, types.Record) or (isinstance(kind, types.Array) and kind.layout == "C")
 
 

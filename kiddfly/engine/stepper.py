@@ -23,7 +23,7 @@ from kiddfly.engine.kernels import (
 from kiddfly.engine.memory import copy_past_cache, fill_bytes, finish_copies, spare_like
 from kiddfly.engine.rules import TERMINAL, Record, record_dtype, rules
 from kiddfly.engine.specialise import compiled
-from kiddfly.engine.streams import draw, episode_streams, next_seed
+from kiddfly.engine.streams import draw, drawn_place, episode_streams, next_seed
 
 SLOT = record_dtype(
     ("seed", np.uint64),  # these three decide an episode's streams
@@ -32,7 +32,7 @@ SLOT = record_dtype(
     ("chance", np.uint64),
     ("choices", np.uint64),
     ("opponents", np.uint64),
-    ("table", np.int32),
+    ("table", np.int32),  # its game's place in the pool
     ("seat", np.int16),  # the one that the caller plays, or EVERY_SEAT
     ("forfeited", np.bool_),
 )
@@ -88,6 +88,17 @@ def _slot_in(chosen: Any, row: int) -> Any:
 
 
 @compiled
+def _table_of(games: Games, slot: Record) -> Record:
+    return games.tables[np.uint32(slot.table)]
+
+
+@compiled
+def _draw_game(slot: Record, count: int) -> None:
+    if count > 1:
+        slot.table = drawn_place(slot.seed, slot.game_index, slot.episodes, count)
+
+
+@compiled
 def _begin_episode(slot: Record, paid: Any, seat: int) -> None:
     streams = episode_streams(slot.seed, slot.game_index, slot.episodes)
     slot.chance, slot.choices, slot.opponents = streams
@@ -135,7 +146,7 @@ def step(
     for row in range(len(chosen)):
         index = _slot_in(chosen, row)
         state, slot, command = games.states[index], games.slots[index], commands[row]
-        table, has_ended = games.tables[slot.table], False
+        table, has_ended = _table_of(games, slot), False
         pays = command >= 0 and rules.pays_early(table) if style.restarts else command != LOOK
         _clear(report, index, style)
         while True:
@@ -144,9 +155,11 @@ def step(
             elif command == FORFEIT:
                 slot.forfeited = True
             elif command != LOOK:
-                _begin_episode(slot, games.paid[index], style.seat)
                 if command == NEW_GAME:
+                    _draw_game(slot, len(games.tables))
+                    table = _table_of(games, slot)
                     play.new_game(state, table)
+                _begin_episode(slot, games.paid[index], style.seat)
             slot.chance = play.resolve_chance(state, table, slot.chance)
             player = TERMINAL if slot.forfeited else rules.current_player(state)
 
@@ -185,7 +198,7 @@ def first_illegal(games: Games, chosen: Integers, actions: Integers) -> int:
     """The first row whose action is not legal, or -1."""
     for row in range(len(chosen)):
         index = _slot_in(chosen, row)
-        table = games.tables[games.slots[index].table]
+        table = _table_of(games, games.slots[index])
         if not play.is_legal(games.states[index], table, actions[row]):
             return row
     return -1
@@ -195,5 +208,5 @@ def sample_actions(games: Games, chosen: Integers, actions: Integers) -> None:
     for row in range(len(chosen)):
         index = _slot_in(chosen, row)
         state, slot = games.states[index], games.slots[index]
-        table = games.tables[slot.table]
+        table = _table_of(games, slot)
         actions[row], slot.choices = play.random_action(state, table, slot.choices)

@@ -44,6 +44,21 @@ def episode_streams(seed: Stream, game_index: Any, episode: Any) -> tuple[Stream
 
 
 @compiled
+def drawn_place(seed: Stream, game_index: Any, episode: Any, count: int) -> Any:
+    """Which of a pool's games an episode plays. The draw shifts none of `episode_streams`."""
+    return branch(branch(branch(seed, game_index), episode), 3) % np.uint64(count)
+
+
+def drawn_places(seed: Any, game_index: Any, episode: Any, count: int) -> NDArray[np.int64]:
+    """`drawn_place` from Python, for numbers or arrays."""
+    seed, game_index, episode = (
+        np.array(n, np.uint64, ndmin=1) for n in (seed, game_index, episode)
+    )
+    places: NDArray[np.int64] = drawn_place(seed, game_index, episode, count).astype(np.int64)
+    return places
+
+
+@compiled
 def draw(stream: Stream, count: int) -> tuple[int, Stream]:
     """A uniform number in range(count), and the stream to draw the next one from."""
     stream += _STRIDE

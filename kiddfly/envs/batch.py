@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
-from kiddfly.game import Game, as_game
+from kiddfly.game import Game, Games, as_pool
 from kiddfly.records import GameRecord
 from kiddfly.running.episodes import Episodes
 from kiddfly.running.saved import SavedBatch
@@ -50,7 +50,7 @@ class BatchEnv(Pickled):
     """This plays many games at once, each of which starts again when it ends.
 
     Args:
-        game: A Game or a game's id.
+        game: A Game or a game's id, or a pool: a list of games, of which each episode draws one.
         num_envs: The number of games, n.
         seed: The games in place i depend only on this, on i and on the actions.
         threads: How many threads share each step.
@@ -63,7 +63,7 @@ class BatchEnv(Pickled):
 
     def __init__(
         self,
-        game: Game | str,
+        game: Games,
         num_envs: int = 4096,
         seed: int | None = 0,
         threads: int = 1,
@@ -72,19 +72,29 @@ class BatchEnv(Pickled):
         record: bool = False,
         **options: Any,
     ) -> None:
-        game, count = as_game(game, **options), whole_number("num_envs", num_envs, 1, MAX_STATES)
-        (size,), self._copies = game.observation_shape, copy
+        pool, count = as_pool(game, **options), whole_number("num_envs", num_envs, 1, MAX_STATES)
+        (size,), self._copies = pool[0].observation_shape, copy
         bypass = not copy and size % CACHE_LINE == 0 and count * size > _CACHE_BYTES
         style = {"restarts": True, "bypasses_cache": bypass}
-        self.internal = Episodes([game], count, threads, record, **style)
+        self.internal = Episodes(pool, count, threads, record, **style)
         self.internal.deal(self.internal.everyone, checked_seed(seed), self.internal.everyone)
         if not copy:  # touch these pages now, rather than one at a time as games end
             byte_rows(self.internal.report.final_views).fill(0)
 
     @property
     def game(self) -> Game:
-        """This is the game that every place plays."""
+        """This is the game that every place plays, or a pool's first, whose shapes all share."""
         return self.internal.pool[0]
+
+    @property
+    def pool(self) -> tuple[Game, ...]:
+        """These are the games from which each episode draws one."""
+        return self.internal.pool
+
+    @property
+    def pool_index(self) -> NDArray[np.int64]:
+        """This says in an `[n]` array which game of the `pool` each place is now playing."""
+        return self.internal.places(self.internal.everyone)
 
     @property
     def num_envs(self) -> int:

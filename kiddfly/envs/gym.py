@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from kiddfly.envs import spaces
 from kiddfly.envs.gym_base import GymBase
-from kiddfly.envs.keywords import chosen_features, game_with
+from kiddfly.envs.keywords import chosen_features, pool_with
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
-from kiddfly.game import Game
+from kiddfly.game import Games
 from kiddfly.policies import Policy
 from kiddfly.policies.features import Features
 from kiddfly.records import GameRecord
@@ -25,7 +25,7 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
     """In this Gymnasium environment one learner plays a game, against a policy or alone.
 
     Args:
-        game: A Game or a game's id.
+        game: A Game or a game's id, or a pool: a list of games, of which each episode draws one.
         opponent: A policy or its name. It plays all the other seats. A one-player game has none.
         seat: The learner's seat, or "random" to draw one for each episode.
         on_illegal: "raise" refuses an illegal action, and "forfeit" makes it lose the game.
@@ -39,7 +39,7 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
 
     def __init__(
         self,
-        game: Game | str,
+        game: Games,
         *,
         opponent: str | Policy | None = "random",
         seat: int | str = "random",
@@ -49,19 +49,24 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         features: Features | bool = False,
         **options: Any,
     ) -> None:
-        self.game = game_with(game, options)
-        self.features = chosen_features(features, self.game)
+        pool = pool_with(game, options)
+        self.game, self.features = pool[0], chosen_features(features, pool)
         self.metadata = render_metadata(self.game)
         self.render_mode = checked_render_mode(self.game, render_mode)
         self._viewer = Viewer()
         self.observation_space = spaces.observation_box(self.game, self.features)
         self.action_space = spaces.action_space(self.game)
-        self._versus = Versus(self.game, 1, opponent, seat, on_illegal, record)
+        self._versus = Versus(pool, 1, opponent, seat, on_illegal, record)
 
     @property
     def game_state(self) -> State:
         """This is a copy of the position."""
         return self._versus.state(0)
+
+    @property
+    def pool_index(self) -> int:
+        """This says which game of the `pool` is being played."""
+        return int(self._versus.places(self._versus.everyone)[0])
 
     def game_record(self, *, previous: bool = False) -> GameRecord:
         """Return this episode so far, or with `previous` the one before. It needs `record=True`."""
@@ -92,7 +97,8 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         """Play the learner's `action`, and then the opponents' until the learner is to move.
 
         It returns the `[size]` observation, the reward, termination, truncation and an info. The
-        info has the "action_mask" and the "seat", and at the end the "scores".
+        info has the "action_mask" and the "seat", with a pool the "pool_index", and at the end the
+        "scores".
         """
         versus = self._versus
         versus.require_reset()
@@ -113,6 +119,8 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
     def _shown(self, action: int | None) -> tuple[NDArray[Any], dict[str, Any]]:
         versus = self._versus
         info = {"action_mask": versus.masks[0].copy(), "seat": int(versus.seats[0])}
+        if len(versus.pool) > 1:
+            info["pool_index"] = self.pool_index
         if versus.over[0]:
             info["scores"] = versus.report.final_scores[0].copy()
         if self.render_mode is not None:

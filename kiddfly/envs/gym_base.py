@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from kiddfly.envs.rendering import Viewer
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import InputError
+from kiddfly.game import Game
 from kiddfly.policies.features import Features
 from kiddfly.running.episodes import Indices
 from kiddfly.support.pickling import Pickled
@@ -28,6 +29,11 @@ class GymBase(Pickled):
     _generators: Mapping[int, np.random.Generator] = {}
     """Those that were assigned and have not yet given their game a seed."""
     features: Features | None = None
+
+    @property
+    def pool(self) -> tuple[Game, ...]:
+        """These are the games from which each episode draws one. `game` is the first."""
+        return self._versus.pool
 
     @property
     def np_random(self) -> np.random.Generator:

@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from kiddfly.envs import spaces
 from kiddfly.envs.gym import GymEnv
 from kiddfly.envs.gym_base import GymBase
-from kiddfly.envs.keywords import chosen_features, game_with
+from kiddfly.envs.keywords import chosen_features, pool_with
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import InputError
-from kiddfly.game import Game
+from kiddfly.game import Games
 from kiddfly.policies import Policy
 from kiddfly.policies.features import Features
 from kiddfly.records import GameRecord
@@ -46,7 +46,7 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
 
     def __init__(
         self,
-        game: Game | str,
+        game: Games,
         num_envs: int = 1,
         *,
         opponent: str | Policy | None = "random",
@@ -59,9 +59,9 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         max_episode_steps: int | None = None,
         **options: Any,
     ) -> None:
-        self.game = game_with(game, options)
-        self.features = chosen_features(features, self.game)
-        self._versus = Versus(self.game, num_envs, opponent, seat, on_illegal, record)
+        pool = pool_with(game, options)
+        self.game, self.features = pool[0], chosen_features(features, pool)
+        self._versus = Versus(pool, num_envs, opponent, seat, on_illegal, record)
         self.num_envs = len(self._versus.everyone)
         if max_episode_steps is not None and max_episode_steps != -1:  # Gymnasium's "no limit"
             self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
@@ -82,6 +82,11 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
     def game_states(self) -> list[State]:
         """These are copies of the positions."""
         return [self._versus.state(index) for index in range(self.num_envs)]
+
+    @property
+    def pool_index(self) -> NDArray[np.int64]:
+        """This says in an `[n]` array which game of the `pool` each place is playing."""
+        return self._versus.places(self._versus.everyone)
 
     def game_record(self, index: int, *, previous: bool = False) -> GameRecord:
         """Return the episode so far in place `index`, or with `previous` the one before.
@@ -177,6 +182,8 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
             ("seat", versus.seats.astype(np.int64), rows),
             ("scores", versus.report.final_scores, rows & versus.over),
         ]
+        if len(versus.pool) > 1:
+            columns.append(("pool_index", self.pool_index, rows))
         for key, values, present in columns:
             if present.any():
                 info[key], info[f"_{key}"] = values.copy(), present.copy()
@@ -220,6 +227,8 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
                 return list(self.action_masks())
             case "game_state":
                 return self.game_states
+            case "pool_index":
+                return list(self.pool_index.tolist())
             case "game_record":
                 return [partial(self.game_record, index) for index in range(self.num_envs)]
             case "np_random_seed" if self._versus.has_begun:

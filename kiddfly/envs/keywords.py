@@ -5,8 +5,9 @@ from functools import lru_cache
 from typing import Any
 
 from kiddfly.errors import InputError, KeywordError
-from kiddfly.game import Game, as_game
+from kiddfly.game import Game, Games, as_game, as_pool
 from kiddfly.policies.features import Features, checked_features
+from kiddfly.pool import Pool
 
 ON_ILLEGAL = ("raise", "forfeit")
 
@@ -18,17 +19,22 @@ def unexpected(keyword: str, cause: object) -> KeywordError:
     return KeywordError(f"{cause} (__init__() got an unexpected keyword argument {keyword!r})")
 
 
-def game_with(game: Game | str, options: Mapping[str, Any]) -> Game:
+def pool_with(games: Games, options: Mapping[str, Any]) -> Pool:
     try:
-        return as_game(game, **options)
+        return as_pool(games, **options)
     except KeywordError as error:
-        valid = as_game(game).internal.definition.valid_options
+        valid = as_pool(games)[0].internal.definition.valid_options
         raise unexpected(next(name for name in options if name not in valid), error) from None
 
 
-def chosen_features(features: Features | bool | None, game: Game) -> Features | None:
+def game_with(game: Game | str, options: Mapping[str, Any]) -> Game:
+    return pool_with(as_game(game) if isinstance(game, list | tuple) else game, options)[0]
+
+
+def chosen_features(features: Features | bool | None, games: Game | Pool) -> Features | None:
+    pool = as_pool(games)
     if features is None or isinstance(features, bool):
-        return _usual_features(game) if features else None
+        return _usual_features(pool) if features else None
     if not isinstance(features, Features):
         raise InputError(f"features must be True, False or a Features, not {features!r}")
-    return checked_features(features, game)
+    return checked_features(features, pool[0])

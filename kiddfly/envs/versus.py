@@ -12,9 +12,9 @@ from kiddfly.engine.stepper import RANDOM_SEAT
 from kiddfly.engine.streams import checked_seed, next_seed
 from kiddfly.envs.keywords import ON_ILLEGAL
 from kiddfly.errors import IllegalActionError, InputError
-from kiddfly.game import Game
+from kiddfly.game import Game, Games, as_pool
 from kiddfly.policies.bot import Bot
-from kiddfly.policies.decisions import Decisions, Policy
+from kiddfly.policies.decisions import Decisions, Policy, ask
 from kiddfly.policies.names import load_policy, name_of
 from kiddfly.running.episodes import Episodes, Indices, starting_states
 from kiddfly.running.saved import saved_from
@@ -42,25 +42,27 @@ class Versus(Episodes):
 
     def __init__(
         self,
-        game: Game,
+        game: Games,
         count: int,
         opponent: str | Policy | None,
         seat: int | str,
         on_illegal: str,
         record: bool,
     ) -> None:
-        given = game, count, opponent, seat, on_illegal, record
+        pool = as_pool(game)
+        game = pool[0]
+        given = pool if len(pool) > 1 else game, count, opponent, seat, on_illegal, record
         self.forfeits = one_of("on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
         if isinstance(seat, str) and seat == "random":
             seat = RANDOM_SEAT
         else:
             seat = whole_number('seat, unless "random",', seat, 0, game.num_players - 1)
         opponent = _checked_opponent(game, opponent)
-        self._opponent, self._opponent_name = load_policy(opponent, game), name_of(opponent)
+        self._opponent, self._opponent_name = load_policy(opponent, pool), name_of(opponent)
         # To be recorded or interrupted, a bot's moves pass through Python, which changes none.
         bot = self._opponent if isinstance(self._opponent, Bot) and not record else None
         bot = bot if bot and bot.is_quick(whole_number("num_envs", count, 1, MAX_STATES)) else None
-        super().__init__([game], count, record=record, seat=seat, waits_for_opponent=bot is None)
+        super().__init__(pool, count, record=record, seat=seat, waits_for_opponent=bot is None)
         if bot is not None:
             self._bot, self._work = bot.module, bot.workspace(game)
         self._settings = dict(zip(_SETTINGS, given, strict=True))
@@ -87,7 +89,7 @@ class Versus(Episodes):
         self, chosen: Indices, seeds: list[int | None] | None = None, position: Any = None
     ) -> None:
         """`seeds` has one for each chosen game, or None to go on to its next episode."""
-        starts = None if position is None else starting_states(self.pool[0], position, len(chosen))
+        starts = None if position is None else starting_states(self.pool, position, len(chosen))
         fresh = {
             index: checked_seed(seed)
             for index, seed in zip(chosen.tolist(), seeds or [], strict=False)
@@ -129,7 +131,7 @@ class Versus(Episodes):
             if not asked.size:
                 return
             seeds, streams[asked] = next_seed(streams[asked])
-            answers = self._opponent(Decisions(self.states(asked), seeds, asked))
+            answers = ask(self._opponent, Decisions(self.states(asked), seeds, asked))
             try:
                 self.play(asked, self.checked(asked, answers))
             except IllegalActionError as error:

@@ -7,9 +7,9 @@ from kiddfly.support.checks import whole_number
 from kiddfly.support.text import folded, listed
 
 
-def split_position(game_id: str, text: str) -> dict[str, str]:
+def split_position(game_id: str, text: str, aliases: Iterable[str] = ()) -> dict[str, str]:
     first, *words = folded(text.lstrip("\ufeff")).split() or [""]
-    if first != game_id:
+    if first not in (game_id, *aliases):
         raise InputError(f"it must begin with {game_id}, not {first!r}")
     fields: dict[str, str] = {}
     for word in words:

@@ -14,6 +14,8 @@ class _OneAtATime(Pickled):
     takes_state: bool
     takes_seed: bool
 
+    plays_pools = True
+
     def __call__(self, batch: Decisions) -> list[Any]:
         seen: Any = [batch.states] if self.takes_state else [batch.observation, batch.action_mask]
         seeds = [batch.seed.tolist()] if self.takes_seed else []

@@ -47,17 +47,24 @@ class Choices(NamedTuple):
 
 
 def _choose_all(
-    states: States, tables: Tables, seeds: Seeds, work: Workspace, found: Choices, first: int
+    states: States,
+    tables: Tables,
+    places: Integers,
+    seeds: Seeds,
+    work: Workspace,
+    found: Choices,
+    first: int,
 ) -> int:
     """Returns the row from which to go on."""
     stop = min(first + _DECISIONS_PER_CALL, len(states))
     for row in range(first, stop):
-        action = found.action[row] = plug_in.choose(states[row], tables[0], seeds[row], work)
+        state, table = states[row], tables[places[row]]
+        action = found.action[row] = plug_in.choose(state, table, seeds[row], work)
         if action == play.UNFINISHED:
             return row
         if found.action_weights.size:
             weights = found.action_weights[row]
-            verdict = plug_in.explain(states[row], tables[0], work, action, weights)
+            verdict = plug_in.explain(state, table, work, action, weights)
             found.value[row], found.proved[row] = verdict
     return stop
 
@@ -68,6 +75,8 @@ class Bot(Pickled):
     kind: str
     effort: int = 0
     """A search's simulations or depth."""
+
+    plays_pools = True
 
     @property
     def module(self) -> ModuleType:
@@ -87,20 +96,20 @@ class Bot(Pickled):
 
     def search(self, batch: Decisions) -> Choices:
         """The actions that a call gives, with what led to them."""
-        found = self._choose(batch, batch.game.num_distinct_actions())
+        found = self._choose(batch, batch.pool[0].num_distinct_actions())
         found.action_weights[:] /= found.action_weights.sum(axis=1, keepdims=True)
         return found
 
     def _choose(self, batch: Decisions, weights: int) -> Choices:
-        compiled, count, work = batch.game.internal, len(batch), self.workspace(batch.game)
-        choose = kernel(compiled.rules, _choose_all, threads=True, plug_in=self.module)
+        pool, count, work = batch.pool, len(batch), self.workspace(batch.pool[0])
+        choose = kernel(pool[0].internal.rules, _choose_all, threads=True, plug_in=self.module)
         states, seeds = batch.internal, integers("seed", batch.seed, count).view(np.uint64)
         actions, proved = np.empty(count, np.int64), np.empty(count, np.bool_)
         found = Choices(actions, np.zeros((count, weights)), np.empty(count), proved)
-        row = 0
+        row, places = 0, batch.pool_index
         while row < count:
             checkpoint()
-            row = choose(states, compiled.tables, seeds, work, found, row)
+            row = choose(states, pool.tables, places, seeds, work, found, row)
         return found
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from kiddfly.engine.rules import write_count
 from kiddfly.game import Game, as_game
+from kiddfly.pool import Places, Pool
 
 _PLACE_VALUES = np.array([0, 128**2, 128, 1])  # of what `write_count` writes
 
@@ -26,18 +27,22 @@ def with_limit_of(model: Game, game: Game) -> Game:
     return as_game(game, **{countdown[0]: limit_of(model)})
 
 
-def retimed(observation: NDArray[np.int8], game: Game, trained_on: Game) -> NDArray[np.int8]:
-    """Observations of `game`, with the count that the same turn has in `trained_on`.
+def retimed(
+    observation: NDArray[np.int8], pool: Pool, places: Places, trained_on: Game
+) -> NDArray[np.int8]:
+    """Observations of a pool's games, with the count that the same turn has in `trained_on`.
 
     Under a longer limit that count would run out too soon. So it rests once it is half spent, until
     the true count has come down to it.
     """
-    countdown = game.internal.definition.countdown
-    limit, usual = limit_of(game), limit_of(trained_on)
-    if countdown is None or limit is None or usual is None or limit == usual:
+    countdown, usual = pool[0].internal.definition.countdown, limit_of(trained_on)
+    if countdown is None or usual is None:
+        return observation
+    limit = pool.limits[places]
+    if (limit == usual).all():
         return observation
     shown = observation.copy()
-    counts = np.atleast_2d(shown)[:, game.observation_parts[countdown[1]]]
+    counts = shown[:, pool[0].observation_parts[countdown[1]]]
     left = counts @ _PLACE_VALUES
     familiar = np.maximum(usual - (limit - left), np.minimum(left, usual // 2))
     for value in np.unique(familiar).tolist():

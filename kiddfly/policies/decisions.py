@@ -10,14 +10,17 @@ from numpy.typing import ArrayLike, NDArray
 from kiddfly.engine.streams import seeds_for
 from kiddfly.errors import InputError
 from kiddfly.game import Game
+from kiddfly.pool import Pool
 from kiddfly.state import State
 from kiddfly.state_batch import StateBatch, gather_states
-from kiddfly.support.arrays import integers
+from kiddfly.support.arrays import action_array, integers
 from kiddfly.support.pickling import Pickled
 
 
 class Decisions(Pickled):
     """A policy is given this batch of n positions, in each of which a player is to move.
+
+    All belong to one game, unless the policy has a true attribute `plays_pools`.
 
     Args:
         states: The positions, which are copied.
@@ -41,7 +44,9 @@ class Decisions(Pickled):
     ) -> None:
         if not isinstance(states, State | StateBatch):
             raise InputError(f"states must be a State or a StateBatch, not {states!r}")
-        self._states = gather_states(states.game, states).take()
+        self._states = (
+            gather_states(states.game, states) if isinstance(states, State) else states.take()
+        )
         count = len(self._states)
         self.player: NDArray[np.int64] = self._states.current_player()
         if (idle := np.flatnonzero(self.player < 0)).size:
@@ -52,8 +57,18 @@ class Decisions(Pickled):
 
     @property
     def game(self) -> Game:
-        """This is the game that all the positions belong to."""
+        """This is the game that all the positions belong to. It raises if they have several."""
         return self._states.game
+
+    @property
+    def pool(self) -> Pool:
+        """This is a tuple of the games that the positions may belong to, which is usually one."""
+        return self._states.pool
+
+    @property
+    def pool_index(self) -> NDArray[np.int64]:
+        """This says in an `[n]` array which game of the `pool` each position belongs to."""
+        return self._states.pool_index
 
     @property
     def internal(self) -> NDArray[Any]:
@@ -81,3 +96,16 @@ class Decisions(Pickled):
 
 Policy: TypeAlias = Callable[[Decisions], Any]
 """Returns one action for each decision."""
+
+
+def ask(policy: Policy, batch: Decisions) -> Any:
+    """The policy's answers. One that does not say that it plays pools is given a game at a time."""
+    if len(batch.pool) == 1 or getattr(policy, "plays_pools", False):
+        return policy(batch)
+    actions = np.empty(len(batch), np.int64)
+    for _, rows in batch.pool.groups(batch.pool_index):
+        answers = policy(
+            Decisions(batch.states.take(rows), batch.seed[rows], batch.game_index[rows])
+        )
+        actions[rows] = action_array(answers, len(rows))
+    return actions

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.errors import InputError
-from kiddfly.game import Game, as_game
+from kiddfly.game import Game, Games, as_pool
 from kiddfly.running.episodes import Episodes
 from kiddfly.support.arrays import byte_rows, chosen_indices, finite_floats
 from kiddfly.support.checks import one_of, whole_number
@@ -18,6 +18,7 @@ from kiddfly.support.pickling import Pickled
 _SAMPLE_GAMES, _SAMPLE_STEPS, _SAMPLE_SEED = 256, 500, 0
 _LEAST_SPREAD = 0.5  # or a rare flag would be scaled up enormously
 _COUNT_HIGH, _LEAST_COUNT_SPREAD = 127, 16
+_UNIFORM_SPREAD = 12**-0.5  # of the range, for an entry that is kept but was not seen to vary
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,16 +51,22 @@ class Features(Pickled):
         vars(self).update(entries=entries, mean=mean, scale=scale)
 
     @classmethod
-    def of(cls, game: Game | str, ignore: Iterable[str] = ()) -> "Features":
+    def of(cls, game: Games, ignore: Iterable[str] = (), keep: Iterable[str] = ()) -> "Features":
         """Return the entries that vary in a fixed sample of random play of `game`, standardised.
 
-        That leaves out the deck or components and the options, which are the same throughout,
-        and the parts of the observation that `ignore` names.
+        That leaves out the deck or components and the options, unless `game` is a pool in which
+        they differ. The parts of the observation that `keep` names are kept whole in any case, and
+        those that `ignore` names are left out.
         """
-        game = as_game(game)
-        parts, names = game.observation_parts, [ignore] if isinstance(ignore, str) else ignore or ()
-        ignored = [parts[one_of("an ignored part", name, parts)] for name in names]
-        sample = Episodes([game], _SAMPLE_GAMES, restarts=True)
+        pool = as_pool(game)
+        game = pool[0]
+        ignored, kept = (
+            _entries(game, "an ignored part", ignore),
+            _entries(game, "a kept part", keep),
+        )
+        if (ignored & kept).any():
+            raise InputError("a part cannot be both kept and ignored")
+        sample = Episodes(pool, _SAMPLE_GAMES, restarts=True)
         sample.deal(sample.everyone, _SAMPLE_SEED, sample.everyone)
         sample.start(sample.everyone)
         seen, (size,) = byte_rows(sample.report.views), game.observation_shape
@@ -71,10 +78,12 @@ class Features(Pickled):
         count = _SAMPLE_GAMES * _SAMPLE_STEPS
         spread = np.sqrt(count * squares - sums**2) / count
         # Good players go on for longer than random ones, so counts are kept whatever was seen.
-        is_count = game.internal.observation_highs() == _COUNT_HIGH
+        highs = game.internal.observation_highs()
+        is_count = highs == _COUNT_HIGH
         spread[is_count] = np.maximum(spread[is_count], _LEAST_COUNT_SPREAD)
-        for part in ignored:
-            spread[part] = 0
+        unseen = kept & (spread == 0)
+        spread[unseen] = np.maximum(highs[unseen] * _UNIFORM_SPREAD, _LEAST_SPREAD)
+        spread[ignored] = 0
         entries = np.flatnonzero(spread)
         scale = 1 / np.maximum(spread[entries], _LEAST_SPREAD)
         mean = sums[entries] / count
@@ -97,6 +106,13 @@ class Features(Pickled):
         inputs -= self.mean
         inputs *= self.scale
         return inputs
+
+
+def _entries(game: Game, role: str, names: Iterable[str]) -> NDArray[np.bool_]:
+    parts, is_named = game.observation_parts, np.zeros(game.observation_shape, np.bool_)
+    for name in [names] if isinstance(names, str) else names or ():
+        is_named[parts[one_of(role, name, parts)]] = True
+    return is_named
 
 
 def setup_of(game: Game) -> str:

@@ -7,13 +7,15 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import reduce
+from pathlib import Path
 
 from kiddfly.errors import InputError, blaming
 from kiddfly.files.reading import user_path
-from kiddfly.game import Game, as_game
+from kiddfly.game import Game, Games, as_pool
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Policy
-from kiddfly.policies.network import Network, digest_of_network, require_fit, warn_if_unfamiliar
+from kiddfly.policies.network import Network, digest_of_network, fitted, warn_if_unfamiliar
+from kiddfly.pool import Pool
 from kiddfly.solver.solution import PerfectPolicy, Solution
 from kiddfly.solver.solution_file import digest_of_solution, is_solution
 
@@ -30,42 +32,45 @@ _PLAIN_BOTS = {"random": "uniform", "greedy": "greedy"}
 _SEARCHES = {"mcts": ("simulations", MAX_SIMULATIONS, 1000), "alphabeta": ("depth", MAX_DEPTH, 6)}
 
 
-def load_policy(policy: str | os.PathLike[str] | Policy, game: Game | str) -> Policy:
-    """Return the policy that `policy` names, checked against the `game`.
+def load_policy(policy: str | os.PathLike[str] | Policy, game: Games) -> Policy:
+    """Return the policy that `policy` names, checked against the `game` or pool.
 
     A name is random, greedy, mcts:N, alphabeta:DEPTH, baseline, the path of a weights file or of a
-    solution, or package.module:object. A policy itself is returned as it is.
+    solution, or package.module:object. A policy itself is returned as it is, except that a network
+    may be copied to fit. On a pool, a network plays whatever deck it was trained on.
     """
-    game = as_game(game)
-    if isinstance(found := _find_policy(policy, game), Network):
-        warn_if_unfamiliar(found, game)
-    return found
+    pool = as_pool(game)
+    if not isinstance(found := _find_policy(policy, pool), Network):
+        return found
+    warn_if_unfamiliar(found, pool)
+    return found.replace(pooled=True) if len(pool) > 1 and not found.pooled else found
 
 
-def _find_policy(policy: str | os.PathLike[str] | Policy, game: Game) -> Policy:
+def _find_policy(policy: str | os.PathLike[str] | Policy, pool: Pool) -> Policy:
     if isinstance(policy, Bot):
         policy = policy.name
     if isinstance(policy, Network):
-        require_fit(policy, game)
+        return fitted(policy, pool)
     if isinstance(policy, Solution):
         raise InputError("a Solution is not a policy; give its attribute `policy`")
     if isinstance(policy, PerfectPolicy):
-        policy.internal.merging.require_fit(game)
+        for game in pool:
+            policy.internal.merging.require_fit(game)
     if callable(policy):
         return policy
     if isinstance(policy, os.PathLike):
-        return _stored_policy(policy, game)
+        return _stored_policy(policy, pool)
     if isinstance(policy, str):
         if policy in _PLAIN_BOTS:
             return Bot(policy, _PLAIN_BOTS[policy])
         if policy.partition(":")[0] in _SEARCHES:
-            return search_bot(policy, game)
+            return search_bot(policy, min(pool, key=lambda game: game.return_spec.zero_sum))
         if policy == "baseline":
-            return _baseline(game)
+            return _baseline(pool)
         if policy.lower().endswith(".npz") or os.path.exists(user_path(policy)):
-            return _stored_policy(policy, game)
+            return _stored_policy(policy, pool)
         if ":" in policy:
-            return _find_policy(_import_policy(policy), game)
+            return _find_policy(_import_policy(policy), pool)
     raise InputError(f"unknown policy {policy!r}; a policy is {_CHOICES}")
 
 
@@ -139,23 +144,22 @@ def search_bot(name: str, game: Game) -> Bot:
     return Bot(name, kind, int(number))
 
 
-def _stored_policy(path: str | os.PathLike[str], game: Game) -> Policy:
+def _stored_policy(path: str | os.PathLike[str], pool: Pool) -> Policy:
     if is_solution(path):
-        return Solution.load(path, game).policy
+        return _find_policy(Solution.load(path, pool[0]).policy, pool)
     network = Network.load(path)
     with blaming(path):
-        require_fit(network, game)
-    return network
+        return fitted(network, pool)
 
 
-def _baseline(game: Game) -> Network:
-    folder = game.internal.definition.baselines
-    if folder is None or not (file := folder / f"{game.id}_{game.num_players}p.npz").exists():
-        raise InputError(f"no baseline ships for {game.id} with {game.num_players} players")
-    network = Network.load(file)
-    with blaming("baseline does not fit this game"):
-        require_fit(network, game)
-    return network
+def _baseline(pool: Pool) -> Network:
+    game, definition = pool[0], pool[0].internal.definition
+    for name in [game.id, *definition.other_versions] if definition.baselines else []:
+        if (file := Path(definition.baselines or "", f"{name}_{game.num_players}p.npz")).exists():
+            network = Network.load(file)
+            with blaming("baseline does not fit this game"):
+                return fitted(network, pool)
+    raise InputError(f"no baseline ships for {game.id} with {game.num_players} players")
 
 
 def _import_policy(name: str) -> Policy:

@@ -15,11 +15,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.engine.streams import branch
 from kiddfly.errors import InputError, blaming
-from kiddfly.game import Game, as_game
+from kiddfly.game import Game, Games, as_pool
 from kiddfly.policies.countdown import limit_of, retimed, with_limit_of
 from kiddfly.policies.decisions import Decisions
 from kiddfly.policies.features import Features, checked_features, setup_of
 from kiddfly.policies.weights_file import read_weights, write_weights
+from kiddfly.pool import Pool
 from kiddfly.support.arrays import finite_floats, integers
 from kiddfly.support.checks import one_of, real_number
 from kiddfly.support.pickling import Pickled
@@ -35,12 +36,14 @@ class Network(Pickled):
     """This policy is made of dense layers, from an observation to a logit for each action.
 
     Args:
-        game: The Game that it plays, or a game's id.
+        game: The Game that it plays, a game's id, or the pool that it was trained on.
         layers: Torch's Linear layers, or pairs of `[outputs, inputs]` weight and `[outputs]` bias.
         features: What the first layer takes. By default it is the raw observation.
         activation: "relu" or "tanh", which comes between the layers.
         temperature: With 0 it plays the best legal action, and with any other it samples.
         command: Any text that says how it was made.
+        pooled: Whether it may play on any deck or components. One that is given a pool does, and
+            keeps only the pool's first game.
     """
 
     game: Game
@@ -49,18 +52,24 @@ class Network(Pickled):
     activation: str
     temperature: float
     command: str
+    pooled: bool
+
+    plays_pools = True
 
     def __init__(
         self,
-        game: Game | str,
+        game: Games,
         layers: Iterable[Any],
         features: Features | None = None,
         *,
         activation: str = "relu",
         temperature: float = 1.0,
         command: str = "",
+        pooled: bool = False,
     ) -> None:
-        game = as_game(game)
+        game, *others = as_pool(game)
+        if not isinstance(pooled, bool):
+            raise InputError(f"pooled must be True or False, not {pooled!r}")
         features = checked_features(features, game)
         if not isinstance(command, str):
             raise InputError(f"command must be text, not {command!r}")
@@ -71,6 +80,7 @@ class Network(Pickled):
             activation=one_of("activation", activation, _ACTIVATIONS),
             temperature=real_number("temperature", temperature, 0, 1000),
             command=command,
+            pooled=pooled or bool(others),
         )
 
     @classmethod
@@ -91,10 +101,10 @@ class Network(Pickled):
 
         The copy's game keeps the turn limit that the network was trained under.
         """
-        _require_same_setup(self, game := as_game(changes.get("game", self.game)))
-        return type(self)(
-            **{**self._to_pickle(), **changes, "game": with_limit_of(self.game, game)}
-        )
+        game, *others = as_pool(changes.get("game", self.game))
+        _require_same_setup(self, game)
+        changes |= {"game": with_limit_of(self.game, game), **({"pooled": True} if others else {})}
+        return type(self)(**{**self._to_pickle(), **changes})
 
     def _to_pickle(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(Network)}
@@ -113,8 +123,10 @@ class Network(Pickled):
 
     def probabilities(self, batch: Decisions) -> NDArray[np.float64]:
         """Return how often it plays each action in a `batch`, as an `[n, actions]` array."""
-        require_fit(self, batch.game)
-        observation = retimed(batch.observation, batch.game, self.game)
+        pool, places = batch.pool, batch.pool_index
+        for place in np.unique(places).tolist() if len(pool) > 1 and not self.pooled else [0]:
+            require_fit(self, pool[place])
+        observation = retimed(batch.observation, pool, places, self.game)
         logits = np.where(batch.action_mask, self.logits(observation), -np.inf)
         gaps = logits - logits.max(axis=1, keepdims=True)
         weights = np.exp(gaps / self.temperature) if self.temperature else gaps == 0
@@ -142,13 +154,39 @@ def _require_same_setup(network: Network, game: Game) -> None:
         raise InputError(f"the network is for {setup_of(network.game)}, not {setup_of(game)}")
 
 
+def fitted(network: Network, pool: Pool) -> Network:
+    """The network as these games need it. To give a pool is to ask for play on other files."""
+    if network.game.id in pool[0].internal.definition.other_versions:
+        network = _for_version(network, pool[0])
+    (require_fit if len(pool) == 1 else _require_same_setup)(network, pool[0])
+    return network
+
+
+def _for_version(network: Network, like: Game) -> Network:
+    """The same function of the position, with a first layer for another version's observation."""
+    game = Game(type(like.internal.definition), network.game.options)
+    source = game.internal.definition.observation_of(network.game.id)
+    if source is None or network.pooled:
+        raise InputError(f"the network is for {setup_of(network.game)}, not {setup_of(like)}")
+    (weight, bias), *rest = network.layers
+    features, (matrix, offset) = network.features, source
+    scaled = weight.astype(float) * features.scale
+    bias = bias + scaled @ (offset[features.entries] - features.mean)
+    weight = scaled @ matrix[features.entries]
+    entries = np.flatnonzero(weight.any(axis=0))
+    plain = np.zeros(len(entries), "f4"), np.ones(len(entries), "f4")
+    changes = {"game": game, "layers": [(weight[:, entries], bias), *rest]}
+    changes["features"] = Features(game.observation_shape[0], entries, *plain)
+    return Network(**{**network._to_pickle(), **changes})  # noqa: SLF001
+
+
 def require_fit(network: Network, game: Game) -> None:
     """Only files must match. With other options, such as a turn limit, the network can play."""
     if game == network.game:
         return
     _require_same_setup(network, game)
     own, other = network.game.internal, game.internal
-    for name, trained_on in own.plain_options.items():
+    for name, trained_on in {} if network.pooled else own.plain_options.items():
         if not isinstance(trained_on, Mapping):
             continue
         if {**trained_on, "name": ""} != {**other.plain_options[name], "name": ""}:
@@ -158,21 +196,28 @@ def require_fit(network: Network, game: Game) -> None:
             )
 
 
-def warn_if_unfamiliar(network: Network, game: Game) -> None:
+def warn_if_unfamiliar(network: Network, pool: Pool) -> None:
     """Options that show in its inputs, other than a declared limit, may put them out of range."""
+    for game in [] if network.pooled else pool:
+        if changed := _unfamiliar_options(network, game):
+            message = f"the network was trained with {listed(changed)}, and may be weaker in {game}"
+            warnings.warn(message, stacklevel=3)
+            return
+
+
+def _unfamiliar_options(network: Network, game: Game) -> list[str]:
     own = network.game
-    if game == own:
-        return
     changed = [
         f"{name}={value}"
         for name, value in own.internal.options_in_force.items()
         if not isinstance(own.internal.plain_options.get(name), Mapping)
         and value != game.internal.options_in_force[name]
     ]
+    if not changed:
+        return []
     trained, given = (each.new_initial_state().observation(0) for each in (own, game))
-    if (network.features(trained) != network.features(retimed(given, game, own))).any():
-        message = f"the network was trained with {listed(changed)}, and may be weaker in {game}"
-        warnings.warn(message, stacklevel=3)
+    given = retimed(given[None], Pool([game]), np.zeros(1, np.int64), own)
+    return changed if (network.features(trained) != network.features(given)).any() else []
 
 
 def digest_of_network(network: Network) -> str:

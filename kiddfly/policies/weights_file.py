@@ -15,7 +15,7 @@ from kiddfly.policies.features import Features
 from kiddfly.records import game_from_data
 from kiddfly.support.version import __version__
 
-KIND, FORMAT = "kiddfly weights", 1
+KIND, FORMAT = "kiddfly weights", 2
 MAX_UNPACKED_BYTES = 1_000_000_000
 
 _SETTINGS = ("activation", "temperature", "command")
@@ -28,9 +28,12 @@ def write_weights(
     game: Game,
     layers: Iterable[tuple[NDArray[Any], NDArray[Any]]],
     features: Features,
+    pooled: bool,
     **settings: Any,
 ) -> None:
-    about = {"kind": KIND, "format": FORMAT, "kiddfly": __version__, **settings}
+    """Only what needs format 2 is written in it, so that older releases can read the rest."""
+    about = {"kind": KIND, "format": FORMAT if pooled else 1, "kiddfly": __version__, **settings}
+    about |= {"pooled": True} if pooled else {}
     about |= {"game": game.id, "options": game.internal.plain_options}
     arrays = {name: getattr(features, name) for name in _FEATURES}
     for number, (weight, bias) in enumerate(layers):
@@ -47,7 +50,8 @@ def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:
                 raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB")
             arrays = archive.arrays()
         checked_format(about, KIND, FORMAT)
-        about = exact_fields(about, ["kind", "format", "game", "options", *_SETTINGS], ["kiddfly"])
+        optional = ["kiddfly", "pooled"] if about["format"] > 1 else ["kiddfly"]
+        about = exact_fields(about, ["kind", "format", "game", "options", *_SETTINGS], optional)
         game = game_from_data(about["game"], about["options"])
         depth = max(sum(name.startswith("weight_") for name in arrays), 1)
         pairs = [(f"weight_{number}", f"bias_{number}") for number in range(depth)]
@@ -57,4 +61,5 @@ def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:
             "layers": [(arrays[weight], arrays[bias]) for weight, bias in pairs],
             "features": Features(game.observation_shape[0], *[arrays[name] for name in _FEATURES]),
             **{name: about[name] for name in _SETTINGS},
+            "pooled": about.get("pooled", False),
         }

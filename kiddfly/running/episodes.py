@@ -11,15 +11,22 @@ from numpy.typing import ArrayLike, NDArray
 from kiddfly.engine import stepper, uniform
 from kiddfly.engine.kernels import kernel
 from kiddfly.engine.stepper import FORFEIT, FROM_POSITION, LOOK, NEW_GAME, Games, Report, Style
-from kiddfly.engine.streams import episode_streams
+from kiddfly.engine.streams import drawn_places, episode_streams
 from kiddfly.errors import IllegalInBatchError, InputError
 from kiddfly.game import Game
+from kiddfly.pool import Places, Pool
 from kiddfly.records import GameRecord
 from kiddfly.running.logbook import Log, Logbook, NewDice, log_of
 from kiddfly.running.saved import SavedBatch
 from kiddfly.state import State, illegal_action
 from kiddfly.state_batch import MAX_STATES, StateBatch, gather_states
-from kiddfly.support.arrays import action_array, aligned_records, byte_rows, copy_records
+from kiddfly.support.arrays import (
+    action_array,
+    aligned_records,
+    byte_rows,
+    copy_records,
+    take_records,
+)
 from kiddfly.support.checks import whole_number
 from kiddfly.support.parallel import SplitCall
 from kiddfly.support.pickling import Pickled
@@ -29,10 +36,11 @@ Indices = NDArray[np.int64]
 
 
 class Episodes(Pickled):
-    """`count` slots, each of which plays one of the games in `pool`, episode after episode.
+    """`count` slots, each of which plays episode after episode of games drawn from `pool`.
 
-    The games of a pool differ only in their tables. `report` shows each slot's last step, and
-    `style` has the fields of a `Style`. A subclass keeps its own arguments in `_settings`.
+    An episode that starts from a position plays that position's game. `report` shows each slot's
+    last step, and `style` has the fields of a `Style`. A subclass keeps its own arguments in
+    `_settings`.
     """
 
     _step: Callable[..., bool]
@@ -41,15 +49,11 @@ class Episodes(Pickled):
         self, pool: Sequence[Game], count: int, threads: int = 1, record: bool = False, **style: Any
     ) -> None:
         self._settings = dict(pool=pool, count=count, threads=threads, record=record, **style)
-        self.pool, self.style = tuple(pool), Style(**style)
-        rules, seats = pool[0].internal.rules, pool[0].num_players
-        if unlike := [g for g in pool if (g.internal.rules, g.num_players) != (rules, seats)]:
-            raise InputError(f"{unlike[0]} cannot be played in one batch with {pool[0]}")
+        self.pool, self.style = Pool(pool), Style(**style)
         count = whole_number("num_envs", count, 1, MAX_STATES)
         self.everyone = np.arange(count, dtype=np.int64)
-        tables = np.concatenate([game.internal.tables.view(np.uint8) for game in pool])
         states, slots = pool[0].internal.blank_states(count), np.zeros(count, stepper.SLOT)
-        self.games = Games(states, slots, np.zeros((count, seats)), tables.view(rules.table_dtype))
+        self.games = Games(states, slots, np.zeros((count, pool[0].num_players)), self.pool.tables)
         self.renew_report()
         self.has_begun = False
         self.logbook = Logbook([None] * count, [None] * count) if record else None
@@ -62,7 +66,7 @@ class Episodes(Pickled):
     def renew_report(self) -> None:
         """Leave the last report's arrays to whoever has them. Step every slot next."""
         (count, seats), rules = self.games.paid.shape, self.pool[0].internal.rules
-        view, scores = rules.view_dtype, max(game.internal.num_scores for game in self.pool)
+        view, scores = rules.view_dtype, self.pool[0].internal.num_scores
         self.report = Report(
             views=(aligned_records if self.style.bypasses_cache else np.empty)(count, view),
             masks=np.empty(count, rules.mask_dtype),
@@ -96,22 +100,19 @@ class Episodes(Pickled):
             for index, stream in zip(chosen.tolist(), streams[0].tolist(), strict=True):
                 self.logbook.add(index, NewDice(stream))
 
-    def start(
-        self, chosen: Indices, seed: int | None = None, positions: Any = None, table: int = 0
-    ) -> bool:
-        """Begin the next episode of the game `pool[table]`, or the first of a new `seed`.
+    def start(self, chosen: Indices, seed: int | None = None, positions: Any = None) -> bool:
+        """Begin the next episode, or the first of a new `seed`.
 
         `positions` are where to start from: one for each slot, or one for all.
         """
-        game = self.pool[whole_number("table", table, 0, len(self.pool) - 1)]
-        starts = None if positions is None else starting_states(game, positions, len(chosen))
+        starts = None if positions is None else starting_states(self.pool, positions, len(chosen))
         self._compile()  # first, so that a Ctrl-C meanwhile changes nothing
         if starts is not None:
             byte_rows(self.games.states)[chosen] = byte_rows(starts.internal)
             self.games.slots["forfeited"][chosen] = False
+            self.games.slots["table"][chosen] = starts.pool_index
         if seed is not None:
             self.deal(chosen, seed)
-        self.games.slots["table"][chosen] = table
         self.has_begun = True
         return self._tell(chosen, NEW_GAME if starts is None else FROM_POSITION)
 
@@ -143,8 +144,7 @@ class Episodes(Pickled):
         paid = self._step(self.games, self.report, self.style, self._work, chosen, commands)
         if self.style.restarts:
             for index in chosen[(self.report.terminated | self.report.truncated)[chosen]].tolist():
-                log = self._new_log(index, None)
-                self.logbook.begin(index, log._replace(episode=log.episode - 1))
+                self.logbook.begin(index, self._new_log(index, None, has_begun=True))
         return paid
 
     def bound_play(self, chosen: Indices, commands: NDArray[np.int64]) -> Callable[[], bool]:
@@ -155,9 +155,12 @@ class Episodes(Pickled):
             self._step, self.games, self.report, self.style, self._work, chosen, commands
         )
 
-    def _new_log(self, index: int, start: State | None) -> Log:
+    def _new_log(self, index: int, start: State | None, has_begun: bool = False) -> Log:
         slot = dict(zip(stepper.SLOT.names or (), self.games.slots[index].item(), strict=True))
-        return Log(slot["seed"], slot["game_index"], slot["episodes"], start, table=slot["table"])
+        seed, game_index, episode = slot["seed"], slot["game_index"], slot["episodes"] - has_begun
+        if len(self.pool) > 1 and start is None and not has_begun:
+            slot["table"] = drawn_places(seed, game_index, episode, len(self.pool)).item()
+        return Log(seed, game_index, episode, start, table=slot["table"])
 
     def _compile(self) -> None:
         """This is no cached_property, since one of those slows every attribute of its object."""
@@ -194,12 +197,15 @@ class Episodes(Pickled):
         return State(state.game, records, state.current_player()) if slot["forfeited"] else state
 
     def states(self, chosen: Indices) -> StateBatch:
-        """Copies of the positions of slots that play the same game of the pool."""
+        """Copies of the positions."""
         self.require_reset()
-        tables = set(self.games.slots["table"][chosen].tolist()) if len(self.pool) > 1 else {0}
-        if len(tables) > 1:
-            raise InputError("a StateBatch cannot hold positions of different games")
-        return StateBatch(self.pool[max(tables, default=0)], self.games.states).take(chosen)
+        return StateBatch(self.pool, take_records(self.games.states, chosen), self.places(chosen))
+
+    def places(self, chosen: Indices) -> Places:
+        """Which game of the pool each of these slots is playing."""
+        self.require_reset()
+        places: Places = self.games.slots["table"][chosen].astype(np.int64)
+        return places
 
     def record(self, index: int, previous: bool = False) -> GameRecord:
         if self.logbook is None:
@@ -219,10 +225,8 @@ class Episodes(Pickled):
             return SavedBatch(self.pool, *records, *sums, self.logbook and self.logbook.copy())
 
     def restore(self, saved: SavedBatch) -> None:
-        if tuple(saved.pool) != self.pool:
-            raise InputError(
-                f"the states belong to {saved.pool[0]}, which differs from {self.pool[0]}"
-            )
+        if (pool := Pool(saved.pool)) != self.pool:
+            raise InputError(f"the states belong to {pool}, which differs from {self.pool}")
         if len(saved.slots) != (count := len(self.everyone)):
             raise InputError(f"{len(saved.slots)} games were saved, but this batch has {count}")
         for own, kept in zip(self.games, (saved.states, saved.slots, saved.paid), strict=False):
@@ -243,9 +247,9 @@ class Episodes(Pickled):
         self.restore(contents["saved"])
 
 
-def starting_states(game: Game, positions: Any, count: int) -> StateBatch:
+def starting_states(pool: Pool, positions: Any, count: int) -> StateBatch:
     """Positions from which `count` episodes can begin: one for each, or one for all."""
-    states = gather_states(game, positions)
+    states = gather_states(pool, positions)
     if len(states) not in (1, count):
         raise InputError(f"{len(states)} states cannot start {count} games")
     if (over := np.flatnonzero(states.is_terminal())).size:

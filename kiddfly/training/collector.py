@@ -13,13 +13,20 @@ from kiddfly.policies import Network
 from kiddfly.support.arrays import action_array, finite_floats
 from kiddfly.support.checks import real_number, whole_number
 from kiddfly.support.pickling import Pickled
+from kiddfly.support.tuples import with_extras
 
 Actor: TypeAlias = Callable[[NDArray[np.int8], NDArray[np.int8]], tuple[Any, Any, Any]]
 """From observations and masks to an action, its log probability and a value for each."""
 
 
+class _Extras:
+    """This is no field of a rollout, whose released form is fixed. Older pickles lack it."""
+
+    pool_index: NDArray[np.int64] | None = None
+
+
 @dataclass(frozen=True, eq=False)
-class Rollout(Pickled):
+class Rollout(_Extras, Pickled):
     """A rollout has n transitions, each of which runs from a seat's decision to that seat's next.
 
     Attributes:
@@ -35,6 +42,7 @@ class Rollout(Pickled):
         value_target: `[n]`, the value plus the advantage.
         games_ended: How many games ended while it was collected.
         games_truncated: How many of those were stopped by their limit.
+        pool_index: `[n]`, which game of the batch's pool it was, or None if there is no pool.
     """
 
     observation: NDArray[np.int8]
@@ -65,6 +73,7 @@ class _Choices(NamedTuple):
     action: NDArray[np.int64]
     log_prob: NDArray[np.float32]
     value: NDArray[np.float32]
+    pool_index: NDArray[np.int64] | None = None
 
 
 class _Step(NamedTuple):
@@ -77,9 +86,10 @@ class _Step(NamedTuple):
 
 
 def _gather(steps: list[_Step], wanted: list[NDArray[np.bool_]]) -> _Choices:
+    columns = [[column for column in step.choices if column is not None] for step in steps]
     pieces = [
-        step.choices if rows.all() else [column.compress(rows, 0) for column in step.choices]
-        for step, rows in zip(steps, wanted, strict=True)
+        piece if rows.all() else [column.compress(rows, 0) for column in piece]
+        for piece, rows in zip(columns, wanted, strict=True)
     ]
     return _Choices(*map(np.concatenate, zip(*pieces, strict=True)))
 
@@ -147,8 +157,11 @@ class Collector(Pickled):
         # Copies, since the batch may reuse its buffers and the actor may write in them.
         seen = [self._next_observation, waiting.action_mask.copy(), waiting.player.copy()]
         actions, log_probs, values = _ask(actor, waiting.observation, waiting.action_mask)
+        places = batch.pool_index if len(batch.pool) > 1 else None
         after = batch.step(actions)
-        choices = _Choices._make([*seen, batch.internal.everyone, actions, log_probs, values])
+        choices = _Choices._make(
+            [*seen, batch.internal.everyone, actions, log_probs, values, places]
+        )
         ended, cut = map(np.flatnonzero, (after.terminated | after.truncated, after.truncated))
         last_views = after.final_observation[cut]
         self._steps.append(_Step(choices, after.rewards.copy(), ended, cut, last_views))
@@ -193,13 +206,18 @@ class Collector(Pickled):
         advantage = np.concatenate(advantages[::-1])
         nothing = np.zeros(0, np.int64)
         self._steps = [_Step(held, paid_to_held, nothing, nothing, steps[0].last_views[:0])]
-        return Rollout(
-            *choices,
+        rollout = Rollout(
+            *choices[:-1],
             reward=np.concatenate(rewards[::-1]),
             advantage=advantage,
             value_target=choices.value + advantage,
             games_ended=sum(len(step.ended) for step in steps),
             games_truncated=sum(len(step.truncated) for step in steps),
+        )
+        return (
+            rollout
+            if choices.pool_index is None
+            else with_extras(rollout, pool_index=choices.pool_index)
         )
 
 

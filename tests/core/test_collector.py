@@ -21,7 +21,7 @@ class Scripted(kiddfly.BatchEnv):
     def __init__(self, script, final_values=None):
         self.script, self.place = script, 0
         self.finals = final_values or [0] * len(script[0][2])
-        self.internal = SimpleNamespace(has_begun=True, everyone=np.zeros(1, np.int64))
+        self.internal = SimpleNamespace(has_begun=True, everyone=np.zeros(1, np.int64), pool=[1])
 
     def shown(self, rewards, ending=None):
         player, value, *_ = self.script[self.place % len(self.script)]

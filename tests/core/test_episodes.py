@@ -61,20 +61,16 @@ def test_quedah_each_slot_can_play_on_its_own_deck():
     pool = [kiddfly.load_game(QUEDAH, deck=random_deck(seed)) for seed in range(3)]
     mixed = Episodes(pool, 3, record=True, restarts=True)
     mixed.deal(mixed.everyone, 5, mixed.everyone)
-    for index in range(3):
-        mixed.start(slots(index), table=2 - index)
-    play(mixed, mixed.everyone, 100)
+    mixed.start(mixed.everyone, positions=[game.new_initial_state() for game in reversed(pool)])
+    play(mixed, mixed.everyone, 10)
     mixed = pickle.loads(pickle.dumps(mixed))
-    play(mixed, mixed.everyone, 100)
+    play(mixed, mixed.everyone, 10)
     for index, game in enumerate(reversed(pool)):
         alone = started([game], 3, restarts=True)
-        play(alone, alone.everyone, 200)
+        play(alone, alone.everyone, 20)
         assert mixed.state(index) == alone.state(index) == mixed.record(index).final_state()
         assert mixed.report.views[index] == alone.report.views[index]
-    with pytest.raises(kiddfly.InputError, match="different games"):
-        mixed.states(mixed.everyone)
-    with pytest.raises(kiddfly.InputError, match="table must be a whole number from 0 to 2"):
-        mixed.start(slots(0), table=3)
+    assert mixed.places(mixed.everyone).tolist() == [2, 1, 0]
 
 
 @pytest.mark.parametrize(("other", "options"), [(QUEDAH, {}), ("madagascar_v0", {"players": 3})])

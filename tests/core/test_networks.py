@@ -106,7 +106,7 @@ def rewritten(tmp_path, about=(), **changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"about": {"format": 2}}, "format 2 is newer"),
+        ({"about": {"format": 3}}, "format 3 is newer"),
         ({"about": {"game": "chess_v0"}}, "unknown game 'chess_v0'"),
         ({"about": {"options": {"deck": "/etc/passwd"}}}, "deck must hold the file's contents"),
         ({"about": {"activation": "gelu"}}, "activation must be one of relu, tanh"),
