@@ -4,7 +4,7 @@ from kiddfly.authoring import GameEnv
 
 
 class raw_env(GameEnv, game_id="freshwater_fly_v0"):
-    """This is Freshwater Fly as a PettingZoo environment.
+    """This is Freshwater Fly as a PettingZoo environment, with the components in each observation.
 
     `render_mode`, `on_illegal`, `record` and `features` are as for `kiddfly.AECEnv`. The game's
     `options` are `players`, `components`, `max_rounds` and `reward`.

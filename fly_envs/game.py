@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from fly_envs import compact, heuristics, observation
 from fly_envs import components as box
-from fly_envs import heuristics, observation
 from fly_envs.components import Components
 from fly_envs.fuzzing import situations
 from fly_envs.fuzzing.scramble import scrambled_components
@@ -46,6 +46,7 @@ class FreshwaterFly(Definition):
     title = "Freshwater Fly"
     baselines = Path(__file__).with_name("baselines")
     countdown = ("max_rounds", "rounds_left")
+    other_versions: ClassVar[tuple[str, ...]] = ("freshwater_fly_v1",)
     valid_options: ClassVar[Mapping[str, Option]] = {
         "players": IntegerOption(2, box.MIN_PLAYERS, box.SEATS),
         "components": replace(COMPONENTS_OPTION, scramble=scrambled_components),
@@ -100,6 +101,9 @@ class FreshwaterFly(Definition):
         fly_table.fill_table(table, self.options)
         fly_table.seat_players(table, self.components, self.num_players)
         observation.fill_table_fields(table)
+
+    def constants(self) -> dict[str, ArrayLike]:
+        return observation.constants(self.table)
 
     def return_spec(self) -> ReturnSpec:
         bound = scoring.highest_score(self.components) if self.table.pays_score else 1
@@ -165,3 +169,26 @@ class FreshwaterFly(Definition):
             self._breakdown.of(angler, self.query(breakdown.count_goals, state, seat, blank))
             for seat, angler in enumerate(state["anglers"][: self.num_scores()])
         ]
+
+
+class CompactFreshwaterFly(FreshwaterFly):
+    other_versions = (FreshwaterFly.rules.name,)
+    rules = replace(
+        FreshwaterFly.rules,
+        name="freshwater_fly_v1",
+        table_dtype=record_dtype(*fly_table.FIELDS, *observation.BLOCK_FIELDS),
+        observation=compact.PARTS,
+        observe=compact.observe,
+    )
+
+    def fill_table(self, table: Record) -> None:
+        fly_table.fill_table(table, self.options)
+        fly_table.seat_players(table, self.components, self.num_players)
+        observation.fill_blocks(table)
+
+    def observation_of(self, version: str) -> tuple[NDArray[Any], NDArray[Any]]:
+        # Each look-up is by a flag, so the map is affine: zeros and unit vectors determine it.
+        size = self.rules.view_dtype.itemsize
+        probes = np.eye(1 + size, size, -1, np.int8)
+        offset, *columns = compact.expanded(probes, self.constants()).astype(float)
+        return np.transpose(columns - offset), offset

@@ -1,4 +1,9 @@
-"""What a careful player at the table knows. Seats are counted from the observer, who is seat 0."""
+"""What a careful player at the table knows. Seats are counted from the observer, who is seat 0.
+
+This is version 0's observation. `compact` and `solo.observation` use parts of it.
+"""
+
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +43,7 @@ _GOAL = GOAL.itemsize
 _TOKENS = box.TOKENS_PER_COLOUR
 _FACE = box.MAX_SPECIES + COLOURS
 
-PARTS = [
+CHANGING_PARTS = [
     # The turn
     Part("phase", (len(Phase),), 1, "the phase, in the order given under Positions"),
     Part("to_move", (SEATS,), 1, "whose turn it is; zeros once the game is over"),
@@ -86,7 +91,8 @@ PARTS = [
     Part("rocks", (SEATS, box.MAX_ROCKS), 1, "the rock cards held"),
     Part("board", (SEATS, box.BOARDS), 1, "the reel board"),
     Part("board_goals", (SEATS, MAX_GOALS, _GOAL), box.MAX_POINTS, "that board's goals"),
-    # What never changes in a game
+]
+CONSTANT_PARTS = [
     Part("seated", (SEATS,), 1, "the seats in use; the others are all zeros"),
     Part("pays_score", (1,), 1, '1 under `reward="score"`'),
     Part("rock_spaces", (SPACES,), box.ROCK_PILES, "each rock pile's place in the file, from 1"),
@@ -95,6 +101,7 @@ PARTS = [
     Part("rock_goals", (box.MAX_ROCKS, _GOAL), box.MAX_POINTS, "each rock card's goal"),
     Part("rock_skills", (box.MAX_ROCKS, 3), box.MAX_AMOUNT, "each skill's effect, amount and cost"),
 ]
+PARTS = [*CHANGING_PARTS, *CONSTANT_PARTS]
 
 # Pieces of the observation that are worked out once, to be copied in as blocks.
 BLOCK_FIELDS = [
@@ -119,21 +126,35 @@ def fill_blocks(table: Record) -> None:
                 table.momentum_rows[tile, up, side ^ up, effect["kind"] - 1] = effect["amount"] or 1
 
 
+def constants(table: Record) -> dict[str, Any]:
+    """The parts from `seated` on, and then every board's goals and every tile's effects."""
+    goals, cards, rock_spaces = (
+        _rows(table.goals),
+        _rows(table.cards).copy(),
+        np.zeros(SPACES, "i1"),
+    )
+    cards[:, 0] += table.first_alike != NONE
+    rock_spaces[table.rock_spaces] = np.arange(box.ROCK_PILES) + 1
+    return {
+        "seated": (np.arange(SEATS) < table.players).astype(np.int8),
+        "pays_score": np.array([table.pays_score], np.int8),
+        "rock_spaces": rock_spaces,
+        "cards": cards,
+        "common_goals": goals[:FIRST_BOARD_GOAL],
+        "rock_goals": goals[FIRST_ROCK_GOAL:],
+        "rock_skills": _rows(table.skills),
+        "goals_by_board": goals[FIRST_BOARD_GOAL:FIRST_ROCK_GOAL].reshape(box.BOARDS, -1, _GOAL),
+        "momentum_sides": table.momentum_rows[:, 0],
+    }
+
+
 def fill_table_fields(table: Record) -> None:
     """Call this once the rest of the table is filled."""
     fill_blocks(table)
-    goals = _rows(table.goals)
-    table.board_rows = goals[FIRST_BOARD_GOAL:FIRST_ROCK_GOAL].reshape(table.board_rows.shape)
-
-    view = table.blank_view
-    view["seated"][: table.players] = 1
-    view["pays_score"][0] = table.pays_score
-    view["rock_spaces"][table.rock_spaces] = np.arange(box.ROCK_PILES) + 1
-    view["cards"] = _rows(table.cards)
-    view["cards"][:, 0] += table.first_alike != NONE
-    view["common_goals"] = goals[:FIRST_BOARD_GOAL]
-    view["rock_goals"] = goals[FIRST_ROCK_GOAL:]
-    view["rock_skills"] = _rows(table.skills)
+    fixed = constants(table)
+    table.board_rows = fixed["goals_by_board"]
+    for part in CONSTANT_PARTS:
+        table.blank_view[part.name] = fixed[part.name]
 
 
 def _rows(records: Record) -> Record:
@@ -143,19 +164,35 @@ def _rows(records: Record) -> Record:
 @compiled_once
 def observe(state: Record, table: Record, observer: int, view: Record) -> None:
     copy_into(view, table.blank_view)
+    observe_play(state, table, observer, view)
+    for tile in range(MAX_MOMENTUM):
+        copy_into(view.momentum[tile], table.momentum_rows[tile, side_up(state, tile)])
+    for offset in range(table.players):
+        board = state.anglers[_seat_after(table, observer, offset)].board
+        if board != NONE:
+            copy_into(view.board_goals[offset], table.board_rows[board])
+
+
+@compiled
+def _seat_after(table: Record, observer: int, offset: int) -> int:
+    seat = observer + offset
+    return int(seat - table.players if seat >= table.players else seat)
+
+
+@compiled
+def observe_play(state: Record, table: Record, observer: int, view: Record) -> None:
+    """All that the two versions share. It writes into zeros."""
     observe_turn(state, table, view)
     observe_river(state, table, state.anglers[observer].fly, view)
-    _observe_supplies(state, table, view)
+    copy_into(view.bag, state.bag)
+    copy_into(view.discards, state.discards)
     for offset in range(table.players):
-        seat = observer + offset
-        seat = seat - table.players if seat >= table.players else seat
+        seat = _seat_after(table, observer, offset)
         angler = state.anglers[seat]
         observe_standing(state, seat, offset, view)
         observe_tackle(state, table, angler, offset, view)
         write_count(view.score[offset], angler.score)
         view.dice_total[offset] = angler.dice_total
-        if angler.board != NONE:
-            copy_into(view.board_goals[offset], table.board_rows[angler.board])
 
 
 @compiled
@@ -191,14 +228,6 @@ def observe_river(state: Record, table: Record, fly: int, view: Record) -> None:
     copy_into(view.deck, state.deck)
     write_bits(view.unturned, state.unturned)
     write_bits(view.unseen_rocks, state.unseen_rocks)
-
-
-@compiled
-def _observe_supplies(state: Record, table: Record, view: Record) -> None:
-    copy_into(view.bag, state.bag)
-    copy_into(view.discards, state.discards)
-    for tile in range(MAX_MOMENTUM):
-        copy_into(view.momentum[tile], table.momentum_rows[tile, side_up(state, tile)])
 
 
 @compiled

@@ -19,6 +19,7 @@ from kiddfly.authoring import IntegerOption, Option, Record, ReturnSpec, record_
 
 class FreshwaterFlySolo(FreshwaterFly):
     title = "Freshwater Fly, solo"
+    other_versions = ()
     valid_options: ClassVar[Mapping[str, Option]] = {
         **FreshwaterFly.valid_options,
         "players": IntegerOption(1, 1, 1),

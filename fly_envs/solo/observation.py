@@ -1,7 +1,7 @@
 """All that changes in a solo game, and its options. The components never do, and are left out."""
 
-from fly_envs import components as box
 from fly_envs import observation as shared
+from fly_envs.compact import FLIPPED
 from fly_envs.rules.state import is_in_turn
 from fly_envs.solo import day, silent
 from fly_envs.solo.silent import PLAYER, SILENT
@@ -37,7 +37,7 @@ PARTS = [
     *_shared("cast_space drifts_left draws_left misses"),
     # The table
     *_shared("river matches piles tiles tile_sizes deck unturned unseen_rocks"),
-    Part("flipped", (box.MAX_MOMENTUM,), 1, "the momentum tiles with side b up"),
+    FLIPPED,
     # The player, and then the Silent Angler
     *_shared("score landed items finisher", day.ANGLERS),
     Part("missed_casts", (COUNT_WIDTH,), 127, "the Silent Angler's casts with no hit, as a count"),

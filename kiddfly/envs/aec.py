@@ -73,7 +73,8 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         self.observation_spaces = {
             name: spaces.masked_observation_space(game, self.features) for name in names
         }
-        self.action_spaces = {name: spaces.action_space(game) for name in names}
+        actions = game.num_distinct_actions()
+        self.action_spaces = {name: spaces.QuickDiscrete(actions) for name in names}
         self.state_space = spaces.observation_box(game)
         self.agents: list[str] = []
         self._episode = Episode(game, record)

@@ -24,3 +24,16 @@ def masked_observation_space(game: Game, features: Features | None = None) -> sp
 
 def action_space(game: Game) -> "spaces.Discrete[Any]":
     return spaces.Discrete(game.num_distinct_actions())
+
+
+class QuickDiscrete(spaces.Discrete):  # type: ignore[type-arg]
+    """Gymnasium's Discrete, whose masked `sample` makes the same draws several times as fast."""
+
+    def sample(self, mask: Any = None, *others: Any, **named: Any) -> Any:
+        """Return a random action, and with a `mask` a legal one, just as Discrete does."""
+        is_usual = type(mask) is np.ndarray and mask.dtype == np.int8 and mask.shape == (self.n,)
+        if is_usual and not (others or named):
+            (legal,) = mask.nonzero()
+            if 0 < len(legal) == mask.tobytes().count(1):
+                return self.start + legal[self.np_random.integers(len(legal))]
+        return super().sample(mask, *others, **named)  # which also words the errors
