@@ -54,7 +54,8 @@ def drawn_places(seed: Any, game_index: Any, episode: Any, count: int) -> NDArra
     seed, game_index, episode = (
         np.array(n, np.uint64, ndmin=1) for n in (seed, game_index, episode)
     )
-    places: NDArray[np.int64] = drawn_place(seed, game_index, episode, count).astype(np.int64)
+    with np.errstate(over="ignore"):  # streams wrap round on purpose
+        places: NDArray[np.int64] = drawn_place(seed, game_index, episode, count).astype(np.int64)
     return places
 
 

@@ -186,8 +186,7 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
             seen, mask = episode.observation.copy(), episode.mask.copy()
         else:
             episode.require_reset()
-            seen = State(self.game, episode.games.states).observation(seat)
-            mask = np.zeros(len(episode.mask), np.int8)
+            seen, mask = episode.observation_of(seat), np.zeros(len(episode.mask), np.int8)
         features = self.features
         return {"observation": seen if features is None else features(seen), "action_mask": mask}
 

@@ -4,7 +4,9 @@ from operator import index
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from kiddfly.engine import batch_kernels
 from kiddfly.engine.stepper import NEW_GAME
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
@@ -25,14 +27,25 @@ class Episode(Episodes):
         self._settings = {"game": game, "record": record}
         self.observation = self.report.views.view(np.int8)
         self.mask = self.report.masks.view(np.int8)
-        self._command = np.zeros(1, np.int64)
+        self._spare_view = np.zeros_like(self.report.views)
+        self._spare_observation = self._spare_view.view(np.int8)
+        self._command, self._seat = np.zeros((2, 1), np.int64)
         # A memoryview reads and writes one number several times faster than an array does.
         self.players, self._allowed = self.report.players.data, self.mask.data
-        self._command_cell = self._command.data
+        self._command_cell, self._seat_cell = self._command.data, self._seat.data
 
     def _compile(self) -> None:
         super()._compile()
         self._play_command = self.bound_play(self.everyone, self._command)
+
+    def observation_of(self, seat: int) -> NDArray[np.int8]:
+        """A new array, for any seat. Each asks for one when a game ends, so short games feel it."""
+        observe, seen = self.pool[0].internal.kernel(batch_kernels.observe), self._spare_view
+        self._seat_cell[0] = seat
+        observe(
+            self.games.states, self.games.tables, self.everyone, self.everyone, self._seat, seen
+        )
+        return self._spare_observation.copy()
 
     def begin(self, seed: int | None, position: State | str | None) -> bool:
         """Without a seed, this is the next episode of the last seed."""

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import pettingzoo
 import pytest
+from gymnasium.spaces import Discrete
 from pettingzoo import test as conformance
 
 import kiddfly
@@ -251,3 +252,20 @@ def test_every_position_renders(game, capsys):
     assert len({state.render() for state in random_game(game, 0)}) > 20
     env = started(game, steps=2, render_mode="human")
     assert capsys.readouterr().out.endswith(env.game_state.render() + "\n\n")
+
+
+def test_the_action_space_draws_just_as_gymnasiums_own():
+    ours, theirs = kiddfly.AECEnv("loyal_captain_v0").action_space("player_0"), Discrete(54)
+    assert ours == theirs == pickle.loads(pickle.dumps(ours))
+    assert repr(ours) == repr(theirs)
+    ours.seed(3), theirs.seed(3)
+    rng = np.random.default_rng(0)
+    for density in [0, 0.02, 0.2, 1] * 50:
+        mask = (rng.random(108) < density).astype(np.int8)[::2]
+        drawn, usual = ours.sample(mask), theirs.sample(mask)
+        assert (drawn, type(drawn), ours.sample()) == (usual, type(usual), theirs.sample())
+    odds = np.full(54, 1 / 54)
+    assert ours.sample(probability=odds) == theirs.sample(probability=odds)
+    for wrong in (mask * 2, mask[1:], mask.astype(bool), mask.tolist()):
+        with pytest.raises(AssertionError, match="sample mask"):
+            ours.sample(wrong)

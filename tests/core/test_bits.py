@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kiddfly.authoring import action_bits, members
+from kiddfly.authoring import action_bits, members, record_dtype
 from kiddfly.engine import bits, streams
 from tests.helpers import run_python
 
@@ -35,8 +35,27 @@ def test_the_compiled_forms_match(word, data, size):
     assert np.array_equal(flags, expected)
 
 
+@numba.njit
+def compiled_gather(word, records):
+    return bits.gather_bits(word, records[0].sources)
+
+
+@given(word=WORDS, sources=st.lists(st.integers(0, 63), min_size=64, max_size=64))
+def test_gathered_bits_come_from_their_sources(word, sources):
+    records = np.array([(sources,)], record_dtype(("sources", np.int8, (64,))))
+    gathered = compiled_gather(word, records)
+    assert gathered == compiled_gather.py_func(word, records)
+    assert members(gathered) == [bit for bit in range(64) if sources[bit] in members(word)]
+
+
+def test_bits_are_written_flat():
+    plane = np.zeros((2, 3), np.int8)
+    bits.write_bits(plane, 0b100011)
+    assert plane.tolist() == [[1, 1, 0], [0, 0, 1]]
+
+
 @pytest.mark.slow
-def test_a_processor_without_bit_deposit_plays_the_same_games(tmp_path):
+def test_a_processor_without_bit_deposit_or_shuffles_plays_the_same_games(tmp_path):
     script = "import kiddfly; print(kiddfly.rollouts('loyal_captain_v0', 30).decisions)"
     plain = run_python("-c", script, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path))
     assert plain.returncode == 0, plain.stderr
