@@ -1,5 +1,6 @@
 """What the benchmarks share: the games to measure, and timing beside a peer."""
 
+import importlib
 import platform
 import statistics
 import time
@@ -22,13 +23,27 @@ SETUPS = {
     "Freshwater Fly, 4": ("freshwater_fly_v0", 4),
     "Freshwater Fly, solo": ("freshwater_fly_solo_v0", 1),
 }
+FOR_SPEED = {
+    **{name: setup for name, setup in SETUPS.items() if "Fly" not in name},
+    **{f"Freshwater Fly v1, {players}": ("freshwater_fly_v1", players) for players in (2, 3, 4)},
+    **{f"Freshwater Fly v0, {players}": ("freshwater_fly_v0", players) for players in (2, 4)},
+    "Freshwater Fly, solo": SETUPS["Freshwater Fly, solo"],
+}
+"""Fly's versions play alike, and differ only in speed."""
 RIVALRIES = [setup for setup, (_, players) in SETUPS.items() if players > 1]
 """The setups in which policies meet each other."""
 
 
 def load(setup: str) -> kiddfly.Game:
-    game_id, players = SETUPS[setup]
+    if setup == "Connect Four":
+        importlib.import_module("examples.connect_four.connect_four_game")
+        return kiddfly.load_game("connect_four_v0")
+    game_id, players = (SETUPS | FOR_SPEED)[setup]
     return kiddfly.load_game(game_id, players=players)
+
+
+def short(number: float) -> str:
+    return f"{number / 1e6:.3g}M" if number >= 1e6 else f"{number / 1e3:.3g}k"
 
 
 def rate(work: Work, seconds: float, clock: Callable[[], float] = time.process_time) -> float:

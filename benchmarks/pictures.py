@@ -35,7 +35,7 @@ def has_a_cast_and_catches(text: str) -> bool:
 def main() -> None:
     pictures = {
         "kidd": first_picture(kiddfly.load_game("madagascar_v0", players=3), has_towers_and_a_flag),
-        "fly": first_picture(kiddfly.load_game("freshwater_fly_v0"), has_a_cast_and_catches),
+        "fly": first_picture(kiddfly.load_game("freshwater_fly_v1"), has_a_cast_and_catches),
     }
     FOLDER.mkdir(exist_ok=True)
     for name, picture in pictures.items():

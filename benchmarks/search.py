@@ -1,34 +1,12 @@
 """Tree search beside OpenSpiel's: python -m benchmarks.search"""
 
 import argparse
-import itertools
 
-from benchmarks.measure import Work, load, machine, markdown, median_rates
-from kiddfly.policies import Decisions, load_policy
+from benchmarks import workloads
+from benchmarks.measure import load, machine, markdown, median_rates
+from benchmarks.workloads import SIMULATIONS
 
-SIMULATIONS = 1000
 OURS, PEER = "kiddfly, Loyal Captain", "OpenSpiel C++ MCTSBot, nine men's morris"
-
-
-def our_search() -> Work:
-    game = load("Loyal Captain")
-    bot, seeds = load_policy(f"mcts:{SIMULATIONS}", game), itertools.count()
-
-    def one_decision() -> int:
-        bot(Decisions(game.new_initial_state(), next(seeds)))
-        return SIMULATIONS
-
-    return one_decision
-
-
-def open_spiel_search() -> Work:
-    import pyspiel
-
-    game = pyspiel.load_game("nine_mens_morris")
-    bot = pyspiel.MCTSBot(
-        game, pyspiel.RandomRolloutEvaluator(1, 0), 2, SIMULATIONS, 100, False, 0, False
-    )
-    return lambda: bot.mcts_search(game.new_initial_state()).explore_count
 
 
 def main() -> None:
@@ -37,7 +15,10 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=5)
     settings = parser.parse_args()
 
-    works = {OURS: our_search(), PEER: open_spiel_search()}
+    works = {
+        OURS: workloads.search(load("Loyal Captain")),
+        PEER: workloads.open_spiel_search("nine_mens_morris"),
+    }
     rates = median_rates(works, settings.seconds, settings.rounds)
     rows = [[name, f"{rate:,.0f}", f"{rate / rates[PEER]:.1f}x"] for name, rate in rates.items()]
     print(machine("open_spiel"), end="\n\n")

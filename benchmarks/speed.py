@@ -9,7 +9,7 @@ import typer
 
 import kiddfly
 from benchmarks import workloads
-from benchmarks.measure import RIVALRIES, SETUPS, Work, load, machine, markdown, median_rates
+from benchmarks.measure import FOR_SPEED, Work, load, machine, markdown, median_rates, short
 from benchmarks.startup import start_times
 
 # Each path: its peer's name, the peer's workload, and ours.
@@ -25,20 +25,20 @@ PATHS: dict[str, tuple[str, Callable[[], Work], Callable[[kiddfly.Game], Work]]]
         lambda game: workloads.aec_loop(kiddfly.AECEnv(game), sample=True),
     ),
     "BatchEnv of 4096": ("Pgx connect four", workloads.pgx_steps, workloads.batch_steps),
-    "Playouts": ("OpenSpiel nine men's morris", workloads.open_spiel_playouts, workloads.playouts),
+    "Playouts": (
+        "OpenSpiel nine men's morris",
+        lambda: workloads.open_spiel_playouts("nine_mens_morris"),
+        workloads.playouts,
+    ),
 }
 BATCH_SIZES = (1000, 10_000, 100_000)
-
-
-def short(number: float) -> str:
-    return f"{number / 1e6:.3g}M" if number >= 1e6 else f"{number / 1e3:.3g}k"
 
 
 def plot(setups: list[str], rates: dict[str, dict[str, float]], file: Path) -> None:
     from matplotlib.figure import Figure
 
     paths = [path for path in rates if "sample" not in path]
-    figure = Figure(figsize=(11, 3.2), layout="constrained")
+    figure = Figure(figsize=(11, 3.8), layout="constrained")
     for axes, path in zip(figure.subplots(1, len(paths), sharey=True), paths, strict=True):
         ratios = [rates[path][setup] / rates[path]["peer"] for setup in setups]
         axes.bar_label(axes.barh(setups, ratios, color="#3b75af"), fmt="%.1fx", padding=2)
@@ -81,7 +81,7 @@ def memory_table(setups: list[str]) -> str:
 
 
 def startup_table(setups: list[str], rounds: int) -> str:
-    games = {name: SETUPS[name][0] for name in setups if SETUPS[name][1] <= 2}
+    games = {name: FOR_SPEED[name][0] for name in setups if FOR_SPEED[name][1] <= 2}
     cold, warm = start_times(games, rounds)
     rows = [
         [name, f"{warm[name] / warm['peer']:.2f}x ({warm[name]:.2f} s)", f"{cold[name]:.1f} s"]
@@ -96,9 +96,8 @@ def main(
     out: Annotated[Path, typer.Option(help="Where speed.md and speed.png go.")] = Path("build"),
     seconds: Annotated[float, typer.Option(help="The length of one sample.")] = 0.4,
     rounds: Annotated[int, typer.Option(help="Samples of each figure.")] = 5,
-    solo: Annotated[bool, typer.Option("--solo", help="The solo game, not the others.")] = False,
 ) -> None:
-    setups, rates = [setup for setup in SETUPS if (setup not in RIVALRIES) == solo], {}
+    setups, rates = list(FOR_SPEED), {}
     for path, (_, peer, ours) in PATHS.items():
         works = {"peer": peer(), **{setup: ours(load(setup)) for setup in setups}}
         rates[path] = median_rates(works, seconds, rounds)

@@ -17,7 +17,7 @@ def add(a, b):
 
 add(1, 2)
 """
-_FIRST_STEP = """
+FIRST_STEP = """
 from {package} import {game_id}
 
 env = {game_id}.env()
@@ -31,7 +31,7 @@ def start_times(game_ids: dict[str, str], rounds: int) -> tuple[dict[str, float]
     sources = {"peer": _BASELINE}
     for name, game_id in game_ids.items():
         package = "fly_envs" if "fly" in game_id else "kidd_envs"
-        sources[name] = _FIRST_STEP.format(package=package, game_id=game_id)
+        sources[name] = FIRST_STEP.format(package=package, game_id=game_id)
     with tempfile.TemporaryDirectory() as folder:
         scripts = {name: Path(folder, f"start_{n}.py") for n, name in enumerate(sources)}
         for name, script in scripts.items():

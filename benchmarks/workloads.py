@@ -10,9 +10,10 @@ import numpy as np
 
 import kiddfly
 from benchmarks.measure import Work
+from kiddfly.policies import Decisions, load_policy
 from tests.reference import new_reference
 
-BATCH = 4096
+BATCH, SIMULATIONS = 4096, 1000
 
 
 def aec_loop(env: Any, sample: bool = False) -> Work:
@@ -44,7 +45,7 @@ def connect_four_loop(sample: bool = False) -> Work:
     return aec_loop(connect_four.env(), sample)
 
 
-def batch_steps(game: kiddfly.Game, size: int = BATCH) -> Work:
+def batch_steps(game: kiddfly.Game | list[kiddfly.Game], size: int = BATCH) -> Work:
     batch = kiddfly.BatchEnv(game, size, copy=False)
     batch.reset()
     # Games that begin together stay in step for a while, which flatters the branch predictor.
@@ -59,6 +60,17 @@ def batch_steps(game: kiddfly.Game, size: int = BATCH) -> Work:
     def one_step() -> int:
         batch.step(batch.random_actions())
         return size
+
+    return one_step
+
+
+def bare_writes(game: kiddfly.Game) -> Work:
+    """Fill as many bytes as a batch's observations and masks take, and do nothing else."""
+    written = np.zeros((BATCH, *np.add(game.observation_shape, game.num_distinct_actions())), "i1")
+
+    def one_step() -> int:
+        written.fill(1)
+        return BATCH
 
     return one_step
 
@@ -113,11 +125,11 @@ def playouts(game: kiddfly.Game, threads: int = 1) -> Work:
     return lambda: int(kiddfly.rollouts(game, games, next(seeds), threads).decisions.sum())
 
 
-def open_spiel_playouts() -> Work:
+def open_spiel_playouts(name: str) -> Work:
     """One simulation of a search whose evaluator plays many games keeps the loop in C++."""
     import pyspiel
 
-    game, games, rng = pyspiel.load_game("nine_mens_morris"), 1000, random.Random(0)
+    game, games, rng = pyspiel.load_game(name), 1000, random.Random(0)
 
     def length() -> int:
         state = game.new_initial_state()
@@ -136,6 +148,24 @@ def open_spiel_playouts() -> Work:
         return games * mean_length
 
     return search
+
+
+def search(game: kiddfly.Game) -> Work:
+    bot, seeds = load_policy(f"mcts:{SIMULATIONS}", game), itertools.count()
+
+    def one_decision() -> int:
+        bot(Decisions(game.new_initial_state(), next(seeds)))
+        return SIMULATIONS
+
+    return one_decision
+
+
+def open_spiel_search(name: str) -> Work:
+    import pyspiel
+
+    game, evaluator = pyspiel.load_game(name), pyspiel.RandomRolloutEvaluator(1, 0)
+    bot = pyspiel.MCTSBot(game, evaluator, 2, SIMULATIONS, 100, False, 0, False)
+    return lambda: bot.mcts_search(game.new_initial_state()).explore_count
 
 
 def reference_playouts(game: kiddfly.Game) -> Work:
