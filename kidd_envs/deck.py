@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ _DASH = re.compile("[-\u2010-\u2015\u2212]+")
 # A Japanese keyboard's dash key gives the long-vowel mark, which is also a letter in many names.
 _LONG_VOWEL = "\u30fc"
 _SPACED_LONG_VOWEL = re.compile(rf"\s{_LONG_VOWEL}\s")
+# The decks of a pool use the same few names again and again.
+_remembered = lru_cache(maxsize=1024)
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class Deck:
         )
 
 
+@_remembered
 def space_name(text: str) -> str:
     """Return the name in `text`, in the one spelling that is compared and printed."""
     return folded(folded(text).strip().upper())
@@ -127,6 +130,7 @@ def _split_at_dash(text: str) -> list[str]:
     return text.split(_LONG_VOWEL)
 
 
+@_remembered
 def _natural_order(name: str) -> tuple[str, str]:
     return re.sub("[0-9]+", lambda digits: digits[0].zfill(MAX_NAME_LENGTH), name), name
 

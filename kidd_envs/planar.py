@@ -57,17 +57,18 @@ def _paths(faces: list[Face]) -> list[tuple[int, int]]:
 
 
 def _put_on_path(faces: list[Face], path: tuple[int, int], space: int) -> None:
-    for face in faces:
+    for face in [face for face in faces if path[0] in face]:
         for index, side in enumerate(_sides(face)):
-            if set(side) == set(path):
+            if path in (side, side[::-1]):
                 face.insert(index + 1, space)
 
 
 def _positions(faces: list[Face]) -> list[list[float]]:
     """Tutte's drawing: pin one face to an oval, and put all else at its neighbours' mean."""
     equations, points = np.zeros((SPACES, SPACES)), np.zeros((SPACES, 2))
-    for path in _paths(faces):
-        equations[np.ix_(path, path)] += [[1, -1], [-1, 1]]
+    for first, second in _paths(faces):
+        equations[first, second] = equations[second, first] = -1
+    np.fill_diagonal(equations, -equations.sum(axis=1))
     rim = max(faces, key=len)
     for index, space in enumerate(rim):
         angle = 2 * math.pi * index / len(rim)
