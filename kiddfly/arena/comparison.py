@@ -23,7 +23,7 @@ from kiddfly.arena.schedule import Played
 from kiddfly.arena.sequential import SequentialTest, elo_at
 from kiddfly.arena.statistics import require_scipy
 from kiddfly.errors import InputError
-from kiddfly.game import Game, as_game
+from kiddfly.game import Games, as_pool
 from kiddfly.policies import Policy
 from kiddfly.policies.names import name_of
 from kiddfly.support.checks import real_number, whole_number
@@ -118,7 +118,7 @@ def _checked_elo(elo: Any) -> tuple[float, float]:
 
 
 def compare(
-    game: Game | str,
+    game: Games,
     new: str | Policy,
     old: str | Policy,
     *,
@@ -140,11 +140,11 @@ def compare(
     If its true lead is the first of the bounds `elo` or less, it is called stronger at most about
     5% of the time. If that is the second or more, it is called not stronger as seldom. The test is
     undecided once `max_games` are played. `progress` is called with the games so far and the
-    log-likelihood ratio. `seed`, `workers`, `random_opening`, `openings`, `out`, `records`,
-    `batch_size`, `processes` and `ray` are as for `arena`.
+    log-likelihood ratio. A pool in place of the game, `seed`, `workers`, `random_opening`,
+    `openings`, `out`, `records`, `batch_size`, `processes` and `ray` are as for `arena`.
     """
     require_scipy()
-    game, bounds = as_game(game), _checked_elo(elo)
+    pool, bounds = as_pool(game), _checked_elo(elo)
     venue = Venue(
         workers=workers,
         processes=processes,
@@ -154,8 +154,8 @@ def compare(
         records=records,
     )
     names = (name_of(old), name_of(new)) if name_of(old) != name_of(new) else ("old", "new")
-    entrants = loaded(game, dict(zip(names, (old, new), strict=True)))
-    request = new_request(game, entrants, seed, random_opening, openings)._replace(hosts=names)
+    entrants = loaded(pool, dict(zip(names, (old, new), strict=True)))
+    request = new_request(pool, entrants, seed, random_opening, openings)._replace(hosts=names)
     per_deal = request.setup.games_per_deal * len(request.setup.parties_of(0, 1))
     deals = whole_number("max_games", max_games, MIN_DEALS * per_deal, MAX_GAMES) // per_deal
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kiddfly.errors import InputError
-from kiddfly.game import Game
 from kiddfly.policies import Network, Policy, load_policy
 from kiddfly.policies.names import identity_of, name_of
+from kiddfly.pool import Pool
 from kiddfly.solver.solution import PerfectPolicy
 from kiddfly.support.text import listed
 
@@ -19,10 +19,10 @@ class Entrant(NamedTuple):
     digest: str | None
 
 
-def loaded(game: Game, policies: Mapping[str, str | Policy]) -> dict[str, Entrant]:
+def loaded(pool: Pool, policies: Mapping[str, str | Policy]) -> dict[str, Entrant]:
     entrants = {}
     for name, given in policies.items():
-        policy = load_policy(given, game)
+        policy = load_policy(given, pool)
         # A file is read once: a trainer may replace it, and a Ray node may not have it.
         is_data = isinstance(policy, Network | PerfectPolicy)
         entrants[name] = Entrant(policy if is_data else given, identity_of(policy))

@@ -19,13 +19,29 @@ from kiddfly.arena.schedule import Played, Setup
 from kiddfly.errors import DataFileError
 from kiddfly.files.reading import user_path
 from kiddfly.files.writing import save_as_new, writing_to
+from kiddfly.pool import Pool
 from kiddfly.support.text import listed
 from kiddfly.support.version import __version__
+
+
+def _require_same_pool(path: str | os.PathLike[str], stored: Pool, pool: Pool) -> None:
+    if stored == pool or len(stored) == len(pool) == 1:
+        return
+    detail = f"{stored}, not {pool}"
+    if len(stored) == len(pool):
+        place = next(place for place in range(len(pool)) if stored[place] != pool[place])
+        then, now = str(stored[place]), str(pool[place])
+        change = "whose file has changed since" if then == now else f"not {now}"
+        detail = f"a pool in which game {place} is {then}, {change}"
+    raise DataFileError(
+        f"{path} is from an arena on {detail}; give the same to resume it, or name another file"
+    )
 
 
 def _require_same_games(
     path: str | os.PathLike[str], stored: Setup, versions: Mapping[str, str], setup: Setup
 ) -> None:
+    _require_same_pool(path, stored.pool, setup.pool)
     then, now = header_of(stored, versions), header_of(setup, current_versions())
     keys = ["game", "options", "protocol", "seed", "random_opening", "openings"]
     # The bots may change between releases, so their games must not be mixed.
@@ -128,7 +144,7 @@ class Journal:
             warnings.warn(message, stacklevel=2)
             return
         with writing_to(self._path):
-            self._size += self._file.write(game_lines(games).encode())
+            self._size += self._file.write(game_lines(self.setup, games).encode())
             self._file.flush()
             os.fsync(self._file.fileno())
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 from kiddfly.arena.entrants import Entrant, checked_groups
@@ -17,8 +18,8 @@ from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
 from kiddfly.files.reading import user_path
 from kiddfly.files.writing import sole_writer, writing_to
-from kiddfly.game import Game
-from kiddfly.solver.solution import require_known
+from kiddfly.pool import Pool
+from kiddfly.solver.solution import PerfectPolicy, require_known
 from kiddfly.state import State
 from kiddfly.support.checks import whole_number
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
@@ -60,12 +61,18 @@ class Request(NamedTuple):
 
 
 def new_request(
-    game: Game,
+    pool: Pool,
     entrants: Mapping[str, Entrant],
     seed: int | None,
     random_opening: int | None,
     openings: Positions | None,
 ) -> Request:
+    game, *rest = pool
+    if rest and openings is not None:
+        raise InputError(
+            "given openings are positions of one game, so a pool takes none; "
+            "its deals start from varied openings, or use random_opening (--random-opening)"
+        )
     has_own_start = random_opening is not None or openings is not None
     usual = None if has_own_start or game.max_chance_outcomes() else BOOK
     setup = Setup(
@@ -75,10 +82,12 @@ def new_request(
         0 if random_opening is None else whole_number("random_opening", random_opening, 0),
         tuple((name, entrant.digest) for name, entrant in entrants.items()),
         usual if openings is None else checked_openings(game, openings),
+        rest_of_pool=tuple(rest),
     )
     for name, entrant in entrants.items() if openings is None else []:
         advice = "start the deals from positions that it has, with openings (--openings)"
-        require_known(entrant.policy, name, game.new_initial_state(), advice)
+        for each in pool if isinstance(entrant.policy, PerfectPolicy) else []:
+            require_known(entrant.policy, name, each.new_initial_state(), advice)
     return Request(setup, entrants, has_own_start)
 
 
@@ -133,8 +142,12 @@ class League(ExitStack):
         venue, wanted = self._venue, set(self._parties)
         total = self._deals * len(wanted) * self.setup.games_per_deal
         done = sum(fixture.party in wanted for fixture in self.games)
+        shared = self.setup
+        if isinstance(shared.openings, tuple):  # a worker is sent only those that it needs
+            shared = replace(shared, openings=())
+        play, on_death = partial(play_match, shared), partial(report_death, shared)
         reports = run_jobs(
-            play_match, self._matches(), venue.workers, venue.ray, report_death, venue.processes
+            play, self._matches(), venue.workers, venue.ray, on_death, venue.processes
         )
         with closing(reports):
             for report in reports:
@@ -152,8 +165,6 @@ class League(ExitStack):
 
     def _matches(self) -> Iterator[Match]:
         openings, setup = Openings(self.setup), self.setup
-        if isinstance(setup.openings, tuple):  # a worker is sent only those that it needs
-            setup = replace(setup, openings=())
         stride = max(self._venue.batch_size // setup.games_per_deal, 1)
         for first in range(0, self._deals, stride):
             for party in self._parties:
@@ -162,6 +173,6 @@ class League(ExitStack):
                     f for d in deals for f in setup.fixtures(party, d) if f not in self.games
                 ]
                 if fixtures:
-                    starts = [start for f in fixtures if (start := openings[f.deal]) is not None]
+                    starts = openings.records([fixture.deal for fixture in fixtures])
                     policies = {number: self._policies[number] for number in party}
-                    yield Match(setup, policies, fixtures, starts or None, bool(self._folder))
+                    yield Match(policies, fixtures, starts, bool(self._folder))

@@ -4,7 +4,7 @@ import time
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,11 @@ from kiddfly.engine.streams import branch
 from kiddfly.errors import IllegalActionError, IllegalInBatchError
 from kiddfly.policies import Decisions, Policy, load_policy
 from kiddfly.policies.bot import Bot, turn_to_run
+from kiddfly.policies.decisions import ask
 from kiddfly.records import GameRecord
 from kiddfly.running.episodes import Episodes, Indices
 from kiddfly.running.fingerprints import extended
-from kiddfly.state import State
+from kiddfly.state_batch import StateBatch
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.tuples import with_extras
 
@@ -28,11 +29,12 @@ class _BadAnswer(IllegalInBatchError):
 
 
 class Match(NamedTuple):
-    setup: Setup
+    """It holds no game, since a worker is given the setup once for all its matches."""
+
     policies: Mapping[int, str | Policy]
     fixtures: list[Fixture]
-    starts: list[State] | None
-    """One for each fixture, or None for the game's own start."""
+    starts: NDArray[Any] | None
+    """A state's record for each fixture, or None for the game's own start."""
     wants_records: bool
 
 
@@ -50,33 +52,36 @@ class MatchReport:
     mishap: Mishap | None = None
 
 
-def play_match(match: Match) -> MatchReport:
-    return _Referee(match).play()
+def play_match(setup: Setup, match: Match) -> MatchReport:
+    return _Referee(setup, match).play()
 
 
-def report_death(match: Match, cause: str) -> MatchReport:
+def report_death(setup: Setup, match: Match, cause: str) -> MatchReport:
     """A dead worker cannot say which game or policy killed it, but built-in ones do not crash."""
-    names = [match.setup.policies[number] for number in match.policies]
-    digests = dict(match.setup.digests)
+    names = [setup.policies[number] for number in match.policies]
+    digests = dict(setup.digests)
     name = " or ".join([name for name in names if digests.get(name) is None] or names)
-    first, last = (match.setup.game_index(match.fixtures[row]) for row in (0, -1))
+    first, last = (setup.game_index(match.fixtures[row]) for row in (0, -1))
     complaint = f"was playing games {first} to {last} when {cause}"
-    record = GameRecord(match.setup.game, (), note=f"The policy {name} {complaint}.")
+    game = setup.game_of(match.fixtures[0].deal)
+    record = GameRecord(game, (), note=f"The policy {name} {complaint}.")
     return MatchReport(mishap=Mishap(name, complaint, "", record))
 
 
 class _Referee:
-    def __init__(self, match: Match) -> None:
-        self._match, self._setup = match, match.setup
-        game, count = match.setup.game, len(match.fixtures)
-        self._policies = {n: load_policy(policy, game) for n, policy in match.policies.items()}
+    def __init__(self, setup: Setup, match: Match) -> None:
+        self._match, self._setup = match, setup
+        game, pool, count = setup.game, setup.pool, len(match.fixtures)
+        self._policies = {n: load_policy(policy, pool) for n, policy in match.policies.items()}
         self._seatings = np.array([fixture.seating for fixture in match.fixtures])
-        self._indices = np.array([match.setup.game_index(fixture) for fixture in match.fixtures])
-        self._episodes = episodes = Episodes([game], count, record=True)
-        episodes.deal(episodes.everyone, match.setup.seed, [deal for deal, _ in match.fixtures])
-        episodes.start(episodes.everyone, positions=match.starts)
+        self._indices = np.array([setup.game_index(fixture) for fixture in match.fixtures])
+        self._episodes = episodes = Episodes(pool, count, record=True)
+        self._places = setup.places(deals := [deal for deal, _ in match.fixtures])
+        starts = None if match.starts is None else StateBatch(pool, match.starts, self._places)
+        episodes.deal(episodes.everyone, setup.seed, deals)
+        episodes.start(episodes.everyone, positions=starts)
         self._players, self._steps = episodes.report.players, 0
-        labels = np.array([match.setup.seed_label(fixture) for fixture in match.fixtures])
+        labels = np.array([setup.seed_label(fixture) for fixture in match.fixtures])
         self._streams = branch(episodes.games.slots["opponents"].copy(), labels)
         self._fingerprints = np.zeros(count, np.uint64)
         self._seconds = np.zeros((count, game.num_players))
@@ -123,7 +128,7 @@ class _Referee:
         decisions = Decisions(self._episodes.states(rows), seeds, self._indices[rows])
         with turn_to_run(policy):
             began = time.perf_counter()
-            answers = policy(decisions)
+            answers = ask(policy, decisions)
             seconds = time.perf_counter() - began
         try:
             return self._episodes.checked(rows, answers), seconds
@@ -169,7 +174,9 @@ class _Referee:
         truncated = bool(self._episodes.report.truncated[row])
         played = Played(*fixture, truncated, returns, decisions, seconds)
         scores = tuple(self._episodes.report.final_scores[row].tolist())
-        fingerprint = f"{self._fingerprints[row]:016x}"
+        # The same moves in another game of the pool are not a repeat.
+        place = int(self._setup.pool.first_places[self._places[row]])
+        fingerprint = f"{int(self._fingerprints[row]) ^ place:016x}"
         self._report.played.append(with_extras(played, scores=scores, fingerprint=fingerprint))
         if self._match.wants_records:
             self._report.records[fixture] = self._record(row)

@@ -2,12 +2,16 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kiddfly.arena.schedule import BOOK, Setup
 from kiddfly.engine.rules import TERMINAL
+from kiddfly.engine.streams import seeds_for
 from kiddfly.errors import InputError, blaming
 from kiddfly.files.reading import read_text
 from kiddfly.game import Game
@@ -15,6 +19,7 @@ from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Decisions
 from kiddfly.running.episodes import Episodes
 from kiddfly.state import State, as_state
+from kiddfly.state_batch import StateBatch, gather_states
 
 # Results files and the standard protocol rest on these. See BOOK before changing one.
 _ROUND, _LEAST_NEW = 64, 8  # candidates at a time, and how many must be good to keep to a length
@@ -22,6 +27,7 @@ _LONGEST_FIRST, _PART_OF_A_GAME = 6, 4
 _FURTHER_LENGTHS = 32
 _DEPTHS, _NODES = (6, 4, 2), 20_000
 
+_JUDGED_AT_ONCE = 4  # most games of a pool need only an opening or two
 _MAX_BYTES = 100_000_000
 
 
@@ -49,6 +55,16 @@ def _length_and_depth(game: Game) -> tuple[int, int]:
     return max(len(widths) // _PART_OF_A_GAME, 1), depth
 
 
+def _judged(judge: Bot, states: StateBatch) -> Iterator[tuple[State, bool]]:
+    """Each with whether the search proves a result in it."""
+    rows = np.arange(len(states))
+    for first in range(0, len(rows), _JUDGED_AT_ONCE):
+        some = states.take(chosen := rows[first : first + _JUDGED_AT_ONCE])
+        yield from zip(
+            some, judge.search(Decisions(some, seeds_for(0, chosen))).proved, strict=True
+        )
+
+
 def book(game: Game, seed: int) -> Iterator[State]:
     """Different positions after random play, in which a shallow search proves no result.
 
@@ -65,27 +81,67 @@ def book(game: Game, seed: int) -> Iterator[State]:
             rows = {episodes.games.states[row].tobytes(): row for row in live.tolist()}
             fresh = episodes.states(np.array([rows[key] for key in rows if key not in seen], int))
             seen.update(rows)
-            is_decided = judge.search(Decisions(fresh, 0)).proved
-            decided += fresh.take(is_decided)
-            yield from fresh.take(~is_decided)
-            if np.count_nonzero(~is_decided) < _LEAST_NEW:
+            undecided = 0
+            for state, is_decided in _judged(judge, fresh):
+                if is_decided:
+                    decided.append(state)
+                else:
+                    undecided += 1
+                    yield state
+            if undecided < _LEAST_NEW:
                 break
     if len(decided) == len(seen):
         yield from decided
 
 
+class _Rota:
+    """One game's openings, made as they are needed. After the last they come round again."""
+
+    def __init__(self, source: Iterator[State]) -> None:
+        self._source, self._known = source, list[State]()
+
+    def __getitem__(self, turn: int) -> State | None:
+        self._known += itertools.islice(self._source, max(turn + 1 - len(self._known), 0))
+        return self._known[turn % len(self._known)] if self._known else None
+
+
 class Openings:
-    """Each deal's first position. Once all have been used, they come round again."""
+    """Each deal's first position. The deals of each game of a pool take its openings in turn."""
 
     def __init__(self, setup: Setup) -> None:
-        game, self._known = setup.game, list[State]()
-        texts = () if setup.openings is None else setup.openings
-        self._source = book(game, setup.seed) if texts == BOOK else map(game.state_from_text, texts)
+        self._setup, self._rotas = setup, dict[int, _Rota]()
+        self._turns: list[tuple[int, int]] = []
+        """For each deal so far, its game's first place, and how many earlier deals drew that."""
+        self._draws = Counter[int]()
 
-    def __getitem__(self, deal: int) -> State | None:
-        """None stands for the game's own start."""
-        self._known += itertools.islice(self._source, max(deal + 1 - len(self._known), 0))
-        return self._known[deal % len(self._known)] if self._known else None
+    def records(self, deals: Sequence[int]) -> NDArray[Any] | None:
+        """A state's record for each deal, or None if all begin at their game's own start."""
+        if self._setup.openings is None:
+            return None
+        pool, further = self._setup.pool, range(len(self._turns), max(deals) + 1)
+        for place in pool.first_places[self._setup.places(further)].tolist():
+            self._turns.append((place, self._draws[place]))
+            self._draws[place] += 1
+        turns = [self._turns[deal] for deal in deals]
+        found = [self._rota(place)[turn] for place, turn in turns]
+        if all(state is None for state in found):  # a game may be too short to have any
+            return None
+        starts = [
+            pool[place].new_initial_state() if state is None else state
+            for state, (place, _) in zip(found, turns, strict=True)
+        ]
+        return gather_states(pool, starts).internal
+
+    def _rota(self, place: int) -> _Rota:
+        if place not in self._rotas:
+            pool, texts, seed = self._setup.pool, self._setup.openings or (), self._setup.seed
+            # With one seed, games that differ little would share their openings, and so repeat.
+            if len(pool) > 1:
+                seed = int(seeds_for(seed, np.array([place]))[0])
+            game = pool[place]
+            source = book(game, seed) if texts == BOOK else map(game.state_from_text, texts)
+            self._rotas[place] = _Rota(source)
+        return self._rotas[place]
 
 
 def checked_openings(

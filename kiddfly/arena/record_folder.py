@@ -45,7 +45,7 @@ class RecordFolder:
         actors = [step.partition(":")[0] for step in record.steps]
         decided = Counter([a for a in actors if a != "chance"][self._setup.random_opening :])
         return (
-            record.game == self._setup.game
+            record.game == self._setup.game_of(game.deal)
             and record.note == self._setup.note_of(game.seating)
             and game.decisions == tuple(decided[f"player {s}"] for s in range(len(game.seating)))
         )

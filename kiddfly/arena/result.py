@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kiddfly.arena import measures, standard
 from kiddfly.arena.evidence import Evidence, Measure, Variety
@@ -24,6 +25,7 @@ from kiddfly.arena.summary import summary_of
 from kiddfly.errors import InputError
 from kiddfly.files.writing import sole_writer
 from kiddfly.game import Game
+from kiddfly.pool_data import title_of
 from kiddfly.support.checks import one_of
 from kiddfly.support.estimates import Estimate
 from kiddfly.support.pickling import Pickled
@@ -40,6 +42,15 @@ class _Meeting(NamedTuple):
 
     def table(self, by_deal: Callable[[int, int, list[int]], Values]) -> Values:
         return np.array([[by_deal(a, b, self.deals) for b in self.others] for a in self.own])
+
+
+def _bounds_of(game: Game, are_small: bool) -> tuple[float, float]:
+    """A game that declares none is taken to pay 1 at most, if the returns seen `are_small`."""
+    zero_sum, low, high = game.return_spec
+    is_undeclared = zero_sum and (low, high) == (-math.inf, math.inf)
+    if is_undeclared and are_small and not game.internal.pays_early:
+        return -1.0, 1.0
+    return low, high
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,8 +89,18 @@ class ArenaResult(Pickled):
 
     @property
     def game(self) -> Game:
-        """This is the game that was played."""
+        """This is the game that was played, or a pool's first, whose shapes all share."""
         return self._setup.game
+
+    @property
+    def pool(self) -> tuple[Game, ...]:
+        """These are the games from which each deal drew one. Without a pool there is only one."""
+        return self._setup.pool
+
+    @property
+    def pool_index(self) -> NDArray[np.int64]:
+        """This says for each of the `games` which game of the `pool` its deal drew."""
+        return self._setup.places([played.deal for played in self.games])
 
     @property
     def policies(self) -> tuple[str, ...]:
@@ -126,10 +147,9 @@ class ArenaResult(Pickled):
         return np.mean(values, axis=0), evidence.variety(parties, deals).repeats
 
     def _of_returns(self, values: Values, repeats: float, are_leads: bool = False) -> Estimate:
-        zero_sum, low, high = self.game.return_spec
-        is_undeclared = zero_sum and (low, high) == (-math.inf, math.inf)
-        if is_undeclared and np.abs(values).max() <= 1 and not self.game.internal.pays_early:
-            low, high = -1.0, 1.0
+        are_small = bool(np.abs(values).max() <= 1)
+        lows, highs = zip(*[_bounds_of(game, are_small) for game in self.pool], strict=True)
+        low, high = min(lows), max(highs)
         bounds = (low - high, high - low) if are_leads else (low, high)
         return (mean_estimate if -1 <= low < high <= 1 else open_estimate)(values, bounds, repeats)
 
@@ -231,8 +251,9 @@ class ArenaResult(Pickled):
 
         Where the returns do not sum to 0, it draws the mean returns instead.
         """
-        if self.game.return_spec.zero_sum:
-            save_plot(path, str(self.game), f"Elo above {self.anchor}", self.ratings())
+        title = title_of(self._setup.pool)
+        if self._setup.is_zero_sum:
+            save_plot(path, title, f"Elo above {self.anchor}", self.ratings())
         else:
             returns = {name: self.mean_return(name) for name in self.ratings()}
-            save_plot(path, str(self.game), "Mean return", returns, decimals=2)
+            save_plot(path, title, "Mean return", returns, decimals=2)

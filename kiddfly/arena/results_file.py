@@ -3,7 +3,7 @@
 import json
 import os
 import platform
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from importlib.metadata import version
 from typing import Any
 
@@ -15,19 +15,22 @@ from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.files.reading import read_text
 from kiddfly.files.stored import checked_format, exact_fields
 from kiddfly.files.writing import write_atomically
+from kiddfly.pool import Pool
+from kiddfly.pool_data import own_options, pool_from_data, shared_options
 from kiddfly.records import game_from_data
 from kiddfly.support.checks import whole_number
 from kiddfly.support.tuples import with_extras
 from kiddfly.support.version import __version__
 
 KIND = "kiddfly arena result"
-FORMAT = 3
+FORMAT, _FORMAT_FOR_ONE_GAME = 4, 3
 _MAX_BYTES, _LARGEST = 2_000_000_000, 1e100
 # Each with the format that brought it.
 _HEADER_KEYS = {
     **dict.fromkeys(["kind", "format", "game", "options", "policies", "seed"], 1),
     **{"random_opening": 1, "versions": 1, "digests": 2},
     **dict.fromkeys(["openings", "joiners", "protocol", "groups"], 3),
+    "pool": 4,
 }
 _BY_SEAT, _EXTRAS = ("seating", "returns", "decisions", "seconds"), ("scores", "fingerprint")
 
@@ -42,7 +45,7 @@ def current_versions() -> dict[str, str]:
 def header_of(setup: Setup, versions: Mapping[str, str]) -> dict[str, Any]:
     return {
         "kind": KIND,
-        "format": FORMAT,
+        "format": FORMAT if setup.rest_of_pool else _FORMAT_FOR_ONE_GAME,
         "game": setup.game.id,
         "policies": list(setup.policies),
         "digests": dict(setup.digests),
@@ -52,8 +55,9 @@ def header_of(setup: Setup, versions: Mapping[str, str]) -> dict[str, Any]:
         "seed": setup.seed,
         "random_opening": setup.random_opening,
         "versions": dict(versions),
-        "options": setup.game.internal.plain_options,
+        "options": shared_options(setup.pool),
         "openings": setup.openings,
+        **({"pool": own_options(setup.pool)} if setup.rest_of_pool else {}),
     }
 
 
@@ -86,7 +90,7 @@ def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
     keys = [key for key, since in _HEADER_KEYS.items() if data["format"] >= since]
     found = {"digests": {}, "groups": {}, "joiners": 0} | exact_fields(data, keys)
     names, digests = found["policies"], found["digests"]
-    game = game_from_data(found["game"], found["options"])
+    game, *rest = _read_pool(found)
     if not _are_texts(names) or not min(game.num_players, 2) <= len(names) == len(set(names)):
         fewest = "one" if game.num_players == 1 else "two"
         raise InputError(f"policies must be {fewest} or more different names, not {names!r}")
@@ -95,6 +99,8 @@ def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
     if not (isinstance(digests, dict) and {*map(type, digests.values())} <= {str, type(None)}):
         raise InputError(f"digests must be a table of texts, not {digests!r}")
     if (openings := found.get("openings")) not in (None, BOOK):
+        if rest:
+            raise InputError(f"the openings of a pool must be null or {BOOK}, not {openings!r}")
         if not _are_texts(openings):
             raise InputError(f"openings must be null, {BOOK} or a list of texts, not {openings!r}")
         openings = checked_openings(game, openings)
@@ -108,10 +114,17 @@ def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
         whole_number("joiners", found["joiners"], 0, len(names) - 1),
         found.get("protocol"),
         checked_groups(found["groups"], names),
+        tuple(rest),
     )
     if setup.protocol is not None:
         require_standard(setup)
     return setup, found["versions"]
+
+
+def _read_pool(header: Mapping[str, Any]) -> Pool:
+    if "pool" in header:
+        return pool_from_data(header["game"], header["options"], header["pool"])
+    return Pool([game_from_data(header["game"], header["options"])])
 
 
 def _are_texts(value: Any) -> bool:
@@ -128,6 +141,7 @@ def _numbers(found: Mapping[str, Any], key: str, count: int) -> tuple[Any, ...]:
 
 def _read_game(setup: Setup, data: Any) -> Played:
     required = [*Played._fields, *["scores"] * setup.is_solo]
+    required += ["pool_index"] * bool(setup.rest_of_pool)
     found, extras = exact_fields(data, required, _EXTRAS), {}
     by_seat = {key: _numbers(found, key, setup.game.num_players) for key in _BY_SEAT}
     if not setup.is_played(by_seat["seating"]):
@@ -139,19 +153,26 @@ def _read_game(setup: Setup, data: Any) -> Played:
     if not isinstance(fingerprint := found.get("fingerprint"), str | None):
         raise InputError(f"fingerprint must be text, not {fingerprint!r}")
     deal = whole_number("deal", found["deal"], 0)
+    if setup.rest_of_pool and found["pool_index"] != (place := int(setup.places([deal])[0])):
+        raise InputError(f"pool_index must be {place} in deal {deal}, not {found['pool_index']!r}")
     played = Played(deal=deal, truncated=found["truncated"], **by_seat)
     return with_extras(played, fingerprint=fingerprint, **extras)
 
 
-def game_lines(games: Iterable[Played]) -> str:
-    def with_known_extras(game: Played) -> dict[str, Any]:
+def game_lines(setup: Setup, games: Collection[Played]) -> str:
+    def with_known_extras(game: Played, place: int) -> dict[str, Any]:
         extras = {key: getattr(game, key) for key in _EXTRAS}
+        extras["pool_index"] = place if setup.rest_of_pool else None
         return game._asdict() | {key: value for key, value in extras.items() if value is not None}
 
-    return "".join(_line(with_known_extras(game)) for game in games)
+    places = setup.places([game.deal for game in games]).tolist()
+    return "".join(map(_line, map(with_known_extras, games, places)))
 
 
 def write_results(
-    path: str | os.PathLike[str], setup: Setup, versions: Mapping[str, str], games: Iterable[Played]
+    path: str | os.PathLike[str],
+    setup: Setup,
+    versions: Mapping[str, str],
+    games: Collection[Played],
 ) -> None:
-    write_atomically(path, _line(header_of(setup, versions)) + game_lines(games))
+    write_atomically(path, _line(header_of(setup, versions)) + game_lines(setup, games))

@@ -23,9 +23,10 @@ from kiddfly.arena.result import ArenaResult
 from kiddfly.arena.results_file import current_versions
 from kiddfly.arena.statistics import require_scipy
 from kiddfly.errors import InputError
-from kiddfly.game import Game, as_game
+from kiddfly.game import Games, as_pool
 from kiddfly.policies import Policy
 from kiddfly.policies.names import Entries, by_name, name_of
+from kiddfly.pool import Pool
 from kiddfly.support.checks import one_of, whole_number
 
 DEFAULT_GAMES = 200
@@ -54,7 +55,7 @@ class PolicyError(RuntimeError):
 
 
 def arena(
-    game: Game | str,
+    game: Games,
     policies: Entries,
     games: int = DEFAULT_GAMES,
     seed: int | None = 0,
@@ -77,7 +78,7 @@ def arena(
     In a one-player game each policy plays the same deals alone, and one policy is enough.
 
     Args:
-        game: A Game or a game's id.
+        game: A Game or a game's id, or a pool: a list of games, of which each deal draws one.
         policies: Two or more policies or their names, or a dict that gives them names. One that is
             listed twice meets itself.
         games: Each pair, or each policy alone, plays at least this many, in whole deals.
@@ -86,6 +87,7 @@ def arena(
         random_opening: This many decisions at the start of each deal are random. With neither this
             nor `openings`, each deal of a game with no chance starts from an opening of its own.
         openings: The positions from which deals start in turn, or a file with one on each line.
+            A pool takes none.
         gauntlet: One of the policies. Only its own pairs are played.
         groups: Names for sets of policies, such as the training seeds of one method.
         standard: Whether to rate the policies against the yardsticks by the standard protocol.
@@ -98,7 +100,7 @@ def arena(
         progress: It is called with the number of games finished and the number in all.
     """
     require_scipy()
-    game, named = as_game(game), by_name(policies)
+    pool, named = as_pool(game), by_name(policies)
     venue = Venue(
         workers=workers,
         processes=processes,
@@ -115,12 +117,12 @@ def arena(
             k for k in given if given[k] is not None
         ]:
             raise InputError(f"the standard protocol decides {taken[0]}, so leave that out")
-        request, deals = _standard_request(game, named), protocol.deals(game)
+        request, deals = _standard_request(pool, named), protocol.deals(pool[0])
     else:
-        if len(named) < min(game.num_players, 2):
-            fewest = "one" if game.num_players == 1 else "two"
+        if len(named) < min(pool[0].num_players, 2):
+            fewest = "one" if pool[0].num_players == 1 else "two"
             raise InputError(f"an arena needs {fewest} or more policies, not {len(named)}")
-        request = new_request(game, loaded(game, named), seed, random_opening, openings)
+        request = new_request(pool, loaded(pool, named), seed, random_opening, openings)
         deals = max(-(-games // request.setup.games_per_deal), MIN_DEALS)
     if gauntlet is not None:
         request = request._replace(hosts=(_name_among(named, gauntlet),))
@@ -140,9 +142,11 @@ def arena(
     return result
 
 
-def _standard_request(game: Game, named: Mapping[str, str | Policy]) -> Request:
-    entrants = loaded(game, protocol.with_yardsticks(game, named))
-    setup = new_request(game, entrants, protocol.SEED, None, None).setup
+def _standard_request(pool: Pool, named: Mapping[str, str | Policy]) -> Request:
+    protocol.require_one_game(pool)
+    [game] = pool
+    entrants = loaded(pool, protocol.with_yardsticks(game, named))
+    setup = new_request(pool, entrants, protocol.SEED, None, None).setup
     protocol.require_standard(setup := replace(setup, protocol=protocol.protocol_of(game)))
     return Request(setup, entrants, has_own_start=True, hosts=protocol.yardsticks(game))
 

@@ -1,18 +1,22 @@
 """Which games an arena plays.
 
-A **deal** is one seed for the dice and the draws, or in a game with neither, one opening. A
-**party** is a pair of policies, which plays each deal in every seating that has them both. In a
-one-player game it is one policy, which plays each deal once.
+A **deal** is one seed for the dice and the draws, or in a game with neither, one opening. With a
+pool, it also draws the game. A **party** is a pair of policies, which plays each deal in every
+seating that has them both. In a one-player game it is one policy, which plays each deal once.
 """
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
-from functools import cache
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from kiddfly.engine.streams import drawn_places
 from kiddfly.game import Game
+from kiddfly.pool import Places, Pool
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
 from kiddfly.support.tuples import WithExtras
@@ -81,6 +85,7 @@ class Setup(Pickled):
     """All that decides the games' results, and how they are to be read."""
 
     game: Game
+    """The only one, or a pool's first, whose id and shapes all its games share."""
     policies: tuple[str, ...]
     seed: int
     random_opening: int
@@ -92,14 +97,32 @@ class Setup(Pickled):
     """How many policies, at the end of the list, joined after the first games were played."""
     protocol: str | None = None
     groups: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    rest_of_pool: tuple[Game, ...] = ()
 
     def _from_pickle(self, contents: dict[str, Any]) -> None:
         """An older one may hold caches that are no longer kept."""
         super()._from_pickle({f.name: contents[f.name] for f in fields(self) if f.name in contents})
 
+    @cached_property
+    def pool(self) -> Pool:
+        return Pool([self.game, *self.rest_of_pool])
+
+    def places(self, deals: Sequence[int]) -> Places:
+        """Which game of the pool each deal plays. It is the one that `Episodes` would draw."""
+        with np.errstate(over="ignore"):  # streams wrap round on purpose
+            return drawn_places(self.seed % 2**64, [n % 2**64 for n in deals], 0, len(self.pool))
+
+    def game_of(self, deal: int) -> Game:
+        game: Game = self.pool[self.places([deal])[0]]
+        return game
+
     @property
     def is_solo(self) -> bool:
         return self.game.num_players == 1
+
+    @property
+    def is_zero_sum(self) -> bool:
+        return all(game.return_spec.zero_sum for game in self.pool)
 
     @property
     def party_size(self) -> int:

@@ -9,6 +9,7 @@ from kiddfly.arena.schedule import BOOK, Setup
 from kiddfly.errors import InputError
 from kiddfly.game import Game, load_game
 from kiddfly.policies import Policy
+from kiddfly.pool import Pool
 
 VERSION = 1
 SEED = 1_000_003  # not one on which people are likely to have trained or tuned
@@ -38,7 +39,13 @@ def with_yardsticks(game: Game, policies: Mapping[str, str | Policy]) -> dict[st
     return {**{name: name for name in bots}, **policies}
 
 
+def require_one_game(pool: Pool) -> None:
+    if len(pool) > 1:
+        raise InputError(f"the standard protocol has one game with its default options, not {pool}")
+
+
 def require_standard(setup: Setup) -> None:
+    require_one_game(setup.pool)
     game = setup.game
     usual = load_game(game.id, **{n: v for n, v in game.options.items() if n == "players"})
     given, defaults = game.internal.plain_options, usual.internal.plain_options

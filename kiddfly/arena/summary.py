@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from kiddfly.arena.evidence import Evidence
 from kiddfly.arena.schedule import Setup
+from kiddfly.pool_data import in_brief, shared_options
 from kiddfly.support.estimates import as_data
 
 if TYPE_CHECKING:
@@ -13,11 +14,9 @@ if TYPE_CHECKING:
 
 
 def settings_of(setup: Setup) -> dict[str, Any]:
-    compiled, openings = setup.game.internal, setup.openings
-    options = copy.deepcopy(compiled.plain_options)
+    options, openings = copy.deepcopy(shared_options(setup.pool)), setup.openings
     return {
-        "game": setup.game.id,
-        "options": compiled.option_labels,
+        **in_brief(setup.pool),
         "files": {name: value for name, value in options.items() if isinstance(value, dict)},
         "digests": dict(setup.digests),
         "protocol": setup.protocol,

@@ -4,7 +4,7 @@ import os
 import pickle
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from kiddfly.errors import InputError
@@ -17,8 +17,14 @@ LOCAL = "local"
 _RETRIES = 3
 
 
-def unpack_and_run(function: Callable[[Any], Any], packed_job: bytes) -> Any:
-    return function(pickle.loads(packed_job))
+@lru_cache(maxsize=1)
+def _unpacked(packed_function: bytes) -> Any:
+    return pickle.loads(packed_function)
+
+
+def unpack_and_run(packed_function: bytes, packed_job: bytes) -> Any:
+    """A worker unpacks the function only once, as it may hold much, such as a pool of games."""
+    return _unpacked(packed_function)(pickle.loads(packed_job))
 
 
 @contextmanager
@@ -57,10 +63,11 @@ def on_ray(
 
     def start(job: Any) -> Callable[[], Any]:
         # As bytes, since Ray would hand a policy its own arrays as read-only shared memory.
-        running.add(reference := task.remote(function, ray.cloudpickle.dumps(job)))
+        running.add(reference := task.remote(shared, ray.cloudpickle.dumps(job)))
         return partial(finish, job, reference)
 
     try:
+        shared = ray.put(ray.cloudpickle.dumps(function))
         # Counted afresh each time, since a cluster may grow while the jobs run.
         yield start, lambda: max(int(ray.cluster_resources().get("CPU", 1)), 1)
     finally:

@@ -62,7 +62,7 @@ def run_jobs(
     `ray` is True or "local" for a Ray on this machine with that many workers, or a cluster's
     address; a Ray that is already running is used as it is. Without Ray the workers are threads,
     or `processes`. If a job is lost with its worker, `on_death` makes its result from the job and
-    the cause.
+    the cause. Each worker is sent the `function` once, so bind to it what all the jobs share.
     """
     workers = whole_number("workers", workers, 1, MAX_THREADS)
     backend: AbstractContextManager[Backend]

@@ -16,9 +16,13 @@ from kiddfly.support.cluster import Backend, unpack_and_run
 
 _WATCH_SECONDS = 0.5
 
+_packed_function = b""  # in a worker, what it runs on each job
 
-def _begin_worker(parent: int) -> None:
+
+def _begin_worker(parent: int, packed_function: bytes) -> None:
     """Ctrl-C is for the parent to act on, and a worker must not outlive one that was killed."""
+    global _packed_function
+    _packed_function = packed_function
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -28,6 +32,10 @@ def _begin_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
     sys.stdout = sys.stderr  # what a policy prints must not end up in a command's JSON
+
+
+def _run(packed_job: bytes) -> Any:
+    return unpack_and_run(_packed_function, packed_job)
 
 
 @contextmanager
@@ -40,7 +48,8 @@ def on_processes(
         import loky
     except ImportError:
         raise missing_extra("arena", "running in worker processes") from None
-    pool = loky.ProcessPoolExecutor(workers, initializer=_begin_worker, initargs=(os.getpid(),))
+    arguments = os.getpid(), cloudpickle.dumps(function)
+    pool = loky.ProcessPoolExecutor(workers, initializer=_begin_worker, initargs=arguments)
 
     def finish(job: Any, result: Callable[[], Any]) -> Any:
         try:
@@ -58,7 +67,7 @@ def on_processes(
                 f"a policy cannot be sent to a worker process ({error}); give it by its name, "
                 "as package.module:object"
             ) from None
-        submit = partial(pool.submit, unpack_and_run, function, packed)
+        submit = partial(pool.submit, _run, packed)
         try:
             return partial(finish, job, submit().result)
         except loky.BrokenProcessPool:  # the jobs before this one are still to be reported
