@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -10,9 +11,11 @@ from numpy.typing import ArrayLike
 
 from kidd_envs import heuristics, observation
 from kidd_envs.deck import DECK_OPTION, STARTS, Deck
+from kidd_envs.deck_sets import SEEDS, deck_set
 from kidd_envs.fuzzing import situations
 from kidd_envs.fuzzing.scramble import scrambled_deck
 from kidd_envs.graph import graph_of
+from kidd_envs.planar import random_deck
 from kidd_envs.rules import common, loyal_captain, madagascar, quedah_merchant
 from kidd_envs.rules.bitboards import SLOTS, fill_deck_fields
 from kidd_envs.symmetry import symmetries_of
@@ -44,7 +47,12 @@ def _tokens_in_the_box(options: Mapping[str, Any]) -> int:
 
 _COMMON_OPTIONS: dict[str, Option] = {
     "players": IntegerOption(2, 2, 2),
-    "deck": replace(DECK_OPTION, scramble=scrambled_deck),
+    "deck": replace(
+        DECK_OPTION,
+        scramble=scrambled_deck,
+        generate=random_deck,
+        sets={name: partial(deck_set, name) for name in SEEDS},
+    ),
     "max_turns": IntegerOption(400, 1, 1_000_000),
 }
 _OPENING = IntegerOption(1, 1, 3)

@@ -3,8 +3,8 @@
 import os
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -149,6 +149,8 @@ class FileOption(Option):
         keys: The keys by which `kiddfly check` knows a file of this kind.
         parse: It checks a file's data, and returns what the game will get.
         scramble: It makes valid contents at random, for fuzzing.
+        generate: It makes the contents that a seed always gives, for `--pool 0..999`.
+        sets: Under each name in lower case, a function that lists contents, for `--pool NAME`.
     """
 
     default: str
@@ -157,6 +159,10 @@ class FileOption(Option):
     keys: tuple[str, ...]
     parse: Callable[[Mapping[str, Any]], FileContents]
     scramble: Callable[[random.Random], FileContents] | None = None
+    generate: Callable[[int], FileContents] | None = field(default=None, kw_only=True)
+    sets: Mapping[str, Callable[[], Sequence[FileContents]]] | None = field(
+        default=None, kw_only=True, hash=False
+    )
 
     def draw(self, rng: random.Random) -> Any:
         return self.scramble(rng) if self.scramble else rng.choice(list(self.shipped()))

@@ -8,7 +8,7 @@ import typer
 from kiddfly.arena import arena
 from kiddfly.arena.league import DEFAULT_BATCH_SIZE
 from kiddfly.arena.run import DEFAULT_GAMES
-from kiddfly.cli import common, playing
+from kiddfly.cli import common, playing, pools
 from kiddfly.cli.arena_tables import print_result
 from kiddfly.errors import InputError
 from kiddfly.files.figures import require_drawable
@@ -22,6 +22,7 @@ def arena_command(
         int, typer.Option(help="At least this many for each pair, or each policy alone.")
     ] = DEFAULT_GAMES,
     options: common.GameOptions = None,
+    pool_source: pools.PoolSource = None,
     standard: Annotated[
         bool, typer.Option("--standard", help="Rate against the yardsticks, by a fixed protocol.")
     ] = False,
@@ -46,7 +47,9 @@ def arena_command(
     markdown: common.AsMarkdown = False,
 ) -> None:
     """Play a round robin, and rate the policies with 95% intervals. Exits with 1 if one fails."""
-    game = common.game_from(game_id, options)
+    if standard and pool_source is not None:
+        raise InputError("the standard protocol has the default game, so leave out --pool")
+    pool = pools.pool_from(game_id, options, pool_source)
     common.require_one_form(as_json, markdown)
     if plot is not None:
         require_drawable(plot)
@@ -56,7 +59,7 @@ def arena_command(
         policies = [*policies, gauntlet]
     with playing.reporting(None, out, failure_status=1) as progress:
         result = arena(
-            game,
+            pool,
             policies,
             games,
             seed,
@@ -70,7 +73,7 @@ def arena_command(
             batch_size=batch_size,
             ray=ray or False,
             progress=progress,
-            **playing.workers_for(game, policies, workers, processes),
+            **playing.workers_for(pool, policies, workers, processes),
         )
     if as_json:
         common.print_json(result.summary())

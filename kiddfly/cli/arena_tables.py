@@ -7,6 +7,7 @@ from typing import Any
 from kiddfly.arena import ArenaResult
 from kiddfly.cli.common import interval
 from kiddfly.cli.page import Page
+from kiddfly.pool_data import title_of
 
 _Entry = Mapping[str, Any]
 
@@ -16,13 +17,13 @@ def print_result(
 ) -> None:
     """The `headlined` policies' ratings come first, and only their own pairings are listed."""
     summary, game, page = result.summary(), result.game, Page(markdown)
-    page.text(page.name(game), _settings(summary))
+    page.text(page.name(title_of(result.internal.pool)), _settings(summary))
     for name in headlined:
         rating = interval(summary["policies"][name]["rating"], "+.0f")
         protocol, anchor = page.name(result.protocol), page.name(result.anchor)
         page.text(f"{page.name(name)} rates {rating} Elo above {anchor} under {protocol}.")
     # Where returns need not sum to 0, what counts is one's own, and not a lead over the others.
-    merit = "rating" if game.return_spec.zero_sum else "mean_return"
+    merit = "rating" if result.internal.is_zero_sum else "mean_return"
     ranked = dict(sorted(summary["policies"].items(), key=lambda item: -item[1][merit]["value"]))
     pairings = _pairings_to_list(summary, headlined)
     if game.num_players == 1:

@@ -13,9 +13,10 @@ from kiddfly.arena.comparison import DEFAULT_ELO, DEFAULT_MAX_GAMES
 from kiddfly.arena.league import DEFAULT_BATCH_SIZE
 from kiddfly.arena.sequential import LIMIT
 from kiddfly.arena.summary import settings_of
-from kiddfly.cli import common, playing
+from kiddfly.cli import common, playing, pools
 from kiddfly.cli.common import say
 from kiddfly.errors import InputError
+from kiddfly.pool_data import title_of
 from kiddfly.support.estimates import as_data
 
 # 2 is for bad input, as in every command.
@@ -34,6 +35,7 @@ def compare_command(
         int, typer.Option("--max-games", "--games", help="Give up after this many.")
     ] = DEFAULT_MAX_GAMES,
     options: common.GameOptions = None,
+    pool_source: pools.PoolSource = None,
     random_opening: playing.RandomOpening = None,
     openings: playing.Openings = None,
     out: playing.Out = None,
@@ -49,10 +51,10 @@ def compare_command(
 
     Exits with 0 for stronger, 1 for not stronger, 3 for undecided, and 4 if a policy fails.
     """
-    game = common.game_from(game_id, options)
+    pool = pools.pool_from(game_id, options, pool_source)
     with _crashes_as_failures(), playing.reporting(max_games, out, _POLICY_FAILED) as show:
         test = compare(
-            game,
+            pool,
             new,
             old,
             elo=elo,
@@ -65,7 +67,7 @@ def compare_command(
             batch_size=batch_size,
             ray=ray or False,
             progress=lambda games, llr: show(games, label=_evidence(llr)),
-            **playing.workers_for(game, [new, old], workers, processes),
+            **playing.workers_for(pool, [new, old], workers, processes),
         )
     report = _report(test, elo)
     if as_json:
@@ -105,7 +107,7 @@ def _report(test: Comparison, elo: tuple[float, float]) -> dict[str, Any]:
 
 def _print(test: Comparison, report: dict[str, Any]) -> None:
     low, high = report["elo_bounds"]
-    say(test.result.game)
+    say(title_of(test.result.internal.pool))
     say("{games:,} games, {distinct_games:,} distinct, seed {seed}.".format(**report))
     say(f"{_evidence(test.llr)}, for a lead of {high:g} Elo against one of {low:g}.")
     share, lead = common.interval(report["share"], ".1%"), common.interval(report["elo"], "+.0f")

@@ -11,9 +11,9 @@ import typer
 from kiddfly.arena import PolicyError
 from kiddfly.cli import common
 from kiddfly.cli.common import say
-from kiddfly.game import Game
 from kiddfly.policies import load_policy
 from kiddfly.policies.names import identity_of
+from kiddfly.pool import Pool
 
 RandomOpening = Annotated[
     int | None,
@@ -42,12 +42,12 @@ Processes = Annotated[
 
 
 def workers_for(
-    game: Game, policies: Iterable[str], workers: int | None, processes: bool | None
+    pool: Pool, policies: Iterable[str], workers: int | None, processes: bool | None
 ) -> dict[str, Any]:
     """Each process loads a policy anew, which may take much memory, so none starts unasked."""
     if processes is None:
         is_asked = workers is not None and workers > 1
-        processes = is_asked and any(identity_of(load_policy(p, game)) is None for p in policies)
+        processes = is_asked and any(identity_of(load_policy(p, pool)) is None for p in policies)
     return {"workers": common.thread_count(workers), "processes": processes}
 
 

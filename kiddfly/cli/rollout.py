@@ -9,14 +9,16 @@ import numpy as np
 import typer
 
 from kiddfly.balance import Balance, RolloutResult
-from kiddfly.cli import common
+from kiddfly.cli import common, pools
 from kiddfly.cli.common import interval, say
 from kiddfly.errors import InputError
 from kiddfly.files.reading import user_path
 from kiddfly.files.writing import write_atomically
-from kiddfly.game import Game, as_game, parse_options
+from kiddfly.game import as_pool, parse_options
 from kiddfly.playouts import rollouts
 from kiddfly.policies import load_policy
+from kiddfly.pool import Pool
+from kiddfly.pool_data import in_brief, title_of
 from kiddfly.support.estimates import as_data
 
 _RANDOM_GAMES, _OTHER_GAMES = 1_000_000, 1000
@@ -29,6 +31,7 @@ def rollout_command(
         typer.Option(help="How many games to play.", show_default="1,000,000 if random, or 1,000"),
     ] = None,
     options: common.GameOptions = None,
+    pool_source: pools.PoolSource = None,
     policy: Annotated[str, typer.Option(help="The policy in every seat.")] = "random",
     position: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Start every game from this position.")
@@ -45,8 +48,13 @@ def rollout_command(
     as_json: common.AsJson = False,
 ) -> None:
     """Play whole games, at random or by a policy, and report their balance with 95% intervals."""
-    played = [game := common.game_from(game_id, options)]
-    played += [as_game(game, **parse_options(game_id, versus))] if versus else []
+    changes = parse_options(game_id, versus)
+    if pool_source is not None:
+        _require_fit_for_pool(
+            pools.varied_option(game_id, options)[0], changes, position, final_states
+        )
+    played = [pool := pools.pool_from(game_id, options, pool_source)]
+    played += [as_pool(pool, **changes)] if versus else []
     _require_playable(played, policy, position, final_states)
     if games is None:
         games = _RANDOM_GAMES if policy == "random" else _OTHER_GAMES
@@ -78,16 +86,29 @@ def rollout_command(
         _print(played, report)
 
 
+def _require_fit_for_pool(
+    varied: str, changes: dict[str, Any], position: str | None, file: Path | None
+) -> None:
+    if varied in changes:
+        raise InputError(f"--pool gives each game its own {varied}, so --versus cannot change that")
+    for flag, value in {"--position": position, "--final-states": file}.items():
+        if value is not None:
+            raise InputError(
+                f"a position's text does not say which {varied} it is for, "
+                f"so give {flag} or --pool, not both"
+            )
+
+
 def _require_playable(
-    games: list[Game], policy: str, position: str | None, file: Path | None
+    played: list[Pool], policy: str, position: str | None, file: Path | None
 ) -> None:
     """Before any game is played, so that no time is lost."""
-    if games[0].num_players != games[-1].num_players:
+    if played[0][0].num_players != played[-1][0].num_players:
         raise InputError("--versus compares seat with seat, so it cannot change the players")
-    for game in games:
-        load_policy(policy, game)
+    for pool in played:
+        load_policy(policy, pool)
         if position is not None:
-            game.state_from_text(position)
+            pool[0].state_from_text(position)
     if file is not None and user_path(file).exists():
         raise InputError(f"{file} already exists; choose another name")
 
@@ -101,11 +122,10 @@ def _plain(balance: Balance) -> dict[str, Any]:
     }
 
 
-def _summary(game: Game, result: RolloutResult) -> dict[str, Any]:
+def _summary(pool: Pool, result: RolloutResult) -> dict[str, Any]:
     lengths = result.decisions
     return {
-        "game": game.id,
-        "options": game.internal.option_labels,
+        **in_brief(pool),
         "distinct_games": result.distinct_games,
         "win_share": result.win_shares().tolist(),
         "mean_return": result.returns.mean(axis=0).tolist(),
@@ -141,14 +161,14 @@ def _print_rows(rows: dict[str, list[str]]) -> None:
     common.print_table(None, [[label, *cells] for label, cells in rows.items()])
 
 
-def _print(games: list[Game], report: dict[str, Any]) -> None:
+def _print(played: list[Pool], report: dict[str, Any]) -> None:
     kind = "random games" if report["policy"] == "random" else "games of {policy}"
-    say(games[0], *[f"From {report['position']}"] * bool(report["position"]))
+    say(title_of(played[0]), *[f"From {report['position']}"] * bool(report["position"]))
     say(f"{{games:,}} {kind}, seed {{seed}}. Intervals are 95%.\n".format(**report))
-    zero_sum = games[0].return_spec.zero_sum
+    zero_sum = all(game.return_spec.zero_sum for game in played[0])
     _print_one(report, report, zero_sum)
     if "versus" in report:
-        say("", f"On the same seeds, {games[1]}", "")
+        say("", f"On the same seeds, {title_of(played[1])}", "")
         _print_one(report["versus"], report, zero_sum)
         say("", "The second less the first, game by game", "")
         _print_rows(_figures(report["difference"], zero_sum, "+"))
