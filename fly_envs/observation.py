@@ -217,9 +217,10 @@ def observe_turn(state: Record, table: Record, view: Record) -> None:
 def observe_river(state: Record, table: Record, fly: int, view: Record) -> None:
     """With its hatch tiles, and the cards that may yet turn up."""
     for column in range(COLUMNS):
-        is_hatching = fly != NONE and state.tiles[column, fly] > 0
+        is_hatching = (fly != NONE) & (state.tiles[column, fly] > 0)
         for space in range(column * ROWS, (column + 1) * ROWS):
-            copy_into(view.river[space], table.face_flags[1 + state.river[space]])
+            face = np.uint8(1 + state.river[space])  # unsigned, so not tested for being negative
+            copy_into(view.river[space], table.face_flags[face])
             view.matches[space] = is_hatching & (state.river[space] != NONE)
     for pile in range(box.ROCK_PILES):
         view.piles[table.rock_spaces[pile]] = state.piles[pile]

@@ -216,3 +216,14 @@ def copy_past_cache(builder: Builder, target: Block, source: Block) -> None:
 @_form_of(memory.finish_copies)
 def finish_copies(builder: Builder) -> None:
     builder.fence("seq_cst")
+
+
+@_form_of(memory.prefetch)
+def prefetch(builder: Builder, record: Block) -> None:
+    number = ir.IntType(32)
+    kind = ir.FunctionType(ir.VoidType(), [record.address.type, number, number, number])
+    fetch = builder.module.declare_intrinsic("llvm.prefetch", [record.address.type], kind)
+    for_writing, into_every_level, of_data = number(1), number(3), number(1)
+    for start in range(0, record.size.constant, CACHE_LINE):
+        line = builder.gep(record.address, [WORD(start)])
+        builder.call(fetch, [line, for_writing, into_every_level, of_data])

@@ -44,3 +44,7 @@ def copy_past_cache(target: Any, source: Any) -> None:
 
 def finish_copies() -> None:
     """Wait until all that `copy_past_cache` wrote is in memory."""
+
+
+def prefetch(record: Any) -> None:
+    """Have the processor start to bring a record into its cache, and go on without waiting."""

@@ -22,9 +22,9 @@ from kiddfly.engine.llvm_forms import module_of_globals
 _ANY_CALLER = Flags()
 
 
-def register(function: FunctionType, options: Mapping[str, Any]) -> None:
+def register(function: FunctionType, options: Mapping[str, Any], apart: bool) -> None:
     """As numba's `register_jitable` does. The options must leave nothing to be inherited."""
-    options = {**options, "pipeline_class": _CalleeCompiler}
+    options = {**options, "pipeline_class": _ApartCompiler if apart else _CalleeCompiler}
     usual = templates.make_overload_template(
         function, lambda *arguments, **named: function, options, strict=False, inline="never"
     )
@@ -47,10 +47,25 @@ class _CalleeCompiler(Compiler):  # type: ignore[misc]
         self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), "callee")
 
 
+class _ApartCompiler(_CalleeCompiler):
+    """Numba has no option by which a function is never inlined."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.library.is_apart = True
+
+
 class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
     """A function's code, left as it is until it is linked into a kernel."""
 
     _final_module: Any
+    is_apart = False
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions if self.is_apart else []:
+            if not function.is_declaration:
+                function.attributes.add("noinline")
+        super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._final_module.data_layout

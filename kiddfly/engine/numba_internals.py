@@ -56,10 +56,12 @@ def python_function(value: Any) -> FunctionType | None:
     return value.py_func if is_jitted(value) else None
 
 
-def register_callee(function: FunctionType, inlined: bool, checked: bool) -> FunctionType:
+def register_callee(
+    function: FunctionType, inlined: bool, apart: bool, checked: bool
+) -> FunctionType:
     """Let compiled code call the function."""
     options = {**OPTIONS, "no_cpython_wrapper": True, "boundscheck": checked}
-    numba_callees.register(function, {**options, "forceinline": inlined, "fastmath": False})
+    numba_callees.register(function, {**options, "forceinline": inlined, "fastmath": False}, apart)
     return function
 
 

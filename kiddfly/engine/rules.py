@@ -63,7 +63,7 @@ def write_count(target: Any, count: int) -> None:
 @compiled
 def when(condition: Any, bit: int) -> int:
     """Return the bitmask of one `bit` if the `condition` holds, and otherwise the empty one."""
-    return 1 << bit if condition else 0
+    return int(bool(condition)) << (bit & 63)  # with no branch to mispredict
 
 
 @compiled

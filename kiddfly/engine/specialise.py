@@ -51,6 +51,12 @@ def compiled_once(function: _Function) -> _Function:
     return compiled(function)
 
 
+def compiled_apart(function: _Function) -> _Function:
+    """For what a hot loop seldom does. Inlined, its addresses would be worked out every time."""
+    function.__dict__["_kiddfly_apart"] = True
+    return compiled_once(function)
+
+
 @dataclass(frozen=True)
 class Placeholder:
     """A global that gets its value when a kernel is specialised."""
@@ -188,7 +194,8 @@ class Specialiser:
             inlined = not hasattr(function, "_kiddfly_not_inlined")
             copy, digest = self.copy(function)
             if digest not in _registered:
-                _registered[digest] = register_callee(copy, inlined, self._checked)
+                is_apart = hasattr(function, "_kiddfly_apart")
+                _registered[digest] = register_callee(copy, inlined, is_apart, self._checked)
             self._callees[function] = Resolved(_registered[digest], digest)
         return self._callees[function]
 

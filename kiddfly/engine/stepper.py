@@ -20,9 +20,9 @@ from kiddfly.engine.kernels import (
     Workspace,
     plug_in,
 )
-from kiddfly.engine.memory import copy_past_cache, fill_bytes, finish_copies, spare_like
+from kiddfly.engine.memory import copy_past_cache, fill_bytes, finish_copies, prefetch, spare_like
 from kiddfly.engine.rules import TERMINAL, Record, record_dtype, rules
-from kiddfly.engine.specialise import compiled
+from kiddfly.engine.specialise import compiled, compiled_apart
 from kiddfly.engine.streams import draw, drawn_place, episode_streams, next_seed
 
 SLOT = record_dtype(
@@ -40,6 +40,7 @@ SLOT = record_dtype(
 # What a slot can be told to do in place of an action.
 NEW_GAME, FROM_POSITION, FORFEIT, LOOK = -1, -2, -3, -4
 EVERY_SEAT, RANDOM_SEAT = -1, -2
+_AHEAD = 2  # a slot's memory is asked for this many slots early
 
 
 class Games(NamedTuple):
@@ -93,6 +94,13 @@ def _table_of(games: Games, slot: Record) -> Record:
 
 
 @compiled
+def _fetch(games: Games, report: Report, index: int, style: Style) -> None:
+    prefetch(games.states[index])
+    if not style.bypasses_cache:
+        prefetch(report.views[index])
+
+
+@compiled
 def _draw_game(slot: Record, count: int) -> None:
     if count > 1:
         slot.table = drawn_place(slot.seed, slot.game_index, slot.episodes, count)
@@ -110,20 +118,33 @@ def _begin_episode(slot: Record, paid: Any, seat: int) -> None:
     fill_bytes(paid, 0)
 
 
-@compiled
+@compiled_apart
+def _begin(games: Games, index: int, style: Style, command: int) -> None:
+    slot = games.slots[index]
+    if command == NEW_GAME:
+        _draw_game(slot, len(games.tables))
+        play.new_game(games.states[index], _table_of(games, slot))
+    _begin_episode(slot, games.paid[index], style.seat)
+
+
+@compiled_apart
 def _clear(report: Report, index: int, style: Style) -> None:
     """Wipe out what an earlier step left in this row."""
-    seats = report.rewards.shape[1]
-    for seat in range(seats):
-        report.rewards[index, seat] = 0
+    fill_bytes(report.rewards[index], 0)
     if report.terminated[index] | report.truncated[index]:
         report.terminated[index] = report.truncated[index] = False
+        seats = report.rewards.shape[1]
         for seat in range(seats if style.restarts else 0):
             fill_bytes(report.final_views[index * seats + seat], 0)
 
 
-@compiled
-def _report_ending(state: Record, table: Record, report: Report, index: int, style: Style) -> None:
+@compiled_apart
+def _settle(games: Games, report: Report, index: int, style: Style, is_over: bool) -> bool:
+    """Pay the rewards that are due, and report any ending. Returns whether anyone was paid."""
+    state, table = games.states[index], _table_of(games, games.slots[index])
+    was_paid = play.pay_rewards(state, table, games.paid[index], report.rewards[index])
+    if not is_over:
+        return was_paid
     report.truncated[index] = rules.is_truncated(state)
     report.terminated[index] = not report.truncated[index]
     seats = report.rewards.shape[1]
@@ -133,6 +154,7 @@ def _report_ending(state: Record, table: Record, report: Report, index: int, sty
     else:
         fill_bytes(report.final_scores[index], 0)
         rules.scores(state, table, report.final_scores[index])
+    return was_paid
 
 
 def step(
@@ -147,19 +169,18 @@ def step(
         index = _slot_in(chosen, row)
         state, slot, command = games.states[index], games.slots[index], commands[row]
         table, has_ended = _table_of(games, slot), False
+        _fetch(games, report, _slot_in(chosen, min(row + _AHEAD, len(chosen) - 1)), style)
         pays = command >= 0 and rules.pays_early(table) if style.restarts else command != LOOK
-        _clear(report, index, style)
+        if pays or command < 0 or report.terminated[index] | report.truncated[index]:
+            _clear(report, index, style)
         while True:
             if command >= 0:
                 rules.apply_action(state, table, command)
             elif command == FORFEIT:
                 slot.forfeited = True
             elif command != LOOK:
-                if command == NEW_GAME:
-                    _draw_game(slot, len(games.tables))
-                    table = _table_of(games, slot)
-                    play.new_game(state, table)
-                _begin_episode(slot, games.paid[index], style.seat)
+                _begin(games, index, style, command)
+                table = _table_of(games, slot)
             slot.chance = play.resolve_chance(state, table, slot.chance)
             player = TERMINAL if slot.forfeited else rules.current_player(state)
 
@@ -172,9 +193,7 @@ def step(
                     command = plug_in.choose(state, table, seed, bot)
                 continue
             if not has_ended and (pays or player == TERMINAL):
-                was_paid |= play.pay_rewards(state, table, games.paid[index], report.rewards[index])
-                if player == TERMINAL:
-                    _report_ending(state, table, report, index, style)
+                was_paid |= _settle(games, report, index, style, player == TERMINAL)
             if not (player == TERMINAL and style.restarts):
                 break
             command, has_ended = NEW_GAME, True

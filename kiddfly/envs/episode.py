@@ -28,7 +28,7 @@ class Episode(Episodes):
         self.observation = self.report.views.view(np.int8)
         self.mask = self.report.masks.view(np.int8)
         self._spare_view = np.zeros_like(self.report.views)
-        self._spare_observation = self._spare_view.view(np.int8)
+        self._spare_observation: NDArray[np.int8] = self._spare_view.view(np.int8)
         self._command, self._seat = np.zeros((2, 1), np.int64)
         # A memoryview reads and writes one number several times faster than an array does.
         self.players, self._allowed = self.report.players.data, self.mask.data

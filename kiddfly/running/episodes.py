@@ -237,7 +237,8 @@ class Episodes(Pickled):
         if self.has_begun:
             self._compile()
             self.look(self.everyone)
-            self.report.rewards[:] = saved.rewards
+            # A batch that restarts wipes its rewards only where it has paid some.
+            self.report.rewards[:] = 0 if self.style.restarts else saved.rewards
 
     def _to_pickle(self) -> dict[str, Any]:
         return {"settings": self._settings, "saved": self.save()}

@@ -92,7 +92,7 @@ def test_a_saved_batch_fits_only_its_own_pool():
     played(batch, 30)
     batch.restore(saved)
     assert (batch.pool_index == places).all()
-    with pytest.raises(kiddfly.InputError, match="pool of 4 games .* differs from a pool of 3"):
+    with pytest.raises(kiddfly.InputError, match=r"pool of 4 games .* differs from a pool of 3"):
         kiddfly.BatchEnv(POOL[:3], 6).restore(saved)
 
 
@@ -106,7 +106,7 @@ def test_a_position_brings_its_game():
     assert batch.pool_index.tolist() == [1, 1, 1]
     with pytest.raises(kiddfly.InputError, match="text does not say which game"):
         batch.reset(states=starts[0].to_text())
-    with pytest.raises(kiddfly.InputError, match="deck=galley.* is not in a pool of 4"):
+    with pytest.raises(kiddfly.InputError, match=r"deck=galley.* is not in a pool of 4"):
         batch.reset(states=kiddfly.load_game(CAPTAIN).new_initial_state())
     assert batch.pool_index.tolist() == [1, 1, 1]
 
