@@ -1,4 +1,4 @@
-"""Have numba do each piece of work once. It halves the time that a game takes to compile.
+"""Have numba do each piece of work once. It nearly halves the time that a game takes to compile.
 
 Left alone, numba compiles a function again for each kind of caller, optimises it and makes machine
 code of it, and does that again in each caller all the way up. Only the kernel's copy ever runs.

@@ -26,7 +26,7 @@ def action_space(game: Game) -> "spaces.Discrete[Any]":
     return spaces.Discrete(game.num_distinct_actions())
 
 
-class QuickDiscrete(spaces.Discrete):  # type: ignore[type-arg]
+class QuickDiscrete(spaces.Discrete):
     """Gymnasium's Discrete, whose masked `sample` makes the same draws several times as fast."""
 
     def sample(self, mask: Any = None, *others: Any, **named: Any) -> Any:

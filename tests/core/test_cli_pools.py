@@ -64,7 +64,6 @@ def test_a_set_comes_before_a_folder_of_its_name_and_says_so(tmp_path):
     assert names("./test") == ["mine"]
 
 
-@pytest.mark.filterwarnings("ignore:overflow encountered in scalar multiply")
 def test_rollout_plays_the_librarys_games_and_applies_options_to_all(command):
     arguments = ["rollout", CAPTAIN, "--pool", "0..2", "--games", 50, "-o", "max_turns=30"]
     report = json.loads(command(*arguments, "--versus", "tokens=3", "--json"))
