@@ -63,6 +63,12 @@ def as_pool(games: "Games", /, **options: Any) -> Pool:
         raise InputError("a pool is a list, not a set: its order decides what each seed draws")
     if len(listed_games := list(islice(games, MAX_POOL + 1))) > MAX_POOL:
         raise InputError(f"a pool has at most {MAX_POOL:,} games")
+    for place, game in enumerate(listed_games):
+        if not isinstance(game, Game | str | list | tuple):
+            raise InputError(
+                f"game {place} of the pool must be a Game or its id, not {type(game).__name__}; "
+                "load_game makes a Game with a deck or other options"
+            )
     return Pool(as_game(game, **options) for game in listed_games)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.errors import InputError
+from kiddfly.support.arrays import integers
 
 if TYPE_CHECKING:
     from kiddfly.game import Game
@@ -73,6 +74,24 @@ class Pool(tuple["Game", ...]):
             relation = "differs from" if len(self) == 1 else "is not in"
             raise InputError(f"{subject} to {game}, which {relation} {self}")
         return place
+
+    def checked_places(self, places: Any, count: int) -> Places:
+        """Stored places, which compiled code will trust, as a new array."""
+        checked = integers("the places in the pool", places, count)
+        if (outside := checked[(checked < 0) | (checked >= len(self))]).size:
+            raise InputError(f"a position names game {outside[0]}, which is not in {self}")
+        return checked
+
+    def in_contrast_to(self, other: "Pool") -> str:
+        """This pool and an unequal one, in words that tell them apart."""
+        if len(self) != len(other):
+            return f"{self}, not {other}"
+        if len(self) == 1:
+            return f"{self}, which differs from {other}"
+        place = next(place for place in range(len(self)) if self[place] != other[place])
+        own, others = str(self[place]), str(other[place])
+        change = "whose file has changed since" if own == others else f"not {others}"
+        return f"a pool in which game {place} is {own}, {change}"
 
     def places_from(self, other: "Pool", places: Places) -> Places:
         """Where the games at these places of another pool stand in this one."""

@@ -245,7 +245,7 @@ class StateBatch(Pickled):
 
     def _from_pickle(self, contents: dict[str, Any]) -> None:
         pool, texts = _pool_of(contents["game"]), contents["texts"]
-        places = np.array(contents.get("places", [0] * len(texts)), np.int64)
+        places = pool.checked_places(contents.get("places", [0] * len(texts)), len(texts))
         StateBatch.__init__(self, pool, pool[0].internal.blank_states(len(texts)), places)
         for index, text in enumerate(texts):
             self[index] = text

@@ -25,17 +25,11 @@ from kiddfly.support.version import __version__
 
 
 def _require_same_pool(path: str | os.PathLike[str], stored: Pool, pool: Pool) -> None:
-    if stored == pool or len(stored) == len(pool) == 1:
-        return
-    detail = f"{stored}, not {pool}"
-    if len(stored) == len(pool):
-        place = next(place for place in range(len(pool)) if stored[place] != pool[place])
-        then, now = str(stored[place]), str(pool[place])
-        change = "whose file has changed since" if then == now else f"not {now}"
-        detail = f"a pool in which game {place} is {then}, {change}"
-    raise DataFileError(
-        f"{path} is from an arena on {detail}; give the same to resume it, or name another file"
-    )
+    if stored != pool and max(len(stored), len(pool)) > 1:
+        raise DataFileError(
+            f"{path} is from an arena on {stored.in_contrast_to(pool)}; "
+            "give the same to resume it, or name another file"
+        )
 
 
 def _require_same_games(

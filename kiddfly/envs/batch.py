@@ -18,6 +18,7 @@ from kiddfly.state_batch import MAX_STATES, StateBatch
 from kiddfly.support.arrays import CACHE_LINE, byte_rows, chosen_indices
 from kiddfly.support.checks import whole_number
 from kiddfly.support.pickling import Pickled
+from kiddfly.support.properties import overridable
 
 _CACHE_BYTES = 2_000_000  # more observations than this do not stay in a core's cache
 
@@ -86,12 +87,12 @@ class BatchEnv(Pickled):
         """This is the game that every place plays, or a pool's first, whose shapes all share."""
         return self.internal.pool[0]
 
-    @property
+    @overridable
     def pool(self) -> tuple[Game, ...]:
         """These are the games from which each episode draws one."""
         return self.internal.pool
 
-    @property
+    @overridable
     def pool_index(self) -> NDArray[np.int64]:
         """This says in an `[n]` array which game of the `pool` each place is now playing."""
         return self.internal.places(self.internal.everyone)
@@ -110,6 +111,8 @@ class BatchEnv(Pickled):
         """The episodes, once what was returned before is safe from their next step."""
         if self._copies:
             self.internal.renew_report()
+        else:  # the step writes rewards only where it pays, and the caller may have shaped these
+            self.internal.report.rewards.fill(0)
         return self.internal
 
     def _shown(self) -> BatchStep:

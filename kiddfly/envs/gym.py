@@ -17,6 +17,7 @@ from kiddfly.policies.features import Features
 from kiddfly.records import GameRecord
 from kiddfly.state import State, illegal_action
 from kiddfly.support.checks import as_action
+from kiddfly.support.properties import overridable
 
 _LIVE = np.ones(1, np.bool_)
 
@@ -63,7 +64,7 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         """This is a copy of the position."""
         return self._versus.state(0)
 
-    @property
+    @overridable
     def pool_index(self) -> int:
         """This says which game of the `pool` is being played."""
         return int(self._versus.places(self._versus.everyone)[0])
@@ -120,7 +121,7 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         versus = self._versus
         info = {"action_mask": versus.masks[0].copy(), "seat": int(versus.seats[0])}
         if len(versus.pool) > 1:
-            info["pool_index"] = self.pool_index
+            info["pool_index"] = int(versus.places(versus.everyone)[0])
         if versus.over[0]:
             info["scores"] = versus.report.final_scores[0].copy()
         if self.render_mode is not None:

@@ -14,6 +14,7 @@ from kiddfly.game import Game
 from kiddfly.policies.features import Features
 from kiddfly.running.episodes import Indices
 from kiddfly.support.pickling import Pickled
+from kiddfly.support.properties import overridable
 
 
 class GymBase(Pickled):
@@ -30,7 +31,7 @@ class GymBase(Pickled):
     """Those that were assigned and have not yet given their game a seed."""
     features: Features | None = None
 
-    @property
+    @overridable
     def pool(self) -> tuple[Game, ...]:
         """These are the games from which each episode draws one. `game` is the first."""
         return self._versus.pool

@@ -23,6 +23,7 @@ from kiddfly.records import GameRecord
 from kiddfly.state import State
 from kiddfly.support.arrays import action_array, chosen_indices
 from kiddfly.support.checks import whole_number
+from kiddfly.support.properties import overridable
 from kiddfly.support.text import listed
 
 
@@ -83,7 +84,7 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         """These are copies of the positions."""
         return [self._versus.state(index) for index in range(self.num_envs)]
 
-    @property
+    @overridable
     def pool_index(self) -> NDArray[np.int64]:
         """This says in an `[n]` array which game of the `pool` each place is playing."""
         return self._versus.places(self._versus.everyone)
@@ -183,7 +184,7 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
             ("scores", versus.report.final_scores, rows & versus.over),
         ]
         if len(versus.pool) > 1:
-            columns.append(("pool_index", self.pool_index, rows))
+            columns.append(("pool_index", versus.places(versus.everyone), rows))
         for key, values, present in columns:
             if present.any():
                 info[key], info[f"_{key}"] = values.copy(), present.copy()

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import ClassVar
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.errors import InputError
 from kiddfly.game import Game, Games, as_pool
+from kiddfly.pool import Pool
 from kiddfly.running.episodes import Episodes
 from kiddfly.support.arrays import byte_rows, chosen_indices, finite_floats
 from kiddfly.support.checks import one_of, whole_number
@@ -66,6 +68,8 @@ class Features(Pickled):
         )
         if (ignored & kept).any():
             raise InputError("a part cannot be both kept and ignored")
+        if len(pool) > 1:  # the sample may miss a game of a large pool
+            kept |= _differing_at_the_start(pool)
         sample = Episodes(pool, _SAMPLE_GAMES, restarts=True)
         sample.deal(sample.everyone, _SAMPLE_SEED, sample.everyone)
         sample.start(sample.everyone)
@@ -113,6 +117,13 @@ def _entries(game: Game, role: str, names: Iterable[str]) -> NDArray[np.bool_]:
     for name in [names] if isinstance(names, str) else names or ():
         is_named[parts[one_of(role, name, parts)]] = True
     return is_named
+
+
+def _differing_at_the_start(pool: Pool) -> NDArray[np.bool_]:
+    differs = np.zeros(pool[0].observation_shape, np.bool_)
+    for first, second in pairwise(game.new_initial_state().observation(0) for game in pool):
+        differs |= first != second
+    return differs
 
 
 def setup_of(game: Game) -> str:

@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.engine.streams import branch
 from kiddfly.errors import InputError, blaming
-from kiddfly.game import Game, Games, as_pool
+from kiddfly.game import Game, Games, as_game, as_pool
 from kiddfly.policies.countdown import limit_of, retimed, with_limit_of
 from kiddfly.policies.decisions import Decisions
 from kiddfly.policies.features import Features, checked_features, setup_of
@@ -44,6 +44,8 @@ class Network(Pickled):
         command: Any text that says how it was made.
         pooled: Whether it may play on any deck or components. One that is given a pool does, and
             keeps only the pool's first game.
+        any_limit: Whether it is shown every turn limit as it is, and not as the one that it was
+            trained under. One that is given a pool of several limits is.
     """
 
     game: Game
@@ -53,6 +55,7 @@ class Network(Pickled):
     temperature: float
     command: str
     pooled: bool
+    any_limit: bool
 
     plays_pools = True
 
@@ -66,10 +69,12 @@ class Network(Pickled):
         temperature: float = 1.0,
         command: str = "",
         pooled: bool = False,
+        any_limit: bool = False,
     ) -> None:
         game, *others = as_pool(game)
-        if not isinstance(pooled, bool):
-            raise InputError(f"pooled must be True or False, not {pooled!r}")
+        for name, flag in {"pooled": pooled, "any_limit": any_limit}.items():
+            if not isinstance(flag, bool):
+                raise InputError(f"{name} must be True or False, not {flag!r}")
         features = checked_features(features, game)
         if not isinstance(command, str):
             raise InputError(f"command must be text, not {command!r}")
@@ -81,6 +86,7 @@ class Network(Pickled):
             temperature=real_number("temperature", temperature, 0, 1000),
             command=command,
             pooled=pooled or bool(others),
+            any_limit=any_limit or any(limit_of(other) != limit_of(game) for other in others),
         )
 
     @classmethod
@@ -126,7 +132,9 @@ class Network(Pickled):
         pool, places = batch.pool, batch.pool_index
         for place in np.unique(places).tolist() if len(pool) > 1 and not self.pooled else [0]:
             require_fit(self, pool[place])
-        observation = retimed(batch.observation, pool, places, self.game)
+        observation = batch.observation
+        if not self.any_limit:
+            observation = retimed(observation, pool, places, self.game)
         logits = np.where(batch.action_mask, self.logits(observation), -np.inf)
         gaps = logits - logits.max(axis=1, keepdims=True)
         weights = np.exp(gaps / self.temperature) if self.temperature else gaps == 0
@@ -167,7 +175,9 @@ def _for_version(network: Network, like: Game) -> Network:
     game = Game(type(like.internal.definition), network.game.options)
     source = game.internal.definition.observation_of(network.game.id)
     if source is None or network.pooled:
-        raise InputError(f"the network is for {setup_of(network.game)}, not {setup_of(like)}")
+        cause = "" if source is None else "; one that is pooled plays only its own version"
+        own, other = setup_of(network.game), setup_of(like)
+        raise InputError(f"the network is for {own}, not {other}{cause}")
     (weight, bias), *rest = network.layers
     features, (matrix, offset) = network.features, source
     scaled = weight.astype(float) * features.scale
@@ -192,32 +202,34 @@ def require_fit(network: Network, game: Game) -> None:
         if {**trained_on, "name": ""} != {**other.plain_options[name], "name": ""}:
             raise InputError(
                 f"the network was trained on the {name} {own.option_labels[name]}, and "
-                f"the contents of {other.option_labels[name]} differ; train one for it"
+                f"the contents of {other.option_labels[name]} differ; train one for it, or "
+                "give a pool of two games or more"
             )
 
 
 def warn_if_unfamiliar(network: Network, pool: Pool) -> None:
     """Options that show in its inputs, other than a declared limit, may put them out of range."""
-    for game in [] if network.pooled else pool:
-        if changed := _unfamiliar_options(network, game):
+    own = network.game.internal
+    files = {name for name, value in own.plain_options.items() if isinstance(value, Mapping)}
+    settings = {name: value for name, value in own.options_in_force.items() if name not in files}
+    by_settings = {
+        tuple(game.internal.options_in_force[name] for name in settings): game
+        for game in ([] if network.pooled else pool)
+    }
+    for values, game in by_settings.items():
+        pairs = zip(settings.items(), values, strict=True)
+        changed = [f"{name}={value}" for (name, value), other in pairs if value != other]
+        own_files = {name: network.game.options[name] for name in files}
+        if changed and _sees_a_difference(network, as_game(game, **own_files)):
             message = f"the network was trained with {listed(changed)}, and may be weaker in {game}"
             warnings.warn(message, stacklevel=3)
             return
 
 
-def _unfamiliar_options(network: Network, game: Game) -> list[str]:
-    own = network.game
-    changed = [
-        f"{name}={value}"
-        for name, value in own.internal.options_in_force.items()
-        if not isinstance(own.internal.plain_options.get(name), Mapping)
-        and value != game.internal.options_in_force[name]
-    ]
-    if not changed:
-        return []
-    trained, given = (each.new_initial_state().observation(0) for each in (own, game))
-    given = retimed(given[None], Pool([game]), np.zeros(1, np.int64), own)
-    return changed if (network.features(trained) != network.features(given)).any() else []
+def _sees_a_difference(network: Network, game: Game) -> bool:
+    trained, given = (each.new_initial_state().observation(0) for each in (network.game, game))
+    given = retimed(given[None], Pool([game]), np.zeros(1, np.int64), network.game)
+    return bool((network.features(trained) != network.features(given)).any())
 
 
 def digest_of_network(network: Network) -> str:
@@ -225,7 +237,8 @@ def digest_of_network(network: Network) -> str:
     features = network.features
     arrays: list[NDArray[Any]] = [features.entries, features.mean, features.scale]
     arrays += itertools.chain(*network.layers)
-    settings = [network.activation, network.temperature, limit_of(network.game)]
+    limit = None if network.any_limit else limit_of(network.game)
+    settings = [network.activation, network.temperature, limit]
     digest = hashlib.sha256(json.dumps([settings, [array.shape for array in arrays]]).encode())
     for array in arrays:
         digest.update(array.astype("<f8").tobytes())

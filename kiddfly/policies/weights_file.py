@@ -19,6 +19,7 @@ KIND, FORMAT = "kiddfly weights", 2
 MAX_UNPACKED_BYTES = 1_000_000_000
 
 _SETTINGS = ("activation", "temperature", "command")
+_FLAGS = ("pooled", "any_limit")  # of format 2
 _FEATURES = ("entries", "mean", "scale")
 _ARCHIVE = ArchiveKind("weights", "a weights file is the .npz that Network.save writes")
 
@@ -28,12 +29,12 @@ def write_weights(
     game: Game,
     layers: Iterable[tuple[NDArray[Any], NDArray[Any]]],
     features: Features,
-    pooled: bool,
     **settings: Any,
 ) -> None:
     """Only what needs format 2 is written in it, so that older releases can read the rest."""
-    about = {"kind": KIND, "format": FORMAT if pooled else 1, "kiddfly": __version__, **settings}
-    about |= {"pooled": True} if pooled else {}
+    flags = {name: True for name in _FLAGS if settings.pop(name)}
+    about = {"kind": KIND, "format": FORMAT if flags else 1, "kiddfly": __version__}
+    about |= settings | flags
     about |= {"game": game.id, "options": game.internal.plain_options}
     arrays = {name: getattr(features, name) for name in _FEATURES}
     for number, (weight, bias) in enumerate(layers):
@@ -50,7 +51,7 @@ def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:
                 raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB")
             arrays = archive.arrays()
         checked_format(about, KIND, FORMAT)
-        optional = ["kiddfly", "pooled"] if about["format"] > 1 else ["kiddfly"]
+        optional = ["kiddfly", *_FLAGS] if about["format"] > 1 else ["kiddfly"]
         about = exact_fields(about, ["kind", "format", "game", "options", *_SETTINGS], optional)
         game = game_from_data(about["game"], about["options"])
         depth = max(sum(name.startswith("weight_") for name in arrays), 1)
@@ -61,5 +62,5 @@ def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:
             "layers": [(arrays[weight], arrays[bias]) for weight, bias in pairs],
             "features": Features(game.observation_shape[0], *[arrays[name] for name in _FEATURES]),
             **{name: about[name] for name in _SETTINGS},
-            "pooled": about.get("pooled", False),
+            **{name: about.get(name, False) for name in _FLAGS},
         }

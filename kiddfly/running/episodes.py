@@ -226,9 +226,10 @@ class Episodes(Pickled):
 
     def restore(self, saved: SavedBatch) -> None:
         if (pool := Pool(saved.pool)) != self.pool:
-            raise InputError(f"the states belong to {pool}, which differs from {self.pool}")
+            raise InputError(f"the states belong to {pool.in_contrast_to(self.pool)}")
         if len(saved.slots) != (count := len(self.everyone)):
             raise InputError(f"{len(saved.slots)} games were saved, but this batch has {count}")
+        pool.checked_places(saved.slots["table"], count)
         for own, kept in zip(self.games, (saved.states, saved.slots, saved.paid), strict=False):
             own.view(np.uint8)[:] = kept.view(np.uint8)
         if self.logbook is not None:

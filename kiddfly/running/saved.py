@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from kiddfly.engine.stepper import EVERY_SEAT, SLOT
 from kiddfly.game import Game
 from kiddfly.internal import RawState
+from kiddfly.pool import Pool
 from kiddfly.running.logbook import Logbook
 from kiddfly.state import as_state
 from kiddfly.support.arrays import byte_rows
@@ -58,6 +59,8 @@ def saved_from(
 ) -> SavedBatch:
     """From the plain data of a pickle. Games that have not begun have no positions."""
     records = np.zeros(len(paid), SLOT)
+    if "table" in slots:
+        Pool(pool).checked_places(slots["table"], len(paid))
     for name, values in {"seat": EVERY_SEAT, **slots}.items():
         records[name] = np.array(values, records[name].dtype)
     states, paid = pool[0].internal.blank_states(len(paid)), np.array(paid, float)

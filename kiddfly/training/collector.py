@@ -100,7 +100,13 @@ class Collector(Pickled):
     `gamma` and `gae_lambda` apply once for each of a seat's own decisions. The turn limit counts as
     an ending, since the observation shows it coming, unless `bootstrap_truncated` is set. Once a
     collector has the batch, nothing else should step or reset it.
+
+    Attributes:
+        pool_index: While the actor is being asked, `[n]` says which game of the batch's pool each
+            of its rows is from. It is None if there is no pool.
     """
+
+    pool_index: NDArray[np.int64] | None = None
 
     _pickle_keys: ClassVar[Mapping[str, str]] = {
         "_batch": "batch",
@@ -156,8 +162,11 @@ class Collector(Pickled):
         batch = self._batch
         # Copies, since the batch may reuse its buffers and the actor may write in them.
         seen = [self._next_observation, waiting.action_mask.copy(), waiting.player.copy()]
+        places, episodes = None, batch.internal
+        if len(episodes.pool) > 1:
+            places = episodes.places(episodes.everyone)
+            self.pool_index = places.copy()
         actions, log_probs, values = _ask(actor, waiting.observation, waiting.action_mask)
-        places = batch.pool_index if len(batch.pool) > 1 else None
         after = batch.step(actions)
         choices = _Choices._make(
             [*seen, batch.internal.everyone, actions, log_probs, values, places]
@@ -173,6 +182,8 @@ class Collector(Pickled):
             return 0.0
         games, seats, size = step.last_views.shape
         masks = np.ones((games * seats, step.choices.action_mask.shape[1]), np.int8)
+        if step.choices.pool_index is not None:
+            self.pool_index = step.choices.pool_index[step.truncated].repeat(seats)
         _, _, values = _ask(actor, step.last_views.reshape(-1, size).copy(), masks)
         return values.reshape(games, seats)
 

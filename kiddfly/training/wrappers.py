@@ -42,7 +42,7 @@ class _VectorFeatures(Pickled, VectorWrapper):
     def __init__(self, env: Any, features: Features) -> None:
         super().__init__(env)
         self.features = features
-        self.single_observation_space = observation_box(_game_of(env), features)
+        self.single_observation_space = observation_box(_attribute(env, "game"), features)
         self.observation_space = batch_space(self.single_observation_space, env.num_envs)
 
     def reset(self, *, seed: Any = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -83,22 +83,22 @@ class _AECFeatures(Pickled, BaseWrapper):  # type: ignore[misc]
         return {**seen, "observation": self.features(seen["observation"])}
 
 
-def _game_of(env: Any) -> Any:
-    """None if this is not one of kiddfly's environments, nor a vector of them."""
+def _attribute(env: Any, name: str) -> Any:
+    """None if it has none, or is not one of kiddfly's environments, nor a vector of them."""
     inner: Any = getattr(env, "unwrapped", None)
     if isinstance(inner, VectorEnv) and hasattr(inner, "call"):
         with suppress(AttributeError):
-            return inner.call("game")[0]
-    return inner.game if isinstance(inner, GymEnv | AECEnv) else None
+            return inner.call(name)[0]
+    return getattr(inner, name, None) if isinstance(inner, GymEnv | AECEnv) else None
 
 
 def with_features(env: Any, features: Features | None = None) -> Any:
     """Wrap `env`, a Gymnasium, vector or AEC environment, so that it observes float32 features.
 
-    By default `features` are `Features.of` its game. The masks stay as they are. An AEC
+    By default `features` are `Features.of` its game or pool. The masks stay as they are. An AEC
     environment's infos keep only the scores.
     """
-    if not isinstance(game := _game_of(env), Game):
+    if not isinstance(game := _attribute(env, "game"), Game):
         raise InputError(f"env must be one of kiddfly's Gymnasium or AEC environments, not {env!r}")
     wrapper: Any
     if isinstance(env, VectorEnv):
@@ -110,5 +110,7 @@ def with_features(env: Any, features: Features | None = None) -> Any:
         wrapper, is_raw = _AECFeatures, space == masked_observation_space(game)
     if not is_raw:
         raise InputError(f"features are made from raw observations, but {env} has changed them")
-    features = Features.of(game) if features is None else checked_features(features, game)
-    return wrapper(env, features)
+    if features is None:
+        pool = _attribute(env, "pool")  # a subclass may use this name for something else
+        features = Features.of(pool if isinstance(pool, tuple) and pool[:1] == (game,) else game)
+    return wrapper(env, checked_features(features, game))

@@ -10,7 +10,7 @@ import pytest
 import kiddfly
 from kidd_envs import random_deck
 from kiddfly.policies import Decisions, Features, Network, from_state_function, load_policy
-from kiddfly.training import Collector
+from kiddfly.training import Collector, with_features
 from tests.helpers import DATA
 
 CAPTAIN = "loyal_captain_v0"
@@ -92,7 +92,7 @@ def test_a_saved_batch_fits_only_its_own_pool():
     played(batch, 30)
     batch.restore(saved)
     assert (batch.pool_index == places).all()
-    with pytest.raises(kiddfly.InputError, match=r"pool of 4 games .* differs from a pool of 3"):
+    with pytest.raises(kiddfly.InputError, match=r"pool of 4 games .*, not a pool of 3"):
         kiddfly.BatchEnv(POOL[:3], 6).restore(saved)
 
 
@@ -134,7 +134,7 @@ def test_states_of_several_games_keep_their_own():
             ["madagascar_v0", kiddfly.load_game("madagascar_v0", players=3)],
             "their numbers of players, 3 and 2",
         ),
-        ([CAPTAIN, 7], "unknown game 7"),
+        ([CAPTAIN, random_deck(0)], "game 1 of the pool must be a Game or its id, not Deck"),
         ([POOL], "one game is needed here, not a pool of 4"),
         (set(POOL), "a list, not a set"),
         (POOL * 30_000, "at most 100,000"),
@@ -255,3 +255,75 @@ def test_a_network_made_for_a_pool_plays_any_deck(tmp_path):
     batch.reset()
     with pytest.raises(kiddfly.InputError, match="trained on the deck random 0"):
         Network.load(tmp_path / "plain.npz")(Decisions(batch.states))
+
+
+@pytest.mark.parametrize("place", [-1, 4, 10**6])
+def test_a_damaged_place_never_reaches_compiled_code(place):
+    batch = kiddfly.BatchEnv(POOL, 3)
+    before, saved = played(batch, 2), batch.save()
+    stored, positions = saved.__getstate__(), batch.states.__getstate__()
+    saved.slots["table"][1] = stored["slots"]["table"][1] = positions["places"][1] = place
+    for load in (
+        lambda: batch.restore(saved),
+        lambda: object.__new__(type(saved)).__setstate__(stored),
+        lambda: object.__new__(kiddfly.StateBatch).__setstate__(positions),
+    ):
+        with pytest.raises(kiddfly.InputError, match=f"game {place}, which is not in a pool of 4"):
+            load()
+    assert (batch.observe().observation == before.observation).all()
+
+
+def test_a_pool_in_another_order_is_told_apart():
+    played(batch := kiddfly.BatchEnv(POOL, 3), 1)
+    with pytest.raises(kiddfly.InputError, match=r"game 0 is .*max_turns=9\), not .*max_turns=12"):
+        kiddfly.BatchEnv(POOL[::-1], 3).restore(batch.save())
+
+
+@pytest.mark.parametrize("kind", [kiddfly.BatchEnv, kiddfly.GymEnv, kiddfly.GymVectorEnv])
+def test_a_subclass_may_keep_its_own_pool(kind):
+    env = kind(CAPTAIN, *[2] * (kind is not kiddfly.GymEnv))
+    env.pool, env.pool_index = ["random", "greedy"], 1
+    env.reset(seed=0)
+    assert (env.pool, env.pool_index) == (["random", "greedy"], 1)
+
+
+def test_rewards_that_were_changed_in_place_do_not_come_back():
+    batch = kiddfly.BatchEnv(CAPTAIN, 4, copy=False)
+    played(batch, 1).rewards[:] -= 0.01
+    assert not batch.step(batch.random_actions()).rewards.any()
+
+
+def test_an_actor_can_tell_the_game_of_every_row_that_it_is_asked_about():
+    collector, sizes = Collector(kiddfly.BatchEnv(POOL, 5), bootstrap_truncated=True), set()
+    decks = np.array([game.new_initial_state().observation(0) for game in POOL])
+    deck = POOL[0].observation_parts["deck"]
+
+    def actor(observation, mask):
+        sizes.add(len(mask))
+        assert np.array_equal(observation[:, deck], decks[collector.pool_index, deck])
+        return mask.argmax(axis=1), np.zeros(len(mask)), np.zeros(len(mask))
+
+    assert collector.collect(actor, 14).games_truncated
+    assert len(sizes) > 1
+
+
+def test_the_wrapper_keeps_the_deck_of_a_pool():
+    for env in (kiddfly.GymEnv(POOL), kiddfly.GymVectorEnv(POOL, 2)):
+        assert np.array_equal(with_features(env).features.entries, Features.of(POOL).entries)
+
+
+def test_features_keep_a_deck_that_is_seldom_drawn():
+    seldom, often = Features.of([POOL[0]] * 20_000 + [POOL[1]]), Features.of(POOL[:2])
+    deck = range(POOL[0].observation_shape[0])[POOL[0].observation_parts["deck"]]
+    assert set(deck) & set(seldom.entries) == set(deck) & set(often.entries) != set()
+
+
+def test_a_network_trained_under_several_limits_sees_each_as_it_is(tmp_path):
+    weight = np.random.default_rng(0).normal(size=(54, POOL[0].observation_shape[0]))
+    Network(POOL, [(weight, np.zeros(54))], temperature=0).save(tmp_path / "net.npz")
+    network = load_policy(tmp_path / "net.npz", POOL)
+    played(batch := kiddfly.BatchEnv(POOL, 64), 5)
+    asked = Decisions(batch.states, 0)
+    best = np.where(asked.action_mask, network.logits(asked.observation), -np.inf).argmax(axis=1)
+    assert (network(asked) == best).all()
+    assert (network.replace(any_limit=False)(asked) != best).any()

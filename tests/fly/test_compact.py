@@ -81,6 +81,19 @@ def test_a_network_for_the_new_version_is_refused_by_the_old():
         load_policy(load_policy("baseline", NEW), OLD)
 
 
+def test_a_pooled_network_keeps_to_its_version():
+    with pytest.raises(kiddfly.InputError, match="pooled plays only its own version"):
+        load_policy(load_policy("baseline", OLD).replace(pooled=True), NEW)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("version", [OLD, NEW])
+def test_other_components_in_a_pool_are_not_blamed_on_an_option(version):
+    boxes = [scrambled_components(random.Random(seed)) for seed in range(2)]
+    pool = [kiddfly.load_game(version, components=box) for box in boxes]
+    assert load_policy("baseline", pool).pooled
+
+
 def test_it_is_registered_everywhere():
     assert freshwater_fly_v1.env(players=3).game == kiddfly.load_game(NEW, players=3)
     assert gymnasium.make("fly_envs:fly_envs/FreshwaterFly-v1").game.id == NEW
