@@ -35,8 +35,8 @@ def test_every_game_trains(game, tmp_path):
 
 def test_it_learns(tmp_path):
     game = kiddfly.load_game("loyal_captain_v0")
-    file = train(game, tmp_path, decisions=400_000, width=64, num_envs=256, minibatch=1024)
-    assert arena(game, ["random", file], 200).pairing(str(file), "random").share.low > 0.65
+    file = train(game, tmp_path, decisions=1_500_000, width=64, num_envs=256, minibatch=1024)
+    assert arena(game, ["random", file], 200).pairing(str(file), "random").share.low > 0.7
 
 
 def test_the_saved_network_plays_as_the_trained_one(game):
