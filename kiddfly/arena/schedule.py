@@ -12,8 +12,6 @@ from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from kiddfly.engine.streams import drawn_places
 from kiddfly.game import Game
 from kiddfly.pool import Places, Pool
@@ -109,8 +107,7 @@ class Setup(Pickled):
 
     def places(self, deals: Sequence[int]) -> Places:
         """Which game of the pool each deal plays. It is the one that `Episodes` would draw."""
-        with np.errstate(over="ignore"):  # streams wrap round on purpose
-            return drawn_places(self.seed % 2**64, [n % 2**64 for n in deals], 0, len(self.pool))
+        return drawn_places(self.seed % 2**64, [n % 2**64 for n in deals], 0, len(self.pool))
 
     def game_of(self, deal: int) -> Game:
         game: Game = self.pool[self.places([deal])[0]]

@@ -127,15 +127,21 @@ def _begin(games: Games, index: int, style: Style, command: int) -> None:
     _begin_episode(slot, games.paid[index], style.seat)
 
 
-@compiled_apart
+@compiled
 def _clear(report: Report, index: int, style: Style) -> None:
     """Wipe out what an earlier step left in this row."""
-    fill_bytes(report.rewards[index], 0)
+    for seat in range(report.rewards.shape[1]):
+        report.rewards[index, seat] = 0
     if report.terminated[index] | report.truncated[index]:
-        report.terminated[index] = report.truncated[index] = False
-        seats = report.rewards.shape[1]
-        for seat in range(seats if style.restarts else 0):
-            fill_bytes(report.final_views[index * seats + seat], 0)
+        _clear_ending(report, index, style)
+
+
+@compiled_apart
+def _clear_ending(report: Report, index: int, style: Style) -> None:
+    report.terminated[index] = report.truncated[index] = False
+    seats = report.rewards.shape[1]
+    for seat in range(seats if style.restarts else 0):
+        fill_bytes(report.final_views[index * seats + seat], 0)
 
 
 @compiled_apart
@@ -171,8 +177,7 @@ def step(
         table, has_ended = _table_of(games, slot), False
         _fetch(games, report, _slot_in(chosen, min(row + _AHEAD, len(chosen) - 1)), style)
         pays = command >= 0 and rules.pays_early(table) if style.restarts else command != LOOK
-        if pays or command < 0 or report.terminated[index] | report.truncated[index]:
-            _clear(report, index, style)
+        _clear(report, index, style)
         while True:
             if command >= 0:
                 rules.apply_action(state, table, command)

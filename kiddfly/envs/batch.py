@@ -111,8 +111,6 @@ class BatchEnv(Pickled):
         """The episodes, once what was returned before is safe from their next step."""
         if self._copies:
             self.internal.renew_report()
-        else:  # the step writes rewards only where it pays, and the caller may have shaped these
-            self.internal.report.rewards.fill(0)
         return self.internal
 
     def _shown(self) -> BatchStep:

@@ -238,8 +238,7 @@ class Episodes(Pickled):
         if self.has_begun:
             self._compile()
             self.look(self.everyone)
-            # A batch that restarts wipes its rewards only where it has paid some.
-            self.report.rewards[:] = 0 if self.style.restarts else saved.rewards
+            self.report.rewards[:] = saved.rewards
 
     def _to_pickle(self) -> dict[str, Any]:
         return {"settings": self._settings, "saved": self.save()}
