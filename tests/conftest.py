@@ -1,4 +1,5 @@
 import re
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -22,6 +23,14 @@ def game(request):
     """Each game at each player count."""
     game_id, options = request.param
     return kiddfly.load_game(game_id, **options)
+
+
+@pytest.fixture
+def heeds_ctrl_c():
+    """A process that was started in the background ignores Ctrl-C, and so do its children."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
 
 
 @pytest.hookimpl(tryfirst=True)

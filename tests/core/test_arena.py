@@ -230,6 +230,7 @@ def test_the_command_with_a_policy_from_the_current_folder(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="signals")
+@pytest.mark.usefixtures("heeds_ctrl_c")
 def test_ctrl_c_leaves_a_file_that_resumes(tmp_path):
     out, entrants = tmp_path / "arena.jsonl", ["random", "greedy"]
     command = [sys.executable, "-m", "kiddfly", "arena", CAPTAIN, *entrants, "--out", out]

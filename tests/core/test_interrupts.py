@@ -19,16 +19,11 @@ from tests.core.test_cli import assert_ctrl_c_ends_it_cleanly
 from tests.helpers import midgame
 from tests.terminal import needs_a_terminal, terminal
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="signals")
+pytestmark = [
+    pytest.mark.skipif(sys.platform == "win32", reason="signals"),
+    pytest.mark.usefixtures("heeds_ctrl_c"),
+]
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
-
-
-@pytest.fixture(autouse=True)
-def usual_handler():
-    """A process that was started in the background ignores Ctrl-C."""
-    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, earlier)
 
 
 def ctrl_c():
