@@ -47,6 +47,7 @@ class FreshwaterFly(Definition):
     baselines = Path(__file__).with_name("baselines")
     countdown = ("max_rounds", "rounds_left")
     other_versions: ClassVar[tuple[str, ...]] = ("freshwater_fly_v1",)
+    reward_options = ("reward",)
     valid_options: ClassVar[Mapping[str, Option]] = {
         "players": IntegerOption(2, box.MIN_PLAYERS, box.SEATS),
         "components": replace(COMPONENTS_OPTION, scramble=scrambled_components),

@@ -98,6 +98,8 @@ class Definition(ABC):
             observation that runs down from it. With them, a network can play under any limit.
         other_versions: The ids of games that differ from this one only in their observations. It
             reads their positions, and with `observation_of` their networks can play it.
+        reward_options: The names of the options that change what is paid, and nothing in play. A
+            search sets them as they were for its network, whose values are in those terms.
         num_players: The option `players`. A game that has no such option sets this on its class,
             unless it has two players.
         table: The read-only record that the rules are given.
@@ -110,6 +112,7 @@ class Definition(ABC):
     suites: ClassVar[Path | None] = None
     countdown: ClassVar[tuple[str, str] | None] = None
     other_versions: ClassVar[tuple[str, ...]] = ()
+    reward_options: ClassVar[tuple[str, ...]] = ()
     num_players: int = 2
 
     def __init__(self, options: Mapping[str, Any]) -> None:

@@ -21,7 +21,7 @@ from kiddfly.engine.streams import checked_seed, drawn_places, episode_streams, 
 from kiddfly.errors import IllegalActionError, InputError
 from kiddfly.game import Games, as_pool
 from kiddfly.policies import Decisions, Policy, load_policy
-from kiddfly.policies.bot import Bot, turn_to_run
+from kiddfly.policies.bot import Bot, is_compiled, turn_to_run
 from kiddfly.policies.decisions import ask
 from kiddfly.policies.names import name_of
 from kiddfly.pool import Pool
@@ -237,5 +237,5 @@ def _compile(policy: Policy, pool: Pool, is_random: bool) -> None:
     episodes = Episodes(pool, 2)
     episodes.start(episodes.everyone)
     episodes.checked(episodes.everyone[:0], episodes.everyone[:0])
-    if isinstance(policy, Bot):
+    if is_compiled(policy):
         policy(Decisions(episodes.states(episodes.everyone[:0])))

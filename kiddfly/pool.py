@@ -60,6 +60,12 @@ class Pool(tuple["Game", ...]):
         )
 
     @cached_property
+    def return_bounds(self) -> tuple[float, float]:
+        """No seat ends any of the games with less than the first or more than the second."""
+        specs = [game.return_spec for game in self]
+        return float(min(spec.low for spec in specs)), float(max(spec.high for spec in specs))
+
+    @cached_property
     def _first_places(self) -> dict["Game", int]:
         return {game: place for place, game in reversed(list(enumerate(self)))}
 

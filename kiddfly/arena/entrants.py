@@ -6,10 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kiddfly.errors import InputError
-from kiddfly.policies import Network, Policy, load_policy
-from kiddfly.policies.names import identity_of, name_of
+from kiddfly.policies import Policy, load_policy
+from kiddfly.policies.names import identity_of, name_of, portable
 from kiddfly.pool import Pool
-from kiddfly.solver.solution import PerfectPolicy
 from kiddfly.support.text import listed
 
 
@@ -23,9 +22,7 @@ def loaded(pool: Pool, policies: Mapping[str, str | Policy]) -> dict[str, Entran
     entrants = {}
     for name, given in policies.items():
         policy = load_policy(given, pool)
-        # A file is read once: a trainer may replace it, and a Ray node may not have it.
-        is_data = isinstance(policy, Network | PerfectPolicy)
-        entrants[name] = Entrant(policy if is_data else given, identity_of(policy))
+        entrants[name] = Entrant(portable(given, policy), identity_of(policy))
     return entrants
 
 

@@ -14,7 +14,7 @@ from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.streams import branch
 from kiddfly.errors import IllegalActionError, IllegalInBatchError
 from kiddfly.policies import Decisions, Policy, load_policy
-from kiddfly.policies.bot import Bot, turn_to_run
+from kiddfly.policies.bot import is_compiled, turn_to_run
 from kiddfly.policies.decisions import ask
 from kiddfly.records import GameRecord
 from kiddfly.running.episodes import Episodes, Indices
@@ -93,7 +93,7 @@ class _Referee:
         """So that compiling is not counted as a policy's thinking."""
         nothing = self._episodes.states(self._episodes.everyone[:0])
         for policy in self._policies.values():
-            if isinstance(policy, Bot):
+            if is_compiled(policy):
                 policy(Decisions(nothing))
             else:
                 nothing.observe()

@@ -15,7 +15,7 @@ from kiddfly.support.cluster import LOCAL
 from kiddfly.support.version import __version__
 
 # Unlike a policy or a game that follows a bare `--ray`.
-_RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|(?!mcts:|alphabeta:).+:[0-9]+")
+_RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|(?!mcts:|alphabeta:|guided:).+:[0-9]+")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("arena")(arena.arena_command)

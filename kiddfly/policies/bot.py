@@ -25,6 +25,7 @@ from kiddfly.engine.kernels import (
 from kiddfly.game import Game
 from kiddfly.policies.bots import alphabeta, greedy, mcts
 from kiddfly.policies.decisions import Decisions, Policy
+from kiddfly.policies.guided import GuidedPolicy
 from kiddfly.support.arrays import integers
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.pickling import Pickled
@@ -113,6 +114,11 @@ class Bot(Pickled):
         return found
 
 
+def is_compiled(policy: Policy) -> bool:
+    """Such a policy is compiled by its first call, which may be for no decisions."""
+    return isinstance(policy, Bot | GuidedPolicy)
+
+
 def turn_to_run(policy: Policy) -> AbstractContextManager[Any]:
     """A user's policy may not be safe on two threads, so only one is ever inside any of them."""
-    return nullcontext() if isinstance(policy, Bot) else _PYTHON_POLICIES
+    return nullcontext() if is_compiled(policy) else _PYTHON_POLICIES

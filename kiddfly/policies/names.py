@@ -6,6 +6,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import reduce
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from kiddfly.files.reading import user_path
 from kiddfly.game import Game, Games, as_pool
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Policy
-from kiddfly.policies.network import Network, digest_of_network, fitted, warn_if_unfamiliar
+from kiddfly.policies.guided import MAX_GUIDED_SIMULATIONS, GuidedPolicy
+from kiddfly.policies.network import Network, digest_of_network, fitted, value_head_of, warn_if_unfamiliar
 from kiddfly.pool import Pool
 from kiddfly.solver.solution import PerfectPolicy, Solution
 from kiddfly.solver.solution_file import digest_of_solution, is_solution
@@ -24,26 +26,32 @@ Entries = Iterable[str | Policy] | Mapping[str, str | Policy]
 MAX_SIMULATIONS, MAX_DEPTH = 1_000_000, 24
 
 _CHOICES = (
-    "random, greedy, mcts:N, alphabeta:DEPTH, baseline, a weights file, a solution's file, "
-    "or package.module:object"
+    "random, greedy, mcts:N, alphabeta:DEPTH, baseline, guided:N, guided:N:FILE, a weights file, "
+    "a solution's file, or package.module:object"
 )
 _PLAIN_BOTS = {"random": "uniform", "greedy": "greedy"}
 # What each search's number means, its limit, and an example.
 _SEARCHES = {"mcts": ("simulations", MAX_SIMULATIONS, 1000), "alphabeta": ("depth", MAX_DEPTH, 6)}
+# `guided:policy` is an object in a module of that name, as it was before there was this search.
+_GUIDED = r"guided:(?![^\W\d][\w.]*$)"
 
 
 def load_policy(policy: str | os.PathLike[str] | Policy, game: Games) -> Policy:
     """Return the policy that `policy` names, checked against the `game` or pool.
 
-    A name is random, greedy, mcts:N, alphabeta:DEPTH, baseline, the path of a weights file or of a
-    solution, or package.module:object. A policy itself is returned as it is, except that a network
-    may be copied to fit. On a pool, a network plays whatever deck it was trained on.
+    A name is random, greedy, mcts:N, alphabeta:DEPTH, baseline, guided:N, guided:N:FILE, the path
+    of a weights file or of a solution, or package.module:object. A policy itself is returned as it
+    is, except that a network may be copied to fit. On a pool, a network plays whatever deck it was
+    trained on.
     """
     pool = as_pool(game)
-    if not isinstance(found := _find_policy(policy, pool), Network):
+    found = _find_policy(policy, pool)
+    network = found.network if isinstance(found, GuidedPolicy) else found
+    if not isinstance(network, Network):
         return found
-    warn_if_unfamiliar(found, pool)
-    return found.replace(pooled=True) if len(pool) > 1 and not found.pooled else found
+    warn_if_unfamiliar(network, pool)
+    network = network.replace(pooled=True) if len(pool) > 1 and not network.pooled else network
+    return replace(found, network=network) if isinstance(found, GuidedPolicy) else network
 
 
 def _find_policy(policy: str | os.PathLike[str] | Policy, pool: Pool) -> Policy:
@@ -51,6 +59,8 @@ def _find_policy(policy: str | os.PathLike[str] | Policy, pool: Pool) -> Policy:
         policy = policy.name
     if isinstance(policy, Network):
         return fitted(policy, pool)
+    if isinstance(policy, GuidedPolicy):
+        return replace(policy, network=fitted(policy.network, pool))
     if isinstance(policy, Solution):
         raise InputError("a Solution is not a policy; give its attribute `policy`")
     if isinstance(policy, PerfectPolicy):
@@ -65,6 +75,8 @@ def _find_policy(policy: str | os.PathLike[str] | Policy, pool: Pool) -> Policy:
             return Bot(policy, _PLAIN_BOTS[policy])
         if policy.partition(":")[0] in _SEARCHES:
             return search_bot(policy, min(pool, key=lambda game: game.return_spec.zero_sum))
+        if policy == "guided" or re.match(_GUIDED, policy):
+            return _guided_policy(policy, pool)
         if policy == "baseline":
             return _baseline(pool)
         if policy.lower().endswith(".npz") or os.path.exists(user_path(policy)):
@@ -99,10 +111,17 @@ def by_name(policies: Entries) -> dict[str, str | Policy]:
     return named
 
 
+def portable(given: str | Policy, loaded: Policy) -> str | Policy:
+    """What to pickle. A file is read once: a trainer may replace it, and a Ray node may lack it."""
+    return loaded if isinstance(loaded, Network | GuidedPolicy | PerfectPolicy) else given
+
+
 def identity_of(policy: Policy) -> str | None:
     """What changes whenever one of our policies plays differently. Other code cannot be told."""
     if isinstance(policy, Network):
         return digest_of_network(policy)
+    if isinstance(policy, GuidedPolicy):
+        return f"guided:{policy.simulations}:{digest_of_network(policy.network)}"
     if isinstance(policy, PerfectPolicy):
         return digest_of_solution(policy.internal)
     return policy.name if isinstance(policy, Bot) else None
@@ -127,21 +146,38 @@ def import_object(name: str) -> object:
         raise InputError(f"the module {module_name} has no {attribute}") from None
 
 
-def search_bot(name: str, game: Game) -> Bot:
-    kind, _, number = name.partition(":")
-    meaning, limit, example = _SEARCHES[kind]
+def _effort_in(name: str, number: str, meaning: str, limit: int, example: int) -> int:
     if not re.fullmatch("[0-9]{1,9}", number) or not 1 <= int(number) <= limit:
         raise InputError(
             f"in the policy {name!r}, the {meaning} must be a whole number from 1 to {limit}, "
-            f"as in {kind}:{example}"
+            f"as in {name.partition(':')[0]}:{example}"
         )
+    return int(number)
+
+
+def search_bot(name: str, game: Game) -> Bot:
+    kind, _, number = name.partition(":")
+    effort = _effort_in(name, number, *_SEARCHES[kind])
     if kind == "alphabeta" and (game.num_players != 2 or game.max_chance_outcomes()):
         raise InputError(
             f"{name} plays only games of two players without chance, not {game}; try mcts:1000"
         )
     if kind == "alphabeta" and not game.return_spec.zero_sum:
         raise InputError(f"{name} plays only zero-sum games, not {game}; try mcts:1000")
-    return Bot(name, kind, int(number))
+    return Bot(name, kind, effort)
+
+
+def _guided_policy(name: str, pool: Pool) -> GuidedPolicy:
+    number, has_file, path = name.partition(":")[2].partition(":")
+    simulations = _effort_in(name, number, "simulations", MAX_GUIDED_SIMULATIONS, 200)
+    if has_file and not path:
+        raise InputError(f"the policy {name!r} names no file; give guided:{number}:FILE")
+    network = _stored_policy(path, pool) if path else _baseline(pool)
+    with blaming(path or "baseline"):
+        if not isinstance(network, Network):
+            raise InputError("a search is guided by a weights file, not by a solution")
+        value_head_of(network)
+    return GuidedPolicy(name, network, simulations)
 
 
 def _stored_policy(path: str | os.PathLike[str], pool: Pool) -> Policy:

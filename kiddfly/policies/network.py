@@ -46,6 +46,8 @@ class Network(Pickled):
             keeps only the pool's first game.
         any_limit: Whether it is shown every turn limit as it is, and not as the one that it was
             trained under. One that is given a pool of several limits is.
+        value_head: A layer beside the last, with an output for each seat, as in `values`. A search
+            needs it.
     """
 
     game: Game
@@ -56,6 +58,7 @@ class Network(Pickled):
     command: str
     pooled: bool
     any_limit: bool
+    value_head: Layer | None
 
     plays_pools = True
 
@@ -70,6 +73,7 @@ class Network(Pickled):
         command: str = "",
         pooled: bool = False,
         any_limit: bool = False,
+        value_head: Any = None,
     ) -> None:
         game, *others = as_pool(game)
         for name, flag in {"pooled": pooled, "any_limit": any_limit}.items():
@@ -78,9 +82,11 @@ class Network(Pickled):
         features = checked_features(features, game)
         if not isinstance(command, str):
             raise InputError(f"command must be text, not {command!r}")
+        layers = _checked_layers(layers, len(features), game)
         vars(self).update(
             game=game,
-            layers=_checked_layers(layers, len(features), game),
+            layers=layers,
+            value_head=None if value_head is None else _checked_head(value_head, layers[-1], game),
             features=features,
             activation=one_of("activation", activation, _ACTIVATIONS),
             temperature=real_number("temperature", temperature, 0, 1000),
@@ -122,19 +128,30 @@ class Network(Pickled):
 
     def logits(self, observation: ArrayLike) -> NDArray[np.float64]:
         """Return unmasked `[..., actions]` logits for an `observation` of `[..., size]`."""
+        weight, bias = self._wide_layers[-1]
+        return np.asarray(self._hidden(observation) @ weight + bias)
+
+    def values(self, observation: ArrayLike) -> NDArray[np.float64]:
+        """Return `[..., players]` values for an `observation` of `[..., size]`.
+
+        A value is the sum of the rewards that a seat can still expect. The observer's comes first,
+        and the others follow in the order of play.
+        """
+        weight, bias = value_head_of(self)
+        return np.asarray(self._hidden(observation) @ weight.T.astype(float) + bias)
+
+    def _hidden(self, observation: ArrayLike) -> Any:
         signal: Any = self.features(observation)
-        for depth, (weight, bias) in enumerate(self._wide_layers):
-            signal = (_ACTIVATIONS[self.activation](signal) if depth else signal) @ weight + bias
-        return np.asarray(signal)
+        for weight, bias in self._wide_layers[:-1]:
+            signal = _ACTIVATIONS[self.activation](signal @ weight + bias)
+        return signal
 
     def probabilities(self, batch: Decisions) -> NDArray[np.float64]:
         """Return how often it plays each action in a `batch`, as an `[n, actions]` array."""
-        pool, places = batch.pool, batch.pool_index
-        for place in np.unique(places).tolist() if len(pool) > 1 and not self.pooled else [0]:
-            require_fit(self, pool[place])
+        require_fit_for_batch(self, batch)
         observation = batch.observation
         if not self.any_limit:
-            observation = retimed(observation, pool, places, self.game)
+            observation = retimed(observation, batch.pool, batch.pool_index, self.game)
         logits = np.where(batch.action_mask, self.logits(observation), -np.inf)
         gaps = logits - logits.max(axis=1, keepdims=True)
         weights = np.exp(gaps / self.temperature) if self.temperature else gaps == 0
@@ -155,6 +172,23 @@ class Network(Pickled):
     def __repr__(self) -> str:
         sizes = [len(self.features), *[len(bias) for _, bias in self.layers]]
         return f"<Network {'-'.join(map(str, sizes))} for {self.game}>"
+
+
+def value_head_of(network: Network) -> Layer:
+    if network.value_head is None:
+        raise InputError(
+            "the network has no value head, so it has no values and cannot guide a search; "
+            "`kiddfly train --from FILE` makes one that has"
+        )
+    return network.value_head
+
+
+def joined_layers(network: Network) -> list[Layer]:
+    """The layers in float64, with any values after the last one's logits."""
+    *hidden, last = network.layers
+    heads = zip(last, *[network.value_head] if network.value_head else [], strict=True)
+    weight, bias = map(np.concatenate, heads)
+    return [(weight.astype(float), bias.astype(float)) for weight, bias in [*hidden, (weight, bias)]]
 
 
 def _require_same_setup(network: Network, game: Game) -> None:
@@ -178,14 +212,17 @@ def _for_version(network: Network, like: Game) -> Network:
         cause = "" if source is None else "; one that is pooled plays only its own version"
         own, other = setup_of(network.game), setup_of(like)
         raise InputError(f"the network is for {own}, not {other}{cause}")
-    (weight, bias), *rest = network.layers
+    (weight, bias), *rest = joined_layers(network)
     features, (matrix, offset) = network.features, source
-    scaled = weight.astype(float) * features.scale
+    scaled = weight * features.scale
     bias = bias + scaled @ (offset[features.entries] - features.mean)
     weight = scaled @ matrix[features.entries]
     entries = np.flatnonzero(weight.any(axis=0))
     plain = np.zeros(len(entries), "f4"), np.ones(len(entries), "f4")
-    changes = {"game": game, "layers": [(weight[:, entries], bias), *rest]}
+    *hidden, (weight, bias) = [(weight[:, entries], bias), *rest]
+    actions = game.num_distinct_actions()
+    changes: dict[str, Any] = {"game": game, "layers": [*hidden, (weight[:actions], bias[:actions])]}
+    changes["value_head"] = network.value_head and (weight[actions:], bias[actions:])
     changes["features"] = Features(game.observation_shape[0], entries, *plain)
     return Network(**{**network._to_pickle(), **changes})  # noqa: SLF001
 
@@ -205,6 +242,12 @@ def require_fit(network: Network, game: Game) -> None:
                 f"the contents of {other.option_labels[name]} differ; train one for it, or "
                 "give a pool of two games or more"
             )
+
+
+def require_fit_for_batch(network: Network, batch: Decisions) -> None:
+    has_several = len(batch.pool) > 1 and not network.pooled
+    for place in np.unique(batch.pool_index).tolist() if has_several else [0]:
+        require_fit(network, batch.pool[place])
 
 
 def warn_if_unfamiliar(network: Network, pool: Pool) -> None:
@@ -236,7 +279,7 @@ def digest_of_network(network: Network) -> str:
     """It covers all that decides its play, so saving the network again changes nothing."""
     features = network.features
     arrays: list[NDArray[Any]] = [features.entries, features.mean, features.scale]
-    arrays += itertools.chain(*network.layers)
+    arrays += itertools.chain(*network.layers, network.value_head or ())
     limit = None if network.any_limit else limit_of(network.game)
     settings = [network.activation, network.temperature, limit]
     digest = hashlib.sha256(json.dumps([settings, [array.shape for array in arrays]]).encode())
@@ -255,6 +298,21 @@ def _off_device(values: Any) -> Any:
     return values.detach().cpu() if hasattr(values, "detach") else values
 
 
+def _checked_layer(name: str, weight: Any, bias: Any, outputs: int | None, inputs: int) -> Layer:
+    bias = finite_floats(f"bias {name}", bias, (outputs,), keep_half=True)
+    weight = finite_floats(f"weight {name}", weight, (len(bias), inputs), keep_half=True)
+    weight.flags.writeable = bias.flags.writeable = False
+    return weight, bias
+
+
+def _checked_head(head: Any, last: Layer, game: Game) -> Layer:
+    try:
+        weight, bias = _weight_and_bias(head)
+    except (TypeError, ValueError):
+        raise InputError("value_head must be a (weight, bias) pair or a Linear layer") from None
+    return _checked_layer("of the value head", weight, bias, game.num_players, last[0].shape[1])
+
+
 def _checked_layers(layers: Any, inputs: int, game: Game) -> tuple[Layer, ...]:
     try:
         pairs = list(map(_weight_and_bias, layers))
@@ -264,11 +322,8 @@ def _checked_layers(layers: Any, inputs: int, game: Game) -> tuple[Layer, ...]:
         ) from None
     checked = []
     for number, (weight, bias) in enumerate(pairs):
-        bias = finite_floats(f"bias {number}", bias, (None,), keep_half=True)
-        weight = finite_floats(f"weight {number}", weight, (len(bias), inputs), keep_half=True)
-        weight.flags.writeable = bias.flags.writeable = False
-        checked.append((weight, bias))
-        inputs = len(bias)
+        checked.append(_checked_layer(str(number), weight, bias, None, inputs))
+        inputs = len(checked[-1][1])
     if not checked or inputs != game.num_distinct_actions():
         raise InputError(
             f"the last layer must have {game.num_distinct_actions()} outputs, one for each action "

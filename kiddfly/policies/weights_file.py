@@ -1,5 +1,6 @@
 """The weights file: NumPy arrays in a zip, with no pickle. docs/networks.md gives the format."""
 
+import itertools
 import os
 from collections.abc import Iterable
 from typing import Any
@@ -20,6 +21,7 @@ MAX_UNPACKED_BYTES = 1_000_000_000
 
 _SETTINGS = ("activation", "temperature", "command")
 _FLAGS = ("pooled", "any_limit")  # of format 2
+_VALUE_HEAD = ("value_weight", "value_bias")  # of format 2
 _FEATURES = ("entries", "mean", "scale")
 _ARCHIVE = ArchiveKind("weights", "a weights file is the .npz that Network.save writes")
 
@@ -29,16 +31,18 @@ def write_weights(
     game: Game,
     layers: Iterable[tuple[NDArray[Any], NDArray[Any]]],
     features: Features,
+    value_head: tuple[NDArray[Any], NDArray[Any]] | None,
     **settings: Any,
 ) -> None:
     """Only what needs format 2 is written in it, so that older releases can read the rest."""
     flags = {name: True for name in _FLAGS if settings.pop(name)}
-    about = {"kind": KIND, "format": FORMAT if flags else 1, "kiddfly": __version__}
+    about = {"kind": KIND, "format": FORMAT if flags or value_head else 1, "kiddfly": __version__}
     about |= settings | flags
     about |= {"game": game.id, "options": game.internal.plain_options}
     arrays = {name: getattr(features, name) for name in _FEATURES}
     for number, (weight, bias) in enumerate(layers):
         arrays |= {f"weight_{number}": weight, f"bias_{number}": bias}
+    arrays |= dict(zip(_VALUE_HEAD, value_head or (), strict=False))
     write_atomically(path, [pack(about, arrays)])
 
 
@@ -56,10 +60,12 @@ def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:
         game = game_from_data(about["game"], about["options"])
         depth = max(sum(name.startswith("weight_") for name in arrays), 1)
         pairs = [(f"weight_{number}", f"bias_{number}") for number in range(depth)]
-        arrays = exact_fields(arrays, [*_FEATURES, *[name for pair in pairs for name in pair]])
+        head = _VALUE_HEAD if about["format"] > 1 and arrays.keys() & _VALUE_HEAD else ()
+        arrays = exact_fields(arrays, [*_FEATURES, *itertools.chain(*pairs), *head])
         return {
             "game": game,
             "layers": [(arrays[weight], arrays[bias]) for weight, bias in pairs],
+            "value_head": [arrays[name] for name in head] or None,
             "features": Features(game.observation_shape[0], *[arrays[name] for name in _FEATURES]),
             **{name: about[name] for name in _SETTINGS},
             **{name: about.get(name, False) for name in _FLAGS},

@@ -36,7 +36,7 @@ Nodes = Annotated[Any, NODE, 1]
 ROOT = 0
 # Where all returns have been the same, this still spreads the visits.
 _LEAST_VARIANCE = 1e-6
-_GOLDEN_FRACTION = np.uint64(2**63 * (math.sqrt(5) - 1))
+GOLDEN_FRACTION = np.uint64(2**63 * (math.sqrt(5) - 1))
 
 
 @compiled
@@ -159,7 +159,7 @@ def _spread_outcome(
     """
     if node.child == NONE:
         node.fraction, stream = next_seed(stream)
-    node.fraction += _GOLDEN_FRACTION
+    node.fraction += GOLDEN_FRACTION
     ticket = scale(node.fraction, rules.count_tickets(state, table))
     return rules.ticket_outcome(state, table, ticket), stream
 
