@@ -7,7 +7,19 @@ from typing import Annotated
 
 import typer
 
-from kiddfly.cli import arena, check, compare, fuzz, grade, listing, play, replay, rollout, solve
+from kiddfly.cli import (
+    arena,
+    check,
+    compare,
+    fuzz,
+    grade,
+    listing,
+    play,
+    replay,
+    rollout,
+    solve,
+    train,
+)
 from kiddfly.cli.common import say
 from kiddfly.cli.interrupt import ending_soon_after_ctrl_c
 from kiddfly.errors import InputError
@@ -22,6 +34,7 @@ app.command("arena")(arena.arena_command)
 app.command("compare")(compare.compare_command)
 app.command("solve")(solve.solve_command)
 app.command("grade")(grade.grade_command)
+app.command("train")(train.train_command)
 app.command("list")(listing.list_command)
 app.command("rollout")(rollout.rollout_command)
 app.command("check")(check.check_command)

@@ -13,6 +13,9 @@ from kiddfly.support.checks import whole_number
 
 Stream = Any
 
+# The purposes of `episode_draws`. An episode's lower branches are taken by the functions here.
+OPPONENT_DRAW, SEAT_DRAW, OPENING_DRAW = 4, 5, 6
+
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND_FACTOR = np.uint64(0x94D049BB133111EB)
@@ -57,6 +60,13 @@ def drawn_places(seed: Any, game_index: Any, episode: Any, count: int) -> NDArra
     with np.errstate(over="ignore"):  # streams wrap round on purpose
         places: NDArray[np.int64] = drawn_place(seed, game_index, episode, count).astype(np.int64)
     return places
+
+
+def episode_draws(slots: NDArray[Any], purpose: int, count: int) -> NDArray[np.int64]:
+    """A number in range(count) for the episode under way in each slot. It shifts no stream."""
+    root = branch(branch(slots["seed"], slots["game_index"]), slots["episodes"] - 1)
+    draws: NDArray[np.uint64] = branch(root, np.full(len(slots), purpose)) % np.uint64(count)
+    return draws.astype(np.int64)
 
 
 @compiled

@@ -20,7 +20,13 @@ from kiddfly.policies.bots.lookahead import NONE
 from kiddfly.policies.bots.tree import NODE
 from kiddfly.policies.countdown import limit_of
 from kiddfly.policies.decisions import Decisions
-from kiddfly.policies.network import Network, fitted, joined_layers, require_fit_for_batch, value_head_of
+from kiddfly.policies.network import (
+    Network,
+    fitted,
+    joined_layers,
+    require_fit_for_batch,
+    value_head_of,
+)
 from kiddfly.pool import Pool
 from kiddfly.running.episodes import Episodes
 from kiddfly.state_batch import StateBatch
@@ -125,7 +131,9 @@ def search(
         *pool.return_bounds,
         skips_forced,
     )
-    return _search_all(decisions, pool, None if isinstance(model, Network) else model, judge, settings)
+    return _search_all(
+        decisions, pool, None if isinstance(model, Network) else model, judge, settings
+    )
 
 
 def _search_all(

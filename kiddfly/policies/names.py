@@ -16,7 +16,13 @@ from kiddfly.game import Game, Games, as_pool
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Policy
 from kiddfly.policies.guided import MAX_GUIDED_SIMULATIONS, GuidedPolicy
-from kiddfly.policies.network import Network, digest_of_network, fitted, value_head_of, warn_if_unfamiliar
+from kiddfly.policies.network import (
+    Network,
+    digest_of_network,
+    fitted,
+    value_head_of,
+    warn_if_unfamiliar,
+)
 from kiddfly.pool import Pool
 from kiddfly.solver.solution import PerfectPolicy, Solution
 from kiddfly.solver.solution_file import digest_of_solution, is_solution

@@ -188,7 +188,9 @@ def joined_layers(network: Network) -> list[Layer]:
     *hidden, last = network.layers
     heads = zip(last, *[network.value_head] if network.value_head else [], strict=True)
     weight, bias = map(np.concatenate, heads)
-    return [(weight.astype(float), bias.astype(float)) for weight, bias in [*hidden, (weight, bias)]]
+    return [
+        (weight.astype(float), bias.astype(float)) for weight, bias in [*hidden, (weight, bias)]
+    ]
 
 
 def _require_same_setup(network: Network, game: Game) -> None:
@@ -221,7 +223,10 @@ def _for_version(network: Network, like: Game) -> Network:
     plain = np.zeros(len(entries), "f4"), np.ones(len(entries), "f4")
     *hidden, (weight, bias) = [(weight[:, entries], bias), *rest]
     actions = game.num_distinct_actions()
-    changes: dict[str, Any] = {"game": game, "layers": [*hidden, (weight[:actions], bias[:actions])]}
+    changes: dict[str, Any] = {
+        "game": game,
+        "layers": [*hidden, (weight[:actions], bias[:actions])],
+    }
     changes["value_head"] = network.value_head and (weight[actions:], bias[actions:])
     changes["features"] = Features(game.observation_shape[0], entries, *plain)
     return Network(**{**network._to_pickle(), **changes})  # noqa: SLF001

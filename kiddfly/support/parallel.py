@@ -33,7 +33,7 @@ class SplitCall:
     def run(self, task: Callable[[slice], _Result], rows: int) -> list[_Result]:
         """Call the task on slices that cover so many rows, and wait for all."""
         if self._pool is None or self._process != os.getpid():  # a fork copies no threads
-            self._pool, self._process = ThreadPoolExecutor(self.count - 1), os.getpid()
+            self._pool, self._process = ThreadPoolExecutor(max(self.count - 1, 1)), os.getpid()
         ends = [rows * share // self.count for share in range(self.count + 1)]
         own, *others = map(slice, ends, ends[1:])
         futures = [self._pool.submit(task, part) for part in others if part.start < part.stop]

@@ -90,7 +90,7 @@ def run(stack: Stack, observation: Any, scratch: Scratch) -> None:
 
 @compiled
 def _weigh(rows: Any, first: int, width: int, count: int, scratch: Scratch) -> None:
-    """Indices are unsigned, or the test for a negative one would stop the loops being vectorised."""
+    """Indices are unsigned, since a test for a negative one would keep a loop from vectors."""
     sums, signals, starts = scratch
     for output in range(np.uint64(width)):
         sums[output] = rows[np.uint64(first) + output]

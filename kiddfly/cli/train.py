@@ -1,0 +1,140 @@
+"""`kiddfly train`"""
+
+import importlib.util
+import shlex
+import sys
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from kiddfly.cli import common, pools
+from kiddfly.cli.common import interval, say
+from kiddfly.files.reading import user_path
+from kiddfly.files.writing import sole_writer, writing_to
+from kiddfly.pool_data import title_of
+from kiddfly.support.checks import missing_extra, one_of, real_number, whole_number
+from kiddfly.support.estimates import as_data
+from kiddfly.support.parallel import MAX_THREADS
+from kiddfly.trainers.settings import ALGORITHMS, Request
+
+if TYPE_CHECKING:
+    from kiddfly.trainers.run import Run
+
+_MAX_WIDTH, _MAX_DEPTH, _MAX_OPENING = 4096, 16, 1000
+
+
+def train_command(
+    game_id: common.GameId,
+    algorithm: Annotated[str, Option(help="ppo or alphazero.")] = "ppo",
+    minutes: Annotated[
+        float | None, Option(help="The whole run's time for training.", show_default="5")
+    ] = None,
+    decisions: Annotated[int | None, Option(help="Or the whole run's decisions.")] = None,
+    options: common.GameOptions = None,
+    pool_source: pools.PoolSource = None,
+    out: Annotated[
+        str | None, Option(metavar="FOLDER", show_default="runs/GAME_2p_ALGORITHM")
+    ] = None,
+    start: Annotated[
+        str | None, Option("--from", metavar="FILE", help="Start from a weights file, or baseline.")
+    ] = None,
+    against: Annotated[
+        str | None, Option(metavar="POLICY", help="Train a best response to this policy.")
+    ] = None,
+    width: Annotated[int | None, Option(help="Of each hidden layer.", show_default="256")] = None,
+    depth: Annotated[int | None, Option(help="Hidden layers.", show_default="3")] = None,
+    ignore: Annotated[
+        str, Option(metavar="PARTS", help="Parts of the observation, with commas between.")
+    ] = "",
+    changes: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="An algorithm's setting, as in steps=64."),
+    ] = None,
+    opening: Annotated[
+        int | None,
+        Option(
+            help="Games begin with up to so many random decisions.", show_default="8 if no dice"
+        ),
+    ] = None,
+    symmetries: Annotated[bool, Option(help="Learn each position under any symmetry.")] = False,
+    temperature: Annotated[float, Option(help="With which the saved networks play.")] = 0.25,
+    snapshots: Annotated[int, Option(help="How many to take, at even steps.")] = 5,
+    games: Annotated[int, Option(help="A snapshot's against each bot, or 0.")] = 100,
+    seed: Annotated[int, Option(help="For the first weights and the games.")] = 0,
+    threads: Annotated[int | None, Option(show_default="all cores")] = None,
+) -> None:
+    """Train a network by self-play. The same command goes on after a stop, and a larger budget
+    extends a run."""
+    if not all(map(importlib.util.find_spec, ["torch", "tensorboard", "scipy"])):
+        raise missing_extra("train", "kiddfly train")
+    algorithm = one_of("--algorithm", algorithm, ALGORITHMS)
+    pool = pools.pool_from(game_id, options, pool_source)
+    method = algorithm if against is None else "response"
+    request = Request(
+        pool=pool,
+        algorithm=algorithm,
+        changes=changes or [],
+        minutes=None if minutes is None else real_number("--minutes", minutes, 0.001, 10**7),
+        decisions=_if_given("--decisions", decisions, 1, 10**15),
+        out=out or f"runs/{pool[0].id}_{pool[0].num_players}p_{method}",
+        start=start,
+        against=against,
+        width=_if_given("--width", width, 1, _MAX_WIDTH),
+        depth=_if_given("--depth", depth, 1, _MAX_DEPTH),
+        ignore=ignore.replace(",", " ").split(),
+        opening=_if_given("--opening", opening, 0, _MAX_OPENING),
+        symmetries=symmetries,
+        temperature=real_number("--temperature", temperature, 0, 1000),
+        snapshots=whole_number("--snapshots", snapshots, 1, 9999),
+        games=whole_number("--games", games, 0, 10**6),
+        seed=whole_number("--seed", seed, 0, 2**63 - 1),
+        threads=whole_number("--threads", common.thread_count(threads), 1, MAX_THREADS),
+        command=shlex.join(["kiddfly", *sys.argv[1:]]),
+    )
+    _carry_out(request)
+
+
+def _if_given(name: str, value: int | None, low: int, high: int) -> int | None:
+    return None if value is None else whole_number(name, value, low, high)
+
+
+def _carry_out(request: Request) -> None:
+    from kiddfly.trainers.folder import Folder
+    from kiddfly.trainers.run import Run
+    from kiddfly.trainers.scores import gain_of_response
+
+    folder = Folder(user_path(request.out))
+    Run(request, folder)  # so that a mistake leaves no folder behind
+    with writing_to(request.out):
+        folder.path.mkdir(parents=True, exist_ok=True)
+    with sole_writer(folder.path), closing(folder):
+        run = Run(request, folder)
+        say(f"{title_of(request.pool)}: {request.algorithm} on the {run.device.upper()}")
+        if run.part_done() == 1:
+            say(f"The run has spent its budget: {_so_far(run)}. A larger one extends it.")
+        elif run.log:
+            say(f"Going on from {_so_far(run)}.")
+        _train(run)
+    say(f"The network is {folder.network}")
+    if (opponent := run.practice.opponent) is not None:
+        with common.progress_bar("Measuring", None):
+            gain = gain_of_response(run.network(), opponent, request.pool, run.practice.opening)
+        say(
+            f"With it, a seat gains {interval(as_data(gain), '+.3f')} a game against "
+            f"{request.against} (95% interval). That policy is at least so exploitable."
+        )
+
+
+def _so_far(run: "Run") -> str:
+    return f"{run.total('decisions'):,} decisions in {run.total('seconds'):.0f} s"
+
+
+def _train(run: "Run") -> None:
+    with common.progress_bar("Training, %", 100) as show:
+        for snapshot in run.train():
+            show(int(100 * run.part_done()))
+            if snapshot is not None:
+                shares = [f"{share:.0%} against {bot}" for bot, share in snapshot.shares.items()]
+                say(", ".join([f"{snapshot.file.name}: {_so_far(run)}", *shares]))
+                sys.stdout.flush()

@@ -1,0 +1,100 @@
+"""The policies that a learner meets: one of a list for each episode."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.engine.streams import OPPONENT_DRAW, episode_draws, next_seed
+from kiddfly.errors import IllegalActionError, InputError
+from kiddfly.policies.decisions import Decisions, Policy, ask
+from kiddfly.policies.names import load_policy, name_of, portable
+from kiddfly.pool import Pool
+from kiddfly.running.episodes import Episodes, Indices
+from kiddfly.support.pickling import Pickled
+
+Opponent: TypeAlias = str | Policy | None
+OneOrMore: TypeAlias = Opponent | Sequence[Opponent]
+
+
+class _Entry(NamedTuple):
+    name: str | None
+    given: Opponent
+    """As it is pickled."""
+    policy: Policy | None
+
+
+def as_list(opponent: OneOrMore) -> list[Opponent]:
+    if not isinstance(opponent, list | tuple):
+        return [opponent]  # type: ignore[list-item]
+    if not opponent:
+        raise InputError("a list of opponents needs at least one")
+    return list(opponent)
+
+
+def _entry_of(given: Opponent, pool: Pool) -> _Entry:
+    if given is None:
+        return _Entry(None, None, None)
+    policy = load_policy(given, pool)
+    return _Entry(name_of(given), portable(given, policy), policy)
+
+
+class Opponents(Pickled):
+    """Who is drawn for new episodes, and who plays in each of `count` slots. None is nobody."""
+
+    def __init__(self, pool: Pool, count: int, opponent: OneOrMore) -> None:
+        self._pool = pool
+        self._entries = [_entry_of(given, pool) for given in as_list(opponent)]
+        self._drawable = len(self._entries)
+        """So many come first. The others have been replaced, and only finish their episodes."""
+        self.playing = np.zeros(count, np.int64)
+
+    def replace(self, opponent: OneOrMore) -> None:
+        fresh = [_entry_of(given, self._pool) for given in as_list(opponent)]
+        busy, places = np.unique(self.playing, return_inverse=True)
+        self._entries = [*fresh, *[self._entries[place] for place in busy]]
+        self._drawable, self.playing = len(fresh), len(fresh) + places
+
+    @property
+    def first(self) -> Policy | None:
+        return self._entries[0].policy
+
+    def names(self) -> list[str | None]:
+        return [self._entries[place].name for place in self.playing.tolist()]
+
+    def are_present(self) -> NDArray[np.bool_]:
+        return np.array([entry.policy is not None for entry in self._entries])[self.playing]
+
+    def draw(self, episodes: Episodes, chosen: Indices) -> None:
+        """For the episodes that have just begun in these slots."""
+        has_choice, slots = self._drawable > 1, episodes.games.slots
+        drawn = episode_draws(slots[chosen], OPPONENT_DRAW, self._drawable) if has_choice else 0
+        self.playing[chosen] = drawn
+
+    def answers(self, episodes: Episodes, asked: Indices) -> NDArray[np.int64]:
+        """A legal action for each of these slots."""
+        streams, actions = episodes.games.slots["opponents"], np.empty(len(asked), np.int64)
+        seeds, streams[asked] = next_seed(streams[asked])
+        playing = self.playing[asked]
+        for place in set(playing.tolist()):
+            (name, _, policy), rows = self._entries[place], playing == place
+            assert policy is not None
+            answers = ask(policy, Decisions(episodes.states(asked[rows]), seeds[rows], asked[rows]))
+            try:
+                actions[rows] = episodes.checked(asked[rows], answers)
+            except IllegalActionError as error:
+                raise IllegalActionError(f"the opponent {name}: {error}") from None
+        return actions
+
+    def _to_pickle(self) -> dict[str, Any]:
+        entries = [(entry.name, entry.given) for entry in self._entries]
+        drawn = {"drawable": self._drawable, "playing": self.playing.tolist()}
+        return {"pool": self._pool, "entries": entries, **drawn}
+
+    def _from_pickle(self, contents: dict[str, Any]) -> None:
+        self._pool, self._drawable = Pool(contents["pool"]), contents["drawable"]
+        self.playing = np.array(contents["playing"], np.int64)
+        self._entries = [
+            _entry_of(given, self._pool)._replace(name=name) for name, given in contents["entries"]
+        ]

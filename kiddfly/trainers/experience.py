@@ -1,0 +1,104 @@
+"""The games in which both algorithms train, and what they do alike with the decisions made."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.definition import Symmetry
+from kiddfly.envs.batch import BatchEnv
+from kiddfly.policies import Decisions, Policy
+from kiddfly.pool import Pool
+from kiddfly.training.seating import Seating
+
+
+class Practice(NamedTuple):
+    """Where and against whom the learner plays."""
+
+    pool: Pool
+    opponent: Policy | None
+    opening: int
+    symmetries: Sequence[Symmetry]
+    seed: int
+    threads: int
+    hides_limit: bool = False
+    """Whether the network's features leave out the count down to the turn limit."""
+
+
+class Step(NamedTuple):
+    """A decision in each of n games. Its columns by seat are counted from seat 0."""
+
+    observation: NDArray[np.int8]
+    action_mask: NDArray[np.int8]
+    player: NDArray[np.int64]
+    values: NDArray[Any]
+    rewards: NDArray[np.float64]
+    ended: NDArray[np.bool_]
+    was_cut: NDArray[np.bool_]
+    """By a limit that the learner could not see coming, which says nothing about the position."""
+
+
+class Games:
+    """n games, in each of which the learner is to move."""
+
+    def __init__(self, practice: Practice, count: int) -> None:
+        self._batch = BatchEnv(practice.pool, count, practice.seed)
+        self._seating = Seating(self._batch, practice.opponent, practice.opening)
+        self._hides_limit = practice.hides_limit
+        self._batch.reset()
+        self._seating.step(None)
+        self.waiting = self._batch.observe()
+
+    def decisions(self, rows: slice, seeds: NDArray[Any]) -> Decisions:
+        episodes = self._batch.internal
+        return Decisions(episodes.states(episodes.everyone[rows]), seeds[rows])
+
+    def play(self, actions: NDArray[np.int64], values: NDArray[Any]) -> Step:
+        """`values` are those of the waiting positions, counted from the player to move."""
+        before, outcome = self.waiting, self._seating.step(actions)
+        self.waiting = self._batch.observe()
+        seen = before.observation, before.action_mask, before.player
+        was_cut = outcome.truncated & self._hides_limit
+        return Step(*seen, _rotated(values, -before.player), *outcome[:2], was_cut)
+
+    def advantages(
+        self, steps: list[Step], values: NDArray[Any], gamma: float, decay: float
+    ) -> NDArray[Any]:
+        """Every seat's generalised advantage, counted from the mover, in a row for each decision.
+
+        `values` are those of the positions that now wait. `gamma` and `decay` apply at each of the
+        learner's decisions, whichever seat it is for.
+        """
+        following, advantage, found = _rotated(values, -self.waiting.player), 0.0, []
+        for step in reversed(steps):
+            future = np.where(step.ended[:, None], 0, gamma * (following + decay * advantage))
+            following, advantage = step.values, step.rewards + future - step.values
+            advantage[step.was_cut] = 0
+            found.append(_rotated(advantage, step.player))
+        return np.concatenate(found[::-1]).astype(np.float32)
+
+
+def _rotated(by_seat: NDArray[Any], first: NDArray[np.int64]) -> NDArray[Any]:
+    seats = by_seat.shape[1]
+    return np.take_along_axis(by_seat, (first[:, None] + np.arange(seats)) % seats, axis=1)
+
+
+def relabelled(
+    symmetries: Sequence[Symmetry],
+    rng: np.random.Generator,
+    observation: NDArray[np.int8],
+    *by_action: NDArray[Any],
+) -> list[NDArray[Any]]:
+    """Observations and arrays over actions, each row under a symmetry that is drawn for it."""
+    if len(symmetries) == 1:
+        return [observation, *by_action]
+    drawn = rng.integers(len(symmetries), size=len(observation))
+    entries, actions = (np.array(orders)[drawn] for orders in zip(*symmetries, strict=True))
+    turned = [np.take_along_axis(column, actions, axis=1) for column in by_action]
+    return [np.take_along_axis(observation, entries, axis=1), *turned]
+
+
+def explained_variance(targets: NDArray[Any], errors: NDArray[Any]) -> float:
+    """1 where the values were right, and 0 where a constant would have done as well."""
+    return float(1 - errors.var() / targets.var()) if targets.var() else float("nan")

@@ -1,0 +1,84 @@
+"""A run's folder: its settings, checkpoint, log and snapshots. docs/training.md describes each."""
+
+import csv
+import io
+import json
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch.utils.tensorboard import SummaryWriter
+
+from kiddfly.errors import DataFileError, InputError, blaming
+from kiddfly.files.stored import checked_format
+from kiddfly.files.writing import write_atomically, writing_to
+from kiddfly.policies import Network
+from kiddfly.support.version import __version__
+
+KIND, FORMAT = "kiddfly training run", 1
+
+Row = dict[str, float]
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.network = path, path / "network.npz"
+        self._checkpoint, self._events = path / "checkpoint.pt", path / "tensorboard"
+        self._writer: SummaryWriter | None = None
+
+    def read_checkpoint(self) -> dict[str, Any] | None:
+        """It is None if the folder is free for a new run."""
+        if not self._checkpoint.exists():
+            ours = [self.network, self._events, self.path / "snapshots"]
+            ours += [self.path / "log.csv", self.path / "settings.json"]
+            if taken := [file.name for file in ours if file.exists()]:
+                raise DataFileError(
+                    f"{self.path} has {taken[0]} but no checkpoint.pt to go on from; "
+                    "give another --out"
+                )
+            return None
+        with blaming(self._checkpoint):
+            try:
+                saved: dict[str, Any] = torch.load(self._checkpoint, "cpu", weights_only=True)
+            except Exception as error:  # torch reports damaged bytes in any number of ways
+                raise InputError(
+                    f"it is cut short or damaged ({type(error).__name__}); give another --out, "
+                    "and a snapshot as --from"
+                ) from None
+            checked_format(saved, KIND, FORMAT)
+        return saved
+
+    def write_checkpoint(self, contents: Mapping[str, Any], log: list[Row]) -> None:
+        """The log is in the checkpoint too, so the two agree whenever a run is killed."""
+        about = {"kind": KIND, "format": FORMAT, "kiddfly": __version__}
+        torch.save({**about, **contents, "log": json.dumps(log)}, packed := io.BytesIO())
+        write_atomically(self._checkpoint, [packed.getvalue()])
+        columns = list(dict.fromkeys(name for row in log for name in row))
+        table = csv.DictWriter(text := io.StringIO(), columns, lineterminator="\n")
+        table.writeheader()
+        table.writerows({name: f"{value:.10g}" for name, value in row.items()} for row in log)
+        write_atomically(self.path / "log.csv", text.getvalue())
+
+    def write_settings(self, settings: Mapping[str, Any]) -> None:
+        write_atomically(self.path / "settings.json", json.dumps(settings, indent=2) + "\n")
+
+    def write_snapshot(self, number: int, network: Network) -> Path:
+        network.save(file := self.path / "snapshots" / f"{number:04}.npz")
+        return file
+
+    def write_events(self, row: Row) -> None:
+        step = int(row["decisions"])
+        with writing_to(self._events):
+            # TensorBoard then hides what a killed run logged after its last checkpoint.
+            self._writer = self._writer or SummaryWriter(
+                self._events, purge_step=step, flush_secs=10
+            )  # type: ignore[no-untyped-call]
+            for name, value in row.items():
+                if name != "decisions" and math.isfinite(value):
+                    self._writer.add_scalar(name, value, step)  # type: ignore[no-untyped-call]
+
+    def close(self) -> None:
+        if self._writer is not None:
+            self._writer.close()  # type: ignore[no-untyped-call]

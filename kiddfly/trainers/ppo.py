@@ -1,0 +1,103 @@
+"""Proximal policy optimisation (Schulman and others, 2017), with action masks.
+
+One network plays every seat, or one seat against a fixed opponent.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from kiddfly.trainers.agent import Agent, Optimiser
+from kiddfly.trainers.experience import Games, Practice, explained_variance, relabelled
+from kiddfly.trainers.settings import setting
+
+_CLIP = 0.2
+_FINAL_EXPLORATION = 0.2  # the part of `entropy` and `barrier` that is left at the end
+
+
+@dataclass(frozen=True)
+class Settings:
+    num_envs: int = setting(1024, 1, 10**6)
+    steps: int = setting(32, 1, 10**4)
+    """Decisions in each game for an update."""
+    minibatch: int = setting(4096, 1, 10**6)
+    epochs: int = setting(1, 1, 100)
+    """New games cost less than going over old ones again."""
+    learning_rate: float = setting(2e-3, 0, 1)
+    entropy: float = setting(0.1, 0, 100)
+    barrier: float = setting(0.02, 0, 100)
+    """Entropy stops pulling on an action once it is rare. A log barrier never does."""
+    value_weight: float = setting(1.0, 0, 100)
+    gamma: float = setting(1.0, 0, 1)
+    """Below 1, it prefers a quick win to a slow one."""
+    gae_lambda: float = setting(0.85, 0, 1)
+
+
+@torch.no_grad()
+def _act(agent: Agent, games: Games) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """A sampled action in each game, with its log probability, and the values."""
+    legal = agent.tensor(games.waiting.action_mask).float()
+    log_probs, values = agent(games.waiting.observation, legal)
+    # This draws one random number a game, where torch.multinomial draws one an action.
+    totals = log_probs.softmax(-1).cumsum(-1)
+    actions = torch.searchsorted(totals, totals[:, -1:] * (1 - torch.rand_like(totals[:, :1])))
+    chosen = log_probs.gather(1, actions)
+    return actions[:, 0].cpu().numpy(), chosen[:, 0].cpu().numpy(), values.cpu().numpy()
+
+
+def updates(
+    agent: Agent,
+    optimiser: Optimiser,
+    practice: Practice,
+    settings: Settings,
+    part_left: Callable[[], float],
+) -> Iterator[tuple[int, dict[str, float]]]:
+    """Train for ever. After each update, yield how many decisions it took, and its figures."""
+    games, rng = Games(practice, settings.num_envs), np.random.default_rng(practice.seed)
+    while True:
+        # Play.
+        steps, choices = [], []
+        for _ in range(settings.steps):
+            choices.append(choice := _act(agent, games))
+            steps.append(games.play(choice[0], choice[2]))
+        observations = np.concatenate([step.observation for step in steps])
+        masks = np.concatenate([step.action_mask for step in steps])
+        actions, old_log_probs, old_values = map(np.concatenate, zip(*choices, strict=True))
+        is_played = np.arange(masks.shape[1]) == actions[:, None]
+
+        # Judge each decision by what followed it.
+        errors = games.advantages(steps, _act(agent, games)[2], settings.gamma, settings.gae_lambda)
+        targets, advantages = old_values + errors, errors[:, 0]
+        advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
+
+        # Learn.
+        exploring = _FINAL_EXPLORATION + (1 - _FINAL_EXPLORATION) * part_left()
+        minibatches, figures = max(round(len(actions) / settings.minibatch), 1), []
+        order = np.concatenate([rng.permutation(len(actions)) for _ in range(settings.epochs)])
+        for rows in np.array_split(order, settings.epochs * minibatches):
+            seen = observations[rows], masks[rows], is_played[rows]
+            observation, *by_action = relabelled(practice.symmetries, rng, *seen)
+            legal, played = (agent.tensor(column).float() for column in by_action)
+            log_probs, values = agent(observation, legal)
+
+            log_ratio = (played * log_probs).sum(-1) - agent.tensor(old_log_probs[rows])
+            ratio, advantage = log_ratio.exp(), agent.tensor(advantages[rows])
+            gain = torch.min(ratio * advantage, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantage)
+            policy_loss = -gain.mean()
+            value_loss = ((values - agent.tensor(targets[rows])) / agent.unit).square().mean()
+            entropy = -(log_probs.softmax(-1) * log_probs).sum(-1).mean()
+            barrier = ((legal * log_probs).sum(-1) / legal.sum(-1)).mean()
+            bonus = exploring * (settings.entropy * entropy + settings.barrier * barrier)
+
+            loss = policy_loss + settings.value_weight * value_loss - bonus
+            optimiser.descend(loss, settings.learning_rate * part_left())
+            kl = (ratio - 1 - log_ratio).mean()  # from the policy that played to this one
+            figures.append(torch.stack([policy_loss, value_loss, entropy, kl]).detach())
+
+        means = torch.stack(figures).mean(0).tolist()
+        report = dict(zip(("policy_loss", "value_loss", "entropy", "kl"), means, strict=True))
+        yield len(actions), {**report, "explained_variance": explained_variance(targets, errors)}

@@ -1,0 +1,56 @@
+"""How well a network does: against the ladder's bots, and as a best response."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.arena import arena
+from kiddfly.engine.rules import TERMINAL
+from kiddfly.engine.streams import OPENING_DRAW, episode_draws
+from kiddfly.policies import Network, Policy
+from kiddfly.policies.opponents import Opponents
+from kiddfly.pool import Pool
+from kiddfly.running.episodes import Episodes
+from kiddfly.support.estimates import Estimate, of_mean
+
+LADDER = ("random", "greedy", "mcts:100")
+
+_BEST_RESPONSE_GAMES = 2000
+_SEED = 2**40 + 1  # so that these games are not among those of any usual seed
+
+
+def ladder_shares(network: Network, pool: Pool, games: int, threads: int) -> dict[str, float]:
+    """The network's share against each bot. A draw counts half."""
+    policies: dict[str, str | Policy] = {"network": network, **{bot: bot for bot in LADDER}}
+    result = arena(pool, policies, games, _SEED, threads, gauntlet="network")
+    return {bot: result.pairing("network", bot).share.value for bot in LADDER}
+
+
+def _returns_of_one_seat(
+    policy: Policy, others: Policy, pool: Pool, opening: int, count: int
+) -> NDArray[np.float64]:
+    """The seats take turns to be the policy's."""
+    episodes, seats = Episodes(pool, count), np.arange(count) % pool[0].num_players
+    episodes.deal(episodes.everyone, _SEED, episodes.everyone)
+    episodes.start(episodes.everyone)
+    random_left = episode_draws(episodes.games.slots, OPENING_DRAW, 1 + opening)
+    sides = Opponents(pool, count, [others, policy])
+    while (live := np.flatnonzero(episodes.report.players != TERMINAL)).size:
+        sides.playing[:] = episodes.report.players == seats
+        is_opening = random_left[live] > 0
+        episodes.play(live[is_opening], episodes.random_actions(live[is_opening]))
+        episodes.play(live[~is_opening], sides.answers(episodes, live[~is_opening]))
+        random_left -= 1
+    returns: NDArray[np.float64] = episodes.states(episodes.everyone).returns()
+    return returns[episodes.everyone, seats]
+
+
+def gain_of_response(network: Network, policy: Policy, pool: Pool, opening: int) -> Estimate:
+    """How much more one seat gets with the network than with the policy that all the others play.
+
+    It is a lower bound on the policy's exploitability, as a better response may exist.
+    """
+    count = _BEST_RESPONSE_GAMES + -_BEST_RESPONSE_GAMES % pool[0].num_players
+    returns = _returns_of_one_seat(network, policy, pool, opening, count)
+    if all(game.return_spec.zero_sum for game in pool):  # the policy's own seats average 0
+        return of_mean(returns)
+    return of_mean(returns - _returns_of_one_seat(policy, policy, pool, opening, count))
