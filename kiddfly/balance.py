@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.dataset import Dataset
 from kiddfly.errors import InputError
 from kiddfly.state_batch import StateBatch
 from kiddfly.support.estimates import Estimate, of_bounded_mean, of_mean, of_share
@@ -48,6 +49,7 @@ class _Extras:
     pool_index: NDArray[np.int64] | None = None
     distinct_games: int | None = None
     final_states: StateBatch | None = None
+    dataset: Dataset | None = None
     _holdings: Mapping[str, tuple[int, float]] = {}
     """How many seats ended with each thing, and how many games they won."""
 
@@ -67,6 +69,7 @@ class RolloutResult(_Extras, Pickled):
         pool_index: `[games]`, which game of the pool each was, or None if there was no pool.
         distinct_games: How many of the games differ. It is not counted for random play.
         final_states: The last position of each game, if they were asked for.
+        dataset: Every decision of the games, if they were asked for.
     """
 
     _pickle_keys = {"_holdings": "holdings"}  # noqa: RUF012

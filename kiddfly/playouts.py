@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from kiddfly.balance import RolloutResult as RolloutResult  # pickles name it here
 from kiddfly.balance import win_credit
+from kiddfly.dataset import Dataset, Recorder, joined
 from kiddfly.definition import Definition
 from kiddfly.engine import play
 from kiddfly.engine.kernels import Flags, FloatRows, Integers, States, Tables, Unsigned
@@ -97,31 +98,38 @@ def _at_random(starts: StateBatch, seed: int, rows: slice, out: _Columns) -> NDA
 def _by_policy(
     policy: Policy,
     fingerprints: NDArray[np.uint64],
+    datasets: dict[int, Dataset] | None,
     starts: StateBatch,
     seed: int,
     rows: slice,
     out: _Columns,
 ) -> NDArray[Any]:
-    """The same, with the policy in every seat."""
+    """The same, with the policy in every seat. `datasets` gets one, by the first of the rows."""
     episodes = Episodes(starts.pool, len(out.decisions))
     live, indices, prints = episodes.everyone, np.arange(rows.start, rows.stop), fingerprints[rows]
     episodes.deal(live, seed, indices)
     episodes.start(live, positions=starts.take(out.places))
     prints[:] = starts.pool.first_places[out.places]
     streams, report = episodes.games.slots["opponents"], episodes.report
+    recorder = None if datasets is None else Recorder(episodes, len(live) / len(fingerprints))
     while True:
         checkpoint()
         prints[live] = extended(prints[live], episodes.games.states, live)
         if not (live := live[report.players[live] != TERMINAL]).size:
             break
         seeds, streams[live] = next_seed(streams[live])
-        with turn_to_run(policy):
-            answers = ask(policy, Decisions(episodes.states(live), seeds, indices[live]))
+        if _is_random(policy):  # from the stream that the kernel draws on
+            answers = episodes.random_actions(live)
+        else:
+            with turn_to_run(policy):
+                answers = ask(policy, Decisions(episodes.states(live), seeds, indices[live]))
         try:
-            episodes.play(live, episodes.checked(live, answers))
+            (recorder or episodes).play(live, episodes.checked(live, answers))
         except IllegalActionError as error:
             raise IllegalActionError(f"the policy {name_of(policy)}: {error}") from None
         out.decisions[live] += 1
+    if recorder and datasets is not None:
+        datasets[rows.start] = recorder.dataset()
     out.returns[:], out.truncated[:] = episodes.games.paid, report.truncated
     codes = {name: code for code, name in starts.pool[0].internal.rules.endings.items()}
     out.endings[:] = [codes[episodes.state(row).ending() or ""] for row in range(len(indices))]
@@ -162,6 +170,7 @@ def rollouts(
     policy: str | Policy = "random",
     position: State | str | None = None,
     final_states: bool = False,
+    dataset: bool = False,
     progress: Callable[[int], None] | None = None,
     **options: Any,
 ) -> RolloutResult:
@@ -175,6 +184,7 @@ def rollouts(
         policy: A policy or its name.
         position: The State, or its text, from which every game starts. A pool takes none.
         final_states: Whether to keep each game's last position.
+        dataset: Whether to keep every decision. The games are the same, but are played more slowly.
         progress: It is called now and then, on the calling thread, with the number finished.
         options: The game's options.
     """
@@ -187,11 +197,12 @@ def rollouts(
     returns, truncated = np.zeros((games, pool[0].num_players)), np.zeros(games, np.bool_)
     out = _Columns(returns, decisions, endings, truncated, places)
     kept = compiled.blank_states(games if final_states else 0)
-    is_random = isinstance(player, Bot) and player.name == "random"
-    fingerprints = np.zeros(0 if is_random else games, np.uint64)
-    play_rows = _at_random if is_random else partial(_by_policy, player, fingerprints)
-    per_job = min(_RANDOM_GAMES_PER_JOB if is_random else _GAMES_PER_JOB, -(-games // threads))
-    _compile(player, pool, is_random)
+    in_kernel = _is_random(player) and not dataset
+    fingerprints, datasets = np.zeros(0 if in_kernel else games, np.uint64), dict[int, Dataset]()
+    by_policy = partial(_by_policy, player, fingerprints, datasets if dataset else None)
+    play_rows = _at_random if in_kernel else by_policy
+    per_job = min(_RANDOM_GAMES_PER_JOB if in_kernel else _GAMES_PER_JOB, -(-games // threads))
+    _compile(player, pool, in_kernel)
 
     def play_job(first: int) -> tuple[int, dict[str, NDArray[Any]]]:
         rows = slice(first, min(first + per_job, games))
@@ -220,8 +231,9 @@ def rollouts(
         seed=seed,
         endings=kinds,
         pool_index=places if len(pool) > 1 else None,
-        distinct_games=None if is_random else len(np.unique(fingerprints)),
+        distinct_games=None if _is_random(player) else len(np.unique(fingerprints)),
         final_states=StateBatch(pool, kept, places.copy()) if final_states else None,
+        dataset=joined(datasets[first] for first in sorted(datasets)) if dataset else None,
         # Rounded, since the order of the sums varies with the number of threads.
         _holdings={
             name: (int(held), round(float(wins), 6)) for name, (held, wins) in tallies.items()
@@ -229,9 +241,13 @@ def rollouts(
     )
 
 
-def _compile(policy: Policy, pool: Pool, is_random: bool) -> None:
+def _is_random(policy: Policy) -> bool:
+    return isinstance(policy, Bot) and policy.name == "random"
+
+
+def _compile(policy: Policy, pool: Pool, in_kernel: bool) -> None:
     """So that compiling is not counted as playing."""
-    if is_random:
+    if in_kernel:
         pool[0].internal.kernel(_play_games, threads=True)
         return
     episodes = Episodes(pool, 2)

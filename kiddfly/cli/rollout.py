@@ -11,6 +11,7 @@ import typer
 from kiddfly.balance import Balance, RolloutResult
 from kiddfly.cli import common, pools
 from kiddfly.cli.common import interval, say
+from kiddfly.dataset import write_dataset
 from kiddfly.errors import InputError
 from kiddfly.files.reading import user_path
 from kiddfly.files.writing import write_atomically
@@ -28,7 +29,10 @@ def rollout_command(
     game_id: common.GameId,
     games: Annotated[
         int | None,
-        typer.Option(help="How many games to play.", show_default="1,000,000 if random, or 1,000"),
+        typer.Option(
+            help="How many games to play.",
+            show_default="1,000,000 if random with no --dataset, or 1,000",
+        ),
     ] = None,
     options: common.GameOptions = None,
     pool_source: pools.PoolSource = None,
@@ -43,6 +47,9 @@ def rollout_command(
     final_states: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write the last positions to a new file.")
     ] = None,
+    dataset: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write every decision to a new .npz file.")
+    ] = None,
     seed: common.Seed = 0,
     threads: common.Threads = None,
     as_json: common.AsJson = False,
@@ -55,9 +62,10 @@ def rollout_command(
         )
     played = [pool := pools.pool_from(game_id, options, pool_source)]
     played += [as_pool(pool, **changes)] if versus else []
-    _require_playable(played, policy, position, final_states)
+    _require_playable(played, policy, position)
+    _require_new([file for file in (final_states, dataset) if file is not None])
     if games is None:
-        games = _RANDOM_GAMES if policy == "random" else _OTHER_GAMES
+        games = _RANDOM_GAMES if policy == "random" and dataset is None else _OTHER_GAMES
     threads, results = common.thread_count(threads), list[RolloutResult]()
     with redirect_stdout(sys.stderr), common.progress_bar("Playing", games * len(played)) as show:
         for each in played:
@@ -69,6 +77,7 @@ def rollout_command(
                 policy=policy,
                 position=position,
                 final_states=final_states is not None and not results,
+                dataset=dataset is not None and not results,
                 progress=lambda done: show(games * len(results) + done),
             )
             results.append(result)
@@ -80,6 +89,9 @@ def rollout_command(
     if final_states is not None:
         lines = (f"{state}\n".encode() for state in results[0].final_states or ())
         write_atomically(final_states, lines)
+    if dataset is not None and (decisions := results[0].dataset) is not None:
+        about = {**in_brief(pool), "policy": policy, "seed": seed, "position": position}
+        write_dataset(dataset, decisions, about)
     if as_json:
         common.print_json(report)
     else:
@@ -99,9 +111,7 @@ def _require_fit_for_pool(
             )
 
 
-def _require_playable(
-    played: list[Pool], policy: str, position: str | None, file: Path | None
-) -> None:
+def _require_playable(played: list[Pool], policy: str, position: str | None) -> None:
     """Before any game is played, so that no time is lost."""
     if played[0][0].num_players != played[-1][0].num_players:
         raise InputError("--versus compares seat with seat, so it cannot change the players")
@@ -109,8 +119,14 @@ def _require_playable(
         load_policy(policy, pool)
         if position is not None:
             pool[0].state_from_text(position)
-    if file is not None and user_path(file).exists():
-        raise InputError(f"{file} already exists; choose another name")
+
+
+def _require_new(files: list[Path]) -> None:
+    if len({user_path(file).resolve() for file in files}) < len(files):
+        raise InputError("--final-states and --dataset each need a file of their own")
+    for file in files:
+        if user_path(file).exists():
+            raise InputError(f"{file} already exists; choose another name")
 
 
 def _plain(balance: Balance) -> dict[str, Any]:

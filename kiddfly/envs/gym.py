@@ -12,8 +12,8 @@ from kiddfly.envs.keywords import chosen_features, pool_with
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
 from kiddfly.game import Games
-from kiddfly.policies import Policy
 from kiddfly.policies.features import Features
+from kiddfly.policies.opponents import OneOrMore
 from kiddfly.records import GameRecord
 from kiddfly.state import State, illegal_action
 from kiddfly.support.checks import as_action
@@ -27,7 +27,8 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
 
     Args:
         game: A Game or a game's id, or a pool: a list of games, of which each episode draws one.
-        opponent: A policy or its name. It plays all the other seats. A one-player game has none.
+        opponent: A policy or its name, or a list of which each episode draws one. It plays all the
+            other seats. A one-player game has none.
         seat: The learner's seat, or "random" to draw one for each episode.
         on_illegal: "raise" refuses an illegal action, and "forfeit" makes it lose the game.
         render_mode: "ansi", "rgb_array", "human" or None.
@@ -42,7 +43,7 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         self,
         game: Games,
         *,
-        opponent: str | Policy | None = "random",
+        opponent: OneOrMore = "random",
         seat: int | str = "random",
         on_illegal: str = "raise",
         render_mode: str | None = None,
@@ -68,6 +69,11 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
     def pool_index(self) -> int:
         """This says which game of the `pool` is being played."""
         return int(self._versus.places(self._versus.everyone)[0])
+
+    @overridable
+    def opponent_name(self) -> str | None:
+        """This is the name of the episode's opponent, or None in a one-player game."""
+        return self._versus.opponent_names()[0]
 
     def game_record(self, *, previous: bool = False) -> GameRecord:
         """Return this episode so far, or with `previous` the one before. It needs `record=True`."""

@@ -12,6 +12,7 @@ from kiddfly.envs.versus import Versus
 from kiddfly.errors import InputError
 from kiddfly.game import Game
 from kiddfly.policies.features import Features
+from kiddfly.policies.opponents import OneOrMore
 from kiddfly.running.episodes import Indices
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.properties import overridable
@@ -35,6 +36,13 @@ class GymBase(Pickled):
     def pool(self) -> tuple[Game, ...]:
         """These are the games from which each episode draws one. `game` is the first."""
         return self._versus.pool
+
+    def set_opponent(self, opponent: OneOrMore) -> None:
+        """Have new episodes play this `opponent`, or draw one from a list of them.
+
+        An episode that is under way keeps its own to the end.
+        """
+        self._versus.set_opponent(opponent)
 
     @property
     def np_random(self) -> np.random.Generator:

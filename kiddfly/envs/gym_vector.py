@@ -17,8 +17,8 @@ from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import InputError
 from kiddfly.game import Games
-from kiddfly.policies import Policy
 from kiddfly.policies.features import Features
+from kiddfly.policies.opponents import OneOrMore
 from kiddfly.records import GameRecord
 from kiddfly.state import State
 from kiddfly.support.arrays import action_array, chosen_indices
@@ -50,7 +50,7 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         game: Games,
         num_envs: int = 1,
         *,
-        opponent: str | Policy | None = "random",
+        opponent: OneOrMore = "random",
         seat: int | str = "random",
         on_illegal: str = "raise",
         render_mode: str | None = None,
@@ -88,6 +88,11 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
     def pool_index(self) -> NDArray[np.int64]:
         """This says in an `[n]` array which game of the `pool` each place is playing."""
         return self._versus.places(self._versus.everyone)
+
+    @overridable
+    def opponent_name(self) -> list[str | None]:
+        """This lists the name of each episode's opponent, as `GymEnv` gives it."""
+        return self._versus.opponent_names()
 
     def game_record(self, index: int, *, previous: bool = False) -> GameRecord:
         """Return the episode so far in place `index`, or with `previous` the one before.
@@ -230,6 +235,8 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
                 return self.game_states
             case "pool_index":
                 return list(self.pool_index.tolist())
+            case "opponent_name":
+                return self._versus.opponent_names()
             case "game_record":
                 return [partial(self.game_record, index) for index in range(self.num_envs)]
             case "np_random_seed" if self._versus.has_begun:

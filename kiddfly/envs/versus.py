@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.engine import uniform
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.stepper import RANDOM_SEAT
-from kiddfly.engine.streams import checked_seed, next_seed
+from kiddfly.engine.streams import checked_seed
 from kiddfly.envs.keywords import ON_ILLEGAL
-from kiddfly.errors import IllegalActionError, InputError
+from kiddfly.errors import InputError
 from kiddfly.game import Game, Games, as_pool
 from kiddfly.policies.bot import Bot
-from kiddfly.policies.decisions import Decisions, Policy, ask
-from kiddfly.policies.names import load_policy, name_of
+from kiddfly.policies.decisions import Policy
+from kiddfly.policies.names import name_of
+from kiddfly.policies.opponents import OneOrMore, Opponent, Opponents, as_list
 from kiddfly.running.episodes import Episodes, Indices, starting_states
 from kiddfly.running.saved import saved_from
 from kiddfly.state_batch import MAX_STATES
@@ -26,7 +28,7 @@ _MAX_DEALS = 100
 _SETTINGS = ("game", "count", "opponent", "seat", "on_illegal", "record")
 
 
-def _checked_opponent(game: Game, opponent: str | Policy | None) -> str | Policy:
+def _checked_opponent(game: Game, opponent: Opponent) -> str | Policy:
     """In a one-player game, the default stands for no opponent, and is never asked."""
     if game.num_players > 1:
         if opponent is None:
@@ -44,7 +46,7 @@ class Versus(Episodes):
         self,
         game: Games,
         count: int,
-        opponent: str | Policy | None,
+        opponent: OneOrMore,
         seat: int | str,
         on_illegal: str,
         record: bool,
@@ -57,11 +59,12 @@ class Versus(Episodes):
             seat = RANDOM_SEAT
         else:
             seat = whole_number('seat, unless "random",', seat, 0, game.num_players - 1)
-        opponent = _checked_opponent(game, opponent)
-        self._opponent, self._opponent_name = load_policy(opponent, pool), name_of(opponent)
+        count = whole_number("num_envs", count, 1, MAX_STATES)
+        listed = [_checked_opponent(game, each) for each in as_list(opponent)]
+        self.opponents = Opponents(pool, count, listed)
         # To be recorded or interrupted, a bot's moves pass through Python, which changes none.
-        bot = self._opponent if isinstance(self._opponent, Bot) and not record else None
-        bot = bot if bot and bot.is_quick(whole_number("num_envs", count, 1, MAX_STATES)) else None
+        only = None if record or isinstance(opponent, list | tuple) else self.opponents.first
+        bot = only if isinstance(only, Bot) and only.is_quick(count) else None
         super().__init__(pool, count, record=record, seat=seat, waits_for_opponent=bot is None)
         if bot is not None:
             self._bot, self._work = bot.module, bot.workspace(game)
@@ -74,15 +77,29 @@ class Versus(Episodes):
         over: NDArray[np.bool_] = self.report.players == TERMINAL
         return over
 
+    def set_opponent(self, opponent: OneOrMore) -> None:
+        self.opponents.replace([_checked_opponent(self.pool[0], one) for one in as_list(opponent)])
+        self.style = self.style._replace(waits_for_opponent=True)
+        self._bot, self._work = uniform, uniform.Workspace()
+        self._settings["opponent"] = as_list(opponent)
+        if self.has_begun:
+            self._compile()
+
+    def opponent_names(self) -> list[str | None]:
+        self.require_reset()
+        return self.opponents.names() if self.pool[0].num_players > 1 else [None] * len(self.seats)
+
     @contextmanager
     def all_or_nothing(self, *, always: bool = False) -> Iterator[None]:
         """Put the games back if a reset, or an opponent in Python, fails halfway."""
         saved = self.save() if always or self.style.waits_for_opponent else None
+        playing = None if saved is None else self.opponents.playing.copy()
         try:
             yield
         except BaseException:
-            if saved is not None:
+            if saved is not None and playing is not None:
                 self.restore(saved)
+                self.opponents.playing = playing
             raise
 
     def reset(
@@ -101,6 +118,7 @@ class Versus(Episodes):
         # Gymnasium cannot show an episode that ends before the learner's first move.
         for _ in range(_MAX_DEALS):
             self.start(chosen[waiting], positions=starts and starts.take(waiting % len(starts)))
+            self.opponents.draw(self, chosen[waiting])
             self._ask_opponent()
             if not (waiting := np.flatnonzero(self.over[chosen])).size:
                 self.games.paid[chosen] = 0  # what is due so far comes with the first step
@@ -125,17 +143,22 @@ class Versus(Episodes):
 
     def _ask_opponent(self) -> None:
         """Until each game is over or waits for the learner."""
-        streams = self.games.slots["opponents"]
         while self.style.waits_for_opponent:
             asked = np.flatnonzero((self.report.players != self.seats) & ~self.over)
             if not asked.size:
                 return
-            seeds, streams[asked] = next_seed(streams[asked])
-            answers = ask(self._opponent, Decisions(self.states(asked), seeds, asked))
-            try:
-                self.play(asked, self.checked(asked, answers))
-            except IllegalActionError as error:
-                raise IllegalActionError(f"the opponent {self._opponent_name}: {error}") from None
+            self.play(asked, self.opponents.answers(self, asked))
+
+    def _to_pickle(self) -> dict[str, Any]:
+        contents = super()._to_pickle()
+        if isinstance(self._settings["opponent"], list | tuple):
+            settings = {**self._settings, "opponent": ["random"]}
+            contents |= {"settings": settings, "opponents": self.opponents}
+        return contents
+
+    def _from_pickle(self, contents: dict[str, Any]) -> None:
+        super()._from_pickle(contents)
+        self.opponents = contents.get("opponents", self.opponents)
 
     def _from_version_1(self, old: dict[str, Any]) -> dict[str, Any]:
         settings = dict(zip(_SETTINGS, old["settings"], strict=True))

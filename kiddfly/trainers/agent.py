@@ -16,6 +16,8 @@ from kiddfly.pool import Pool
 
 _HEAD_GAIN = 0.01  # so that training begins with even odds and no opinion
 _MAX_GRADIENT_NORM = 1.0
+# At first all the games are in their openings, and the values may be new.
+_WARM_UP_STEPS = 100
 _MOMENTUM, _WEIGHT_DECAY = 0.9, 0.01
 _ADAM_STEP_SIZE = 0.2  # the typical entry of an Adam step, which Muon's is scaled to match
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # Muon's, from Jordan and others, 2024
@@ -111,7 +113,7 @@ class Optimiser:
     """Muon for the trunk's weights, and Adam for the rest."""
 
     def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+        self._agent, self._steps = agent, 0
         matrices = [weight for weight in agent.trunk.parameters() if weight.ndim == 2]
         others = [each for each in agent.parameters() if all(each is not m for m in matrices)]
         self.parts = [_Muon(matrices), torch.optim.Adam(others, eps=1e-5, fused=True)]
@@ -120,6 +122,7 @@ class Optimiser:
         self._agent.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         nn.utils.clip_grad_norm_(self._agent.parameters(), _MAX_GRADIENT_NORM)
+        self._steps += 1
         for part in self.parts:
-            part.param_groups[0]["lr"] = learning_rate
+            part.param_groups[0]["lr"] = learning_rate * min(self._steps / _WARM_UP_STEPS, 1)
             part.step()

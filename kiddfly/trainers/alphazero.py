@@ -40,7 +40,8 @@ class Settings:
     learning_rate: float = setting(3e-3, 0, 1)
     value_weight: float = setting(1.0, 0, 100)
     gamma: float = setting(1.0, 0, 1)
-    """Below 1, it prefers a quick win to a slow one."""
+    heuristic: float = setting(1.0, 0, 1)
+    """`Games` says what these two do."""
     td_lambda: float = setting(0.8, 0, 1)
     """With 0 the values learn the search's alone, and with 1 only what followed."""
 
@@ -63,7 +64,8 @@ def updates(
     part_left: Callable[[], float],
 ) -> Iterator[tuple[int, dict[str, float]]]:
     """Train for ever. After each update, yield how many decisions it took, and its figures."""
-    games, rng = Games(practice, settings.num_envs), np.random.default_rng(practice.seed)
+    games = Games(practice, settings.num_envs, settings.gamma, settings.heuristic)
+    rng = np.random.default_rng(practice.seed)
     threads, window = SplitCall(practice.threads), deque[list[Any]](maxlen=settings.window)
     tuning = {
         name: getattr(settings, name) for name in ("simulations", "considered", "value_scale")
@@ -80,7 +82,7 @@ def updates(
 
         # Correct each search's values by what followed, unless it proved them.
         last_values = network.values(games.waiting.observation)
-        errors = games.advantages(steps, last_values, settings.gamma, settings.td_lambda)
+        errors = games.advantages(steps, last_values, settings.td_lambda)
         new_targets = found.values + settings.td_lambda * errors * ~found.proved[:, None]
         window.append(
             [

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.definition import Symmetry
+from kiddfly.engine.kernels import FloatRows, Integers, States, Tables
 from kiddfly.envs.batch import BatchEnv
 from kiddfly.policies import Decisions, Policy
+from kiddfly.policies.bots.lookahead import estimate_returns
 from kiddfly.pool import Pool
 from kiddfly.training.seating import Seating
 
@@ -39,10 +41,20 @@ class Step(NamedTuple):
     """By a limit that the learner could not see coming, which says nothing about the position."""
 
 
-class Games:
-    """n games, in each of which the learner is to move."""
+def _estimate_all(states: States, tables: Tables, places: Integers, out: FloatRows) -> None:
+    for row in range(len(states)):
+        estimate_returns(states[row], tables[places[row]], out[row])
 
-    def __init__(self, practice: Practice, count: int) -> None:
+
+class Games:
+    """n games, in each of which the learner is to move.
+
+    A discount `gamma` is as though a game stopped at each decision with odds of 1 - gamma. It then
+    pays the game's own estimate of the rewards to come, times `heuristic`.
+    """
+
+    def __init__(self, practice: Practice, count: int, gamma: float, heuristic: float) -> None:
+        self._gamma, self._heuristic = gamma, heuristic
         self._batch = BatchEnv(practice.pool, count, practice.seed)
         self._seating = Seating(self._batch, practice.opponent, practice.opening)
         self._hides_limit = practice.hides_limit
@@ -60,19 +72,27 @@ class Games:
         self.waiting = self._batch.observe()
         seen = before.observation, before.action_mask, before.player
         was_cut = outcome.truncated & self._hides_limit
-        return Step(*seen, _rotated(values, -before.player), *outcome[:2], was_cut)
+        rewards = outcome.rewards + ~outcome.ended[:, None] * self._shaping()
+        return Step(*seen, _rotated(values, -before.player), rewards, outcome.ended, was_cut)
 
-    def advantages(
-        self, steps: list[Step], values: NDArray[Any], gamma: float, decay: float
-    ) -> NDArray[Any]:
+    def _shaping(self) -> Any:
+        if not (weight := self._heuristic * (1 - self._gamma)):
+            return 0.0
+        states = self._batch.states
+        estimates, pool = np.empty_like(returns := states.returns()), states.pool
+        estimate = pool[0].internal.kernel(_estimate_all)
+        estimate(states.internal, pool.tables, states.pool_index, estimates)
+        return weight * (estimates - returns)
+
+    def advantages(self, steps: list[Step], values: NDArray[Any], decay: float) -> NDArray[Any]:
         """Every seat's generalised advantage, counted from the mover, in a row for each decision.
 
-        `values` are those of the positions that now wait. `gamma` and `decay` apply at each of the
+        `values` are those of the positions that now wait. `decay` applies at each of the
         learner's decisions, whichever seat it is for.
         """
         following, advantage, found = _rotated(values, -self.waiting.player), 0.0, []
         for step in reversed(steps):
-            future = np.where(step.ended[:, None], 0, gamma * (following + decay * advantage))
+            future = np.where(step.ended[:, None], 0, self._gamma * (following + decay * advantage))
             following, advantage = step.values, step.rewards + future - step.values
             advantage[step.was_cut] = 0
             found.append(_rotated(advantage, step.player))

@@ -33,7 +33,8 @@ class Settings:
     """Entropy stops pulling on an action once it is rare. A log barrier never does."""
     value_weight: float = setting(1.0, 0, 100)
     gamma: float = setting(1.0, 0, 1)
-    """Below 1, it prefers a quick win to a slow one."""
+    heuristic: float = setting(1.0, 0, 1)
+    """`Games` says what these two do."""
     gae_lambda: float = setting(0.85, 0, 1)
 
 
@@ -57,7 +58,8 @@ def updates(
     part_left: Callable[[], float],
 ) -> Iterator[tuple[int, dict[str, float]]]:
     """Train for ever. After each update, yield how many decisions it took, and its figures."""
-    games, rng = Games(practice, settings.num_envs), np.random.default_rng(practice.seed)
+    games = Games(practice, settings.num_envs, settings.gamma, settings.heuristic)
+    rng = np.random.default_rng(practice.seed)
     while True:
         # Play.
         steps, choices = [], []
@@ -70,7 +72,7 @@ def updates(
         is_played = np.arange(masks.shape[1]) == actions[:, None]
 
         # Judge each decision by what followed it.
-        errors = games.advantages(steps, _act(agent, games)[2], settings.gamma, settings.gae_lambda)
+        errors = games.advantages(steps, _act(agent, games)[2], settings.gae_lambda)
         targets, advantages = old_values + errors, errors[:, 0]
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
 

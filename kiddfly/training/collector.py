@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from kiddfly.envs.batch import BatchEnv, BatchStep
 from kiddfly.errors import InputError
 from kiddfly.policies import Network
+from kiddfly.policies.opponents import OneOrMore
 from kiddfly.support.arrays import action_array, finite_floats
 from kiddfly.support.checks import real_number, whole_number
 from kiddfly.support.pickling import Pickled
+from kiddfly.support.properties import overridable
 from kiddfly.support.tuples import with_extras
+from kiddfly.training.seating import Outcome, Seating
 
 Actor: TypeAlias = Callable[[NDArray[np.int8], NDArray[np.int8]], tuple[Any, Any, Any]]
 """From observations and masks to an action, its log probability and a value for each."""
@@ -95,7 +98,11 @@ def _gather(steps: list[_Step], wanted: list[NDArray[np.bool_]]) -> _Choices:
 
 
 class Collector(Pickled):
-    """This plays every seat of a `batch` with one actor, and works out generalised advantages.
+    """This plays a `batch` with one actor, and works out generalised advantages.
+
+    With no `opponent`, the actor plays every seat. An opponent is a policy or its name, or a list
+    of which each episode draws one, and in which None stands for self-play. It plays all seats but
+    one, which each episode draws for the actor.
 
     `gamma` and `gae_lambda` apply once for each of a seat's own decisions. The turn limit counts as
     an ending, since the observation shows it coming, unless `bootstrap_truncated` is set. Once a
@@ -107,6 +114,7 @@ class Collector(Pickled):
     """
 
     pool_index: NDArray[np.int64] | None = None
+    _seating: Seating | None = None
 
     _pickle_keys: ClassVar[Mapping[str, str]] = {
         "_batch": "batch",
@@ -115,6 +123,7 @@ class Collector(Pickled):
         "_bootstrap_truncated": "bootstrap_truncated",
         "_next_observation": "next_observation",
         "_steps": "steps",
+        "_seating": "seating",
     }
 
     def __init__(
@@ -124,6 +133,7 @@ class Collector(Pickled):
         gamma: float = 1.0,
         gae_lambda: float = 0.95,
         bootstrap_truncated: bool = False,
+        opponent: OneOrMore = None,
     ) -> None:
         if not isinstance(batch, BatchEnv):
             raise InputError(f"batch must be a BatchEnv, not {batch!r}")
@@ -135,6 +145,22 @@ class Collector(Pickled):
         self._bootstrap_truncated = bootstrap_truncated
         self._next_observation: NDArray[np.int8] | None = None
         self._steps: list[_Step] = []
+        if opponent is not None:
+            self.set_opponent(opponent)
+
+    def set_opponent(self, opponent: OneOrMore) -> None:
+        """Have new episodes play this `opponent`. One that is under way keeps its own."""
+        if self._seating is not None:
+            self._seating.set_opponent(opponent)
+            return
+        self._seating = Seating(self._batch, opponent)
+        if self._next_observation is not None:
+            self._seating.keep_to_self_play()
+
+    @overridable
+    def opponent_name(self) -> list[str | None]:
+        """This lists the name of each episode's opponent, or None for self-play."""
+        return self._seating.names() if self._seating else [None] * self._batch.num_envs
 
     def collect(self, actor: Actor, steps: int) -> Rollout:
         """Make `steps` decisions in every game, and return the transitions that are complete.
@@ -151,6 +177,9 @@ class Collector(Pickled):
         count, batch = whole_number("steps", steps, 1), self._batch
         waiting = batch.observe() if batch.internal.has_begun else batch.reset()
         if self._next_observation is None:
+            if self._seating is not None:
+                self._seating.step(None)
+                waiting = batch.observe()
             self._next_observation = waiting.observation.copy()
         elif not np.array_equal(self._next_observation, waiting.observation):
             raise InputError("the batch has moved on since it was collected; make a new Collector")
@@ -167,13 +196,15 @@ class Collector(Pickled):
             places = episodes.places(episodes.everyone)
             self.pool_index = places.copy()
         actions, log_probs, values = _ask(actor, waiting.observation, waiting.action_mask)
-        after = batch.step(actions)
+        if self._seating is None:
+            outcome = _outcome_of(after := batch.step(actions))
+        else:
+            outcome, after = self._seating.step(actions), batch.observe()
         choices = _Choices._make(
             [*seen, batch.internal.everyone, actions, log_probs, values, places]
         )
-        ended, cut = map(np.flatnonzero, (after.terminated | after.truncated, after.truncated))
-        last_views = after.final_observation[cut]
-        self._steps.append(_Step(choices, after.rewards.copy(), ended, cut, last_views))
+        ended, cut = map(np.flatnonzero, (outcome.ended, outcome.truncated))
+        self._steps.append(_Step(choices, outcome.rewards, ended, cut, outcome.last_views))
         self._next_observation = after.observation.copy()
         return after
 
@@ -230,6 +261,11 @@ class Collector(Pickled):
             if choices.pool_index is None
             else with_extras(rollout, pool_index=choices.pool_index)
         )
+
+
+def _outcome_of(step: BatchStep) -> Outcome:
+    ended, last_views = step.terminated | step.truncated, step.final_observation[step.truncated]
+    return Outcome(step.rewards.copy(), ended, step.truncated, last_views)
 
 
 def _ask(

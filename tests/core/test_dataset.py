@@ -1,0 +1,57 @@
+"""Whole games as arrays."""
+
+import json
+
+import numpy as np
+import pytest
+
+import kiddfly
+from tests.helpers import run_command, short, variant
+
+CAPTAIN = kiddfly.load_game("loyal_captain_v0")
+
+
+@pytest.mark.parametrize("policy", ["random", "greedy"])
+def test_a_dataset_holds_the_games_that_are_played_without_one(game, policy):
+    game = variant(game, reward="score", max_rounds=4) if "reward" in game.options else game
+    plain = kiddfly.rollouts(game, 5, policy=policy)
+    data = kiddfly.rollouts(game, 5, threads=2, policy=policy, dataset=True).dataset
+    assert plain.dataset is None
+    assert data.game_index.tolist() == np.arange(5).repeat(plain.decisions).tolist()
+    assert (data.returns == plain.returns[data.game_index]).all()
+    lasts = plain.decisions.cumsum() - 1
+    assert np.flatnonzero(data.terminated | data.truncated).tolist() == lasts.tolist()
+    assert (data.truncated[lasts] == plain.truncated).all()
+    assert np.add.reduceat(data.rewards, lasts + 1 - plain.decisions) == pytest.approx(
+        plain.returns
+    )
+    assert data.action_mask[np.arange(len(data.action)), data.action].all()
+
+
+def test_each_row_is_the_position_before_its_action_on_its_own_deck():
+    pool = [short(CAPTAIN), short(variant(CAPTAIN, deck="wheel"))]
+    data = kiddfly.rollouts(pool, 6, policy="mcts:5", dataset=True).dataset
+    assert set(data.pool_index) == {0, 1}
+    for row, action in enumerate(data.action.tolist()):
+        if row == 0 or data.game_index[row] != data.game_index[row - 1]:
+            state = pool[data.pool_index[row]].new_initial_state()
+        assert data.player[row] == state.current_player()
+        assert (data.observation[row] == state.observation(state.current_player())).all()
+        assert np.flatnonzero(data.action_mask[row]).tolist() == state.legal_actions()
+        state.apply_action(action)
+
+
+def test_too_large_a_dataset_is_refused_at_once():
+    with pytest.raises(kiddfly.InputError, match="over 4 GB; play fewer"):
+        kiddfly.rollouts(CAPTAIN, 2_000_000, dataset=True)
+
+
+def test_the_command_writes_a_file_that_numpy_reads_and_never_writes_over_one(tmp_path):
+    command = ["rollout", CAPTAIN.id, "--policy", "greedy", "--games", 9, "--dataset", "d.npz"]
+    assert run_command(*command, cwd=tmp_path).returncode == 0
+    expected = kiddfly.rollouts(CAPTAIN, 9, policy="greedy", dataset=True).dataset._asdict()
+    with np.load(tmp_path / "d.npz") as stored:
+        assert set(stored) == {"about", *expected}
+        assert all(np.array_equal(stored[name], array) for name, array in expected.items())
+        assert json.loads(str(stored["about"]))["policy"] == "greedy"
+    assert "d.npz already exists" in run_command(*command, cwd=tmp_path).stderr
