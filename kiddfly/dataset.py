@@ -57,7 +57,7 @@ class Recorder:
     def play(self, live: Indices, actions: NDArray[np.int64]) -> None:
         episodes, report = self._episodes, self._episodes.report
         seen = byte_rows(report.views)[live], byte_rows(report.masks)[live]
-        step = [live, *seen, actions, report.players[live]]
+        step: list[NDArray[Any]] = [live, *seen, actions, report.players[live]]
         episodes.play(live, actions)
         step += [episodes.games.slots["game_index"][live], episodes.places(live)]
         step += [report.rewards[live], report.terminated[live], report.truncated[live]]

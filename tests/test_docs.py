@@ -40,10 +40,11 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
-def commands(page):
+def commands(page, training=False):
     """The page's own commands, cut down to a few games. CI installs the example and runs its.
 
-    The standard protocol cannot be cut down, and has tests of its own.
+    The standard protocol cannot be cut down, and has tests of its own. tests/extras runs the
+    `training` commands, which need torch.
     """
     for line in "".join(blocks(page, "sh")).splitlines():
         command = line.rpartition("&& ")[2]
@@ -51,6 +52,7 @@ def commands(page):
             command.startswith("kiddfly ")
             and "pig_v0" not in command
             and "--standard" not in command
+            and command.startswith("kiddfly train") == training
         ):
             words = shlex.split(command, comments=True)
             yield words + ["--games", "4"] * (words[1] in ("arena", "compare", "fuzz", "rollout"))

@@ -39,7 +39,7 @@ class Settings:
     minibatch: int = setting(2048, 1, 10**6)
     learning_rate: float = setting(3e-3, 0, 1)
     value_weight: float = setting(1.0, 0, 100)
-    gamma: float = setting(1.0, 0, 1)
+    gamma: float = setting(0.99, 0, 1)
     heuristic: float = setting(1.0, 0, 1)
     """`Games` says what these two do."""
     td_lambda: float = setting(0.8, 0, 1)

@@ -8,16 +8,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch.utils.tensorboard import SummaryWriter
 
 from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.files.stored import checked_format
 from kiddfly.files.writing import write_atomically, writing_to
-from kiddfly.policies import Network
+from kiddfly.policies import Features, Network
+from kiddfly.pool import Pool
 from kiddfly.support.version import __version__
 
 KIND, FORMAT = "kiddfly training run", 1
+
+_FEATURES = ("entries", "mean", "scale")
 
 Row = dict[str, float]
 
@@ -53,8 +57,8 @@ class Folder:
     def write_checkpoint(self, contents: Mapping[str, Any], log: list[Row]) -> None:
         """The log is in the checkpoint too, so the two agree whenever a run is killed."""
         about = {"kind": KIND, "format": FORMAT, "kiddfly": __version__}
-        torch.save({**about, **contents, "log": json.dumps(log)}, packed := io.BytesIO())
-        write_atomically(self._checkpoint, [packed.getvalue()])
+        torch.save({**about, **contents, "log": json.dumps(log)}, buffer := io.BytesIO())
+        write_atomically(self._checkpoint, [buffer.getvalue()])
         columns = list(dict.fromkeys(name for row in log for name in row))
         table = csv.DictWriter(text := io.StringIO(), columns, lineterminator="\n")
         table.writeheader()
@@ -74,11 +78,27 @@ class Folder:
             # TensorBoard then hides what a killed run logged after its last checkpoint.
             self._writer = self._writer or SummaryWriter(
                 self._events, purge_step=step, flush_secs=10
-            )  # type: ignore[no-untyped-call]
+            )
             for name, value in row.items():
                 if name != "decisions" and math.isfinite(value):
-                    self._writer.add_scalar(name, value, step)  # type: ignore[no-untyped-call]
+                    self._writer.add_scalar(name, value, step)
 
     def close(self) -> None:
         if self._writer is not None:
-            self._writer.close()  # type: ignore[no-untyped-call]
+            self._writer.close()
+
+
+def packed(network: Network) -> dict[str, Any]:
+    """As tensors, which torch loads without running any code."""
+    layers = [*network.layers, network.value_head or ()]
+    return {
+        "features": [torch.tensor(getattr(network.features, name)) for name in _FEATURES],
+        "layers": [[torch.tensor(array) for array in layer] for layer in layers],
+        "activation": network.activation,
+    }
+
+
+def unpacked(stored: dict[str, Any], pool: Pool) -> Network:
+    features = Features(pool[0].observation_shape[0], *map(np.asarray, stored["features"]))
+    *layers, head = stored["layers"]
+    return Network(pool, layers, features, activation=stored["activation"], value_head=head)

@@ -32,7 +32,7 @@ class Settings:
     barrier: float = setting(0.02, 0, 100)
     """Entropy stops pulling on an action once it is rare. A log barrier never does."""
     value_weight: float = setting(1.0, 0, 100)
-    gamma: float = setting(1.0, 0, 1)
+    gamma: float = setting(0.99, 0, 1)
     heuristic: float = setting(1.0, 0, 1)
     """`Games` says what these two do."""
     gae_lambda: float = setting(0.85, 0, 1)

@@ -20,6 +20,8 @@ _SEED = 2**40 + 1  # so that these games are not among those of any usual seed
 
 def ladder_shares(network: Network, pool: Pool, games: int, threads: int) -> dict[str, float]:
     """The network's share against each bot. A draw counts half."""
+    if not games:
+        return {}
     policies: dict[str, str | Policy] = {"network": network, **{bot: bot for bot in LADDER}}
     result = arena(pool, policies, games, _SEED, threads, gauntlet="network")
     return {bot: result.pairing("network", bot).share.value for bot in LADDER}

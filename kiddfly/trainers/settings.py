@@ -1,6 +1,7 @@
 """What a run is asked to do. Nothing here needs torch."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ _Number = TypeVar("_Number", int, float)
 _Settings = TypeVar("_Settings")
 
 ALGORITHMS = ("ppo", "alphazero")
+_HELD, _MAX_HELD = ("num_envs", "steps", "window"), 10**7  # the decisions in memory at once
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,9 +47,15 @@ def setting(default: _Number, low: float, high: float) -> _Number:
     return field(default=default, metadata={"range": (low, high)})
 
 
-def with_changes(kind: type[_Settings], texts: Iterable[str]) -> _Settings:
-    """An algorithm's settings, from texts such as `learning_rate=1e-3`."""
-    known, changes = {each.name: each for each in fields(kind)}, dict[str, Any]()  # type: ignore[arg-type]
+def with_changes(
+    kind: type[_Settings], texts: Iterable[str], earlier: Mapping[str, Any]
+) -> _Settings:
+    """An algorithm's settings, from texts such as `learning_rate=1e-3`.
+
+    A run that goes on keeps its `earlier` ones, even if the defaults have changed since.
+    """
+    known = {each.name: each for each in fields(kind)}  # type: ignore[arg-type]
+    changes = {name: earlier[name] for name in known if name in earlier}
     for text in texts:
         name, _, number = text.partition("=")
         if (name := name.strip().replace("-", "_")) not in known:
@@ -61,4 +69,8 @@ def with_changes(kind: type[_Settings], texts: Iterable[str]) -> _Settings:
         check = whole_number if known[name].type is int else real_number
         exact = int(value) if value.is_integer() else value
         changes[name] = check(name, exact, *known[name].metadata["range"])
-    return kind(**changes)
+    settings = kind(**changes)
+    if math.prod(getattr(settings, name, 1) for name in _HELD) > _MAX_HELD:
+        held = " times ".join(name for name in _HELD if name in known)
+        raise InputError(f"{held} may come to at most {_MAX_HELD:,} decisions")
+    return settings
