@@ -178,7 +178,7 @@ def value_head_of(network: Network) -> Layer:
     if network.value_head is None:
         raise InputError(
             "the network has no value head, so it has no values and cannot guide a search; "
-            "`kiddfly train --from FILE` makes one that has"
+            "`kiddfly train GAME --from FILE` makes one that has"
         )
     return network.value_head
 

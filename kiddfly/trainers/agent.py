@@ -84,7 +84,7 @@ class Agent(nn.Module):
 class _Muon(torch.optim.Optimizer):
     """Momentum whose steps are made nearly orthogonal, which learns more from each batch.
 
-    Torch's own works in bfloat16, which most processors emulate a hundred times too slowly.
+    Torch's own works in bfloat16, which is slow on the many processors that emulate it.
     """
 
     def __init__(self, matrices: Iterable[Tensor]) -> None:

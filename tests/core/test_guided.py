@@ -11,7 +11,7 @@ from kiddfly.arena import arena
 from kiddfly.exact import grade
 from kiddfly.policies import Decisions, Features, Network, guided_search, load_policy
 from tests.exact.solved import endgame
-from tests.helpers import midgame, short, variant
+from tests.helpers import DATA, midgame, short, variant
 from tests.thicket import thicket
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
@@ -238,6 +238,14 @@ def test_values_are_saved_in_format_2_and_pickled(tmp_path):
     for copy in (Network.load(tmp_path / "a.npz"), pickle.loads(pickle.dumps(network))):
         assert (copy.values(seen) == network.values(seen)).all()
     assert (network.replace(value_head=None).logits(seen) == network.logits(seen)).all()
+
+
+def test_the_sample_with_values_opens():
+    network = Network.load(DATA / "formats" / "weights_with_values_2.npz")
+    with np.load(DATA / "formats" / "weights_with_values_2.npz") as stored:
+        assert stored["value_weight"].any()
+        assert np.array_equal(network.value_head[0], stored["value_weight"])
+    assert len(guided_search(midgame(CAPTAIN), network, 4).action) == 50
 
 
 def test_a_network_with_no_value_says_so(tmp_path):
