@@ -58,7 +58,9 @@ def train_command(
         ),
     ] = None,
     symmetries: Annotated[bool, Option(help="Learn each position under any symmetry.")] = False,
-    temperature: Annotated[float, Option(help="With which the saved networks play.")] = 0.25,
+    temperature: Annotated[
+        float | None, Option(help="With which the saved networks play.", show_default="0.25")
+    ] = None,
     snapshots: Annotated[int, Option(help="How many to take, at even steps.")] = 5,
     games: Annotated[int, Option(help="A snapshot's against each bot, or 0.")] = 100,
     seed: Annotated[int, Option(help="For the first weights and the games.")] = 0,
@@ -85,7 +87,7 @@ def train_command(
         ignore=ignore.replace(",", " ").split(),
         opening=_if_given("--opening", opening, 0, _MAX_OPENING),
         symmetries=symmetries,
-        temperature=real_number("--temperature", temperature, 0, 1000),
+        temperature=temperature and real_number("--temperature", temperature, 0, 1000),
         snapshots=whole_number("--snapshots", snapshots, 1, 9999),
         games=whole_number("--games", games, 0, 10**6),
         seed=whole_number("--seed", seed, 0, 2**63 - 1),

@@ -17,7 +17,7 @@ from kiddfly.game import Game, Games, as_pool
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Policy
 from kiddfly.policies.names import name_of
-from kiddfly.policies.opponents import OneOrMore, Opponent, Opponents, as_list
+from kiddfly.policies.opponents import OneOrMore, Opponent, Opponents, as_list, is_list
 from kiddfly.running.episodes import Episodes, Indices, starting_states
 from kiddfly.running.saved import saved_from
 from kiddfly.state_batch import MAX_STATES
@@ -63,7 +63,7 @@ class Versus(Episodes):
         listed = [_checked_opponent(game, each) for each in as_list(opponent)]
         self.opponents = Opponents(pool, count, listed)
         # To be recorded or interrupted, a bot's moves pass through Python, which changes none.
-        only = None if record or isinstance(opponent, list | tuple) else self.opponents.first
+        only = None if record or is_list(opponent) else self.opponents.first
         bot = only if isinstance(only, Bot) and only.is_quick(count) else None
         super().__init__(pool, count, record=record, seat=seat, waits_for_opponent=bot is None)
         if bot is not None:
@@ -151,7 +151,7 @@ class Versus(Episodes):
 
     def _to_pickle(self) -> dict[str, Any]:
         contents = super()._to_pickle()
-        if isinstance(self._settings["opponent"], list | tuple):
+        if is_list(self._settings["opponent"]):
             settings = {**self._settings, "opponent": ["random"]}
             contents |= {"settings": settings, "opponents": self.opponents}
         return contents

@@ -115,6 +115,7 @@ def search(
     if isinstance(model, Network):
         model, stack = _prepared(model, pool[0])
         require_fit_for_batch(model, decisions)
+        _require_same_sizes(model, pool[0])
         pool, judge = _paying_as(model.game, pool), _judge_for(model, stack, pool)
     else:
         judge = _judge_for(None, _NO_LAYERS, pool)
@@ -149,9 +150,9 @@ def _search_all(
         values=0 - np.take_along_axis(states.returns(), seats, axis=1),  # the search adds the rest
         proved=np.zeros(count, np.bool_),
     )
-    forest = _new_forest(game, count if model else 1, settings.simulations)
+    forest = _new_forest(game, 1 if model is None else count, settings.simulations)
     advance = kernel(game.internal.rules, guided.advance, threads=True)
-    together = len(forest.leaves) if model else max(count, 1)
+    together = max(count, 1) if model is None else len(forest.leaves)
     for first in range(0, count, together):
         rows = slice(first, first + together)
         roots = guided.Roots(states.internal[rows], pool.tables, places[rows], seeds[rows])
@@ -161,7 +162,7 @@ def _search_all(
             while row < len(roots.states):
                 checkpoint()
                 row = advance(roots, forest, judge, settings, answers, row)
-            if model:
+            if model is not None:
                 _ask(model, pool, roots, forest, decisions.game_index[rows])
     value = found.values[:, 0].copy()
     return GuidedResult(found.action, found.action_weights, value, found.values, found.proved)
@@ -218,6 +219,15 @@ def _prepared(network: Network, like: Game) -> tuple[Network, dense.Stack]:
     weight, features = weight * network.features.scale, network.features
     layers = [(weight, bias - weight @ features.mean), *rest]
     return network, dense.stack_of(features.entries, layers, network.activation == "tanh")
+
+
+def _require_same_sizes(network: Network, game: Game) -> None:
+    """Compiled code trusts them, and a game may have been defined anew under the same id."""
+    own = network.features.observation_size, len(network.layers[-1][1])
+    if own != (wanted := (*game.observation_shape, game.num_distinct_actions())):
+        raise InputError(
+            f"the network's observation and actions have the sizes {own}, not {game.id}'s {wanted}"
+        )
 
 
 def _judge_for(network: Network | None, stack: dense.Stack, pool: Pool) -> guided.Judge:

@@ -195,12 +195,16 @@ def _stored_policy(path: str | os.PathLike[str], pool: Pool) -> Policy:
 
 
 def _baseline(pool: Pool) -> Network:
-    game, definition = pool[0], pool[0].internal.definition
+    network = Network.load(baseline_file(pool[0]))
+    with blaming("baseline does not fit this game"):
+        return fitted(network, pool)
+
+
+def baseline_file(game: Game) -> Path:
+    definition = game.internal.definition
     for name in [game.id, *definition.other_versions] if definition.baselines else []:
         if (file := Path(definition.baselines or "", f"{name}_{game.num_players}p.npz")).exists():
-            network = Network.load(file)
-            with blaming("baseline does not fit this game"):
-                return fitted(network, pool)
+            return file
     raise InputError(f"no baseline ships for {game.id} with {game.num_players} players")
 
 

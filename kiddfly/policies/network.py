@@ -111,8 +111,10 @@ class Network(Pickled):
     def replace(self, **changes: Any) -> "Network":
         """Return a copy with `changes` to its arguments, such as a `game` on another deck.
 
-        The copy's game keeps the turn limit that the network was trained under.
+        The copy's game keeps the turn limit that the network was trained under. New `layers` leave
+        it with no value head, unless one is given too.
         """
+        changes = {"value_head": None, **changes} if "layers" in changes else changes
         game, *others = as_pool(changes.get("game", self.game))
         _require_same_setup(self, game)
         changes |= {"game": with_limit_of(self.game, game), **({"pooled": True} if others else {})}

@@ -25,9 +25,14 @@ class _Entry(NamedTuple):
     policy: Policy | None
 
 
-def as_list(opponent: OneOrMore) -> list[Opponent]:
-    if not isinstance(opponent, list | tuple):
-        return [opponent]  # type: ignore[list-item]
+def is_list(opponent: OneOrMore) -> bool:
+    """A policy may be a NamedTuple."""
+    return isinstance(opponent, list | tuple) and not callable(opponent)
+
+
+def as_list(opponent: Any) -> list[Opponent]:
+    if not is_list(opponent):
+        return [opponent]
     if not opponent:
         raise InputError("a list of opponents needs at least one")
     return list(opponent)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import json
 import math
 from collections.abc import Mapping
@@ -68,9 +69,12 @@ class Folder:
     def write_settings(self, settings: Mapping[str, Any]) -> None:
         write_atomically(self.path / "settings.json", json.dumps(settings, indent=2) + "\n")
 
-    def write_snapshot(self, number: int, network: Network) -> Path:
-        network.save(file := self.path / "snapshots" / f"{number:04}.npz")
-        return file
+    def add_snapshot(self, network: Network, last: int) -> tuple[int, Path]:
+        """Its number is the first after the `last` that no file has."""
+        files = ((n, self.path / "snapshots" / f"{n:04}.npz") for n in itertools.count(last + 1))
+        number, file = next((number, file) for number, file in files if not file.exists())
+        network.save(file)
+        return number, file
 
     def write_events(self, row: Row) -> None:
         step = int(row["decisions"])

@@ -2,12 +2,15 @@
 
 import hashlib
 import json
+import warnings
 from typing import Any
 
 from kiddfly.errors import InputError, blaming
 from kiddfly.policies import Features, Network, load_policy
-from kiddfly.policies.names import identity_of
+from kiddfly.policies.countdown import limit_of
+from kiddfly.policies.names import baseline_file, identity_of
 from kiddfly.policies.network import fitted
+from kiddfly.pool import Pool
 from kiddfly.pool_data import title_of
 from kiddfly.trainers.agent import new_network
 from kiddfly.trainers.experience import Practice
@@ -83,12 +86,14 @@ def first_network(request: Request) -> Network:
         raise InputError(
             "--from decides the network's shape, so leave out --width, --depth and --ignore"
         )
-    given = load_policy("baseline", pool) if request.start == "baseline" else None
-    given = given if isinstance(given, Network) else Network.load(request.start)
+    given = Network.load(baseline_file(pool[0]) if request.start == "baseline" else request.start)
     with blaming(request.start):
         if given.game.id != pool[0].id:
-            given = fitted(given, pool)
+            given = fitted(given, Pool([pool[0], pool[0]]))  # a pool may be of any deck
         given.replace(game=pool)  # which refuses another game
+    if (limit := limit_of(given.game)) != limit_of(pool[0]) and not hides_limit(given):
+        message = f"{request.start} learnt under a limit of {limit}, and may start weaker here"
+        warnings.warn(message, stacklevel=2)
     # Values in another kind of reward would only mislead.
     names = pool[0].internal.definition.reward_options
     pays_alike = all(given.game.options[name] == pool[0].options[name] for name in names)

@@ -4,7 +4,7 @@ import json
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ from kiddfly.trainers.scores import ladder_shares
 from kiddfly.trainers.settings import Request, with_changes
 
 _MODULES: dict[str, Any] = {"ppo": ppo, "alphazero": alphazero}
-_USUAL_MINUTES = 5.0
+_USUAL_MINUTES, _USUAL_TEMPERATURE = 5.0, 0.25
 _CHECKPOINT_SECONDS = 15
 
 
@@ -43,6 +43,8 @@ class Run:
         self._budget = {"minutes": request.minutes, "decisions": request.decisions}
         if not any(self._budget.values()):
             self._budget = saved["budget"] if saved else {**self._budget, "minutes": _USUAL_MINUTES}
+        usual = saved["temperature"] if saved else _USUAL_TEMPERATURE
+        self._temperature = usual if request.temperature is None else request.temperature
 
         torch.set_num_threads(request.threads)
         torch.manual_seed(request.seed)
@@ -71,16 +73,17 @@ class Run:
 
     def network(self) -> Network:
         command = " && ".join(self._commands)
-        return self._agent.network(
-            torch.half, temperature=self._request.temperature, command=command
-        )
+        return self._agent.network(torch.half, temperature=self._temperature, command=command)
 
     def train(self) -> Iterator[Snapshot | None]:
         """It yields after each update, with the snapshot if one was taken."""
         if self.part_done() < 1 and self._request.command not in self._commands:
             self._commands.append(self._request.command)
         self._save()  # even with nothing left to do, as a kill may have come halfway through one
-        self._folder.write_settings({**self._recipe, **self._budget, "commands": self._commands})
+        free = {name: getattr(self._request, name) for name in ("snapshots", "games", "threads")}
+        free |= {"temperature": self._temperature, "commands": self._commands}
+        self._folder.write_settings({**self._recipe, **self._budget, **free})
+        self._warm_up()
         # Games under way are not in a checkpoint, so a run that goes on deals new ones.
         torch.manual_seed(seed := (self._request.seed + (len(self.log) << 32)) % 2**63)
         practice = self.practice._replace(seed=seed, hides_limit=hides_limit(self._agent.start))
@@ -99,6 +102,14 @@ class Run:
                 saved_at = time.perf_counter()
             yield snapshot
 
+    def _warm_up(self) -> None:
+        """One small update of a copy, so that compiling is not counted as training."""
+        agent, small = (
+            Agent(self._agent.start),
+            replace(self._settings, num_envs=2, steps=2, minibatch=4),
+        )
+        next(self._algorithm.updates(agent, Optimiser(agent), self.practice, small, lambda: 0))
+
     def _update(self, updates: Iterator[tuple[int, Row]]) -> None:
         began = time.perf_counter()
         decisions, figures = next(updates)
@@ -113,15 +124,16 @@ class Run:
 
     def _take_snapshot(self) -> Snapshot:
         request, network = self._request, self.network()
-        number = 1 + sum("snapshot" in row for row in self.log)
-        file = self._folder.write_snapshot(number, network)
+        last = max(int(row.get("snapshot", 0)) for row in self.log)
+        self.log[-1]["snapshot"], file = self._folder.add_snapshot(network, last)
+        self._save()  # as the matches may take long
         shares = ladder_shares(network, request.pool, request.games, request.threads)
-        self.log[-1] |= {"snapshot": number, **{f"share/{bot}": shares[bot] for bot in shares}}
+        self.log[-1] |= {f"share/{bot}": share for bot, share in shares.items()}
         return Snapshot(file, shares)
 
     def _save(self) -> None:
         contents = {"recipe": self._recipe, "budget": self._budget, "commands": self._commands}
-        contents |= {"network": packed(self._agent.network())}
+        contents |= {"temperature": self._temperature, "network": packed(self._agent.network())}
         contents |= {"optimiser": [part.state_dict() for part in self._optimiser.parts]}
         self._folder.write_checkpoint(contents, self.log)
         self.network().save(self._folder.network)

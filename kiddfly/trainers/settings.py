@@ -34,7 +34,7 @@ class Request:
     ignore: list[str]
     opening: int | None
     symmetries: bool
-    temperature: float
+    temperature: float | None
     snapshots: int
     games: int
     seed: int

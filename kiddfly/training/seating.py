@@ -90,23 +90,24 @@ class Seating(Pickled):
             truncated[own] = report.truncated[own]
             ended[own] = truncated[own] | report.terminated[own]
             last_views |= {index: final_views[index].copy() for index in own[truncated[own]]}
-            deals[self._draw_for_new_episodes()] += 1
+            self._draw_for_new_episodes(deals)
             if deals.max() > _MAX_DEALS:
                 raise InputError(f"{_MAX_DEALS} games in a row ended before the learner's move")
             moved = self._play_for_others()
         views = np.array([last_views[index] for index in sorted(last_views)], np.int8)
         return Outcome(rewards, ended, truncated, views.reshape(-1, *final_views.shape[1:]))
 
-    def _draw_for_new_episodes(self) -> Indices:
+    def _draw_for_new_episodes(self, deals: NDArray[np.int64]) -> None:
+        """Each of the `deals` that the learner has missed halves the next one's opening."""
         episodes, (drawn_for, seats, random_left) = self._batch.internal, self._draws
         new = np.flatnonzero(episodes.games.slots["episodes"] != drawn_for)
         if new.size:
             slots = episodes.games.slots[new]
             drawn_for[new] = slots["episodes"]
             seats[new] = episode_draws(slots, SEAT_DRAW, self._batch.game.num_players)
-            random_left[new] = episode_draws(slots, OPENING_DRAW, 1 + self._opening)
+            random_left[new] = episode_draws(slots, OPENING_DRAW, 1 + self._opening) >> deals[new]
             self._opponents.draw(episodes, new)
-        return new
+            deals[new] += 1
 
     def _play_for_others(self) -> Indices:
         """One decision in each game that does not wait for the learner. Returns those games."""

@@ -1,6 +1,7 @@
 """The guided search, against brute force on small trees and as a policy in the real games."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from kiddfly.exact import grade
 from kiddfly.policies import Decisions, Features, Network, guided_search, load_policy
 from tests.exact.solved import endgame
 from tests.helpers import DATA, midgame, short, variant
-from tests.thicket import thicket
+from tests.thicket import Thicket, thicket
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 
@@ -123,6 +124,27 @@ def test_a_model_gets_batches_of_leaves_and_may_mask_its_logits():
     decisions = Decisions(game.states(3), 0, game_index=[7, 8, 9])
     assert same(guided_search(decisions, masking, 10), guided_search(decisions, no_opinion, 10))
     assert batches == [[7, 8, 9]] * 11
+
+
+def test_a_model_may_be_empty_in_pythons_sense():
+    class WithCache(dict):
+        __call__ = staticmethod(no_opinion)
+
+    decisions = Decisions(thicket(depth=30).states(64), 0)
+    assert same(guided_search(decisions, WithCache(), 5), guided_search(decisions, no_opinion, 5))
+
+
+def test_a_network_for_an_earlier_form_of_a_game_is_refused():
+    class Wider(Thicket):
+        rules = replace(Thicket.rules, num_actions=75)
+
+        def action_texts(self):
+            return [f"go {action}" for action in range(75)]
+
+    layers, head = [(np.zeros((75, 4)), np.zeros(75))], (np.zeros((2, 4)), np.zeros(2))
+    network = Network(kiddfly.Game(Wider, {}), layers, value_head=head)
+    with pytest.raises(InputError, match=r"sizes \(4, 75\), not thicket_v0's \(4, 70\)"):
+        guided_search(Decisions(thicket().states(1)), network)
 
 
 def test_a_batch_that_is_too_large_for_one_forest_is_searched_in_parts(monkeypatch):
@@ -237,6 +259,7 @@ def test_values_are_saved_in_format_2_and_pickled(tmp_path):
     assert network.values(seen[3]) == pytest.approx(network.values(seen)[3])
     for copy in (Network.load(tmp_path / "a.npz"), pickle.loads(pickle.dumps(network))):
         assert (copy.values(seen) == network.values(seen)).all()
+    assert network.replace(layers=network.layers).value_head is None
     assert (network.replace(value_head=None).logits(seen) == network.logits(seen)).all()
 
 

@@ -1,7 +1,7 @@
 """Lists of opponents, in the Gymnasium environments and the collector."""
 
 import pickle
-from collections import defaultdict
+from collections import defaultdict, namedtuple
 
 import numpy as np
 import pytest
@@ -108,6 +108,16 @@ def test_a_bad_list_is_refused_and_changes_nothing(opponent, message):
         env.set_opponent(opponent)
     env.reset(seed=0)
     assert env.opponent_name == "mcts:3"
+
+
+def test_a_policy_that_is_a_tuple_is_no_list():
+    class Last(namedtuple("Last", "setting")):
+        def __call__(self, batch):
+            return last_legal(batch.action_mask)
+
+    env = kiddfly.GymEnv(CAPTAIN, opponent=Last(0.1), seat=1)
+    env.reset(seed=0)
+    assert env.opponent_name == "Last"
 
 
 # The collector

@@ -223,6 +223,32 @@ def test_a_run_starts_from_a_file_with_no_value_head(train):
     assert new.command.startswith("earlier && kiddfly train")
 
 
+def test_a_run_starts_from_the_baseline_on_another_deck_and_keeps_its_temperature(train):
+    arguments = [CAPTAIN.id, "--from", "baseline", "-o", "deck=wheel", *BATCHES, "--games", 0]
+    train(*arguments, "--decisions", 1, "--temperature", 0, "--out", "run")
+    train(*arguments, "--out", "run")
+    network = Network.load("run/network.npz")
+    assert (network.game, network.temperature) == (variant(CAPTAIN, deck="wheel"), 0)
+
+
+def test_a_stop_during_a_snapshots_matches_loses_nothing(train, tmp_path, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    arguments = [CAPTAIN.id, *SMALL, "--decisions", 512, "--snapshots", 2, "--out", "run"]
+    with monkeypatch.context() as patch:
+        patch.setattr("kiddfly.trainers.run.ladder_shares", interrupt)
+        train(*arguments, status=130)
+    first = files_in(tmp_path / "run" / "snapshots")
+    assert "Going on from 256" in train(*arguments)
+    assert first.items() < files_in(tmp_path / "run" / "snapshots").items()
+
+
+def test_an_opening_may_be_longer_than_the_game(train):
+    arguments = ["-o", "max_turns=1", "--opening", 1000, *SMALL, "--decisions", 512]
+    assert "512 decisions" in train(CAPTAIN.id, *arguments)
+
+
 def test_the_sample_checkpoint_goes_on(train, tmp_path):
     (tmp_path / "run").mkdir()
     shutil.copy(DATA / "formats" / "training_run_1.pt", "run/checkpoint.pt")
