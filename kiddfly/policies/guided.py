@@ -88,8 +88,8 @@ def guided_search(
             simulations, and at least 2.
         value_scale: How much the values count for against the priors.
         least_spread: The values of a node's actions are stretched to run from 0 to 1, but never
-            by more than if they lay this far apart. By default it is half the size of a typical
-            return, so that the search does not chase differences that are only noise.
+            by more than if they lay this far apart. By default it is a twentieth of a typical
+            return, so that the search does not chase the smallest differences.
     """
     tuning = noise, considered, value_scale, least_spread
     return search(decisions, network, simulations, *tuning, skips_forced=False)
@@ -120,7 +120,7 @@ def search(
     else:
         judge = _judge_for(None, _NO_LAYERS, pool)
     if least_spread is None:
-        least_spread = typical_return(model.game if isinstance(model, Network) else pool[0]) / 2
+        least_spread = typical_return(model.game if isinstance(model, Network) else pool[0]) / 20
     simulations = whole_number("simulations", simulations, 1, MAX_GUIDED_SIMULATIONS)
     considered = max(simulations // 4, 2) if considered is None else considered
     settings = Settings(

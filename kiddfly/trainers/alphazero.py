@@ -27,7 +27,7 @@ class Settings:
     considered: int = setting(8, 2, 10**4)
     """The most actions that a search tries at its root."""
     value_scale: float = setting(0.1, 0, 1000)
-    least_spread: float = setting(0.5, 1e-6, 1000)
+    least_spread: float = setting(0.2, 1e-6, 1000)
     """As for `guided_search`, in typical returns."""
     num_envs: int = setting(512, 1, 10**6)
     steps: int = setting(16, 1, 10**4)
