@@ -6,7 +6,7 @@ import kiddfly
 from benchmarks.measure import markdown
 from kiddfly.exact import Grade, Score, grade
 
-BOTS = ["random", "greedy", "mcts:100", "mcts:1000", "alphabeta:6", "baseline"]
+BOTS = ["random", "greedy", "mcts:100", "mcts:1000", "alphabeta:6", "baseline", "guided:200"]
 POSITIONS = 10_000
 SETUPS = {
     "Loyal Captain, suite": ("loyal_captain_v0", {}),
@@ -29,7 +29,7 @@ def main() -> None:
     for title, (game_id, options) in SETUPS.items():
         game = kiddfly.load_game(game_id, **options)
         # The baselines were trained on the full games, and alpha-beta plays none with dice.
-        unfit = ["baseline"] * bool(options) + ["alphabeta:6"] * game.max_chance_outcomes()
+        unfit = ["baseline", "guided:200"] * bool(options) + ["alphabeta:6"] * game.max_chance_outcomes()
         report = grade(
             game, [bot for bot in BOTS if bot not in unfit], positions=POSITIONS, threads=2
         )

@@ -13,13 +13,28 @@ CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 
 def test_the_baseline_is_small_says_how_it_was_made_and_beats_random(game):
     baseline = load_policy("baseline", game)
-    assert baseline.command.startswith(f"python examples/train_ppo.py {game.id}")
+    assert f"kiddfly train {game.id}" in baseline.command
     (file,) = game.internal.definition.baselines.glob(f"{game.id}_{game.num_players}p.*")
     assert file.stat().st_size < 1_000_000
     games = 30 * max(2**game.num_players - 2, 1)  # thirty deals, each in every seating
     result = arena(game, ["random", "baseline"], games, batch_size=games)
     assert result.pairing("baseline", "random").share.low > 0.6
     assert len(arena(short(game), ["random", "baseline"], 2).games) >= 2
+
+
+def test_search_with_the_baseline_needs_no_torch():
+    code = """
+import sys, kiddfly
+kiddfly.rollouts("loyal_captain_v0", 2, policy="guided:8")
+print("torch" in sys.modules)
+"""
+    assert run_python("-c", code).stdout == "False\n"
+
+
+@pytest.mark.slow
+def test_search_makes_the_baseline_stronger():
+    result = arena(CAPTAIN, ["guided:50", "baseline"], 100)
+    assert result.pairing("guided:50", "baseline").share.low > 0.6
 
 
 @pytest.mark.parametrize("factor", [0.5, 25])
