@@ -69,7 +69,7 @@ def draw(curves: dict[str, list[Estimate]], file: Path) -> None:
 
 def main(
     setups: Annotated[list[str] | None, typer.Argument()] = None,
-    games: Annotated[int, typer.Option(help="Against each bot; the curves have half.")] = 400,
+    games: Annotated[int, typer.Option(help="Against each bot; the curves have half.")] = 240,
     plot: Path | None = None,
     out: Annotated[Path | None, typer.Option(help="A folder that keeps the games.")] = None,
 ) -> None:

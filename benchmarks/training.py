@@ -29,7 +29,7 @@ def train(out: Path, game_id: str, *flags: object) -> str:
 
 
 @app.command()
-def algorithms(minutes: float = 4.0, snapshots: int = 4) -> None:
+def algorithms(minutes: float = 3.0, snapshots: int = 3) -> None:
     """Both from scratch on two-token Loyal Captain, graded against perfect play."""
     game = kiddfly.load_game("loyal_captain_v0", tokens=2)
     solution, rows, finals = solve(game), [], {}
@@ -40,7 +40,7 @@ def algorithms(minutes: float = 4.0, snapshots: int = 4) -> None:
             files = sorted(out.glob("snapshots/*.npz"))
             for label, prefix in (("alone", ""), ("`guided:200`", "guided:200:")):
                 names = [f"{prefix}{file}" for file in files]
-                report = grade(solution, names, positions=POSITIONS // 2, seed=SEED)
+                report = grade(solution, names, positions=POSITIONS // 5, seed=SEED)
                 rows.append([f"{algorithm}, {label}", *[percent(report[name]) for name in names]])
                 finals.setdefault(label, []).append(names[-1])
         times = [f"{minutes * (1 + number) / snapshots:g} min" for number in range(snapshots)]

@@ -30,6 +30,8 @@ from tests.thicket import thicket
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 BATCHES = ["--set", "num_envs=32", "--set", "steps=8", "--set", "minibatch=128"]
 SMALL = ["--width", 16, "--depth", 2, *BATCHES, "--games", 0, "--threads", 1]
+LARGER = [*SMALL, "--width", 64, "--depth", 3, "--set=num_envs=256", "--set=steps=24"]
+LARGER += ["--set=minibatch=512"]
 ALGORITHMS = pytest.mark.parametrize("algorithm", ["ppo", "alphazero"])
 
 
@@ -75,17 +77,15 @@ def test_every_game_trains_a_network_that_can_guide_a_search(game, algorithm, tr
 
 @pytest.mark.parametrize(("algorithm", "decisions"), [("ppo", 800_000), ("alphazero", 150_000)])
 def test_it_learns(algorithm, decisions, train):
-    sizes = ["--width", 64, "--set", "num_envs=256", "--set", "minibatch=512", "--games", 0]
-    train(CAPTAIN.id, "--algorithm", algorithm, "--decisions", decisions, *sizes, "--out", "run")
+    train(CAPTAIN.id, "--algorithm", algorithm, "--decisions", decisions, *LARGER, "--out", "run")
     result = arena(CAPTAIN, ["random", "run/network.npz"], 200)
     assert result.pairing("run/network.npz", "random").share.low > 0.7
 
 
 def test_a_best_response_exploits_a_policy_and_is_measured(train):
-    sizes = ["--width", 64, "--set", "num_envs=256", "--set", "minibatch=512", "--games", 0]
     gains = []
     for decisions in (1, 400_000):
-        said = train(CAPTAIN.id, "--against", "random", "--decisions", decisions, *sizes)
+        said = train(CAPTAIN.id, "--against", "random", "--decisions", decisions, *LARGER)
         gains.append(float(re.search(r"a seat gains (\S+) \[.*against random", said)[1]))
     assert abs(gains[0]) < 0.15
     assert gains[1] > 0.5
