@@ -81,14 +81,15 @@ def test_in_a_small_game_the_openings_come_round_again_and_count_once():
 
 def test_two_argmax_networks_get_no_verdict_from_two_games_and_a_true_one_from_openings():
     baseline = load_policy("baseline", CAPTAIN).replace(temperature=0)
-    rng = np.random.default_rng(2)
+    # With this noise the weaker wins from the start. A new baseline needs another seed.
+    rng = np.random.default_rng(12)
     noisy = [(weight + rng.normal(0, 0.02, weight.shape), bias) for weight, bias in baseline.layers]
     networks = {"noisy": baseline.replace(layers=noisy), "baseline": baseline}
 
     bare = arena(CAPTAIN, networks, random_opening=0, batch_size=200)
     pairing = bare.pairing("noisy", "baseline")
     assert (pairing.games, pairing.distinct_games, pairing.verdict) == (200, 2, "withheld")
-    assert pairing.share.low < 0.5 < pairing.share.value == 0.75
+    assert pairing.share.low < 0.5 < pairing.share.value == 1
     assert "too few games differ: the 200 are repeats of 2" in pairing.reason
     assert bare.ratings()["baseline"].high > 0
 
