@@ -132,7 +132,8 @@ class Run:
         return Snapshot(file, shares)
 
     def _save(self) -> None:
-        contents = {"recipe": self._recipe, "budget": self._budget, "commands": self._commands}
+        contents: dict[str, Any] = {"recipe": self._recipe, "budget": self._budget}
+        contents |= {"commands": self._commands}
         contents |= {"temperature": self._temperature, "network": packed(self._agent.network())}
         contents |= {"optimiser": [part.state_dict() for part in self._optimiser.parts]}
         self._folder.write_checkpoint(contents, self.log)

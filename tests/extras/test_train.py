@@ -84,7 +84,7 @@ def test_it_learns(algorithm, decisions, train):
 
 def test_a_best_response_exploits_a_policy_and_is_measured(train):
     gains = []
-    for decisions in (1, 400_000):
+    for decisions in (1, 800_000):
         said = train(CAPTAIN.id, "--against", "random", "--decisions", decisions, *LARGER)
         gains.append(float(re.search(r"a seat gains (\S+) \[.*against random", said)[1]))
     assert abs(gains[0]) < 0.15
