@@ -49,7 +49,7 @@ def test_the_baseline_opens_alike_under_any_limit(game, factor):
 
 @pytest.mark.slow
 def test_the_baseline_is_as_strong_under_a_long_limit():
-    result = arena(variant(CAPTAIN, max_turns=10_000), ["greedy", "baseline"], 200, batch_size=200)
+    result = arena(variant(CAPTAIN, max_turns=10_000), ["greedy", "baseline"], 800, batch_size=200)
     assert result.pairing("baseline", "greedy").share.low > 0.9
 
 
