@@ -30,7 +30,7 @@ from kiddfly.policies.network import (
 from kiddfly.pool import Pool
 from kiddfly.running.episodes import Episodes
 from kiddfly.state_batch import StateBatch
-from kiddfly.support.arrays import byte_rows, finite_floats, integers, take_records
+from kiddfly.support.arrays import byte_rows, finite_floats, integers, rotated, take_records
 from kiddfly.support.checks import real_number, whole_number
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.pickling import Pickled
@@ -143,11 +143,10 @@ def _search_all(
     game, count, places = pool[0], len(decisions), decisions.pool_index
     seeds = integers("seed", decisions.seed, count).view(np.uint64)
     states = StateBatch(pool, decisions.internal, places)
-    seats = (states.current_player()[:, None] + np.arange(game.num_players)) % game.num_players
     found = guided.Found(
         action=np.full(count, NONE, np.int64),
         action_weights=np.zeros((count, game.num_distinct_actions())),
-        values=0 - np.take_along_axis(states.returns(), seats, axis=1),  # the search adds the rest
+        values=0 - rotated(states.returns(), states.current_player()),  # the search adds the rest
         proved=np.zeros(count, np.bool_),
     )
     forest = _new_forest(game, 1 if model is None else count, settings.simulations)

@@ -81,6 +81,12 @@ def aligned_records(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     return raw[-raw.ctypes.data % CACHE_LINE :][: count * dtype.itemsize].view(dtype)
 
 
+def rotated(by_seat: NDArray[Any], first: NDArray[np.int64]) -> NDArray[Any]:
+    """Each row of `[n, players]`, counted from its own `first` seat."""
+    seats = by_seat.shape[1]
+    return np.take_along_axis(by_seat, (first[:, None] + np.arange(seats)) % seats, axis=1)
+
+
 def byte_rows(records: NDArray[Any]) -> NDArray[np.int8]:
     """The records' own memory, one row each. NumPy copies rows far faster than records."""
     return records.view(np.int8).reshape(len(records), records.dtype.itemsize)

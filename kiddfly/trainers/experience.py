@@ -12,6 +12,7 @@ from kiddfly.envs.batch import BatchEnv
 from kiddfly.policies import Decisions, Policy
 from kiddfly.policies.bots.lookahead import estimate_returns
 from kiddfly.pool import Pool
+from kiddfly.support.arrays import rotated
 from kiddfly.training.seating import Seating
 
 
@@ -73,7 +74,7 @@ class Games:
         seen = before.observation, before.action_mask, before.player
         was_cut = outcome.truncated & self._hides_limit
         rewards = outcome.rewards + ~outcome.ended[:, None] * self._shaping()
-        return Step(*seen, _rotated(values, -before.player), rewards, outcome.ended, was_cut)
+        return Step(*seen, rotated(values, -before.player), rewards, outcome.ended, was_cut)
 
     def _shaping(self) -> Any:
         if not (weight := self._heuristic * (1 - self._gamma)):
@@ -90,18 +91,13 @@ class Games:
         `values` are those of the positions that now wait. `decay` applies at each of the
         learner's decisions, whichever seat it is for.
         """
-        following, advantage, found = _rotated(values, -self.waiting.player), 0.0, []
+        following, advantage, found = rotated(values, -self.waiting.player), 0.0, []
         for step in reversed(steps):
             future = np.where(step.ended[:, None], 0, self._gamma * (following + decay * advantage))
             following, advantage = step.values, step.rewards + future - step.values
             advantage[step.was_cut] = 0
-            found.append(_rotated(advantage, step.player))
+            found.append(rotated(advantage, step.player))
         return np.concatenate(found[::-1]).astype(np.float32)
-
-
-def _rotated(by_seat: NDArray[Any], first: NDArray[np.int64]) -> NDArray[Any]:
-    seats = by_seat.shape[1]
-    return np.take_along_axis(by_seat, (first[:, None] + np.arange(seats)) % seats, axis=1)
 
 
 def relabelled(

@@ -49,11 +49,8 @@ class Run:
         torch.set_num_threads(request.threads)
         torch.manual_seed(request.seed)
         start = unpacked(saved["network"], pool) if saved else first_network(request)
-        self._agent, self._commands, self.log = (
-            Agent(start),
-            start.command.splitlines(),
-            list[Row](),
-        )
+        self._commands, self.log = start.command.splitlines(), list[Row]()
+        self._agent = Agent(start)
         self._optimiser = Optimiser(self._agent)
         if saved:
             for part, state in zip(self._optimiser.parts, saved["optimiser"], strict=True):
@@ -104,10 +101,8 @@ class Run:
 
     def _warm_up(self) -> None:
         """One small update of a copy, so that compiling is not counted as training."""
-        agent, small = (
-            Agent(self._agent.start),
-            replace(self._settings, num_envs=2, steps=2, minibatch=4),
-        )
+        agent = Agent(self._agent.start)
+        small = replace(self._settings, num_envs=2, steps=2, minibatch=4)
         next(self._algorithm.updates(agent, Optimiser(agent), self.practice, small, lambda: 0))
 
     def _update(self, updates: Iterator[tuple[int, Row]]) -> None:
