@@ -16,6 +16,7 @@ from kiddfly.registry import list_games, register_game
 from kiddfly.state import State
 from kiddfly.state_batch import StateBatch
 from kiddfly.support.version import __version__ as __version__
+from kiddfly.variants import variant
 
 __all__ = [
     "CHANCE",
@@ -45,4 +46,5 @@ __all__ = [
     "register_game",
     "rollouts",
     "training",
+    "variant",
 ]

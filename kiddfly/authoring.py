@@ -1,4 +1,4 @@
-"""All that a game package needs from kiddfly. docs/architecture.md shows how they fit."""
+"""All that a game package needs from kiddfly. docs/new_game.md shows how they fit."""
 
 from kiddfly.definition import Definition, Overlay, ReturnSpec, Symmetry, TurnCounter
 from kiddfly.engine.bits import (
@@ -11,7 +11,7 @@ from kiddfly.engine.bits import (
     without_lowest_bit,
     write_bits,
 )
-from kiddfly.engine.memory import copy_into, fill_bytes
+from kiddfly.engine.memory import copy_into, fill_bytes, spare_like
 from kiddfly.engine.rules import (
     CHANCE,
     COUNT_WIDTH,
@@ -80,6 +80,7 @@ __all__ = [
     "record_dtype",
     "refuse_unknown_fields",
     "register_environments",
+    "spare_like",
     "top_level",
     "when",
     "whole_number",

@@ -1,7 +1,7 @@
 """The Python side of a game: its options, its table and its notation."""
 
 import math
-from abc import ABC, abstractmethod
+from abc import ABC
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from kiddfly.engine import state_kernels
 from kiddfly.engine.kernels import kernel
 from kiddfly.engine.rules import Record, Rules
-from kiddfly.options import Option
+from kiddfly.errors import InputError
+from kiddfly.files.positions import fields_of, read_numbers, refuse_unknown_fields, write_numbers
+from kiddfly.options import ChoiceOption, Option
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -82,14 +84,15 @@ class Overlay(NamedTuple):
     probabilities: Mapping[int, float]
 
 
-class Definition(ABC):
+class Definition(ABC):  # noqa: B024 (`rules` is all that a subclass must give)
     """This is a game's Python side. Subclass it, and pass the class to `kiddfly.register_game`.
 
     One instance is made for each loaded game, from `options` that have been checked one by one.
+    Only `rules` must be given.
 
     Attributes:
         rules: The compiled rules. The game's id is `rules.name`.
-        title: The game's name, for a person.
+        title: The game's name, for a person. By default it is the game's id.
         valid_options: Each option, by name.
         baselines: The folder of the policy `baseline`, with files named like `my_game_v0_2p.npz`.
         suites: The folder of the positions on which policies are graded, with files named like
@@ -100,6 +103,8 @@ class Definition(ABC):
             reads their positions, and with `observation_of` their networks can play it.
         reward_options: The names of the options that change what is paid, and nothing in play. A
             search sets them as they were for its network, whose values are in those terms.
+        points: The `@compiled` functions that a variant may replace, each under its own name.
+        variant_of: The `Definition` from which `kiddfly.variant` made this one, or None.
         num_players: The option `players`. A game that has no such option sets this on its class,
             unless it has two players.
         table: The read-only record that the rules are given.
@@ -113,7 +118,14 @@ class Definition(ABC):
     countdown: ClassVar[tuple[str, str] | None] = None
     other_versions: ClassVar[tuple[str, ...]] = ()
     reward_options: ClassVar[tuple[str, ...]] = ()
+    points: ClassVar[Sequence[Callable[..., Any]]] = ()
+    variant_of: ClassVar[type["Definition"] | None] = None
     num_players: int = 2
+
+    def __init_subclass__(cls, **others: Any) -> None:
+        super().__init_subclass__(**others)
+        if hasattr(cls, "rules") and not hasattr(cls, "title"):
+            cls.title = cls.rules.name
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.options = options
@@ -121,29 +133,51 @@ class Definition(ABC):
         self._tables = np.zeros(1, self.rules.table_dtype)
         self.table: Record = self._tables[0]
 
-    @abstractmethod
-    def fill_table(self, table: Record) -> None:
-        """Fill a zeroed `table` from the options. Raise InputError if they do not go together."""
+    @classmethod
+    def with_additions(cls, additions: Sequence[Any]) -> type["Definition"]:
+        """Return a subclass with the `additions` that were given to `kiddfly.variant` as `add`."""
+        raise InputError(f"nothing can be added to {cls.rules.name}; only its rules be replaced")
 
-    @abstractmethod
+    def fill_table(self, table: Record) -> None:
+        """Fill a zeroed `table` from the options. Raise InputError if they do not go together.
+
+        By default each field gets the option of its name, and a choice as its place in the list.
+        """
+        for name in table.dtype.names or ():
+            if (option := self.valid_options.get(name)) is None:
+                raise InputError(
+                    f"the table of {self.rules.name} has the field {name}, which is not an option, "
+                    "so its Definition needs a fill_table"
+                )
+            value = self.options.get(name, 0)
+            table[name] = option.choices.index(value) if isinstance(option, ChoiceOption) else value
+
     def action_texts(self) -> list[str]:
-        """Return the text of each action, in order."""
+        """Return the text of each action, in order. By default it is the action's number."""
+        return [f"action {action}" for action in range(self.rules.num_actions)]
 
     def outcome_texts(self) -> list[str]:
-        """Return the text of each chance outcome, in order."""
-        return []
+        """Return the text of each chance outcome, in order. By default it is its number."""
+        return [f"outcome {outcome}" for outcome in range(self.rules.num_outcomes)]
 
-    @abstractmethod
     def write_position(self, state: Record) -> dict[str, str]:
-        """Return the `state` as named fields, with no white space in them."""
+        """Return the `state` as named fields, with no white space in them.
 
-    @abstractmethod
+        By default they are the record's own fields, with their numbers.
+        """
+        return {name: write_numbers(field) for name, field in fields_of(state)}
+
     def read_position(self, fields: Mapping[str, str], state: Record) -> None:
         """Fill a zeroed `state` from the named `fields` of a position's text.
 
         Raise InputError for any value that is unsafe as an index. The rules' `refresh` and
-        `check` run afterwards and do the rest.
+        `check` run afterwards and do the rest. The default cannot know what is safe, so what it
+        reads is played on for a while with every index checked, before it is accepted.
         """
+        own = {name.lower(): field for name, field in fields_of(state)}
+        refuse_unknown_fields(fields, own)
+        for name, text in fields.items():
+            read_numbers(name, text, own[name])
 
     def render(self, state: Record) -> str:
         """Return the `state` as text for a person."""

@@ -33,11 +33,21 @@ class DataFileError(InputError):
     """A file cannot be read, or what it holds is not valid."""
 
 
+class RuleError(InputError):
+    """A game's code has a mistake. The message gives the file, the line and the function."""
+
+
+class EndlessLoop(RuntimeError):
+    """A rule that was being watched has gone round one loop too often."""
+
+
 @contextmanager
 def blaming(source: object) -> Iterator[None]:
     """Put `source`, the name of a file or of an entry, before any InputError raised inside."""
     try:
         yield
+    except RuleError:  # that is no fault of the file's
+        raise
     except InputError as error:
         raise DataFileError(f"{source}: {shortened(str(error), _MAX_MESSAGE_LENGTH)}") from None
     except RecursionError:

@@ -15,10 +15,12 @@ from numpy.typing import NDArray
 from kiddfly.definition import Definition, ReturnSpec
 from kiddfly.engine import state_kernels
 from kiddfly.engine.kernels import kernel
-from kiddfly.errors import InputError
+from kiddfly.errors import EndlessLoop, InputError, RuleError
 from kiddfly.files.positions import read_number, split_position
 from kiddfly.options import usual_values
+from kiddfly.registry import related_ids
 from kiddfly.support.checks import whole_number
+from kiddfly.support.places import place_of
 
 _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 
@@ -78,11 +80,18 @@ class CompiledGame:
 
     @cached_property
     def action_texts(self) -> list[str]:
-        return self.definition.action_texts()
+        return self._counted("action_texts", self.definition.action_texts(), self.rules.num_actions)
 
     @cached_property
     def outcome_texts(self) -> list[str]:
-        return self.definition.outcome_texts()
+        texts = self.definition.outcome_texts()
+        return self._counted("outcome_texts", texts, self.rules.num_outcomes)
+
+    def _counted(self, name: str, texts: list[str], count: int) -> list[str]:
+        if len(texts) < count:
+            cause = f"{name} must give {count} texts, not {len(texts)}"
+            raise RuleError(place_of(getattr(self.definition, name)).with_cause(cause))
+        return texts
 
     @cached_property
     def options_in_force(self) -> dict[str, Any]:
@@ -119,21 +128,43 @@ class CompiledGame:
             fields["forfeit"] = str(state.forfeiter)
         return " ".join([self.rules.name, *[f"{key}={value}" for key, value in fields.items()]])
 
+    def problem_text(self, code: int) -> str:
+        return self.rules.problems.get(code, f"check gave {code}")
+
+    @property
+    def has_default_text(self) -> bool:
+        return type(self.definition).read_position is Definition.read_position
+
+    def _problem_in(self, records: NDArray[Any]) -> int:
+        if not self.has_default_text:
+            return self.kernel(state_kernels.refresh_and_check)(records, self.tables)
+        try_out = kernel(self.rules, state_kernels.refresh_and_try_out, checked=True, watched=True)
+        views, returns = np.zeros(1, self.rules.view_dtype), np.zeros(self.definition.num_players)
+        try:
+            problem = try_out(records, self.tables, views, returns)
+        except (IndexError, EndlessLoop) as error:
+            raise InputError(f"the rules cannot play on from it: {error.args[0]}") from None
+        if problem == state_kernels.UNPLAYABLE:
+            raise InputError("it leads to a position in which nobody can act")
+        return problem
+
     def read_position(self, text: str) -> RawState:
         if not isinstance(text, str):
             raise InputError(f"a position is a State or its text, not {text!r}")
         records = self.blank_states(1)
         try:
-            fields = split_position(self.rules.name, text, self.definition.other_versions)
+            fields = split_position(self.rules.name, text, related_ids(type(self.definition)))
             forfeit = fields.pop("forfeit", None)
             self.definition.read_position(fields, records[0])
-            if problem := self.kernel(state_kernels.refresh_and_check)(records, self.tables):
-                raise InputError(self.rules.problems[problem])
+            if problem := self._problem_in(records):
+                raise InputError(self.problem_text(problem))
             if forfeit is None:
                 return RawState(records, None)
             forfeiter = read_number("forfeit", forfeit, 0, self.definition.num_players - 1)
             if forfeiter != self.kernel(state_kernels.current_player)(records):
                 raise InputError("only the player to move can forfeit")
             return RawState(records, forfeiter)
+        except RuleError:
+            raise
         except InputError as error:
             raise InputError(f"not a valid {self.rules.name} position: {error}") from None

@@ -13,10 +13,11 @@ from kiddfly.files.stored import checked_format, exact_fields, read_json
 from kiddfly.files.writing import write_atomically
 from kiddfly.game import Game, load_game
 from kiddfly.options import FileOption
-from kiddfly.registry import find_definition
+from kiddfly.registry import find_definition, list_games
 from kiddfly.state import FORFEIT, State, as_state
 from kiddfly.support.checks import whole_number
 from kiddfly.support.pickling import Pickled
+from kiddfly.support.text import listed
 
 KIND = "kiddfly game record"
 FORMAT = 1
@@ -35,6 +36,11 @@ def step_text(game: Game, player: int, action: int | None) -> str:
 
 def game_from_data(game_id: Any, options: Any) -> Game:
     """A stored game. It holds its files' contents, so it is never allowed to name a path."""
+    if game_id not in list_games():
+        raise InputError(
+            f"unknown game {game_id!r}; the games are {listed(list_games())}. If it is one of your "
+            "own, import its module first, or name it to the command as MODULE:ID (`--game`)"
+        )
     valid = find_definition(game_id).valid_options
     with blaming("options"):
         if not isinstance(options, Mapping):

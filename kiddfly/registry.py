@@ -5,19 +5,24 @@ import re
 import warnings
 from functools import cache
 from importlib.metadata import entry_points
+from types import ModuleType
 
 from kiddfly.definition import Definition
 from kiddfly.errors import InputError
 from kiddfly.support.text import listed
 
+_GROUP = "kiddfly.games"
 _definitions: dict[str, type[Definition]] = {}
+
+
+def check_id(game_id: object) -> None:
+    if not (isinstance(game_id, str) and re.fullmatch(r"[a-z][a-z0-9_]*_v[0-9]+", game_id)):
+        raise InputError(f"a game id looks like my_game_v0, not {game_id!r}")
 
 
 def register_game(definition: type[Definition]) -> None:
     """Make a `definition` known by its game's id. A game package calls this as it is imported."""
-    game_id = definition.rules.name
-    if not re.fullmatch(r"[a-z][a-z0-9_]*_v[0-9]+", game_id):
-        raise InputError(f"a game id looks like my_game_v0, not {game_id!r}")
+    check_id(game_id := definition.rules.name)
     known = _definitions.get(game_id, definition)
     # The same class again is a reloaded module or a notebook cell run twice.
     if (known.__module__, known.__qualname__) != (definition.__module__, definition.__qualname__):
@@ -27,7 +32,7 @@ def register_game(definition: type[Definition]) -> None:
 
 @cache
 def _import_installed_games() -> None:
-    for entry in entry_points(group="kiddfly.games"):
+    for entry in entry_points(group=_GROUP):
         try:
             entry.load()
         except Exception as error:  # one broken package must not hide the others
@@ -40,6 +45,12 @@ def list_games() -> list[str]:
     return sorted(_definitions)
 
 
+def is_installed(game_id: str) -> bool:
+    """Whether a new process would find the game, since it belongs to an entry point's package."""
+    packages = {entry.module.partition(".")[0] for entry in entry_points(group=_GROUP)}
+    return find_definition(game_id).__module__.partition(".")[0] in packages
+
+
 def find_definition(game_id: str, module: str | None = None) -> type[Definition]:
     """`module` is where a pickled game came from, in case it is not installed."""
     if not isinstance(game_id, str) or (
@@ -47,6 +58,26 @@ def find_definition(game_id: str, module: str | None = None) -> type[Definition]
     ):
         if module is None:
             raise InputError(f"unknown game {game_id!r}; the games are {listed(list_games())}")
-        importlib.import_module(module)
+        register_from(importlib.import_module(module), game_id)
         return find_definition(game_id)
     return _definitions[game_id]
+
+
+def register_from(module: ModuleType, game_id: str) -> None:
+    """Register the module's own `Definition` of this game, in case the module has not."""
+    for found in vars(module).values():
+        is_a_game = isinstance(found, type) and issubclass(found, Definition)
+        if is_a_game and found.__module__ == module.__name__ and _id_of(found) == game_id:
+            register_game(found)
+
+
+def _id_of(definition: type[Definition]) -> str | None:
+    return definition.rules.name if "rules" in vars(definition) else None
+
+
+def related_ids(definition: type[Definition] | None) -> list[str]:
+    """The game's id, its other versions', and then those of any game of which it is a variant."""
+    if definition is None:
+        return []
+    own = [definition.rules.name, *definition.other_versions]
+    return own + related_ids(definition.variant_of)

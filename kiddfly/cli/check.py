@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from kiddfly.cli.common import AsJson, print_json, say
+from kiddfly.cli.common import AsJson, OwnGame, print_json, say
 from kiddfly.errors import DataFileError
 from kiddfly.files.typed import read_toml
 from kiddfly.options import FileContents, FileOption
@@ -18,21 +18,25 @@ from kiddfly.support.text import listed, plain_word
 def check_command(
     file: Annotated[str, typer.Argument(help="A file's path, or the name of one that ships.")],
     as_json: AsJson = False,
+    game_id: OwnGame = None,
 ) -> None:
     """Read a deck or components file, and say what it holds or what is wrong."""
-    option, contents = _read(file)
+    option, contents = _read(file, [game_id] if game_id else list_games())
     if as_json:
         print_json({"kind": option.noun, "contents": contents.to_data()})
     else:
         say(f"Valid {option.noun}: {contents.name}\n{contents.describe()}")
 
 
-def _read(file: str) -> tuple[FileOption, FileContents]:
-    """The kind of file is the one that most of its keys belong to, typos allowed for."""
+def _read(file: str, game_ids: list[str]) -> tuple[FileOption, FileContents]:
+    """The kind of file is the one that most of its keys belong to, typos allowed for.
+
+    A variant may read more than its game does, so the game's own reader comes last, and counts.
+    """
     kinds = {
         option.noun: option
-        for game_id in list_games()
-        for option in find_definition(game_id).valid_options.values()
+        for definition in sorted(map(find_definition, game_ids), key=lambda d: not d.variant_of)
+        for option in definition.valid_options.values()
         if isinstance(option, FileOption)
     }.values()
     for option in kinds:

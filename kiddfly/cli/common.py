@@ -18,10 +18,40 @@ from kiddfly.cli.interrupt import INTERRUPTED
 from kiddfly.errors import DataFileError, InputError
 from kiddfly.files.writing import save_as_new
 from kiddfly.game import Game, load_game, parse_options
+from kiddfly.records import GameRecord
+from kiddfly.registry import find_definition, is_installed, register_from
 from kiddfly.state import State
+from kiddfly.support.importing import import_games
 from kiddfly.support.text import listed, printable
 
-GameId = Annotated[str, typer.Argument(metavar="GAME", help="A game's id; see `kiddfly list`.")]
+
+def imported_game(name: str | None) -> str | None:
+    """The game's id. If it is given as `module:id`, that module is imported first."""
+    module_name, has_module, game_id = (name or "").rpartition(":")
+    if not has_module:
+        return name
+    register_from(import_games(module_name, f"{module_name}:{game_id}"), game_id)
+    return find_definition(game_id).rules.name
+
+
+def name_for_commands(game: Game) -> str:
+    """How a later command can name the game. One that is not installed needs its module."""
+    return game.id if is_installed(game.id) else f"{type(game.internal.definition).__module__}:{game.id}"
+
+
+def replay_advice(record: GameRecord, file: Path) -> str:
+    name = name_for_commands(record.game)
+    return f"kiddfly replay {file}" + f" --game {name}" * (name != record.game.id)
+
+
+GAME_HELP = "A game's id, as in `kiddfly list`, or module:id for one in a file of your own."
+GameId = Annotated[str, typer.Argument(metavar="GAME", help=GAME_HELP, callback=imported_game)]
+OwnGame = Annotated[
+    str | None,
+    typer.Option(
+        "--game", metavar="MODULE:ID", help="A game that is not installed.", callback=imported_game
+    ),
+]
 GameOptions = Annotated[
     list[str] | None,
     typer.Option("--option", "-o", metavar="NAME=VALUE", help="A game option, as in -o players=3."),
@@ -44,6 +74,11 @@ Policies = Annotated[
 def require_one_form(as_json: bool, markdown: bool) -> None:
     if as_json and markdown:
         raise InputError("give --json or --markdown, not both")
+
+
+def require_game_of(record: GameRecord, game_id: str | None, file: Path) -> None:
+    if game_id not in (None, record.game.id):
+        raise InputError(f"{file} is a game of {record.game.id}, not of {game_id}")
 
 
 def game_from(game_id: str, settings: list[str] | None) -> Game:

@@ -32,7 +32,12 @@ _HELP = "Type a move's number or its text, or: hint, undo, board, moves, save [F
 
 def play_command(
     game_id: Annotated[
-        str | None, typer.Argument(metavar="GAME", help="A game's id; not needed with --resume.")
+        str | None,
+        typer.Argument(
+            metavar="GAME",
+            help=f"{common.GAME_HELP} With --resume, only the latter is needed.",
+            callback=common.imported_game,
+        ),
     ] = None,
     against: Annotated[
         str | None,

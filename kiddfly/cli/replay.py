@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kiddfly.cli.common import progress_bar, say, score_change
+from kiddfly.cli.common import OwnGame, progress_bar, require_game_of, say, score_change
 from kiddfly.errors import InputError
 from kiddfly.files.reading import user_path
 from kiddfly.records import GameRecord
@@ -26,9 +26,11 @@ def replay_command(
     gif: Annotated[
         Path | None, typer.Option(metavar="OUT", help="Write an animation instead.")
     ] = None,
+    game_id: OwnGame = None,
 ) -> None:
     """Print a game record move by move, and then its last position."""
     record = GameRecord.load(file)
+    require_game_of(record, game_id, file)
     if gif is None:
         _print_moves(record, boards)
     elif os.path.realpath(user_path(gif)) == os.path.realpath(user_path(file)):

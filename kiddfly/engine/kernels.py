@@ -16,6 +16,7 @@ from typing import Annotated, Any, TypeVar, cast
 import numpy as np
 
 from kiddfly.engine import llvm_forms, numba_callees, numba_internals
+from kiddfly.engine.interpreter import interpreted
 from kiddfly.engine.rules import Rules
 from kiddfly.engine.specialise import Placeholder, Specialiser, digest_of, file_digest
 
@@ -52,23 +53,33 @@ def kernel(
     threads: bool = False,
     plug_in: object = None,
     checked: bool = False,
+    watched: bool = False,
 ) -> _Kernel:
     """The function, compiled for these rules. With `threads` it lets go of the GIL.
 
-    With `checked`, an index out of bounds raises IndexError, in it and in all that it calls.
+    With `checked`, an index out of bounds raises IndexError, in it and in all that it calls. With
+    `watched`, a callee that loops for ever raises EndlessLoop. Under NUMBA_DISABLE_JIT it is plain
+    Python, in which nothing is watched, since Ctrl-C works and a debugger may be waiting.
     """
-    return cast(_Kernel, _load(rules, function, threads, plug_in, checked))
+    return cast(_Kernel, _load(rules, function, threads, plug_in, checked, watched))
 
 
 def shared_kernel(function: _Kernel) -> _Kernel:
     """A function that uses no game's rules, compiled once for all. It lets go of the GIL."""
-    return cast(_Kernel, _load(None, function, True, None, False))
+    return cast(_Kernel, _load(None, function, True, None, False, False))
 
 
 @cache
 def _load(
-    rules: Rules | None, function: FunctionType, threads: bool, plug_in: object, checked: bool
+    rules: Rules | None,
+    function: FunctionType,
+    threads: bool,
+    plug_in: object,
+    checked: bool,
+    watched: bool,
 ) -> Any:
+    if numba_internals.is_jit_disabled():
+        return interpreted(rules, function, plug_in)
     parameters = inspect.signature(function).parameters.values()
     examples = tuple(_example(parameter.annotation, rules, plug_in) for parameter in parameters)
     signature = numba_internals.signature_of(examples)
@@ -80,10 +91,12 @@ def _load(
     fields = [getattr(example, "_fields", "") for example in examples]
     call = digest_of(signature, fields, threads, checked, getattr(plug_in, "__name__", ""))
     with _compile_lock:
-        specialiser = Specialiser({"rules": rules, "plug_in": plug_in}, salt, checked)
+        specialiser = Specialiser(rules, plug_in, salt, checked, watched)
         copy = specialiser.copy(function, f"{name}_{call[:6]}").value
         settings = {"nogil": threads, "boundscheck": checked}
-        return numba_internals.compile_kernel(copy, signature, settings, lambda: _tell(name))
+        return numba_internals.compile_kernel(
+            copy, signature, specialiser.callees, settings, lambda: _tell(name)
+        )
 
 
 def _example(annotation: Any, rules: Rules | None, plug_in: Any) -> Any:

@@ -5,14 +5,23 @@ Each function's body here says what it means. Compiled code uses its twin in `ll
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+
+def _bytes_of(block: Any) -> NDArray[np.uint8]:
+    """A view of the same memory."""
+    array = np.asarray(block)
+    return array.reshape(-1).view(np.uint8) if array.nbytes else np.zeros(0, np.uint8)
+
 
 def copy_into(target: Any, source: Any) -> None:
     """Copy the record or array `source` into `target` as one block.
 
     Numba's own assignment goes a byte at a time.
     """
-    for field in target.dtype.names or [...]:
-        target[field] = source[field]
+    size = min(target.nbytes, source.nbytes)
+    _bytes_of(target)[:size] = _bytes_of(source)[:size]
 
 
 def fill_bytes(target: Any, byte: int) -> None:
@@ -20,8 +29,7 @@ def fill_bytes(target: Any, byte: int) -> None:
 
     0 clears any type, and -1 suits any integer.
     """
-    for field in target.dtype.names or [...]:
-        target[field] = byte
+    _bytes_of(target)[:] = byte % 256
 
 
 def same_bytes(first: Any, second: Any) -> bool:
@@ -30,8 +38,8 @@ def same_bytes(first: Any, second: Any) -> bool:
 
 
 def spare_like(record: Any) -> Any:
-    """A record of the same type on the stack, to be written before it is read."""
-    return record.copy()
+    """Return a scratch record of the same type as `record`, to be written before it is read."""
+    return np.zeros((), record.dtype)
 
 
 def copy_past_cache(target: Any, source: Any) -> None:

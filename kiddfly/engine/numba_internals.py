@@ -1,10 +1,9 @@
-"""Kiddfly's dealings with numba. A new numba can break only this file and `numba_callees`."""
+"""Kiddfly's dealings with numba. A new numba can break only the files named `numba_`."""
 
 import gc
 import inspect
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -13,38 +12,20 @@ from typing import Any
 import numba
 from numba.core import event, types
 from numba.core.errors import NumbaError
-from numba.extending import is_jitted, lower_builtin, type_callable, typeof_impl
+from numba.extending import is_jitted, lower_builtin, type_callable
 
 from kiddfly.engine import bits, llvm_forms, numba_callees
 from kiddfly.engine.llvm_forms import BYTE, WORD, Block
+from kiddfly.engine.numba_callees import Callee
+from kiddfly.engine.numba_mistakes import UnusableError, first_to_blame, mistake_in
 from kiddfly.engine.pruning import note_use
-from kiddfly.errors import InputError
+from kiddfly.errors import RuleError
 from kiddfly.support.interrupts import checkpoint, ctrl_c_at_checkpoints
 
 # Without numba's runtime nothing can allocate, and no array is reference-counted.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Every other setting counts as one that shapes the code, and so does any that numba adds.
 _IDLE_SETTINGS = ("CACHE", "CUDA", "COLOR", "THREAD", "WARNINGS")
-
-
-@dataclass(frozen=True)
-class Undescribed:
-    """It replaces a value that no digest can cover, and fails the compilation if it is used."""
-
-    name: str
-    kind: str
-
-
-class _UndescribedError(TypeError):
-    """Numba would swallow an InputError, as it does any ValueError while it looks for a type."""
-
-
-@typeof_impl.register(Undescribed)  # type: ignore[untyped-decorator]
-def _refuse(value: Undescribed, context: Any) -> None:
-    raise _UndescribedError(
-        f"compiled code uses {value.name}, a {value.kind}, whose changes the cache could not "
-        "notice; use a number, text, an array, a tuple or a @compiled function"
-    )
 
 
 def is_numba_type(value: Any) -> bool:
@@ -56,24 +37,33 @@ def python_function(value: Any) -> FunctionType | None:
     return value.py_func if is_jitted(value) else None
 
 
-def register_callee(
-    function: FunctionType, inlined: bool, apart: bool, checked: bool
-) -> FunctionType:
+def is_known_to_numba(function: FunctionType) -> bool:
+    """Whether it has a form of its own there, as one with `register_jitable` has."""
+    from numba.core.registry import cpu_target
+    from numba.core.typing.templates import builtin_registry
+
+    is_pending = any(function is known for known, _ in builtin_registry.globals)
+    return is_pending or cpu_target.typing_context._lookup_global(function) is not None  # noqa: SLF001
+
+
+def register_callee(callee: Callee, checked: bool) -> None:
     """Let compiled code call the function."""
-    options = {**OPTIONS, "no_cpython_wrapper": True, "boundscheck": checked}
-    numba_callees.register(function, {**options, "forceinline": inlined, "fastmath": False}, apart)
-    return function
+    options = {**OPTIONS, "no_cpython_wrapper": True, "boundscheck": checked, "fastmath": False}
+    numba_callees.register(callee, {**options, "forceinline": callee.is_inlined})
 
 
 def signature_of(examples: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(map(numba.typeof, examples))
 
 
+def is_jit_disabled() -> bool:
+    numba.config.reload_config()
+    return bool(numba.config.DISABLE_JIT)
+
+
 def toolchain() -> tuple[Any, ...]:
     """What makes numba's machine code differ, so that runs and machines can share a cache."""
     numba.config.reload_config()
-    if numba.config.DISABLE_JIT:
-        raise InputError("the games cannot run while NUMBA_DISABLE_JIT is set; unset it")
     return _fixed_at_first_use(), _settings()
 
 
@@ -96,12 +86,14 @@ def _settings() -> list[tuple[str, str]]:
 def compile_kernel(
     function: FunctionType,
     signature: tuple[Any, ...],
+    callees: Sequence[Callee],
     settings: Mapping[str, bool],
     on_start: Callable[[], None],
 ) -> Any:
     """Returns the bare entry point, which skips numba's costly dispatch on record types.
 
-    `on_start` is called if there is something to compile, and so never on a cache hit.
+    `callees` are all that it reaches, each before its callers. `on_start` is called if there is
+    something to compile, and so never on a cache hit.
     """
     with (
         ctrl_c_at_checkpoints(),
@@ -111,8 +103,11 @@ def compile_kernel(
     ):
         try:
             return _compile_or_load(function, signature, {**OPTIONS, **settings})
-        except _UndescribedError as error:
-            raise InputError(str(error)) from None
+        except Exception as error:
+            mistakes = [each for callee in callees for each in callee.mistakes.values()]
+            if (blamed := first_to_blame([*mistakes, mistake_in(function, error)])) is None:
+                raise
+    raise RuleError(blamed.place.with_cause(blamed.cause))
 
 
 @contextmanager
@@ -138,7 +133,7 @@ def _compile_or_load(
     try:
         try:
             entry_point = dispatcher.compile(signature)
-        except (NumbaError, OSError, _UndescribedError):
+        except (NumbaError, OSError, UnusableError):
             raise
         except Exception:  # a damaged cache file, which unpickling can report in any way
             dispatcher.recompile()

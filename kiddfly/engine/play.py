@@ -4,7 +4,7 @@ from typing import Any
 
 from kiddfly.engine.bits import WORD_BITS, count_bits, nth_bit, write_bits
 from kiddfly.engine.memory import fill_bytes
-from kiddfly.engine.rules import CHANCE, Record, rules
+from kiddfly.engine.rules import CHANCE, TERMINAL, Record, rules
 from kiddfly.engine.specialise import compiled
 from kiddfly.engine.streams import Stream, draw
 
@@ -35,6 +35,18 @@ def is_possible_move(state: Record, table: Record, move: int) -> bool:
     for ticket in range(rules.count_tickets(state, table)):
         possible |= rules.ticket_outcome(state, table, ticket) == move
     return possible
+
+
+@compiled
+def has_a_way_on(state: Record, table: Record, players: int) -> bool:
+    """Whether the game is over, or else chance or a seat has something to play."""
+    player = rules.current_player(state)
+    if player == CHANCE:
+        return rules.count_tickets(state, table) > 0
+    found = player == TERMINAL
+    for action in range(rules.num_actions if 0 <= player < players else 0):
+        found |= is_legal(state, table, action)
+    return found
 
 
 @compiled

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from kiddfly.support.pickling import Pickled
 
 Record: TypeAlias = Any
 """One element of a structured array. Its fields are attributes, in Python and compiled alike."""
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # What `current_player` returns when no player is to move. The values are OpenSpiel's.
 CHANCE = -1
@@ -90,6 +92,11 @@ def _zero(state: Record, table: Record) -> int:
 
 
 @compiled
+def _no_problem(state: Record, table: Record) -> int:
+    return 0
+
+
+@compiled
 def _no_outcome(state: Record, table: Record, ticket: int) -> int:
     return 0
 
@@ -102,6 +109,11 @@ def _ignore_outcome(state: Record, table: Record, outcome: int) -> None:
 @compiled
 def _never(record: Record) -> bool:
     return False
+
+
+@compiled
+def _start_from_zeros(state: Record, table: Record) -> None:
+    """The state arrives zeroed, and that is the start."""
 
 
 @compiled
@@ -140,15 +152,15 @@ class Rules(Pickled):
 
     Each function is shown with its arguments. `state` is the record that play changes, `table` is
     the read-only record of the options, and `out` is a `[players]` array. A function is only ever
-    given a legal action or a possible outcome. docs/architecture.md says more about each.
+    given a legal action or a possible outcome. docs/new_game.md says more about each.
 
     Attributes:
         name: The game's id.
         state_dtype: The layout of a state.
-        table_dtype: The layout of a table.
+        table_dtype: The layout of a table. By default it has no fields.
         observation: The parts of an observation, in order.
         num_actions: The number of actions.
-        reset: `(state, table)` sets up a zeroed state.
+        reset: `(state, table)` sets up a zeroed state. By default it stays zeroed.
         current_player: `(state)` returns a seat, `CHANCE` or `TERMINAL`.
         legal_actions: `(state, table)` returns a tuple of bitmasks, each for 64 actions.
         apply_action: `(state, table, action)` plays an action.
@@ -174,22 +186,24 @@ class Rules(Pickled):
         playout_limit: How many decisions MCTS plays at random before it calls `evaluate`.
         put_mover_first: `(state, table)` makes two players change places if it is seat 1's turn,
             and says whether it did. The solver then needs only half the positions.
+        replacements: Wherever this game's compiled code calls one of the keys, its value is called
+            instead, except in that value's own body. `kiddfly.variant` fills this in.
     """
 
     name: str
     state_dtype: np.dtype[Any]
-    table_dtype: np.dtype[Any]
+    table_dtype: np.dtype[Any] = field(default_factory=record_dtype)
     observation: Sequence[Part]
     num_actions: int
 
-    reset: Callable[[Record, Record], None]
+    reset: Callable[[Record, Record], None] = _start_from_zeros
     current_player: Callable[[Record], int]
     legal_actions: Callable[[Record, Record], tuple[int, ...]]
     apply_action: Callable[[Record, Record, int], None]
     observe: Callable[[Record, Record, int, Record], None]
     returns: Callable[[Record, Record, Any], None]
-    check: Callable[[Record, Record], int]
-    problems: Mapping[int, str]
+    check: Callable[[Record, Record], int] = _no_problem
+    problems: Mapping[int, str] = field(default_factory=dict)
 
     num_outcomes: int = 0
     count_tickets: Callable[[Record, Record], int] = _zero
@@ -212,6 +226,15 @@ class Rules(Pickled):
     playout_limit: int = 2**62
 
     put_mover_first: Callable[[Record, Record], bool] = _seats_differ
+
+    replacements: Mapping[Callable[..., Any], Callable[..., Any]] = field(default_factory=dict)
+
+    def in_force(self, function: _Function) -> _Function:
+        """Return what this game calls for a `function`: its replacement, or else itself."""
+        return cast(_Function, self.replacements.get(function, function))
+
+    def _from_pickle(self, contents: dict[str, Any]) -> None:
+        super()._from_pickle({"replacements": {}, **contents})
 
     @cached_property
     def view_dtype(self) -> np.dtype[Any]:

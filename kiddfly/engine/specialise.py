@@ -7,6 +7,7 @@ and no two games or versions can share a cache entry or a symbol. Digests are ta
 in memory, so editing a rule under a running process cannot mislabel what that process compiles.
 """
 
+import builtins
 import dis
 import hashlib
 import inspect
@@ -16,16 +17,21 @@ from enum import Enum, EnumType
 from functools import cache
 from pathlib import Path
 from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
+from kiddfly.engine.contracts import OF_RULES, contract_like, require_arguments
+from kiddfly.engine.numba_callees import Callee
 from kiddfly.engine.numba_internals import (
-    Undescribed,
+    is_known_to_numba,
     is_numba_type,
     python_function,
     register_callee,
 )
+from kiddfly.engine.numba_mistakes import Unusable
+from kiddfly.errors import RuleError
+from kiddfly.support.places import place_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -33,7 +39,7 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _BUILT_IN_PACKAGES = frozenset({"builtins", "cmath", "math", "numba", "numpy", "operator"})
 _PLAIN_TYPES = (bool, int, float, complex, str, bytes, range, type(None))
 
-_registered: dict[str, FunctionType] = {}
+_registered: dict[str, Callee] = {}
 
 
 def compiled(function: _Function) -> _Function:
@@ -109,17 +115,29 @@ def _is_built_in(module_name: str | None) -> bool:
 class Specialiser:
     """Copies a kernel and all that it calls. `salt` covers whatever else shapes the code."""
 
-    def __init__(self, bindings: Mapping[str, object], salt: str, checked: bool) -> None:
-        self._bindings = bindings
-        self._salt = digest_of(salt, checked)
-        self._checked = checked
-        self._callees: dict[FunctionType, Resolved] = {}
-        self._open: set[FunctionType] = set()
+    builtins: ClassVar[Mapping[str, Any]] = vars(builtins)
+
+    def __init__(
+        self, rules: Any, plug_in: object, salt: str, checked: bool = False, watched: bool = False
+    ) -> None:
+        self._bindings = {"rules": rules, "plug_in": plug_in}
+        self._salt = digest_of(salt, checked, watched)
+        self._checked, self._watched = checked, watched
+        self._replacements = rules.replacements if rules else {}
+        self._contracts = {
+            **{_unjitted(getattr(rules, each.role)): each for each in OF_RULES if rules},
+            **{_unjitted(new): contract_like(old) for old, new in self._replacements.items()},
+        }
+        self._copies: dict[FunctionType, Resolved] = {}
+        self._open: list[FunctionType] = []
+        self.callees: list[Callee] = []
+        """All that has been reached, each before its callers."""
 
     def copy(self, function: FunctionType, label: str = "") -> Resolved:
         if function in self._open:
-            raise TypeError(f"{function.__qualname__} is recursive, which kernels cannot be")
-        self._open.add(function)
+            cause = "it comes to call itself, which compiled code cannot; use a loop"
+            raise RuleError(place_of(function).with_cause(cause))
+        self._open.append(function)
         code = function.__code__
         global_names, names = _names_in(code)
         scope = function.__globals__
@@ -128,19 +146,22 @@ class Specialiser:
         cells = [self._resolve(name, cell.cell_contents, names) for name, cell in enclosed]
         default = f"a default argument of {function.__qualname__}"
         defaults = [self._resolve(default, value, names) for value in function.__defaults__ or ()]
-        self._open.remove(function)
+        self._open.pop()
 
         digest = digest_of(
             self._salt,
             function.__qualname__,
             _code_digest(code),
             sorted(function.__dict__),
+            self._contracts.get(function),
+            # A watched loop reports its place.
+            [code.co_filename, code.co_firstlineno, code.co_linetable] if self._watched else "",
             *[entry.digest for entry in (*used.values(), *cells, *defaults)],
         )
         namespace = {name: entry.value for name, entry in used.items()}
         copy = FunctionType(
             code,
-            {**namespace, "__name__": function.__module__, "__builtins__": __builtins__},
+            {**namespace, "__name__": function.__module__, "__builtins__": self.builtins},
             function.__name__,
             tuple(default.value for default in defaults) or None,
             tuple(CellType(cell.value) for cell in cells) or None,
@@ -159,20 +180,32 @@ class Specialiser:
             # As plain constants, members cost nothing to compile and mix freely with integers.
             numbers: dict[str, Any] = value.__members__  # type: ignore[assignment]
             return self._module({key: member.value for key, member in numbers.items()}, names)
-        if isinstance(value, ModuleType):
-            if _is_built_in(value.__name__):
-                return Resolved(value, value.__name__)
+        if isinstance(value, ModuleType) and not _is_built_in(value.__name__):
             return self._namespace(value, names)
-        if jitted := python_function(value):
-            return self._callee(jitted)
-        if getattr(value, "_kiddfly_compiled", False):
-            return self._callee(value)
+        if isinstance(value, FunctionType) and value in self._replacements:
+            # In its replacement's own body, a function's name means the function as it was.
+            is_own_body = self._open[-1] is _unjitted(self._replacements[value])
+            value = value if is_own_body else self._replacements[value]
+        if python_function(value) or getattr(value, "_kiddfly_compiled", False):
+            return self._callee(_unjitted(value))
+        return self._leaf(name, value, names)
+
+    def _leaf(self, name: str, value: Any, names: list[str]) -> Resolved:
+        """A value that is not copied: a constant, or something that numba has its own form of."""
+        if isinstance(value, ModuleType):
+            return Resolved(value, value.__name__)
         if isinstance(function := inspect.unwrap(value), FunctionType):
-            return Resolved(value, self._extension_digest(function))
+            if _is_built_in(function.__module__) or is_known_to_numba(value):
+                return Resolved(value, self._extension_digest(function))
+            return Resolved(_not_compiled(function), "unusable")
         try:
             return Resolved(value, _constant_digest(value))
         except TypeError:
-            return Resolved(Undescribed(name, type(value).__name__), "undescribed")
+            cause = (
+                f"compiled code uses {name}, a {type(value).__name__}, whose changes the cache "
+                "could not notice; use a number, text, an array, a tuple or a @compiled function"
+            )
+            return Resolved(Unusable(cause), "unusable")
 
     def _namespace(self, owner: object, names: list[str]) -> Resolved:
         found = {name: getattr(owner, name) for name in names if hasattr(owner, name)}
@@ -190,14 +223,24 @@ class Specialiser:
         return Resolved(module, digest_of(*digests))
 
     def _callee(self, function: FunctionType) -> Resolved:
-        if function not in self._callees:
-            inlined = not hasattr(function, "_kiddfly_not_inlined")
-            copy, digest = self.copy(function)
-            if digest not in _registered:
-                is_apart = hasattr(function, "_kiddfly_apart")
-                _registered[digest] = register_callee(copy, inlined, is_apart, self._checked)
-            self._callees[function] = Resolved(_registered[digest], digest)
-        return self._callees[function]
+        if function not in self._copies:
+            if function in self._contracts:
+                require_arguments(function, self._contracts[function])
+            self._copies[function] = self._made_callable(function, self.copy(function))
+        return self._copies[function]
+
+    def _made_callable(self, function: FunctionType, copy: Resolved) -> Resolved:
+        if copy.digest not in _registered:
+            _registered[copy.digest] = Callee(
+                copy.value,
+                is_inlined=not hasattr(function, "_kiddfly_not_inlined"),
+                is_apart=hasattr(function, "_kiddfly_apart"),
+                is_watched=self._watched,
+                contract=self._contracts.get(function),
+            )
+            register_callee(_registered[copy.digest], self._checked)
+        self.callees.append(_registered[copy.digest])
+        return Resolved(self.callees[-1].function, copy.digest)
 
     def _extension_digest(self, function: FunctionType) -> str:
         """Numba compiles these by itself, from their own code or from an overload in their file."""
@@ -206,6 +249,16 @@ class Specialiser:
             return name
         reached = "" if function in self._open else self.copy(function).digest
         return digest_of(name, reached, file_digest(inspect.getfile(function)))
+
+
+def _unjitted(function: Any) -> Any:
+    return python_function(function) or function
+
+
+def _not_compiled(function: FunctionType) -> Unusable:
+    if (place := place_of(function)).is_ours():
+        return Unusable(f"compiled code cannot call {function.__name__}")
+    return Unusable("compiled code calls this function, so mark it with @compiled", place)
 
 
 def _constant_digest(value: Any) -> str:

@@ -1,8 +1,15 @@
 """The kernels that only `State` needs. Each works on the one record in `states`."""
 
+import numpy as np
+
 from kiddfly.engine import play
-from kiddfly.engine.kernels import Integers, Seeds, States, Tables, plug_in
-from kiddfly.engine.rules import rules
+from kiddfly.engine.kernels import Floats, Integers, Seeds, States, Tables, Views, plug_in
+from kiddfly.engine.memory import copy_into, spare_like
+from kiddfly.engine.rules import CHANCE, TERMINAL, rules
+from kiddfly.engine.streams import branch
+
+UNPLAYABLE = -1
+_TRIALS, _STEPS_IN_A_TRIAL = 8, 200
 
 
 def reset(states: States, tables: Tables) -> None:
@@ -42,6 +49,32 @@ def write_scores(states: States, tables: Tables, scores: Integers) -> None:
 def refresh_and_check(states: States, tables: Tables) -> int:
     rules.refresh(states[0], tables[0])
     return rules.check(states[0], tables[0])
+
+
+def refresh_and_try_out(states: States, tables: Tables, views: Views, returns: Floats) -> int:
+    """As `refresh_and_check`, and then play on in a copy. It is to be run with bounds checks."""
+    table, state = tables[0], spare_like(states[0])
+    rules.refresh(states[0], table)
+    if problem := rules.check(states[0], table):
+        return problem
+    for trial in range(_TRIALS):
+        copy_into(state, states[0])
+        stream = branch(np.uint64(0), trial)
+        for _ in range(_STEPS_IN_A_TRIAL):
+            if not play.has_a_way_on(state, table, len(returns)):
+                return UNPLAYABLE
+            for seat in range(len(returns)):
+                rules.observe(state, table, seat, views[0])
+            play.write_returns(state, table, returns)
+            if (player := rules.current_player(state)) == TERMINAL:
+                break
+            if player == CHANCE:
+                outcome, stream = play.draw_outcome(state, table, stream)
+                rules.apply_outcome(state, table, outcome)
+            else:
+                action, stream = play.random_action(state, table, stream)
+                rules.apply_action(state, table, action)
+    return 0
 
 
 def query(states: States, tables: Tables, argument: int, answers: Integers) -> None:

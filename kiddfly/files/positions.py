@@ -1,6 +1,11 @@
 """The one-line text of a position: the game's id, then `key=value` fields."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from kiddfly.errors import InputError
 from kiddfly.support.checks import whole_number
@@ -43,3 +48,39 @@ def read_list(text: str) -> list[str]:
 def write_list(items: Iterable[object]) -> str:
     """Return the `items` as a field's text, which `read_list` reads back."""
     return ",".join(map(str, items)) or "-"
+
+
+def fields_of(record: Any, prefix: str = "") -> Iterator[tuple[str, NDArray[Any]]]:
+    """Each field that holds numbers, as a view of it. One in a record is named `outer.inner`."""
+    array = np.asarray(record)
+    for name in array.dtype.names or ():
+        if array[name].dtype.names is None:
+            yield prefix + name, array[name]
+        else:
+            yield from fields_of(array[name], f"{prefix}{name}.")
+
+
+def write_numbers(field: NDArray[Any]) -> str:
+    """Commas join the numbers of a row, and slashes join the rows."""
+    numbers = field.astype(int) if field.dtype == bool else field
+    rows = numbers.reshape(-1, numbers.shape[-1]) if numbers.ndim > 1 else [numbers.ravel()]
+    return "/".join(write_list(row.tolist()) for row in rows)
+
+
+def read_numbers(name: str, text: str, field: NDArray[Any]) -> None:
+    """Fill the field from what `write_numbers` wrote."""
+    items = read_list(text.replace("/", ","))
+    if len(items) != field.size:
+        raise InputError(f"{name} must have {field.size} numbers, not {len(items)}")
+    numbers = [_read_value(name, item, field.dtype) for item in items]
+    field[...] = np.array(numbers, field.dtype).reshape(field.shape)
+
+
+def _read_value(name: str, text: str, dtype: np.dtype[Any]) -> float:
+    if dtype.kind == "f":
+        try:
+            return float(text)
+        except ValueError:
+            raise InputError(f"{name} must be a number, not {text!r}") from None
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    return whole_number(name, int(text) if re.fullmatch("-?[0-9]{1,20}", text) else text, low, high)

@@ -1,13 +1,10 @@
 """Policies by name."""
 
-import importlib
 import os
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 
 from kiddfly.errors import InputError, blaming
@@ -24,8 +21,10 @@ from kiddfly.policies.network import (
     warn_if_unfamiliar,
 )
 from kiddfly.pool import Pool
+from kiddfly.registry import related_ids
 from kiddfly.solver.solution import PerfectPolicy, Solution
 from kiddfly.solver.solution_file import digest_of_solution, is_solution
+from kiddfly.support.importing import import_object
 
 Entries = Iterable[str | Policy] | Mapping[str, str | Policy]
 
@@ -133,25 +132,6 @@ def identity_of(policy: Policy) -> str | None:
     return policy.name if isinstance(policy, Bot) else None
 
 
-def import_object(name: str) -> object:
-    """What `package.module:object` names. The module is looked for in the current folder too."""
-    module_name, _, attribute = name.partition(":")
-    if not all(part.isidentifier() for part in f"{module_name}.{attribute}".split(".")):
-        raise InputError(f"{name!r} is not of the form package.module:object")
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    importlib.invalidate_caches()
-    try:
-        module = importlib.import_module(module_name)
-    except ModuleNotFoundError as error:
-        hint = "; leave out the .py" if module_name.endswith(".py") else ""
-        raise InputError(f"cannot import {name}: {error}{hint}") from None
-    try:
-        return reduce(getattr, attribute.split("."), module)
-    except AttributeError:
-        raise InputError(f"the module {module_name} has no {attribute}") from None
-
-
 def _effort_in(name: str, number: str, meaning: str, limit: int, example: int) -> int:
     if not re.fullmatch("[0-9]{1,9}", number) or not 1 <= int(number) <= limit:
         raise InputError(
@@ -202,7 +182,7 @@ def _baseline(pool: Pool) -> Network:
 
 def baseline_file(game: Game) -> Path:
     definition = game.internal.definition
-    for name in [game.id, *definition.other_versions] if definition.baselines else []:
+    for name in related_ids(type(definition)) if definition.baselines else []:
         if (file := Path(definition.baselines or "", f"{name}_{game.num_players}p.npz")).exists():
             return file
     raise InputError(f"no baseline ships for {game.id} with {game.num_players} players")

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.engine.streams import branch
+from kiddfly.definition import Definition
 from kiddfly.errors import InputError, blaming
 from kiddfly.game import Game, Games, as_game, as_pool
 from kiddfly.policies.countdown import limit_of, retimed, with_limit_of
@@ -21,6 +22,7 @@ from kiddfly.policies.decisions import Decisions
 from kiddfly.policies.features import Features, checked_features, setup_of
 from kiddfly.policies.weights_file import read_weights, write_weights
 from kiddfly.pool import Pool
+from kiddfly.registry import related_ids
 from kiddfly.support.arrays import finite_floats, integers
 from kiddfly.support.checks import one_of, real_number
 from kiddfly.support.pickling import Pickled
@@ -202,10 +204,29 @@ def _require_same_setup(network: Network, game: Game) -> None:
 
 def fitted(network: Network, pool: Pool) -> Network:
     """The network as these games need it. To give a pool is to ask for play on other files."""
-    if network.game.id in pool[0].internal.definition.other_versions:
+    definition = pool[0].internal.definition
+    if network.game.id in definition.other_versions:
         network = _for_version(network, pool[0])
+    elif definition.variant_of and network.game.id in related_ids(definition.variant_of):
+        network = _for_variant(network, definition.variant_of, pool[0])
     (require_fit if len(pool) == 1 else _require_same_setup)(network, pool[0])
     return network
+
+
+def _for_variant(network: Network, stock: type[Definition], like: Game) -> Network:
+    """The same weights, where a variant has the observation and the actions of its game."""
+    trained_on, options = network.game.id, network.game.internal.options_in_force
+    game = Game(type(like.internal.definition), options)
+    if trained_on != stock.rules.name:
+        network = fitted(network, Pool([Game(stock, options)]))
+    own, other = game.internal.rules, stock.rules
+    if (own.view_dtype, own.num_actions) != (other.view_dtype, other.num_actions):
+        raise InputError(
+            f"the network is for {trained_on}, and {game.id} adds to its observation; train one"
+        )
+    message = f"the network was trained on {trained_on}, and may be weaker in {game.id}"
+    warnings.warn(message, stacklevel=3)
+    return Network(**{**network._to_pickle(), "game": game})  # noqa: SLF001
 
 
 def _for_version(network: Network, like: Game) -> Network:

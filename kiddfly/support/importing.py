@@ -1,0 +1,54 @@
+"""Import what a user has named on the command line. No file's contents ever come here."""
+
+import importlib
+import os
+import sys
+from functools import reduce
+from types import ModuleType
+
+from kiddfly.errors import InputError, RuleError
+from kiddfly.support.places import Place, raised_at
+
+
+def import_object(name: str) -> object:
+    """What `package.module:object` names. The module is looked for in the current folder too."""
+    module_name, _, attribute = name.partition(":")
+    if not all(part.isidentifier() for part in f"{module_name}.{attribute}".split(".")):
+        raise InputError(f"{name!r} is not of the form package.module:object")
+    module = _import(module_name, name)
+    try:
+        return reduce(getattr, attribute.split("."), module)
+    except AttributeError:
+        raise InputError(f"the module {module_name} has no {attribute}") from None
+
+
+def import_games(module_name: str, name: str) -> ModuleType:
+    """Import a module that defines games. What goes wrong in it is told in a few lines."""
+    if not all(part.isidentifier() for part in module_name.split(".")):
+        raise InputError(
+            f"in {name!r}, {module_name!r} is not a module's name; for the file games/mine.py, "
+            "write games.mine"
+        )
+    try:
+        return _import(module_name, name)
+    except RuleError:
+        raise
+    except SyntaxError as error:
+        place = Place(error.filename or module_name, error.lineno or 0, "<module>")
+        raise RuleError(place.with_cause(f"SyntaxError: {error.msg}")) from None
+    except Exception as error:
+        if (where := raised_at(error)) is None:
+            raise
+        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        raise RuleError(where.with_cause(f"{kind}{error}")) from None
+
+
+def _import(module_name: str, name: str) -> ModuleType:
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    importlib.invalidate_caches()
+    try:
+        return importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        hint = "; leave out the .py" if module_name.endswith(".py") else ""
+        raise InputError(f"cannot import {name}: {error}{hint}") from None

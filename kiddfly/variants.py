@@ -1,0 +1,107 @@
+"""A game with some of its rules replaced, under an id of its own. docs/variants.md is the guide."""
+
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from types import FunctionType
+from typing import Any
+
+from kiddfly.definition import Definition
+from kiddfly.engine.contracts import contract_like, require_arguments
+from kiddfly.engine.numba_internals import python_function
+from kiddfly.engine.specialise import compiled
+from kiddfly.envs.registration import register_environments
+from kiddfly.errors import InputError
+from kiddfly.game import Game
+from kiddfly.options import FileOption, Option, OverrideOption
+from kiddfly.registry import check_id, find_definition, register_game
+from kiddfly.support.checks import one_of
+from kiddfly.support.text import listed
+
+_NAMESPACE = "kiddfly"
+
+
+def variant(
+    base: str,
+    game_id: str,
+    /,
+    *,
+    title: str | None = None,
+    add: Iterable[Any] = (),
+    defaults: Mapping[str, Any] | None = None,
+    endings: Mapping[str, str] | None = None,
+    **rules: Callable[..., Any],
+) -> type[Definition]:
+    """Register a new game that is another with some rules replaced, and return its `Definition`.
+
+    The other game stays as it is. The variant is loaded by its id, and has every interface.
+
+    Args:
+        base: The id of the game to start from.
+        game_id: The variant's own id, such as `my_rules_v0`. Its records and positions carry it.
+        title: Its name, for a person.
+        add: New things of a kind that the game accepts, such as Freshwater Fly's effects and goals.
+        defaults: New default values for some of the game's options.
+        endings: New names for some of the game's endings, under their old names.
+        rules: A function for each rule to replace, under the rule's name. `kiddfly list` shows the
+            names. It is compiled, so any function of your own that it calls must be `@compiled`.
+    """
+    stock = find_definition(base)
+    check_id(game_id)
+    if not isinstance(add, Iterable) or isinstance(add, str):
+        raise InputError(f"add must be a list, not {add!r}")
+    parent = stock.with_additions(additions) if (additions := list(add)) else stock
+    own_rules = replace(
+        parent.rules,
+        name=game_id,
+        replacements={**parent.rules.replacements, **_replacements(parent, rules)},
+        endings=_renamed(parent.rules.endings, endings or {}),
+    )
+    members = {
+        # As for a NamedTuple, this is where another process finds it again.
+        "__module__": sys._getframe(1).f_globals.get("__name__", "__main__"),  # noqa: SLF001
+        "rules": own_rules,
+        "title": f"{stock.title}, variant {game_id}" if title is None else str(title),
+        "valid_options": _with_defaults(parent.valid_options, defaults or {}),
+        "variant_of": stock,
+        "other_versions": (),
+        "suites": None,  # their answers are those of the other game
+    }
+    definition = type(game_id, (parent,), members)
+    Game(definition, {})  # which refuses defaults that do not go together
+    register_game(definition)
+    register_environments(_NAMESPACE, game_id)
+    return definition
+
+
+def _replacements(definition: type[Definition], rules: Mapping[str, Any]) -> dict[Any, Any]:
+    points, replacements = {point.__name__: point for point in definition.points}, {}
+    for name, given in rules.items():
+        if name not in points:
+            raise InputError(
+                f"{definition.rules.name} has no rule {name!r} to replace; "
+                f"those that it has are {listed(points) or 'none'}"
+            )
+        if not isinstance(function := python_function(given) or given, FunctionType):
+            raise InputError(f"{name} must be a function, not {given!r}")
+        require_arguments(function, contract_like(points[name]))
+        replacements[points[name]] = compiled(function)
+    return replacements
+
+
+def _renamed(endings: Mapping[int, str], names: Mapping[str, str]) -> dict[int, str]:
+    for name in names:
+        one_of("an ending to rename", name, endings.values())
+    return {code: str(names.get(name, name)) for code, name in endings.items()}
+
+
+def _with_defaults(valid: Mapping[str, Option], defaults: Mapping[str, Any]) -> dict[str, Option]:
+    options: dict[str, Any] = dict(valid)
+    for name, value in defaults.items():
+        option = options[one_of("an option in defaults", name, valid)]
+        checked = option.check(name, value)
+        if isinstance(option, OverrideOption):
+            options[name] = replace(option, usual=lambda _, n=checked: n, in_words=str(checked))
+        else:
+            options[name] = replace(option, default=checked)
+    return options
