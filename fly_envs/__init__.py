@@ -4,6 +4,7 @@ This package is unofficial. The card and tile values that ship are stand-ins for
 """
 
 from fly_envs import freshwater_fly_solo_v0, freshwater_fly_v0, freshwater_fly_v1
+from fly_envs.additions.kinds import NewEffect, NewGoal
 from fly_envs.components import Components
 from fly_envs.game import CompactFreshwaterFly as _CompactFreshwaterFly
 from fly_envs.game import FreshwaterFly as _FreshwaterFly
@@ -14,6 +15,8 @@ from kiddfly.authoring import register_environments
 
 __all__ = [
     "Components",
+    "NewEffect",
+    "NewGoal",
     "freshwater_fly_solo_v0",
     "freshwater_fly_v0",
     "freshwater_fly_v1",

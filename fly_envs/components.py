@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -29,6 +29,7 @@ STRIKE_CARDS = 4
 
 # Our own bounds on printed numbers, so that each fits in an observation.
 MAX_STRENGTH, MAX_POINTS, MAX_AMOUNT, MAX_ITEMS = 9, 99, 15, 24
+MAX_TIMES_MET = 99
 
 
 class EffectKind(IntEnum):
@@ -55,6 +56,24 @@ class GoalKind(IntEnum):
     FIRST_TO_FINISH = 5
 
 
+class AddedKind(int):
+    """A kind of effect or goal that a variant adds. Like a member of an enum, it has a name."""
+
+    noun: str
+    name: str
+    words: str
+
+    def takes(self, key: str) -> bool:
+        """Whether a file gives it this key, which it does if the words have a place for it."""
+        return f"{{{key}}}" in self.words
+
+    def in_words(self, **values: object) -> str:
+        words = self.words
+        for key, value in values.items():
+            words = words.replace(f"{{{key}}}", str(value))
+        return words
+
+
 class Fish(NamedTuple):
     """A fish card shows its `species` and `colour` in the river.
 
@@ -77,7 +96,7 @@ class Effect(NamedTuple):
     is the finesse that a skill takes.
     """
 
-    kind: EffectKind
+    kind: EffectKind | AddedKind
     amount: int = 0
     cost: int = 0
 
@@ -88,6 +107,8 @@ class Effect(NamedTuple):
 
     def __str__(self) -> str:
         amount, cost = f" {self.amount}", f" for {self.cost} finesse"
+        if isinstance(self.kind, AddedKind):
+            return self.kind.in_words(amount=self.amount) + cost * bool(self.cost)
         return self.kind.name.lower() + amount * bool(self.amount) + cost * bool(self.cost)
 
 
@@ -98,7 +119,7 @@ class Goal(NamedTuple):
     for `DIFFERENT_HATCH` alone.
     """
 
-    kind: GoalKind
+    kind: GoalKind | AddedKind
     points: int
     of: tuple[str, ...] = ()
     size: int = 0
@@ -109,6 +130,8 @@ class Goal(NamedTuple):
         return {"goal": self.kind.name.lower(), **given, "points": self.points}
 
     def __str__(self) -> str:
+        if isinstance(self.kind, AddedKind):
+            return f"{self.points} for {self.kind.in_words(of=listed(self.of), size=self.size)}"
         wording = {
             GoalKind.EACH: f"each {listed(self.of)}",
             GoalKind.SET: f"each set of {listed(self.of)}",
@@ -128,7 +151,8 @@ class Components:
     `hatch_tiles` gives the tiles' sizes for each number of players. `fish` has every card, sorted,
     so the order of a file's entries changes nothing. `momentum` has each tile's sides a and b.
     `common_goals` are everyone's, and `reel_boards` has the goals of each board. `rocks` gives each
-    rock card's skill or goal by its letter.
+    rock card's skill or goal by its letter, and `one_use` has the letters of the skills that can be
+    used only once in a game. `added` lists the kinds of effect and goal that a variant adds.
     """
 
     name: str
@@ -140,6 +164,8 @@ class Components:
     common_goals: tuple[Goal, ...]
     reel_boards: tuple[tuple[Goal, ...], ...]
     rocks: Mapping[str, Effect | Goal]
+    one_use: frozenset[str] = frozenset()
+    added: tuple[AddedKind, ...] = field(default=(), compare=False, repr=False)
 
     @cached_property
     def species(self) -> tuple[str, ...]:
@@ -160,13 +186,22 @@ class Components:
             "reel_boards": [
                 {"goals": [goal.to_data() for goal in goals]} for goals in self.reel_boards
             ],
-            "rocks": {name: card.to_data() for name, card in self.rocks.items()},
+            "rocks": {
+                name: card.to_data() | ({"once": True} if name in self.one_use else {})
+                for name, card in self.rocks.items()
+            },
         }
 
     def __reduce__(self) -> tuple[Any, ...]:
-        from fly_envs.loader import load_components  # which imports this module
+        from fly_envs.loader import load_components, parse_components  # it imports this module
 
+        if self.added:
+            return parse_components, (self.to_data(), self.added)
         return load_components, (self.to_data(),)
+
+    def rock_text(self, name: str) -> str:
+        """Return the words of the rock card whose letter is `name`."""
+        return f"{self.rocks[name]}{', once a game' * (name in self.one_use)}"
 
     def describe(self) -> str:
         """Return some lines for a person, which list every card, tile and goal."""
@@ -186,5 +221,5 @@ class Components:
         for number, goals in enumerate(self.reel_boards, 1):
             lines += [f"Reel board {number}:", *[f"  {goal}" for goal in goals]]
         lines.append(f"{len(self.rocks)} rock cards:")
-        lines += [f"  {name}: {card}" for name, card in self.rocks.items()]
+        lines += [f"  {name}: {self.rock_text(name)}" for name in self.rocks]
         return "\n".join(lines)

@@ -1,6 +1,6 @@
 """Freshwater Fly, put together from its rules, observation and notation."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ from fly_envs.loader import COMPONENTS_OPTION
 from fly_envs.rules import actions, chance, checks, legal, rounds, scoring, turn
 from fly_envs.rules import state as fly_state
 from fly_envs.rules import table as fly_table
+from fly_envs.rules.points import POINTS, finesse_for_resting
 from fly_envs.rules.state import Phase
 from fly_envs.text import breakdown, plain_words, view
 from fly_envs.text.notation import Notation
@@ -48,6 +49,7 @@ class FreshwaterFly(Definition):
     countdown = ("max_rounds", "rounds_left")
     other_versions: ClassVar[tuple[str, ...]] = ("freshwater_fly_v1",)
     reward_options = ("reward",)
+    points = POINTS
     valid_options: ClassVar[Mapping[str, Option]] = {
         "players": IntegerOption(2, box.MIN_PLAYERS, box.SEATS),
         "components": replace(COMPONENTS_OPTION, scramble=scrambled_components),
@@ -85,6 +87,12 @@ class FreshwaterFly(Definition):
         playout_limit=0,
     )
 
+    @classmethod
+    def with_additions(cls, additions: Sequence[Any]) -> type[Definition]:
+        from fly_envs.additions.game import extended  # which imports this module
+
+        return extended(cls, additions)
+
     @property
     def components(self) -> Components:
         components: Components = self.options["components"]
@@ -116,7 +124,8 @@ class FreshwaterFly(Definition):
     def longest_game(self) -> tuple[int, int]:
         # What a turn can hold. The momentum tile and each skill may bring a choice and finesse.
         effects = 1 + count_bits(self.table.skill_rocks)
-        finesse = box.MAX_FINESSE * (1 + effects) + turn.FINESSE_FOR_RESTING
+        rests = map(self.rules.in_force(finesse_for_resting), range(1, box.DIE_FACES + 1))
+        finesse = box.MAX_FINESSE * (1 + effects) + min(max(0, *rests), box.MAX_FINESSE)
         drifts = fly_state.DRIFTS + fly_state.MAX_EXTRA
         decisions = _PLAIN_DECISIONS + drifts + 2 * effects + finesse
         events = box.STRIKE_CARDS + _DRAWS_ON_A_HOOK + 1  # and the roll of the turn's die
@@ -142,13 +151,16 @@ class FreshwaterFly(Definition):
         return view.render(self.title, self.components, state, self._breakdowns(state), leaders)
 
     def describe_action(self, state: Record, action: int) -> str:
-        return plain_words.describe_action(self.components, state, self.action_texts()[action])
+        text = self.action_texts()[action]
+        return plain_words.describe_action(self.components, state, text, self.rules)
 
     def draw(self, state: Record, overlay: Overlay) -> "Image":
         from fly_envs import drawing
 
         standings = self._breakdowns(state), self._leaders(state)
-        return drawing.draw(self.title, self.components, state, *standings, overlay)
+        return drawing.draw(
+            self.title, self.components, state, *standings, overlay, self.action_texts()
+        )
 
     def _leaders(self, state: Record) -> list[int]:
         anglers = self.num_scores()

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from fly_envs import components as box
-from fly_envs.components import Components, Effect, EffectKind, Fish, Goal, GoalKind
+from fly_envs.components import AddedKind, Components, Effect, EffectKind, Fish, Goal, GoalKind
 from kiddfly.authoring import (
     FileOption,
     InputError,
@@ -37,14 +37,16 @@ _SECTIONS = (
 _MAX_NAME_LENGTH = 32
 MIN_FISH = box.SPACES - box.ROCK_PILES
 MIN_ROCKS = box.ROCK_PILES * (box.SEATS + 1)
-WITHOUT_AMOUNT = (EffectKind.DIE_FLIP, EffectKind.CHANGE_FLY, EffectKind.DRAG)
+_WITHOUT_AMOUNT = (EffectKind.DIE_FLIP, EffectKind.CHANGE_FLY, EffectKind.DRAG)
+_ROCK_KEYS = ["effect", "amount", "cost", "once", "goal", "points", "of", "size"]
 _GOAL_KEYS = {GoalKind.DIFFERENT_HATCH: ["size"], GoalKind.FIRST_TO_FINISH: []}
 
 
-def parse_components(data: Mapping[str, Any]) -> Components:
+def parse_components(data: Mapping[str, Any], added: tuple[AddedKind, ...] = ()) -> Components:
     """Return the components that `data`, the contents of a file, describes.
 
-    Anything that is not a valid set raises `InputError`.
+    It may name the kinds that a variant has `added`. Anything that is not a valid set raises
+    `InputError`.
     """
     found = top_level(data, box.FORMAT, required=_SECTIONS, optional=[])
     colours = _each(found, "hatch_colours", _name, box.HATCH_COLOURS, box.HATCH_COLOURS)
@@ -57,7 +59,8 @@ def parse_components(data: Mapping[str, Any]) -> Components:
         "fish": box.FISH_COLOURS,
         "hatch": colours,
     }
-    goal = partial(_goal, items=items)
+    goal, effect = partial(_goal, items=items, added=added), partial(_effect, added=added)
+    tile = partial(_momentum_tile, effect=effect)
 
     def board(entry: Any) -> tuple[Goal, ...]:
         return _each(entries(entry, ["goals"]), "goals", goal, 0, box.MAX_GOALS)
@@ -68,10 +71,11 @@ def parse_components(data: Mapping[str, Any]) -> Components:
         rock_spaces=rock_spaces,
         hatch_tiles=_hatch_tiles(found["hatch_tiles"]),
         fish=fish,
-        momentum=_each(found, "momentum", _momentum_tile, box.SEATS, box.MAX_MOMENTUM),
+        momentum=_each(found, "momentum", tile, box.SEATS, box.MAX_MOMENTUM),
         common_goals=_each(found, "common_goals", goal, 0, box.MAX_GOALS),
         reel_boards=_each(found, "reel_boards", board, box.BOARDS, box.BOARDS),
-        rocks=_rocks(found["rocks"], goal),
+        **_rocks(found["rocks"], goal, effect),
+        added=added,
     )
 
 
@@ -159,35 +163,52 @@ def _fish(entry: Any) -> list[Fish]:
     return [card] * whole_number("count", found.get("count", 1), 1, box.MAX_FISH)
 
 
-def _momentum_tile(entry: Any) -> tuple[Effect, Effect]:
+def _momentum_tile(entry: Any, effect: Callable[..., Effect]) -> tuple[Effect, Effect]:
     found, sides = entries(entry, ["a", "b"]), []
     for side in "ab":
         with blaming(f"side {side}"):
-            sides.append(_effect(found[side], optional=[]))
+            sides.append(effect(found[side], optional=[]))
     return sides[0], sides[1]
 
 
-def _effect(entry: Any, optional: list[str]) -> Effect:
+def _kind(noun: str, written: Any, usual: Iterable[Any], added: Iterable[AddedKind]) -> Any:
+    kinds = {kind.name.lower(): kind for kind in [*usual, *(k for k in added if k.noun == noun)]}
+    return kinds[_choice(noun, written, kinds)]
+
+
+def takes_amount(kind: EffectKind | AddedKind) -> bool:
+    return kind.takes("amount") if isinstance(kind, AddedKind) else kind not in _WITHOUT_AMOUNT
+
+
+def goal_keys(kind: GoalKind | AddedKind) -> list[str]:
+    """Those that a goal of this kind has besides its points."""
+    if isinstance(kind, AddedKind):
+        return [key for key in ("of", "size") if kind.takes(key)]
+    return _GOAL_KEYS.get(kind, ["of"])
+
+
+def _effect(entry: Any, optional: list[str], added: Iterable[AddedKind]) -> Effect:
     written = entries(entry, ["effect"], ["amount", *optional])["effect"]
-    kind = EffectKind[_choice("effect", written, [e.name.lower() for e in EffectKind]).upper()]
-    has_amount = kind not in WITHOUT_AMOUNT
+    kind = _kind("effect", written, EffectKind, added)
+    has_amount = takes_amount(kind)
     with blaming(kind.name.lower()):
         found = entries(entry, ["effect", "amount"] if has_amount else ["effect"], optional)
         amount = whole_number("amount", found["amount"], 1, box.MAX_AMOUNT) if has_amount else 0
         return Effect(kind, amount, whole_number("cost", found.get("cost", 0), 0, box.MAX_FINESSE))
 
 
-def _goal(entry: Any, items: Mapping[str, Iterable[str]]) -> Goal:
+def _goal(entry: Any, items: Mapping[str, Iterable[str]], added: Iterable[AddedKind]) -> Goal:
     written = entries(entry, ["goal"], ["points", "of", "size"])["goal"]
-    kind = GoalKind[_choice("goal", written, [g.name.lower() for g in GoalKind]).upper()]
+    kind = _kind("goal", written, GoalKind, added)
+    largest = box.MAX_POINTS if isinstance(kind, AddedKind) else box.HATCH_COLOURS
     with blaming(kind.name.lower()):
-        found = entries(entry, ["goal", "points", *_GOAL_KEYS.get(kind, ["of"])])
+        found = entries(entry, ["goal", "points", *goal_keys(kind)])
         item = partial(_item, items=items)
         return Goal(
             kind,
             whole_number("points", found["points"], 0, box.MAX_POINTS),
             _each(found, "of", item, 1, box.MAX_ITEMS) if "of" in found else (),
-            whole_number("size", found["size"], 1, box.HATCH_COLOURS) if "size" in found else 0,
+            whole_number("size", found["size"], 1, largest) if "size" in found else 0,
         )
 
 
@@ -200,21 +221,29 @@ def _item(text: Any, items: Mapping[str, Iterable[str]]) -> str:
     return f"{kind}:{_choice(kind, name, items[kind])}"
 
 
-def _rocks(table: Any, goal: Callable[[Any], Goal]) -> dict[str, Effect | Goal]:
+def _rocks(
+    table: Any, goal: Callable[[Any], Goal], effect: Callable[..., Effect]
+) -> dict[str, Any]:
+    """The fields `rocks` and `one_use`."""
     if not isinstance(table, Mapping):
         raise InputError(f"rocks must be a table of lines such as A = {{ ... }}, not {table!r}")
     rocks: dict[str, Effect | Goal] = {}
+    one_use = set()
     for written, entry in table.items():
         with blaming(f"rocks, card {written}"):
             name = one_of("its name", plain_word(str(written)).upper(), box.ROCK_NAMES)
             if name in rocks:
                 raise InputError(f"{name} is given twice")
-            keys = entries(entry, [], ["effect", "amount", "cost", "goal", "points", "of", "size"])
+            keys = entries(entry, [], _ROCK_KEYS)
             if ("effect" in keys) == ("goal" in keys):
                 raise InputError("it must have either an effect or a goal")
-            rocks[name] = goal(entry) if "goal" in keys else _effect(entry, optional=["cost"])
+            rocks[name] = goal(entry) if "goal" in keys else effect(entry, ["cost", "once"])
+            if not isinstance(once := keys.get("once", False), bool):
+                raise InputError(f"once must be true or false, without quotes, not {once!r}")
+            if once:
+                one_use.add(name)
     _check_count("rocks must have", len(rocks), MIN_ROCKS, box.MAX_ROCKS, "cards")
-    return dict(sorted(rocks.items()))
+    return {"rocks": dict(sorted(rocks.items())), "one_use": frozenset(one_use)}
 
 
 COMPONENTS_OPTION = FileOption(

@@ -33,6 +33,7 @@ from kiddfly.authoring import (
     compiled,
     compiled_once,
     copy_into,
+    members,
     observation_dtype,
     when,
     write_bits,
@@ -40,6 +41,7 @@ from kiddfly.authoring import (
 )
 
 _GOAL = GOAL.itemsize
+_ONE_USE = 8
 _TOKENS = box.TOKENS_PER_COLOUR
 _FACE = box.MAX_SPECIES + COLOURS
 
@@ -52,7 +54,7 @@ CHANGING_PARTS = [
     Part("die", (box.DIE_FACES,), 1, "the value of the die that is taken and unused"),
     Part("die_stage", (len(Die),), 1, "untaken, taken, committed to a cast, or used"),
     Part("momentum_stage", (len(Momentum),), 1, "unused this turn, under way, or used"),
-    Part("skills_used", (box.MAX_ROCKS,), 1, "the skills used this turn"),
+    Part("skills_used", (box.MAX_ROCKS,), 1, "the skills used this turn, or spent for good"),
     Part("extras", (2,), MAX_EXTRA, "extra strikes and drifts to come; more than 3 act as 3"),
     Part("cast_space", (SPACES,), 1, "where the fly is, during a cast"),
     Part("drifts_left", (1,), DRIFTS + MAX_EXTRA, "drifts left in the cast"),
@@ -99,7 +101,12 @@ CONSTANT_PARTS = [
     Part("cards", (box.MAX_FISH, 3), box.MAX_POINTS, "1 + 3 * species + colour; strength; points"),
     Part("common_goals", (MAX_GOALS, _GOAL), box.MAX_POINTS, "the common goals"),
     Part("rock_goals", (box.MAX_ROCKS, _GOAL), box.MAX_POINTS, "each rock card's goal"),
-    Part("rock_skills", (box.MAX_ROCKS, 3), box.MAX_AMOUNT, "each skill's effect, amount and cost"),
+    Part(
+        "rock_skills",
+        (box.MAX_ROCKS, 3),
+        box.MAX_AMOUNT,
+        f"each skill's effect, amount and cost; {_ONE_USE} is added to the cost of a one-use skill",
+    ),
 ]
 PARTS = [*CHANGING_PARTS, *CONSTANT_PARTS]
 
@@ -121,7 +128,7 @@ def fill_blocks(table: Record) -> None:
         species, colour = divmod(face, COLOURS)
         table.face_flags[1 + face, [species, box.MAX_SPECIES + colour]] = 1
     for (tile, side), effect in np.ndenumerate(table.momentum):
-        if effect["kind"]:
+        if 0 < effect["kind"] <= EFFECTS:  # a variant shows its own kinds apart
             for up in range(2):
                 table.momentum_rows[tile, up, side ^ up, effect["kind"] - 1] = effect["amount"] or 1
 
@@ -133,6 +140,8 @@ def constants(table: Record) -> dict[str, Any]:
         _rows(table.cards).copy(),
         np.zeros(SPACES, "i1"),
     )
+    skills = _rows(table.skills).copy()
+    skills[members(table.one_use_rocks), -1] += _ONE_USE
     cards[:, 0] += table.first_alike != NONE
     rock_spaces[table.rock_spaces] = np.arange(box.ROCK_PILES) + 1
     return {
@@ -142,7 +151,7 @@ def constants(table: Record) -> dict[str, Any]:
         "cards": cards,
         "common_goals": goals[:FIRST_BOARD_GOAL],
         "rock_goals": goals[FIRST_ROCK_GOAL:],
-        "rock_skills": _rows(table.skills),
+        "rock_skills": skills,
         "goals_by_board": goals[FIRST_BOARD_GOAL:FIRST_ROCK_GOAL].reshape(box.BOARDS, -1, _GOAL),
         "momentum_sides": table.momentum_rows[:, 0],
     }
@@ -201,10 +210,11 @@ def observe_turn(state: Record, table: Record, view: Record) -> None:
     view.phase[state.phase] = 1
     write_count(view.rounds_left, table.max_rounds - state.rounds)
     copy_into(view.dice, state.dice)
-    write_bits(view.die, when(turn.die > 0, turn.die - 1))
+    pips = turn.die | turn.used_die
+    write_bits(view.die, when(pips > 0, pips - 1))
     view.die_stage[turn.stage] = 1
     view.momentum_stage[turn.momentum] = 1
-    write_bits(view.skills_used, turn.skills_used)
+    write_bits(view.skills_used, turn.skills_used | state.spent_rocks)
     view.extras[0] = turn.extra_strikes
     view.extras[1] = turn.extra_drifts
     view.cast_space[state.cast.space] = is_casting(state)

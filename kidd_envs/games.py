@@ -146,7 +146,7 @@ class KiddGame(Definition):
         return symmetries_of(self.deck, self.rules)
 
     def render(self, state: Record) -> str:
-        return view.render(self.title, self.deck, state, self.table)
+        return view.render(self.title, self.deck, state, self.table, self.rules)
 
     def describe_action(self, state: Record, action: int) -> str:
         return plain_words.describe_action(self.deck, state, action)
@@ -161,6 +161,7 @@ class LoyalCaptain(KiddGame):
     title = "Capt'n W. Kidd, Loyal Captain"
     valid_options: ClassVar[Mapping[str, Option]] = {**_COMMON_OPTIONS, "tokens": _TOKENS}
     phases = loyal_captain.PHASES
+    points = loyal_captain.POINTS
     decisions_in_a_turn = 1
     rules = _rules(
         "loyal_captain_v0",
@@ -184,6 +185,7 @@ class QuedahMerchant(KiddGame):
         "tokens": _TOKENS,
     }
     phases = quedah_merchant.PHASES
+    points = quedah_merchant.POINTS
     decisions_in_a_turn = 3 + 7  # a pick, a move and a placement, and a step for each rescue
     rules = _rules(
         "quedah_merchant_v0",
@@ -212,6 +214,7 @@ class Madagascar(KiddGame):
         "tokens": replace(_TOKENS, in_words="7, or 6 with three players"),
     }
     phases = madagascar.PHASES
+    points = madagascar.POINTS
     decisions_in_a_turn = 2
     rules = _rules(
         "madagascar_v0",

@@ -26,7 +26,7 @@ from kiddfly.engine.rules import (
     when,
     write_count,
 )
-from kiddfly.engine.specialise import compiled, compiled_once
+from kiddfly.engine.specialise import compiled, compiled_like, compiled_once
 from kiddfly.envs.registration import GameEnv, make_aec, register_environments
 from kiddfly.errors import InputError, blaming
 from kiddfly.files.positions import read_list, read_number, refuse_unknown_fields, write_list
@@ -58,6 +58,7 @@ __all__ = [
     "aligned",
     "blaming",
     "compiled",
+    "compiled_like",
     "compiled_once",
     "copy_into",
     "count_bits",

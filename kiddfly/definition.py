@@ -84,7 +84,7 @@ class Overlay(NamedTuple):
     probabilities: Mapping[int, float]
 
 
-class Definition(ABC):  # noqa: B024 (`rules` is all that a subclass must give)
+class Definition(ABC):
     """This is a game's Python side. Subclass it, and pass the class to `kiddfly.register_game`.
 
     One instance is made for each loaded game, from `options` that have been checked one by one.
@@ -105,6 +105,8 @@ class Definition(ABC):  # noqa: B024 (`rules` is all that a subclass must give)
             search sets them as they were for its network, whose values are in those terms.
         points: The `@compiled` functions that a variant may replace, each under its own name.
         variant_of: The `Definition` from which `kiddfly.variant` made this one, or None.
+        seats_see_alike: Set it if an observation is meant to be the same for every seat. The fuzzer
+            otherwise takes that for a mistake.
         num_players: The option `players`. A game that has no such option sets this on its class,
             unless it has two players.
         table: The read-only record that the rules are given.
@@ -120,6 +122,7 @@ class Definition(ABC):  # noqa: B024 (`rules` is all that a subclass must give)
     reward_options: ClassVar[tuple[str, ...]] = ()
     points: ClassVar[Sequence[Callable[..., Any]]] = ()
     variant_of: ClassVar[type["Definition"] | None] = None
+    seats_see_alike: ClassVar[bool] = False
     num_players: int = 2
 
     def __init_subclass__(cls, **others: Any) -> None:

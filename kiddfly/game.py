@@ -177,7 +177,12 @@ class Game(Pickled):
         return json.dumps([self.id, self.internal.plain_options])
 
     def __eq__(self, other: object) -> bool:
-        return self is other or (isinstance(other, Game) and self._identity == other._identity)
+        if self is other:
+            return True
+        if not (isinstance(other, Game) and self._identity == other._identity):
+            return False
+        # A notebook may define a variant again, with other rules under the same id.
+        return self.internal.rules.replacements == other.internal.rules.replacements
 
     def __hash__(self) -> int:
         return hash(self._identity)

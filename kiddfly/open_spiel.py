@@ -13,7 +13,7 @@ import numpy as np
 
 from kiddfly.errors import InputError
 from kiddfly.game import Game, load_game
-from kiddfly.options import FileOption, OverrideOption
+from kiddfly.options import FileOption, Option, OverrideOption, default_in_short
 from kiddfly.policies import Decisions
 from kiddfly.registry import find_definition, list_games
 from kiddfly.state import State
@@ -36,6 +36,10 @@ _LARGEST_SCORE = 2_000_000.0
 _NOT_GIVEN = -1  # OpenSpiel has no None, and takes a parameter's type from its default
 
 
+def _unset(option: Option) -> Any:
+    return _NOT_GIVEN if isinstance(option, OverrideOption) else default_in_short(option)
+
+
 def _game_type(game: Game, pays_early: bool) -> Any:
     kinds, valid = pyspiel.GameType, game.internal.definition.valid_options
     modes, has_chance = kinds.ChanceMode, game.max_chance_outcomes() > 0
@@ -54,10 +58,7 @@ def _game_type(game: Game, pays_early: bool) -> Any:
         provides_information_state_tensor=False,
         provides_observation_string=True,
         provides_observation_tensor=True,
-        parameter_specification={
-            name: _NOT_GIVEN if isinstance(option, OverrideOption) else option.default
-            for name, option in valid.items()
-        },
+        parameter_specification={name: _unset(option) for name, option in valid.items()},
     )
 
 
@@ -222,7 +223,8 @@ def _register(game_id: str) -> None:
     valid = find_definition(game_id).valid_options
 
     def is_given(name: str, value: Any) -> bool:
-        return not (isinstance(valid.get(name), OverrideOption) and value == _NOT_GIVEN)
+        is_stand_in = isinstance(valid.get(name), OverrideOption | FileOption)
+        return not (is_stand_in and value == _unset(valid[name]))
 
     def make(self: _Game, parameters: dict[str, Any] | None = None) -> None:
         given = {name: value for name, value in (parameters or {}).items() if is_given(name, value)}

@@ -198,8 +198,14 @@ class FileOption(Option):
         return value.to_data()
 
 
+def default_in_short(option: Option) -> Any:
+    """A variant's default may be the contents of a file, which then go by their name."""
+    is_file = isinstance(option, FileOption)
+    return getattr(option.default, "name", option.default) if is_file else option.default
+
+
 def default_in_words(option: Option) -> str:
-    return option.in_words if isinstance(option, OverrideOption) else str(option.default)
+    return option.in_words if isinstance(option, OverrideOption) else str(default_in_short(option))
 
 
 def checked_options(valid: Mapping[str, Option], given: Mapping[str, Any]) -> dict[str, Any]:

@@ -99,7 +99,7 @@ class GameRecord(Pickled):
         yield state.clone()
         for number, step in enumerate(self.steps, 1):
             with blaming(f"step {number}, {step!r}"):
-                state = played(state, _action_in(state, step))
+                state = played(state, action_in(state, step))
             yield state.clone()
 
     def final_state(self) -> State:
@@ -136,29 +136,34 @@ class GameRecord(Pickled):
     @classmethod
     def from_data(cls, data: Any) -> "GameRecord":
         """Return the record for `data` that `to_data` gave, checked by playing it through."""
-        checked_format(data, KIND, FORMAT)
-        required = ["kind", "format", "game", "options", "step_count", "steps"]
-        found = exact_fields(data, required, ["note", "start", "end"])
-        for key in ("note", "start", "end"):
-            if not isinstance(found.get(key, ""), str):
-                raise InputError(f"{key} must be text, not {found[key]!r}")
-        if not isinstance(found["steps"], list):
-            raise InputError(f"steps must be a list, not {found['steps']!r}")
-        game = game_from_data(found["game"], found["options"])
-        steps = tuple(found["steps"])
-        record = cls(game, steps, found.get("start"), found.get("note", ""), found.get("end"))
+        record = cls(**vars(unplayed(data)))
         last = record.final_state()
-        if (count := whole_number("step_count", found["step_count"], 0)) != len(steps):
-            raise InputError(f"step_count is {count}, but there are {len(steps)} steps")
+        if (count := whole_number("step_count", data["step_count"], 0)) != len(record.steps):
+            raise InputError(f"step_count is {count}, but there are {len(record.steps)} steps")
         if record.end is not None:
             with blaming("end"):
-                if game.state_from_text(record.end) != last:
+                if record.game.state_from_text(record.end) != last:
                     raise InputError(f"the steps lead to another position: {last}")
         return record
 
 
+def unplayed(data: Any) -> GameRecord:
+    """The record in a file's data, whose steps have yet to be checked."""
+    checked_format(data, KIND, FORMAT)
+    required = ["kind", "format", "game", "options", "step_count", "steps"]
+    found = exact_fields(data, required, ["note", "start", "end"])
+    for key in ("note", "start", "end"):
+        if not isinstance(found.get(key, ""), str):
+            raise InputError(f"{key} must be text, not {found[key]!r}")
+    if not isinstance(found["steps"], list):
+        raise InputError(f"steps must be a list, not {found['steps']!r}")
+    game = game_from_data(found["game"], found["options"])
+    steps = tuple(found["steps"])
+    return GameRecord(game, steps, found.get("start"), found.get("note", ""), found.get("end"))
+
+
 def actions_of(record: GameRecord) -> list[int | None]:
-    return list(map(_action_in, record.states(), record.steps))
+    return list(map(action_in, record.states(), record.steps))
 
 
 def played(state: State, action: int | None) -> State:
@@ -170,7 +175,7 @@ def played(state: State, action: int | None) -> State:
     return State(state.game, state.clone().internal.records, offender, state.returns())
 
 
-def _action_in(state: State, step: Any) -> int | None:
+def action_in(state: State, step: Any) -> int | None:
     if not isinstance(step, str) or ":" not in step:
         raise InputError('a step is written like "player 0: +A"')
     if state.is_terminal():

@@ -7,12 +7,15 @@ from hypothesis import strategies as st
 
 from kiddfly.fuzz.vary import varied_game
 from kiddfly.game import Game, as_game
+from kiddfly.registry import find_definition
 from kiddfly.state import State
 
 
 def games(game_id: str, /, **fixed: Any) -> st.SearchStrategy[Game]:
     """Return a strategy for `game_id` with random options and files, except the `fixed` ones."""
-    return st.randoms(use_true_random=False).map(lambda rng: varied_game(game_id, fixed, rng))
+    return st.randoms(use_true_random=False).map(
+        lambda rng: varied_game(find_definition(game_id), fixed, rng)
+    )
 
 
 def states(game: Game | str | st.SearchStrategy[Game]) -> st.SearchStrategy[State]:

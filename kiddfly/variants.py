@@ -3,19 +3,16 @@
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from types import FunctionType
 from typing import Any
 
 from kiddfly.definition import Definition
-from kiddfly.engine.contracts import contract_like, require_arguments
-from kiddfly.engine.numba_internals import python_function
-from kiddfly.engine.specialise import compiled
+from kiddfly.engine.specialise import compiled_like
 from kiddfly.envs.registration import register_environments
 from kiddfly.errors import InputError
 from kiddfly.game import Game
-from kiddfly.options import FileOption, Option, OverrideOption
+from kiddfly.options import IntegerOption, Option, OverrideOption
 from kiddfly.registry import check_id, find_definition, register_game
-from kiddfly.support.checks import one_of
+from kiddfly.support.checks import one_of, whole_number
 from kiddfly.support.text import listed
 
 _NAMESPACE = "kiddfly"
@@ -82,10 +79,7 @@ def _replacements(definition: type[Definition], rules: Mapping[str, Any]) -> dic
                 f"{definition.rules.name} has no rule {name!r} to replace; "
                 f"those that it has are {listed(points) or 'none'}"
             )
-        if not isinstance(function := python_function(given) or given, FunctionType):
-            raise InputError(f"{name} must be a function, not {given!r}")
-        require_arguments(function, contract_like(points[name]))
-        replacements[points[name]] = compiled(function)
+        replacements[points[name]] = compiled_like(points[name], given)
     return replacements
 
 
@@ -101,7 +95,7 @@ def _with_defaults(valid: Mapping[str, Option], defaults: Mapping[str, Any]) -> 
         option = options[one_of("an option in defaults", name, valid)]
         checked = option.check(name, value)
         if isinstance(option, OverrideOption):
-            options[name] = replace(option, usual=lambda _, n=checked: n, in_words=str(checked))
+            options[name] = IntegerOption(whole_number(name, value, 0), option.low, option.high)
         else:
             options[name] = replace(option, default=checked)
     return options

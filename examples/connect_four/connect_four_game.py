@@ -3,7 +3,7 @@
 Two players take turns to drop a disc into one of seven columns, each six cells high. The first to
 have four in a line wins, and a full board without such a line is a draw.
 
-    pip install . examples/connect_four && kiddfly fuzz connect_four_v0 --checked
+    kiddfly fuzz examples.connect_four.connect_four_game:connect_four_v0
 
 A set of cells is a bitmask, numbered row by row from the bottom left. With no gaps between the
 rows, a player's discs are already a plane of the observation, and the top row is the action mask.
@@ -139,11 +139,6 @@ def ending_of(last_movers_discs: int, filled: int) -> int:
 
 
 @compiled
-def reset(state: Record, table: Record) -> None:
-    """The record arrives zeroed, and that is the empty board."""
-
-
-@compiled
 def current_player(state: Record) -> int:
     return int(state.player) if state.ending == Ending.NOT_YET else kit.TERMINAL
 
@@ -268,13 +263,11 @@ class ConnectFour(kit.Definition):
             ("player", np.int8),  # once the game is won, this is the loser
             ("ending", np.int8),
         ),
-        table_dtype=kit.record_dtype(),
         observation=[
             kit.Part("own", (ROWS, COLUMNS), 1, "the observer's discs, from the bottom row up"),
             kit.Part("opponent", (ROWS, COLUMNS), 1, "the opponent's discs, likewise"),
         ],
         num_actions=COLUMNS,
-        reset=reset,
         current_player=current_player,
         legal_actions=legal_actions,
         apply_action=apply_action,
@@ -289,9 +282,6 @@ class ConnectFour(kit.Definition):
         spot=spot,
         # There is no `put_mover_first`: the discs fix the turn, so it would merge no positions.
     )
-
-    def fill_table(self, table: Record) -> None:
-        """The game has no options, so there is nothing to fill in."""
 
     def return_spec(self) -> kit.ReturnSpec:
         return kit.ReturnSpec(zero_sum=True, low=-1, high=1)

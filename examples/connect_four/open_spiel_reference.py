@@ -46,14 +46,13 @@ class OpenSpielReference:
         first, second, _empty = np.reshape(self.state.observation_tensor(1), (3, -1))
         return np.array([first, second])
 
+    def observation(self, seat: int) -> NDArray[np.float64]:
+        return self.discs()[[seat, 1 - seat]]
+
     def compare(self, ours: kiddfly.State) -> None:
-        """Compare what the fuzzer does not: the ending, the action numbers and the observations."""
+        """Compare what the fuzzer does not: the ending and the action numbers."""
         expect_same("the endings", ours.ending(), self.ending())
         expect_same("the action numbers", ours.legal_actions(), self.state.legal_actions())
-        discs = self.discs()
-        for seat in range(2):
-            own_first = discs[[seat, 1 - seat]].ravel()
-            expect_same("the observations", ours.observation(seat).tolist(), own_first.tolist())
 
 
 def expect_same(subject: str, ours: object, theirs: object) -> None:

@@ -3,7 +3,7 @@
 On your turn, roll as often as you dare, adding up the pips. Hold to bank them; roll a 1 and they
 are lost. The first to bank `target` wins.
 
-    pip install . examples/pig && kiddfly fuzz pig_v0 --vary
+    kiddfly fuzz examples.pig.pig_game:pig_v0 --vary
 """
 
 from collections.abc import Mapping
@@ -25,11 +25,6 @@ class Phase(IntEnum):
     DECIDE = 0
     ROLLING = 1
     WON = 2
-
-
-@compiled
-def reset(state: Record, table: Record) -> None:
-    """The record arrives zeroed, and that is the start."""
 
 
 @compiled
@@ -135,7 +130,6 @@ class Pig(kit.Definition):
         ],
         num_actions=2,
         num_outcomes=FACES,
-        reset=reset,
         current_player=current_player,
         legal_actions=legal_actions,
         apply_action=apply_action,
@@ -147,9 +141,6 @@ class Pig(kit.Definition):
         check=check,
         problems={1: "just the winner must have reached the target", 2: "too much is at stake"},
     )
-
-    def fill_table(self, table: Record) -> None:
-        table.players, table.target = self.options["players"], self.options["target"]
 
     def return_spec(self) -> kit.ReturnSpec:
         return kit.ReturnSpec(zero_sum=True, low=-1, high=1)

@@ -11,7 +11,6 @@ from fly_envs.drawing.pieces import spoken
 from fly_envs.drawing.river import draw_river
 from fly_envs.drawing.supplies import draw_supplies
 from fly_envs.loader import COMPONENTS_OPTION, load_components
-from fly_envs.rules.actions import action_texts
 from fly_envs.rules.state import Phase
 from fly_envs.text.breakdown import is_silent
 from kiddfly.authoring import Overlay, Record, listed
@@ -47,6 +46,7 @@ def draw(
     breakdowns: Sequence[dict[str, Any]],
     leaders: list[int],
     overlay: Overlay,
+    action_texts: Sequence[str],
 ) -> Image:
     canvas = new_page(_WIDTH, int(_RIVER.height) + len(breakdowns) * (_ANGLER_HEIGHT + _GAP))
     canvas.number_unwritable(map(spoken, components.species), "species ")
@@ -62,17 +62,17 @@ def draw(
             draw_silent_angler(canvas, box, components, state, seat, breakdown, has_won)
         else:
             draw_angler(canvas, box, components, state, seat, breakdown, has_won, is_solo)
-    _draw_key_or_policy(canvas, components, overlay)
+    _draw_key_or_policy(canvas, action_texts, overlay)
     progress = f"{components.name}, {state.rounds} rounds played"
     draw_headings(canvas, title, progress, _STAND_IN * (components in _SHIPPED), overlay)
     return canvas.finish()
 
 
-def _draw_key_or_policy(canvas: Canvas, components: Components, overlay: Overlay) -> None:
+def _draw_key_or_policy(canvas: Canvas, texts: Sequence[str], overlay: Overlay) -> None:
     left, odds = canvas.box.at(MARGIN, canvas.box.height - FOOTER / 2), overlay.probabilities
     if not odds:
         canvas.text(left, _KEY, 11, MUTED)
         return
-    texts, likeliest = action_texts(components), sorted(odds, key=lambda action: -odds[action])
+    likeliest = sorted(odds, key=lambda action: -odds[action])
     line = listed(f"{texts[action]} ({percent(odds[action])})" for action in likeliest[:_LIKELIEST])
     canvas.text(left, line, 14, POLICY, room=0.6 * _WIDTH, bold=True)

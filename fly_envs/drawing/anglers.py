@@ -49,8 +49,8 @@ def draw_angler(
     draw_seat_panel(canvas, box, seat, is_to_move)
     if has_won:
         _draw_winner(canvas, box.at(127, 21))
-    if is_to_move and state.turn.die:
-        draw_die(canvas, box.at(146, 24), 30, int(state.turn.die))
+    if is_to_move and (pips := int(state.turn.die or state.turn.used_die)):
+        draw_die(canvas, box.at(146, 24), 30, pips)
     _draw_score(canvas, box, angler, "" if is_solo else f", dice total {angler.dice_total}")
     _draw_finesse_and_fly(canvas, box, components, angler, SEAT_COLOURS[seat])
     _draw_reel(canvas, box.at(232, 66), angler, SEAT_COLOURS[seat])
@@ -163,9 +163,10 @@ def _cards(
         tile = int(angler.momentum)
         yield f"momentum {tile + 1}", momentum_text(components, state, tile), ""
     for rock in members(angler.rocks):
-        if isinstance(card := components.rocks[ROCK_NAMES[rock]], Effect):
-            is_used = seat == state.player and rock in members(state.turn.skills_used)
-            yield f"skill {ROCK_NAMES[rock]}", spoken(card), "used" if is_used else ""
+        if isinstance(components.rocks[name := ROCK_NAMES[rock]], Effect):
+            remark = "used" * (rock in members(state.turn.skills_used))
+            remark = "spent" if rock in members(state.spent_rocks) else remark
+            yield f"skill {name}", spoken(components.rock_text(name)), remark
     for goal in breakdown["goals"]:
         if goal["source"] != "common":
             yield goal["source"], goal_text(goal["goal"]), str(goal["points"])

@@ -1,16 +1,20 @@
 """Valid components of every sort, for fuzzing, with decks and bags that run out."""
 
 import random
+from collections.abc import Iterable
 from typing import Any
 
 from fly_envs import components as box
-from fly_envs.components import Components, Effect, EffectKind, Goal, GoalKind
-from fly_envs.loader import MIN_FISH, MIN_ROCKS, WITHOUT_AMOUNT, load_components
+from fly_envs.components import AddedKind, Components, Effect, EffectKind, Goal, GoalKind
+from fly_envs.loader import MIN_FISH, MIN_ROCKS, goal_keys, parse_components, takes_amount
 
 _HATCH_COLOURS = ["orange", "grey", "yellow", "blue", "green", "brown"]
 
 
-def scrambled_components(rng: random.Random) -> Components:
+def scrambled_components(rng: random.Random, added: tuple[AddedKind, ...] = ()) -> Components:
+    def kinds(noun: str, usual: Iterable[Any]) -> list[Any]:
+        return [*usual, *(kind for kind in added if kind.noun == noun)]
+
     def some(low: int, high: int) -> range:
         """Often at a limit, as that is where rules break."""
         return range(rng.choice([low, high, rng.randint(low, high), rng.randint(low, high)]))
@@ -31,15 +35,17 @@ def scrambled_components(rng: random.Random) -> Components:
     items += [f"hatch:{name}" for name in _HATCH_COLOURS]
 
     def effect(cost: int = 0) -> dict[str, Any]:
-        kind = rng.choice(list(EffectKind))
+        kind = rng.choice(kinds("effect", EffectKind))
         amount = rng.choice([1, 1, 2, 3, 5, box.MAX_AMOUNT])
-        return Effect(kind, 0 if kind in WITHOUT_AMOUNT else amount, cost).to_data()
+        return Effect(kind, amount * takes_amount(kind), cost).to_data()
+
+    def skill(index: int) -> dict[str, Any]:
+        return {**effect(rng.choice([0, 0, 1, 2, 4])), "once": index % 4 == 0}
 
     def goal() -> dict[str, Any]:
-        kind = rng.choice(list(GoalKind))
-        lists_items = kind in (GoalKind.EACH, GoalKind.SET, GoalKind.MOST)
-        of = tuple(rng.choice(items) for _ in some(1, 4)) if lists_items else ()
-        size = rng.randint(1, box.HATCH_COLOURS) if kind == GoalKind.DIFFERENT_HATCH else 0
+        kind = rng.choice(kinds("goal", GoalKind))
+        of = tuple(rng.choice(items) for _ in some(1, 4)) if "of" in goal_keys(kind) else ()
+        size = rng.randint(1, box.HATCH_COLOURS) if "size" in goal_keys(kind) else 0
         return Goal(kind, rng.randint(0, most_points), of, size).to_data()
 
     def goals() -> list[dict[str, Any]]:
@@ -48,7 +54,7 @@ def scrambled_components(rng: random.Random) -> Components:
     smallest_tile = len(some(1, box.MAX_TILE_SIZE))
     sizes = [rng.randint(smallest_tile, box.MAX_TILE_SIZE) for _ in range(box.HATCH_TILES)]
     places = [divmod(space, box.ROWS) for space in rng.sample(range(box.SPACES), box.ROCK_PILES)]
-    return load_components(
+    return parse_components(
         {
             "name": "scrambled",
             "hatch_colours": _HATCH_COLOURS,
@@ -59,10 +65,9 @@ def scrambled_components(rng: random.Random) -> Components:
             "common_goals": goals(),
             "reel_boards": [{"goals": goals()} for _ in range(box.BOARDS)],
             "rocks": {
-                box.ROCK_NAMES[-1 - index]: (
-                    effect(rng.choice([0, 0, 1, 2, 4])) if rng.random() < 0.7 else goal()
-                )
+                box.ROCK_NAMES[-1 - index]: (skill(index) if rng.random() < 0.7 else goal())
                 for index in some(MIN_ROCKS, box.MAX_ROCKS)
             },
-        }
+        },
+        added,
     )

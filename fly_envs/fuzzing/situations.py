@@ -4,10 +4,11 @@ from enum import IntEnum
 from typing import Any
 
 from fly_envs.components import REEL_SPACES, EffectKind, GoalKind
-from fly_envs.rules import cast, effects, reel, scoring
+from fly_envs.rules import cast, effects, points, reel, scoring
 from fly_envs.rules.actions import Action, Outcome, kind_and_choice
 from fly_envs.rules.rounds import WAITING_TILE
 from fly_envs.rules.state import GREEN, NONE, YELLOW, Momentum, Phase, player_decides, total
+from fly_envs.rules.table import EFFECTS
 from kiddfly.authoring import Record, compiled, count_bits, lowest_bit, when, without_lowest_bit
 
 
@@ -88,7 +89,7 @@ def _spot_action(before: Record, after: Record, table: Record, action: int) -> i
     elif kind == Action.SKILL:
         effect = table.skills[choice].kind
     elif kind == Action.REEL:
-        steps = before.turn.die - reel.strength_on_line(angler, table)
+        steps = points.reel_steps(before.turn.die, reel.strength_on_line(angler, table))
         on_five = steps > 0 and (angler.handle + steps) % REEL_SPACES == reel.COLOUR_SPACE
         colour = reel.colour_of(table, angler.line)
         seen = (
@@ -101,7 +102,7 @@ def _spot_action(before: Record, after: Record, table: Record, action: int) -> i
     own_tile = (after.phase == Phase.MOMENTUM) & (after.turn.momentum == Momentum.RESOLVING)
     return (
         seen
-        | when(effect != NONE, Situation.EFFECT_FINESSE + effect - EffectKind.FINESSE)
+        | when(0 < effect <= EFFECTS, Situation.EFFECT_FINESSE + effect - EffectKind.FINESSE)
         | when(kind in (Action.FINESSE_UP, Action.FINESSE_DOWN), Situation.FINESSE_DIE)
         | when(kind == Action.FINESSE_STRIKE, Situation.FINESSE_STRIKE)
         | when(kind == Action.FINESSE_DRAG, Situation.FINESSE_DRAG)
@@ -122,7 +123,8 @@ def _spot_final_scores(state: Record, table: Record) -> int:
         goals = scoring.goals_held(state.anglers[seat], table)
         while goals:
             goal = table.goals[lowest_bit(goals)]
-            is_met = scoring.times_met(state, table, seat, goal) > 0
+            is_usual = goal.kind <= GoalKind.FIRST_TO_FINISH
+            is_met = is_usual and scoring.times_met(state, table, seat, goal) > 0
             seen |= when(is_met, Situation.GOAL_EACH_PAID + goal.kind - GoalKind.EACH)
             goals = without_lowest_bit(goals)
         standing = scoring.standing(state.anglers[seat])

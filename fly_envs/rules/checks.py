@@ -3,10 +3,10 @@
 from enum import IntEnum
 
 from fly_envs import components as box
-from fly_envs.rules import cast, effects, reel, rounds
+from fly_envs.rules import cast, effects, points, reel, rounds
 from fly_envs.rules.actions import Action
 from fly_envs.rules.legal import find_legal_actions, only_action_is
-from fly_envs.rules.scoring import rescore
+from fly_envs.rules.scoring import rescore_everyone
 from fly_envs.rules.state import (
     FACES,
     FIRST_HATCH_ITEM,
@@ -41,6 +41,7 @@ class Problem(IntEnum):
     NOTHING_TO_DRAW = 13
     AUTOMATIC = 14
     SETUP = 15
+    SPENT = 16
 
 
 PROBLEMS: dict[int, str] = {
@@ -59,6 +60,7 @@ PROBLEMS: dict[int, str] = {
     Problem.NOTHING_TO_DRAW: "there is nothing to draw in this phase, or nowhere to put it",
     Problem.AUTOMATIC: "the only legal action is `end` or `stop`, which would have happened",
     Problem.SETUP: "during setup no round has been played and nobody holds anything",
+    Problem.SPENT: "`spent` must list one-use skills that are held, with any used in this turn",
 }
 
 
@@ -78,8 +80,7 @@ def refresh(state: Record, table: Record) -> None:
     for position in range(box.HATCH_TILES):
         state.tile_sizes[position] = table.tile_sizes[(position + moves) % box.HATCH_TILES]
     state.dice_left = total(state.dice)
-    for seat in range(table.anglers):
-        rescore(state, table, seat)
+    rescore_everyone(state, table)
     find_legal_actions(state, table)
 
 
@@ -183,6 +184,10 @@ def _check_supplies(state: Record, table: Record) -> int:
         return Problem.ROCKS
     if rocks != count_bits(table.all_rocks ^ state.unseen_rocks):
         return Problem.ROCKS
+    may_be_spent = table.one_use_rocks & ~state.unseen_rocks
+    is_unlisted = state.turn.skills_used & table.one_use_rocks & ~state.spent_rocks
+    if state.spent_rocks & ~may_be_spent or is_unlisted:
+        return Problem.SPENT
     if tiles != count_bits(table.all_momentum ^ effects.momentum_on_board(state, table)):
         return Problem.MOMENTUM
     return Problem.NONE
@@ -229,6 +234,10 @@ def _check_turn(state: Record, table: Record) -> int:
     has_die = turn.stage == Die.TAKEN or turn.stage == Die.COMMITTED
     if has_die != (turn.die != 0) or not 0 <= turn.die <= box.DIE_FACES:
         return Problem.TURN
+    if (turn.used_die != 0) != (turn.stage == Die.USED and bool(points.may_change_die(True))):
+        return Problem.TURN
+    if table.players > 1 and angler.dice_total < turn.used_die:
+        return Problem.DICE
     if not is_in_turn(state):
         return Problem.TURN if has_begun else Problem.NONE
     if angler.fly == NONE and (has_begun or phase != Phase.FLY):

@@ -1,6 +1,7 @@
 """The effects of momentum tiles and rock skills."""
 
 from fly_envs.components import DIE_FACES, MAX_FINESSE, EffectKind
+from fly_envs.rules.die import change_die, changeable_die
 from fly_envs.rules.reel import gain_finesse
 from fly_envs.rules.state import MAX_EXTRA, NONE, Die, Momentum, Phase, side_up
 from kiddfly.authoring import Record, compiled
@@ -11,16 +12,17 @@ def can_perform(state: Record, effect: Record) -> bool:
     angler, turn, kind = state.anglers[state.player], state.turn, effect.kind
     has_die: bool = turn.stage == Die.TAKEN
     has_fish: bool = angler.line != NONE
+    pips = changeable_die(state)
     if effect.cost > angler.finesse:
         return False
     if kind == EffectKind.FINESSE:
         return bool(angler.finesse - effect.cost < MAX_FINESSE)
     if kind == EffectKind.DIE_UP:
-        return has_die and turn.die < DIE_FACES
+        return 0 < pips < DIE_FACES
     if kind == EffectKind.DIE_DOWN:
-        return has_die and turn.die > 1
+        return pips > 1
     if kind == EffectKind.DIE_FLIP:
-        return has_die
+        return pips > 0
     if kind == EffectKind.CHANGE_FLY:
         return not has_fish
     if kind == EffectKind.DRAG:
@@ -38,11 +40,11 @@ def perform(state: Record, effect: Record) -> int:
     if kind == EffectKind.FINESSE:
         gain_finesse(angler, effect.amount)
     elif kind == EffectKind.DIE_UP:
-        turn.die = min(turn.die + effect.amount, DIE_FACES)
+        change_die(state, min(changeable_die(state) + effect.amount, DIE_FACES))
     elif kind == EffectKind.DIE_DOWN:
-        turn.die = max(turn.die - effect.amount, 1)
+        change_die(state, max(changeable_die(state) - effect.amount, 1))
     elif kind == EffectKind.DIE_FLIP:
-        turn.die = DIE_FACES + 1 - turn.die
+        change_die(state, DIE_FACES + 1 - changeable_die(state))
     elif kind == EffectKind.CHANGE_FLY:
         state.phase = Phase.FLY
     elif kind == EffectKind.DRAG:

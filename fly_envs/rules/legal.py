@@ -6,6 +6,7 @@ Only fly changes and hatch moves lie beyond the first, so most functions here gi
 from fly_envs.components import DIE_FACES, HATCH_COLOURS, MAX_FINESSE
 from fly_envs.rules.actions import HATCH_MOVES, Action, offer
 from fly_envs.rules.cast import ALL_ROWS, drift_rows, fly_matches
+from fly_envs.rules.die import changeable_die
 from fly_envs.rules.effects import can_perform, momentum_effect, momentum_on_board
 from fly_envs.rules.state import NONE, Die, Momentum, Phase
 from kiddfly.authoring import Record, compiled, lowest_bit, nonzero_bits, when, without_lowest_bit
@@ -35,13 +36,12 @@ def die_actions(state: Record) -> int:
 
 @compiled
 def simple_finesse_actions(state: Record) -> int:
-    """Ruling: a die can be changed only until it is used."""
-    angler, turn = state.anglers[state.player], state.turn
-    can_adjust = (angler.finesse > 0) & (turn.stage == Die.TAKEN)
+    angler, pips = state.anglers[state.player], changeable_die(state)
+    can_adjust = (angler.finesse > 0) & (pips > 0)
     can_drag = (angler.finesse == MAX_FINESSE) & (angler.line != NONE) & (angler.drag == 0)
     return (
-        when(can_adjust & (turn.die < DIE_FACES), Action.FINESSE_UP)
-        | when(can_adjust & (turn.die > 1), Action.FINESSE_DOWN)
+        when(can_adjust & (pips < DIE_FACES), Action.FINESSE_UP)
+        | when(can_adjust & (pips > 1), Action.FINESSE_DOWN)
         | when(can_drag, Action.FINESSE_DRAG)
     )
 
@@ -52,7 +52,7 @@ def momentum_and_skills(state: Record, table: Record) -> int:
     angler, actions = state.anglers[state.player], 0
     if angler.momentum != NONE and state.turn.momentum == Momentum.UNUSED:
         actions = when(can_perform(state, momentum_effect(state, table)), Action.MOMENTUM_USE)
-    skills = angler.rocks & table.skill_rocks & ~state.turn.skills_used
+    skills = angler.rocks & table.skill_rocks & ~(state.turn.skills_used | state.spent_rocks)
     while skills:
         rock = lowest_bit(skills)
         actions |= when(can_perform(state, table.skills[rock]), Action.SKILL + rock)

@@ -1,6 +1,7 @@
 """Setting up, and what happens between rounds."""
 
 from fly_envs import components as box
+from fly_envs.rules.scoring import rescore, rescore_everyone
 from fly_envs.rules.state import FACES, NONE, Phase, is_over, total
 from kiddfly.authoring import (
     Record,
@@ -40,6 +41,7 @@ def reset(state: Record, table: Record) -> None:
         angler.finesse = seat < table.players
     state.finisher = NONE
     state.phase = Phase.DEAL
+    rescore_everyone(state, table)  # in a variant, a goal may be met with nothing
 
 
 @compiled
@@ -91,6 +93,7 @@ def deal_fish(state: Record, table: Record, face: int) -> None:
 def deal_board(state: Record, table: Record, board: int) -> None:
     seat = box.BOARDS - count_bits(free_boards(state, table))
     state.anglers[seat].board = board
+    rescore(state, table, seat)
     if seat == table.players - 1:
         call_for_hatch(state)
 

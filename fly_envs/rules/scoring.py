@@ -2,7 +2,16 @@
 
 from typing import Any
 
-from fly_envs.components import HATCH_COLOURS, MAX_GOALS, Components, Goal, GoalKind
+from fly_envs.components import (
+    HATCH_COLOURS,
+    MAX_GOALS,
+    MAX_TIMES_MET,
+    AddedKind,
+    Components,
+    Goal,
+    GoalKind,
+)
+from fly_envs.rules.points import meets_most
 from fly_envs.rules.state import (
     BLACK,
     FIRST_COLOUR_ITEM,
@@ -61,14 +70,18 @@ def complete_sets(angler: Record, goal: Record) -> int:
 
 
 @compiled
+def best_rivals_count(state: Record, table: Record, seat: int, goal: Record) -> int:
+    best = 0
+    for other in range(table.anglers):
+        if other != seat:
+            best = max(best, items_counted(state.anglers[other], goal))
+    return best
+
+
+@compiled
 def has_most(state: Record, table: Record, seat: int, goal: Record) -> bool:
     own = items_counted(state.anglers[seat], goal)
-    if own == 0:
-        return False
-    for other in range(table.anglers):  # noqa: SIM110 (numba has no generator expressions)
-        if items_counted(state.anglers[other], goal) > own:
-            return False
-    return True
+    return bool(meets_most(own, best_rivals_count(state, table, seat, goal)))
 
 
 @compiled
@@ -111,6 +124,12 @@ def rescore(state: Record, table: Record, seat: int) -> None:
         score += goal.points * times_met(state, table, seat, goal)
         goals = without_lowest_bit(goals)
     angler.score = score
+
+
+@compiled
+def rescore_everyone(state: Record, table: Record) -> None:
+    for seat in range(table.anglers):
+        rescore(state, table, seat)
 
 
 @compiled
@@ -173,6 +192,8 @@ def highest_score(components: Components) -> int:
     """A bound, far from tight, on what anyone's fish and goals can pay. It is at least 1."""
 
     def most_paid(goal: Goal) -> int:
+        if isinstance(goal.kind, AddedKind):
+            return goal.points * MAX_TIMES_MET
         is_met_once = goal.kind in (GoalKind.MOST, GoalKind.FIRST_TO_FINISH)
         return goal.points * (1 if is_met_once else MAX_LANDED * max(len(goal.of), 1))
 

@@ -91,6 +91,7 @@ TURN = record_dtype(
     ("momentum", np.int8),
     ("extra_strikes", np.int8),
     ("extra_drifts", np.int8),
+    ("used_die", np.int8),  # its pips after that, in a variant that still lets it be changed
 )
 
 CAST = record_dtype(
@@ -124,6 +125,7 @@ def state_dtype(anglers: int) -> np.dtype[Any]:
         ("finisher", np.int8),  # the first to land a seventh fish
         ("player", np.int8),  # between rounds, the one who starts the next
         ("phase", np.int8),
+        ("spent_rocks", np.int32),  # a bitmask of the one-use skills that have been used
     )
 
 

@@ -42,6 +42,7 @@ FIELDS = [
     ("momentum", EFFECT, (box.MAX_MOMENTUM, 2)),
     ("all_rocks", np.int64),
     ("skill_rocks", np.int64),
+    ("one_use_rocks", np.int64),
     ("skills", EFFECT, (box.MAX_ROCKS,)),
     ("goals", GOAL, (GOALS,)),
     ("all_goals", np.int64),
@@ -118,6 +119,7 @@ def _fill_effects(table: Record, components: Components) -> None:
         table.all_rocks |= 1 << rock
         if isinstance(card, Effect):
             table.skill_rocks |= 1 << rock
+            table.one_use_rocks |= (name in components.one_use) << rock
             table.skills[rock] = tuple(card)
 
 

@@ -1,13 +1,12 @@
 """A player's actions."""
 
-from fly_envs.rules import cast, effects, rounds
+from fly_envs.rules import cast, effects, points, rounds
 from fly_envs.rules.actions import Action, hatch_move, kind_and_choice
+from fly_envs.rules.die import change_die, changeable_die
 from fly_envs.rules.legal import find_legal_actions, only_action_is
 from fly_envs.rules.reel import gain_finesse, strength_on_line, turn_reel
 from fly_envs.rules.state import Die, Momentum, Phase
 from kiddfly.authoring import Record, compiled, fill_bytes
-
-FINESSE_FOR_RESTING = 2
 
 
 @compiled
@@ -25,11 +24,12 @@ def use_die(state: Record, table: Record, kind: int, row: int) -> int:
     pips: int = turn.die
     angler.dice_total += pips
     turn.die = 0
+    turn.used_die = pips if points.may_change_die(True) else 0
     turn.stage = Die.USED
     if kind == Action.REEL:
-        return pips - strength_on_line(angler, table)
+        return points.reel_steps(pips, strength_on_line(angler, table))
     if kind == Action.REST:
-        gain_finesse(angler, FINESSE_FOR_RESTING)
+        gain_finesse(angler, max(points.finesse_for_resting(pips), 0))
         turn.extra_strikes = turn.extra_drifts = 0
     else:
         cast.cast_fly(state, pips - 1, row)
@@ -57,7 +57,7 @@ def spend_finesse(state: Record, kind: int, choice: int) -> None:
     elif kind == Action.FINESSE_STRIKE:
         cast.draw_another_strike(state)
     else:
-        state.turn.die += 1 if kind == Action.FINESSE_UP else -1
+        change_die(state, changeable_die(state) + (1 if kind == Action.FINESSE_UP else -1))
 
 
 @compiled
@@ -68,6 +68,7 @@ def use_tile_or_skill(state: Record, table: Record, kind: int, rock: int) -> int
         effect = effects.momentum_effect(state, table)
     else:
         state.turn.skills_used |= 1 << rock
+        state.spent_rocks |= table.one_use_rocks & 1 << rock
         effect = table.skills[rock]
     return effects.perform(state, effect)
 

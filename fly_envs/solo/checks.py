@@ -95,7 +95,7 @@ def _check_silent_turn(state: Record, table: Record) -> int:
     if state.anglers[SILENT].landed_count + state.dice_left + may_yet_land > MAX_LANDED:
         return Problem.FINISHER
     extras = turn.extra_strikes | turn.extra_drifts
-    has_begun = turn.die | turn.stage | turn.momentum | turn.skills_used | extras
+    has_begun = turn.die | turn.used_die | turn.stage | turn.momentum | turn.skills_used | extras
     return Problem.TURN if has_begun or state.anglers[PLAYER].fly == NONE else Problem.NONE
 
 

@@ -59,6 +59,7 @@ class Notation:
             ("dice", "dice", Counts(Name(range(1, box.DIE_FACES + 1)), box.MAX_DICE), "-"),
             ("discards", "discards", self._tokens, "-"),
             ("flipped", "flipped", self._tiles, "-"),
+            ("spent", "spent_rocks", self._rocks, "-"),
             ("finisher", "finisher", Name(anglers, optional=True), "-"),
         ]
         self._stage, self._momentum = names_of(Die), names_of(Momentum)
@@ -69,6 +70,7 @@ class Notation:
         turn, cast = state["turn"], state["cast"]
         yield Field("die", turn, "die", Number(box.DIE_FACES), "0")
         yield Field("stage", turn, "stage", self._stage, "taken" if turn["die"] else "untaken")
+        yield Field("used_die", turn, "used_die", Number(box.DIE_FACES), "0")
         yield Field("momentum", turn, "momentum", self._momentum, "unused")
         yield Field("skills_used", turn, "skills_used", self._rocks, "-")
         yield Field("extra_strikes", turn, "extra_strikes", Number(MAX_EXTRA), "0")

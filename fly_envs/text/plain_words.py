@@ -3,13 +3,13 @@
 from fly_envs import components as box
 from fly_envs.components import Components
 from fly_envs.rules.actions import face_texts
+from fly_envs.rules.points import finesse_for_resting
 from fly_envs.rules.state import NONE, side_up
 from fly_envs.rules.table import space_at
-from kiddfly.authoring import Record
+from kiddfly.authoring import Record, Rules
 
 _FIXED = {
     "reel": "reel in with the die",
-    "rest": "rest, and gain 2 finesse",
     "end": "end the turn",
     "stop": "give up the cast",
     "momentum flip": "flip the momentum tile",
@@ -21,11 +21,14 @@ _FIXED = {
 }
 
 
-def describe_action(components: Components, state: Record, text: str) -> str:
+def describe_action(components: Components, state: Record, text: str, rules: Rules) -> str:
     """`text` is the action's own."""
     match text.split():
         case ["take", pips]:
             return f"take a die that shows {pips}"
+        case ["rest"]:
+            gain = rules.in_force(finesse_for_resting)(int(state.turn.die))
+            return f"rest, and gain {max(gain, 0)} finesse"
         case ["cast", row]:
             return f"cast to {_space(components, state, int(state.turn.die), int(row))}"
         case ["drift", row]:
@@ -43,7 +46,7 @@ def describe_action(components: Components, state: Record, text: str) -> str:
             held = int(state.anglers[state.player].momentum)
             return f"use the momentum tile: {_effect(components, state, held)}"
         case ["skill", name]:
-            return f"use skill {name}: {components.rocks[name]}"
+            return f"use skill {name}: {components.rock_text(name)}"
     return _FIXED[text]
 
 

@@ -139,9 +139,10 @@ def _angler(
     if (tile := int(angler.momentum)) != NONE:
         yield f"  Momentum {tile + 1}: {momentum_sides(components, state, tile)}"
     for rock in members(angler.rocks):
-        if isinstance(card := components.rocks[box.ROCK_NAMES[rock]], Effect):
-            used = seat == state.player and rock in members(state.turn.skills_used)
-            yield f"  Skill {box.ROCK_NAMES[rock]}: {card}{' (used this turn)' * bool(used)}"
+        if isinstance(components.rocks[name := box.ROCK_NAMES[rock]], Effect):
+            remark = " (used this turn)" * (rock in members(state.turn.skills_used))
+            remark = " (spent)" if rock in members(state.spent_rocks) else remark
+            yield f"  Skill {name}: {components.rock_text(name)}{remark}"
     for goal in breakdown["goals"]:
         yield "  Goal, {source}: {goal} (now {points})".format(**goal)
 
@@ -152,6 +153,8 @@ def _status(state: Record) -> Iterator[str]:
         yield f"Cast: drifts left {cast.drifts_left}, misses drawn {cast.misses} of 3."
     if turn.extra_strikes or turn.extra_drifts:
         yield f"Extra strikes {turn.extra_strikes}, extra drifts {turn.extra_drifts}."
+    if turn.used_die:
+        yield f"The used die shows {turn.used_die}, and may still be changed."
     if turn.momentum != Momentum.UNUSED:
         yield "Momentum has been used this turn."
     wording = _TURN_STATUS[turn.stage] if state.phase == Phase.TURN else _STATUS[state.phase]

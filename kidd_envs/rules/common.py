@@ -109,6 +109,11 @@ def empty_slots(state: Record) -> int:
 
 
 @compiled
+def fresh_tokens(state: Record, seat: int) -> int:
+    return count_bits(state.tokens[seat] & HATCH_SLOTS)
+
+
+@compiled
 def placements(state: Record, seat: int, empty: int) -> int:
     return HATCH_SLOTS & empty if state.reserve[seat] > 0 else 0
 
@@ -218,8 +223,7 @@ def _check_opening(state: Record, table: Record) -> int:
         return Problem.WRONG_OPENING
     for seat in range(table.players):
         placed = (state.turns + table.players - 1 - seat) // table.players
-        fresh = count_bits(state.tokens[seat] & HATCH_SLOTS)
-        if fresh != placed or state.reserve[seat] != table.tokens_each - placed:
+        if fresh_tokens(state, seat) != placed or state.reserve[seat] != table.tokens_each - placed:
             return Problem.WRONG_OPENING
     return Problem.NONE
 

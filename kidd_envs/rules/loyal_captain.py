@@ -21,6 +21,21 @@ ENDINGS: dict[int, str] = {Phase.WON: "no move left", Phase.TRUNCATED: "turn lim
 
 
 @compiled
+def may_place(own_fresh: int, enemy_fresh: int) -> bool:
+    """May the player place, with so many fresh tokens on the deck? Always."""
+    return True
+
+
+@compiled
+def wins_when_stuck(own_tokens: int, enemy_tokens: int) -> bool:
+    """Does a player who cannot move win, with so many tokens on the deck? Never."""
+    return False
+
+
+POINTS = (may_place, wins_when_stuck)
+
+
+@compiled
 def legal_actions(state: Record, table: Record) -> tuple[int]:
     return (state.arrivals,)
 
@@ -28,7 +43,15 @@ def legal_actions(state: Record, table: Record) -> tuple[int]:
 @compiled
 def steps_and_placements(state: Record, table: Record, seat: int) -> int:
     empty = common.empty_slots(state)
-    return step_forward(table, state.tokens[seat]) & empty | common.placements(state, seat, empty)
+    is_allowed = may_place(common.fresh_tokens(state, seat), common.fresh_tokens(state, 1 - seat))
+    placements = common.placements(state, seat, empty) if is_allowed else 0
+    return step_forward(table, state.tokens[seat]) & empty | placements
+
+
+@compiled
+def winner_if_stuck(state: Record, seat: int) -> int:
+    own, enemy = count_bits(state.tokens[seat]), count_bits(state.tokens[1 - seat])
+    return seat if wins_when_stuck(own, enemy) else 1 - seat
 
 
 @compiled
@@ -79,7 +102,7 @@ def apply_action(state: Record, table: Record, slot: int) -> None:
     state.player = opponent
     state.arrivals = steps_and_placements(state, table, opponent)
     if not state.arrivals:
-        common.end_game(state, Phase.WON, mover)
+        common.end_game(state, Phase.WON, winner_if_stuck(state, opponent))
     elif state.turns == table.max_turns:
         common.end_game(state, Phase.TRUNCATED, 0)
 
@@ -106,6 +129,10 @@ def check(state: Record, table: Record) -> int:
         return Problem.SURROUNDED
     if state.phase == Phase.TURN and not state.arrivals:
         return Problem.NO_ACTION
-    if state.phase == Phase.WON and steps_and_placements(state, table, 1 - state.player):
-        return Problem.WRONG_ENDING
-    return Problem.NONE
+    if state.phase != Phase.WON:
+        return Problem.NONE
+    for seat in range(2):
+        is_stuck = not steps_and_placements(state, table, seat)
+        if is_stuck and winner_if_stuck(state, seat) == state.player:
+            return Problem.NONE
+    return Problem.WRONG_ENDING

@@ -29,16 +29,40 @@ PHASES = (Phase.TURN, Phase.MOVE, Phase.PLACE, *map(Phase, ENDINGS))
 
 
 @compiled
+def move_length(height: int) -> int:
+    """How many steps does a tower move? As many as it is high. Less than 1 counts as 1."""
+    return height
+
+
+@compiled
+def may_capture(height: int, enemy_height: int) -> bool:
+    """May a tower capture an enemy's that it reaches from behind? Ruling: always."""
+    return True
+
+
+POINTS = (move_length, may_capture)
+
+
+@compiled
+def open_to_capture(state: Record, seat: int, height: int) -> int:
+    enemies: int = common.all_tokens(state) & ~state.tokens[seat]
+    for space in range(SPACES):
+        if state.heights[space] and not may_capture(height, state.heights[space]):
+            enemies &= ~slots_at(space)
+    return enemies
+
+
+@compiled
 def destinations(state: Record, table: Record, seat: int, slot: int) -> int:
     """Where the tower in `slot` can end its move.
 
     Ruling: the space that the tower left counts as empty.
-    Ruling: any height captures any height, and a player cannot land on their own tower.
+    Ruling: a player cannot land on their own tower.
     """
     space = space_of(slot)
-    empty = common.empty_slots(state) | slots_at(space)
-    enemies: int = common.all_tokens(state) & ~state.tokens[seat]
-    return walk(table, slot, state.heights[space], empty) & (empty | enemies)
+    empty, height = common.empty_slots(state) | slots_at(space), state.heights[space]
+    reached = walk(table, slot, int(move_length(height)), empty)
+    return reached & (empty | open_to_capture(state, seat, height))
 
 
 @compiled

@@ -36,6 +36,39 @@ ENDINGS: dict[int, str] = {
 PHASES = (Phase.ROLL, Phase.PICK, Phase.MOVE, Phase.RESCUE, Phase.PLACE, *map(Phase, ENDINGS))
 
 
+# What a variant may replace
+
+
+@compiled
+def may_place(own_fresh: int, enemy_fresh: int) -> bool:
+    """May the player place after the opening, with so many fresh tokens on the deck?
+
+    Ruling: only the player's own fresh token prevents placing.
+    """
+    return own_fresh == 0
+
+
+@compiled
+def result_once_paired(own_prisoners: int, enemy_prisoners: int, majority: bool) -> int:
+    """Once every token is paired, does the mover win (1), lose (-1), or play on (0)?
+
+    It is first asked after the last capture. Play goes on, unless `majority`, the option
+    `all_laden="majority"`, lets more prisoners win, and the mover with equal numbers.
+    """
+    if not majority:
+        return 0
+    return 1 if own_prisoners >= enemy_prisoners else -1
+
+
+@compiled
+def last_mover_wins_deadlock(own_prisoners: int, enemy_prisoners: int) -> bool:
+    """When nobody can move, does the player who moved last win? Always."""
+    return True
+
+
+POINTS = (may_place, result_once_paired, last_mover_wins_deadlock)
+
+
 # What is legal
 
 
@@ -104,8 +137,8 @@ def freed_token_steps(state: Record, table: Record) -> int:
 
 @compiled
 def allowed_placements(state: Record, table: Record, seat: int) -> int:
-    """Ruling: only the player's own fresh token prevents placing."""
-    if state.tokens[seat] & HATCH_SLOTS and state.turns >= table.opening_turns:
+    is_allowed = may_place(common.fresh_tokens(state, seat), common.fresh_tokens(state, 1 - seat))
+    if not is_allowed and state.turns >= table.opening_turns:
         return 0
     return common.placements(state, seat, common.empty_slots(state))
 
@@ -128,8 +161,17 @@ def prisoners(state: Record, seat: int) -> int:
 
 
 @compiled
-def majority_decides(state: Record, table: Record) -> bool:
-    return bool(table.majority_wins) and count_bits(state.laden) == table.tokens_each
+def result_of_pairing(state: Record, table: Record, mover: int) -> int:
+    if count_bits(state.laden) != table.tokens_each:
+        return 0
+    own, enemy = prisoners(state, mover), prisoners(state, 1 - mover)
+    return result_once_paired(own, enemy, table.majority_wins)
+
+
+@compiled
+def winner_of_deadlock(state: Record, mover: int) -> int:
+    has_won = last_mover_wins_deadlock(prisoners(state, mover), prisoners(state, 1 - mover))
+    return mover if has_won else 1 - mover
 
 
 # A turn, from its end back to its beginning
@@ -147,7 +189,7 @@ def end_turn(state: Record, table: Record) -> None:
     state.turns += 1
     if is_deadlocked(state, table):
         # A pass changes nothing, so the turn that brings a deadlock is never one.
-        common.end_game(state, Phase.DEADLOCK, state.player)
+        common.end_game(state, Phase.DEADLOCK, winner_of_deadlock(state, state.player))
     elif state.turns == table.max_turns:
         common.end_game(state, Phase.TRUNCATED, 0)
     else:
@@ -172,15 +214,13 @@ def offer_placement(state: Record, table: Record) -> None:
 
 @compiled
 def complete_move(state: Record, table: Record) -> None:
-    """Under the house rule, equal numbers of prisoners are a win for the one who just captured."""
-    mover, own = state.player, prisoners(state, state.player)
-    if own == table.tokens_each:
+    mover, result = state.player, result_of_pairing(state, table, state.player)
+    if prisoners(state, mover) == table.tokens_each:
         state.turns += 1
         common.end_game(state, Phase.WON, mover)
-    elif majority_decides(state, table):
+    elif result:
         state.turns += 1
-        is_behind = own < prisoners(state, 1 - mover)
-        common.end_game(state, Phase.MAJORITY, 1 - mover if is_behind else mover)
+        common.end_game(state, Phase.MAJORITY, mover if result > 0 else 1 - mover)
     else:
         offer_placement(state, table)
 
@@ -297,11 +337,15 @@ def check(state: Record, table: Record) -> int:
 @compiled
 def _check_ending(state: Record, table: Record) -> int:
     own, other = prisoners(state, state.player), prisoners(state, 1 - state.player)
-    decided = max(own, other) == table.tokens_each or majority_decides(state, table)
+    # The position does not say who moved last, so either may have.
+    as_mover = result_of_pairing(state, table, state.player)
+    as_other = result_of_pairing(state, table, 1 - state.player)
+    is_swept = max(own, other) == table.tokens_each
+    decided = is_swept or (as_mover != 0 and as_other != 0)
     if state.phase == Phase.WON:
         shown = own == table.tokens_each
     elif state.phase == Phase.MAJORITY:
-        shown = majority_decides(state, table) and table.tokens_each > own >= other
+        shown = not is_swept and (as_mover > 0 or as_other < 0)
     elif state.phase == Phase.DEADLOCK:
         shown = not decided and is_deadlocked(state, table)
     else:

@@ -3,9 +3,10 @@
 from kidd_envs.deck import SPACES, STARTS, Deck
 from kidd_envs.rules.bitboards import space_behind
 from kidd_envs.rules.common import Phase
-from kidd_envs.rules.quedah_merchant import prisoners
+from kidd_envs.rules.madagascar import move_length
+from kidd_envs.rules.quedah_merchant import last_mover_wins_deadlock, prisoners, result_once_paired
 from kidd_envs.text.notation import Token, tokens_of
-from kiddfly.authoring import Record, aligned, listed
+from kiddfly.authoring import Record, Rules, aligned, listed
 
 _FLAG_WORTH = 5
 
@@ -22,9 +23,14 @@ _STATUS = {
     Phase.DRAWN: "Nobody can move. The game is a draw.",
     Phase.TRUNCATED: "The turn limit is reached. Nobody wins.",
 }
+# The usual words give a reason, which is untrue once its rule is replaced.
+_IN_A_VARIANT = {
+    Phase.MAJORITY: (result_once_paired, "Every token is paired. Player {player} wins."),
+    Phase.DEADLOCK: (last_mover_wins_deadlock, "Nobody can move. Player {player} wins."),
+}
 
 
-def render(title: str, deck: Deck, state: Record, table: Record) -> str:
+def render(title: str, deck: Deck, state: Record, table: Record, rules: Rules) -> str:
     tokens = {token.slot % SPACES: token for token in tokens_of(state)}
     rows = [("Space", "Paths to", "Token")]
     for space, name in enumerate(deck.spaces):
@@ -37,7 +43,7 @@ def render(title: str, deck: Deck, state: Record, table: Record) -> str:
             f"{title} on {deck.name}, {state.turns} of {table.max_turns} turns played",
             *aligned(rows),
             f"Reserve: {listed(reserves)}.",
-            _status(deck, state, tokens),
+            _status(deck, state, tokens, rules),
         ]
     )
 
@@ -55,11 +61,15 @@ def _describe(deck: Deck, state: Record, token: Token) -> str:
     return listed(words)
 
 
-def _status(deck: Deck, state: Record, tokens: dict[int, Token]) -> str:
+def _status(deck: Deck, state: Record, tokens: dict[int, Token], rules: Rules) -> str:
+    rule, wording = _IN_A_VARIANT.get(state.phase, (None, ""))
+    if rule in rules.replacements:
+        return wording.format(player=state.player)
     if state.phase == Phase.MAJORITY and prisoners(state, 0) == prisoners(state, 1):
         return f"Player {state.player} wins with equal prisoners, by making the last capture."
     picked, roll = int(getattr(state, "picked", 0)), getattr(state, "roll", 0)
-    steps = roll or (tokens[picked].height if picked in tokens else 0)
+    height = tokens[picked].height if picked in tokens else 1
+    steps = roll or max(int(rules.in_force(move_length)(int(height))), 1)
     return _STATUS[Phase(state.phase)].format(
         player=state.player, roll=roll, picked=deck.spaces[picked], steps=steps
     )

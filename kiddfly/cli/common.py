@@ -36,7 +36,11 @@ def imported_game(name: str | None) -> str | None:
 
 def name_for_commands(game: Game) -> str:
     """How a later command can name the game. One that is not installed needs its module."""
-    return game.id if is_installed(game.id) else f"{type(game.internal.definition).__module__}:{game.id}"
+    return (
+        game.id
+        if is_installed(game.id)
+        else f"{type(game.internal.definition).__module__}:{game.id}"
+    )
 
 
 def replay_advice(record: GameRecord, file: Path) -> str:

@@ -9,15 +9,17 @@ import typer
 
 from kiddfly.cli import common
 from kiddfly.cli.common import say
-from kiddfly.errors import DataFileError, blaming
+from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.files.reading import user_path
 from kiddfly.files.stored import checked_format, read_json
 from kiddfly.files.writing import save_as_new, sole_writer
 from kiddfly.fuzz import FuzzReport, fuzz
-from kiddfly.fuzz.run import DEFAULT_GAMES
+from kiddfly.fuzz.inspector import Checks
+from kiddfly.fuzz.run import DEFAULT_GAMES, replay_checked
 from kiddfly.game import parse_options
-from kiddfly.policies.names import import_object
-from kiddfly.records import FORMAT, KIND, MAX_RECORD_BYTES, GameRecord
+from kiddfly.records import FORMAT, KIND, MAX_RECORD_BYTES, GameRecord, unplayed
+from kiddfly.registry import is_installed
+from kiddfly.support.importing import import_object
 
 _OBJECT = "MODULE:NAME"
 
@@ -29,7 +31,10 @@ def fuzz_command(
     ] = None,
     seconds: Annotated[float | None, typer.Option(help="Stop after this long.")] = None,
     options: common.GameOptions = None,
-    checked: Annotated[bool, typer.Option("--checked", help="Check array bounds too.")] = False,
+    checked: Annotated[
+        bool,
+        typer.Option("--checked", help="Check array bounds too, as always for a game of your own."),
+    ] = False,
     vary: Annotated[
         bool, typer.Option("--vary", help="Draw options and files at random, except those of -o.")
     ] = False,
@@ -42,22 +47,26 @@ def fuzz_command(
     out: Annotated[
         Path | None, typer.Option(help="Where a failure goes.", show_default="a new file here")
     ] = None,
+    replay: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Check a saved failure again, and no more.")
+    ] = None,
     seed: common.Seed = 0,
     threads: common.Threads = None,
     ray: common.Ray = None,
     as_json: common.AsJson = False,
 ) -> None:
     """Play random games with every invariant checked. Exits with 1 if one fails."""
+    if replay is not None:
+        if options or vary or out or games or seconds:
+            raise InputError("--replay plays one saved game, with the options that its file holds")
+        _replay(game_id, replay, _imported(invariant, reference), as_json)
+        return
+    checked = checked or not is_installed(game_id)
     if out is not None and user_path(out).exists():
         with blaming("--out names a file that is not a game record, and so is not replaced"):
             checked_format(read_json(out, MAX_RECORD_BYTES), KIND, FORMAT)
     total = games or (None if seconds else DEFAULT_GAMES)
     with redirect_stdout(sys.stderr), common.progress_bar("Fuzzing", total) as progress:
-        checks: dict[str, Any] = {
-            name: import_object(text)
-            for name, text in {"invariant": invariant, "reference": reference}.items()
-            if text is not None
-        }
         report = fuzz(
             *(game_id, games, seconds, seed, common.thread_count(threads)),
             options=parse_options(game_id, options),
@@ -65,7 +74,7 @@ def fuzz_command(
             vary=vary,
             ray=ray or False,
             progress=progress,
-            **checks,
+            **_imported(invariant, reference),
         )
     file = _save(report.failure.record, out) if report.failure else None
     summary = {"game": game_id, "seed": seed, "checked": checked, "vary": vary}
@@ -75,6 +84,34 @@ def fuzz_command(
     else:
         _print(report, summary)
     if report.failure is not None:
+        raise typer.Exit(1)
+
+
+def _imported(invariant: str | None, reference: str | None) -> dict[str, Any]:
+    names = {"invariant": invariant, "reference": reference}
+    return {role: import_object(name) for role, name in names.items() if name is not None}
+
+
+def _replay(game_id: str, file: Path, oracles: dict[str, Any], as_json: bool) -> None:
+    """There is no progress bar, since a debugger may want the terminal."""
+    data = read_json(file, MAX_RECORD_BYTES)
+    with blaming(file):
+        record = unplayed(data)
+    common.require_game_of(record, game_id, file)
+    with redirect_stdout(sys.stderr if as_json else sys.stdout), blaming(file):
+        failure = replay_checked(record, Checks(True, **oracles))
+    if as_json:
+        found = failure and {"found_by": failure.found_by, "message": failure.message}
+        common.print_json({"game": game_id, "record": str(file), "failure": found})
+    elif failure:
+        say(
+            "FAILED at step {original_steps}, found by {found_by}: {message}".format(
+                **vars(failure)
+            )
+        )
+    else:
+        say("No failure in this game, in any step that could follow, or in one game that went on.")
+    if failure:
         raise typer.Exit(1)
 
 
@@ -110,11 +147,15 @@ def _summary(report: FuzzReport, file: Path | None) -> dict[str, Any]:
 
 
 def _print(report: FuzzReport, summary: dict[str, Any]) -> None:
-    if summary["failure"]:
+    if report.failure:
+        record, file = report.failure.record, summary["failure"]["record"]
+        name = common.name_for_commands(record.game)
         say(
             "FAILED in game {game_index}, found by {found_by}: {message}\n"
-            "Shrunk from {original_steps} steps to {steps}.\n"
-            "See it with: kiddfly replay {record}".format(**summary["failure"])
+            "Shrunk from {original_steps} steps to {steps}".format(**summary["failure"])
+            + f", in {record.game}.",
+            f"See it with: {common.replay_advice(record, file)}",
+            f"Check it again with: kiddfly fuzz {name} --replay {file}",
         )
         return
     rows = []

@@ -1,7 +1,7 @@
 """`kiddfly list`"""
 
 from kiddfly.cli.common import AsJson, OwnGame, print_json, print_table, say
-from kiddfly.options import default_in_words
+from kiddfly.options import default_in_short, default_in_words
 from kiddfly.registry import find_definition, list_games
 from kiddfly.support.text import listed
 
@@ -12,7 +12,7 @@ def list_command(as_json: AsJson = False, only: OwnGame = None) -> None:
     for game_id in [only] if only else list_games():
         definition = find_definition(game_id)
         valid = definition.valid_options.items()
-        options = {name: {"default": o.default, "values": o.describe()} for name, o in valid}
+        options = {n: {"default": default_in_short(o), "values": o.describe()} for n, o in valid}
         points = [point.__name__ for point in definition.points]
         entry = {"game": game_id, "title": definition.title, "options": options}
         report.append({**entry, "points": points})

@@ -69,7 +69,7 @@ def _report_failure(error: PolicyError, out: Path | None) -> None:
     say(*getattr(error, "__notes__", []), f"kiddfly: {error}", file=sys.stderr)
     game_id, finished = error.record.game.id, len(error.result.games)
     file = common.save_somewhere(error.record.save, f"{game_id}-failure.json")
-    say(f"See the game with: kiddfly replay {file}", file=sys.stderr)
+    say(f"See the game with: {common.replay_advice(error.record, file)}", file=sys.stderr)
     if finished:
         out = out or common.save_somewhere(error.result.save, f"{game_id}-arena.jsonl")
         say(f"{finished:,} finished games are kept. To go on, use --out {out}", file=sys.stderr)

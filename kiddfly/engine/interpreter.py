@@ -27,7 +27,7 @@ class _Range:
     def __len__(self) -> int:
         return len(self._numbers)
 
-    def __getattr__(self, name: str) -> Integer:
+    def __getattr__(self, name: str) -> Any:
         return Integer(getattr(self._numbers, name))
 
 
@@ -64,7 +64,7 @@ class _Interpreter(Specialiser):
         return copy
 
 
-def interpreted(rules: Any, function: FunctionType, plug_in: object = None) -> Callable[..., Any]:
+def interpreted(rules: Any, function: Any, plug_in: object = None) -> Callable[..., Any]:
     """It takes what the compiled kernel takes. Every index is checked, as always in Python."""
     copy = _Interpreter(rules, plug_in, salt="").copy(function).value
     parameters = inspect.signature(function).parameters.values()

@@ -9,6 +9,7 @@ from types import FunctionType
 from typing import Any, NamedTuple
 
 from numba.core import ir, types
+from numba.core.types import containers, misc
 from numba.extending import typeof_impl
 
 from kiddfly.engine.contracts import Contract, Gives
@@ -79,7 +80,9 @@ def mistake_in(function: FunctionType, error: BaseException) -> Mistake:
     records = [each for each in held if isinstance(each, types.Record)]
     if isinstance(error, KeyError) and records:
         return Mistake(place, _no_such_field(error.args[0], [*records[-1].fields]))
-    if field := re.search(r"Field '(\w+)' was not found in record with fields \((.*)\)", str(error)):
+    if field := re.search(
+        r"Field '(\w+)' was not found in record with fields \((.*)\)", str(error)
+    ):
         return Mistake(place, _no_such_field(field[1], re.findall(r"\w+", field[2])))
     return Mistake(place, _in_plain_words(str(error)))
 
@@ -114,11 +117,11 @@ def broken_contract(function: FunctionType, contract: Contract, result: Any) -> 
 
 
 def _fits(kind: Any, gives: Gives) -> bool:
-    kind = kind.type if isinstance(kind, types.Optional) else kind
+    kind = kind.type if isinstance(kind, misc.Optional) else kind
     if gives is Gives.ANYTHING or (gives is Gives.CODE and kind == types.none):
         return True
     if gives is Gives.BITMASKS:
-        members = kind if isinstance(kind, types.BaseTuple) else [getattr(kind, "dtype", None)]
+        members = kind if isinstance(kind, containers.BaseTuple) else [getattr(kind, "dtype", None)]
         return all(_fits(member, Gives.INTEGER) for member in members)
     return isinstance(kind, types.Integer | types.Boolean | types.IntEnumMember)
 

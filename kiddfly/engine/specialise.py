@@ -21,7 +21,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from kiddfly.engine.contracts import OF_RULES, contract_like, require_arguments
+from kiddfly.engine.contracts import OF_RULES, Contract, contract_like, require_arguments
 from kiddfly.engine.numba_callees import Callee
 from kiddfly.engine.numba_internals import (
     is_known_to_numba,
@@ -30,7 +30,7 @@ from kiddfly.engine.numba_internals import (
     register_callee,
 )
 from kiddfly.engine.numba_mistakes import Unusable
-from kiddfly.errors import RuleError
+from kiddfly.errors import InputError, RuleError
 from kiddfly.support.places import place_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -61,6 +61,18 @@ def compiled_apart(function: _Function) -> _Function:
     """For what a hot loop seldom does. Inlined, its addresses would be worked out every time."""
     function.__dict__["_kiddfly_apart"] = True
     return compiled_once(function)
+
+
+def compiled_like(model: Callable[..., Any], function: Any) -> Any:
+    """Mark a user's `function` as `compiled` does, and hold it to the signature of `model`.
+
+    If it takes other arguments, or returns another kind of value, the error points at it.
+    """
+    if not isinstance(plain := _unjitted(function), FunctionType):
+        raise InputError(f"{model.__name__} must be a function, not {function!r}")
+    require_arguments(plain, contract := contract_like(model))
+    plain.__dict__["_kiddfly_contract"] = contract
+    return compiled(plain)
 
 
 @dataclass(frozen=True)
@@ -124,10 +136,7 @@ class Specialiser:
         self._salt = digest_of(salt, checked, watched)
         self._checked, self._watched = checked, watched
         self._replacements = rules.replacements if rules else {}
-        self._contracts = {
-            **{_unjitted(getattr(rules, each.role)): each for each in OF_RULES if rules},
-            **{_unjitted(new): contract_like(old) for old, new in self._replacements.items()},
-        }
+        self._roles = {_unjitted(getattr(rules, each.role)): each for each in OF_RULES if rules}
         self._copies: dict[FunctionType, Resolved] = {}
         self._open: list[FunctionType] = []
         self.callees: list[Callee] = []
@@ -153,7 +162,7 @@ class Specialiser:
             function.__qualname__,
             _code_digest(code),
             sorted(function.__dict__),
-            self._contracts.get(function),
+            self._contract_of(function),
             # A watched loop reports its place.
             [code.co_filename, code.co_firstlineno, code.co_linetable] if self._watched else "",
             *[entry.digest for entry in (*used.values(), *cells, *defaults)],
@@ -224,10 +233,13 @@ class Specialiser:
 
     def _callee(self, function: FunctionType) -> Resolved:
         if function not in self._copies:
-            if function in self._contracts:
-                require_arguments(function, self._contracts[function])
+            if function in self._roles:
+                require_arguments(function, self._roles[function])
             self._copies[function] = self._made_callable(function, self.copy(function))
         return self._copies[function]
+
+    def _contract_of(self, function: FunctionType) -> Contract | None:
+        return self._roles.get(function) or getattr(function, "_kiddfly_contract", None)
 
     def _made_callable(self, function: FunctionType, copy: Resolved) -> Resolved:
         if copy.digest not in _registered:
@@ -236,7 +248,7 @@ class Specialiser:
                 is_inlined=not hasattr(function, "_kiddfly_not_inlined"),
                 is_apart=hasattr(function, "_kiddfly_apart"),
                 is_watched=self._watched,
-                contract=self._contracts.get(function),
+                contract=self._contract_of(function),
             )
             register_callee(_registered[copy.digest], self._checked)
         self.callees.append(_registered[copy.digest])

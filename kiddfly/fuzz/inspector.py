@@ -1,35 +1,35 @@
-"""Play one game of one setup with all checks on, and shrink what fails."""
+"""Play one game of one setup with all checks on."""
 
 import random
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from kiddfly.engine.interpreter import interpreted
 from kiddfly.engine.kernels import kernel
-from kiddfly.engine.rules import CHANCE
-from kiddfly.errors import InputError
-from kiddfly.fuzz.kernel import (
-    DECISIONS,
-    FAULTS,
-    PROGRESS,
-    Scratch,
-    Tracks,
-    play_checked,
-    probe_bounds,
-)
-from kiddfly.fuzz.oracles import Finding, Invariant, Reference, follow
+from kiddfly.errors import EndlessLoop, InputError
+from kiddfly.fuzz.close import CloseChecks
+from kiddfly.fuzz.findings import Finding, Source, in_words
+from kiddfly.fuzz.kernel import DECISIONS, PROGRESS, Scratch, Tracks, play_checked, probe_bounds
+from kiddfly.fuzz.oracles import Invariant, Reference, follow
 from kiddfly.game import Game
-from kiddfly.records import GameRecord, step_text
 from kiddfly.support.interrupts import checkpoint
+from kiddfly.support.places import Place, raised_at
 
-MAX_STEPS = 50_000_000
+MAX_STEPS, MAX_UNDECLARED_STEPS = 50_000_000, 1_000_000
 _FIRST_TRACE_LENGTH = 4096
+_MOST_POSITIONS = 4096  # of one game, for the close checks
 _MEMO_LENGTH = 8
-# How many steps shrinking may play. Counting steps, not seconds, keeps the result repeatable.
-_COMPILED_BUDGET, _PYTHON_BUDGET = 1_500_000, 60_000
-_MAX_ATTEMPTS = 20_000
+_FORKS, _BRANCHES, _BRANCH_LENGTH = 4, 3, 4
 _NO_HINTS = np.zeros(0, np.int64)
+
+
+class Checks(NamedTuple):
+    checked: bool
+    invariant: Invariant | None = None
+    reference: Callable[[Game], Reference] | None = None
 
 
 def require_bounds_checks(game: Game) -> None:
@@ -41,102 +41,136 @@ def require_bounds_checks(game: Game) -> None:
 
 
 class Inspector:
-    """It owns its buffers, so each thread needs its own."""
+    """It owns its buffers, so each thread needs its own.
 
-    def __init__(
-        self,
-        game: Game,
-        checked: bool,
-        invariant: Invariant | None,
-        new_reference: Callable[[Game], Reference] | None,
-    ) -> None:
-        self.game = game
-        self._oracles = (invariant, new_reference)
-        self._play: Any = kernel(game.internal.rules, play_checked, threads=True, checked=checked)
+    Its attributes from `steps` to `has_paid` tell of the game that was played last.
+    """
+
+    def __init__(self, game: Game, checks: Checks) -> None:
+        self.game, self.checks, own = game, checks, game.internal.rules
+        self._play: Any = kernel(
+            own, play_checked, threads=True, checked=checks.checked, watched=True
+        )
+        self._declared_length = game.internal.definition.longest_game()
+        self.most_steps = min(sum(self._declared_length or [MAX_UNDECLARED_STEPS]), MAX_STEPS)
         self.tallies = np.zeros((2, DECISIONS + 1), np.int64)
         self._progress = np.zeros(1, PROGRESS)
         self._trace = np.zeros(_FIRST_TRACE_LENGTH, np.int64)
-        views = np.zeros(1, game.internal.rules.view_dtype)
+        self._no_positions = game.internal.blank_states(0)
+        views = np.zeros(1, own.view_dtype)
         self._scratch = Scratch(
             states=game.internal.blank_states(3),
             views=views,
             view_bytes=views.view(np.uint8),
             highs=game.internal.observation_highs().view(np.uint8),
             returns=np.zeros(game.num_players),
+            scores=np.zeros(game.internal.num_scores, np.int64),
             weights=np.zeros(game.num_distinct_actions(), np.int64),
             memo=np.zeros((2, _MEMO_LENGTH), np.int64),
             return_spec=game.return_spec,
         )
-        self._steps, self._is_over, self.ending = 0, False, 0
+        self.steps = self.ending = 0
+        self.is_over = self.is_truncated = self.has_paid = False
+
+    @cached_property
+    def close(self) -> CloseChecks:
+        return CloseChecks(self.game)
 
     def trace(self, steps: int) -> list[int]:
         played: list[int] = self._trace[:steps].tolist()
         return played
 
-    def play(self, seed: int, game_index: int) -> Finding | None:
-        """A whole game."""
-        tallies = self.tallies.copy()
+    def play(self, seed: int, game_index: int, hints: Sequence[int] = ()) -> Finding | None:
+        """A whole game, with the compiled checks."""
+        tallies, limit = self.tallies.copy(), _FIRST_TRACE_LENGTH
         while True:
-            finding = self._attempt(seed, game_index, _NO_HINTS, len(self._trace))
-            if finding is not None or self._is_over:
+            finding = self.attempt(seed, game_index, hints, min(limit, self.most_steps))
+            if finding is not None or self.is_over:
                 return finding
-            if len(self._trace) >= MAX_STEPS:
-                cause = f"the game is not over after {MAX_STEPS:,} steps"
-                return Finding("invariants", cause, "", 0)
-            self._trace = np.zeros(min(8 * len(self._trace), MAX_STEPS), np.int64)
-            self.tallies[:] = tallies
-
-    def _attempt(self, seed: int, game_index: int, hints: Any, limit: int) -> Finding | None:
-        found_by, cause, rules = "invariants", "", self.game.internal.rules
-        tables = self.game.internal.tables
-        tracks = Tracks(self._trace[:limit], self._progress, self.tallies)
-        try:
-            if fault := self._play(tables, self._scratch, tracks, hints, seed, game_index):
-                cause = FAULTS.get(fault) or rules.problems.get(fault, f"check gave {fault}")
-        except IndexError:
-            found_by, cause = "bounds check", "an array index is out of bounds"
-        except Exception as error:
-            cause = f"the rules raised {error!r}"
-        self._steps, self.ending, self._is_over = self._progress[0].item()
-        if not cause and self._is_over and self.ending not in rules.endings:
-            cause = f"the ending {self.ending} has no name"
-        if cause:
-            return Finding(found_by, cause, "", self._steps)
-        if not any(self._oracles):
-            return None
-        return follow(self.game, self.trace(self._steps), *self._oracles)
-
-    def shrink(self, finding: Finding) -> tuple[Finding, list[int]]:
-        """A shorter game with the same cause, starting from the one just played.
-
-        Each attempt drops a stretch of the best game so far, plays what is left as far as it is
-        legal, and goes on at random, for fewer steps than the best.
-        """
-        best, rng = self.trace(finding.steps), random.Random(0)
-        in_python = finding.found_by not in ("invariants", "bounds check")
-        if not in_python:
-            self._oracles = (None, None)
-        budget = _PYTHON_BUDGET if in_python else _COMPILED_BUDGET
-        for attempt in range(_MAX_ATTEMPTS):
+            if self.steps == self.most_steps:
+                is_declared = self._declared_length and self.steps < MAX_STEPS
+                cause = "the game outlasts longest_game" if is_declared else "the game never ends"
+                detail = f"it is not over after {self.steps:,} steps"
+                return Finding(Source.ENDLESS, cause, detail, self.steps)
             checkpoint()
-            if budget <= 0 or not best:
-                break
-            length = int((len(best) + 1) ** rng.random())
-            start = rng.randrange(len(best) - min(length, len(best)) + 1)
-            hints = np.array(best[:start] + best[start + length :], np.int64)
-            other = self._attempt(0, attempt, hints, len(best) - 1)
-            budget -= self._steps + 1
-            if other is not None and other.cause == finding.cause:
-                finding, best = other, self.trace(other.steps)
-        return finding, best
+            self.tallies[:], limit = tallies, 8 * limit
 
-    def record(self, trace: Sequence[int], note: str) -> GameRecord:
-        """The last step is not played, since that is the one that goes wrong."""
-        state, steps = self.game.new_initial_state() if trace else None, []
-        for number, step in enumerate(trace, 1):
-            assert state is not None
-            player = CHANCE if step < 0 else state.current_player()
-            steps.append(step_text(self.game, player, max(step, ~step)))
-            if number < len(trace):
-                state.apply_action(max(step, ~step))
-        return GameRecord(self.game, tuple(steps), note=note)
+    def attempt(
+        self, seed: int, game_index: int, hints: Sequence[int], limit: int
+    ) -> Finding | None:
+        """Up to `limit` steps with the compiled checks, following the hints where they can be."""
+        if limit > len(self._trace):
+            self._trace = np.zeros(limit, np.int64)
+        tracks = Tracks(self._trace[:limit], self._progress, self.tallies, self._no_positions)
+        return self._run(self._play, tracks, hints, seed, game_index)
+
+    def _run(self, play: Any, tracks: Tracks, hints: Sequence[int], *which: int) -> Finding | None:
+        given = np.array(hints, np.int64) if hints else _NO_HINTS
+        fault, raised = 0, None
+        try:
+            fault = play(self.game.internal.tables, self._scratch, tracks, given, *which)
+        except Exception as error:
+            raised = error
+        self.steps, self.ending, self.is_over, self.is_truncated, self.has_paid = self._progress[
+            0
+        ].item()
+        if raised is not None:
+            return _finding_of(raised, self.steps)
+        if fault:
+            return Finding(Source.COMPILED, *in_words(fault, self.game, self._scratch), self.steps)
+        if self.is_over and self.ending not in self.game.internal.rules.endings:
+            return Finding(Source.COMPILED, f"the ending {self.ending} has no name", "", self.steps)
+        return None
+
+    def ask_oracles(self) -> Finding | None:
+        """The user's own checks, of the game that was played last."""
+        _, invariant, reference = self.checks
+        if invariant is None and reference is None:
+            return None
+        return follow(self.game, self.trace(self.steps), invariant, reference)
+
+    def look_closely(self) -> Finding | None:
+        """The close checks, of the game that was played last, which is played again for them."""
+        trace = self.trace(min(self.steps, _MOST_POSITIONS))
+        return self._replay_closely(trace, len(trace), 0, 0)
+
+    def look_aside(self, label: int, forks: Iterable[int] | None = None) -> Finding | None:
+        """The close checks, of short branches off the game that was played last.
+
+        Whole games soon part for good. Branches give positions that differ in just one thing.
+        """
+        trace, rng = self.trace(min(self.steps, _MOST_POSITIONS)), random.Random(label)
+        for fork in [rng.randint(0, len(trace)) for _ in range(_FORKS)] if forks is None else forks:
+            for _ in range(_BRANCHES):
+                limit, branch = fork + _BRANCH_LENGTH, rng.getrandbits(32)
+                if finding := self._replay_closely(trace[:fork], limit, fork, branch):
+                    return finding
+        return None
+
+    def _replay_closely(
+        self, hints: list[int], limit: int, first: int, branch: int
+    ) -> Finding | None:
+        if limit > len(self._trace):
+            self._trace = np.zeros(limit, np.int64)
+        positions = self.game.internal.blank_states(limit + 1)
+        tracks = Tracks(self._trace[:limit], self._progress, self.tallies.copy(), positions)
+        if finding := self._run(self._play, tracks, hints, 0, branch):
+            return finding
+        return self.close.examine(positions[: self.steps + 1], self.is_over, first)
+
+    def place_of_error(self, trace: Sequence[int]) -> Place | None:
+        """Compiled code cannot say where it raised, so the game is played again in Python."""
+        tracks = Tracks(np.array(trace, np.int64), self._progress, self.tallies, self._no_positions)
+        finding = self._run(
+            interpreted(self.game.internal.rules, play_checked), tracks, trace, 0, 0
+        )
+        return None if finding is None else finding.place
+
+
+def _finding_of(error: Exception, steps: int) -> Finding:
+    if isinstance(error, EndlessLoop):
+        return Finding(Source.LOOP, error.args[0], "", steps, place=Place(*error.args[1:]))
+    if isinstance(error, IndexError):
+        cause = "an array index is out of bounds"
+        return Finding(Source.RAISED, cause, "", steps, "bounds check", raised_at(error))
+    return Finding(Source.RAISED, f"the rules raised {error!r}", "", steps, place=raised_at(error))

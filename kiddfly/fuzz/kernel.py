@@ -46,13 +46,11 @@ class Fault(IntEnum):
 
 
 FAULTS: dict[int, str] = {
-    Fault.STALE: "a cached value differs from what the rest of the state gives",
     Fault.NO_SUCH_PLAYER: "the player to move is not a seat",
     Fault.NO_ACTION: "the player to move has no legal action",
     Fault.NO_SUCH_ACTION: "a legal action is beyond the number of actions",
     Fault.NO_OUTCOME: "chance does not sum to 1: there is nothing to draw",
     Fault.NO_SUCH_OUTCOME: "chance does not sum to 1: a ticket gives an unknown outcome",
-    Fault.OBSERVATION: "an observation is outside its space, or has a part that was not written",
     Fault.RETURNS: "the returns do not sum to 0, and return_spec does not say that they need not",
     Fault.RETURN_BOUNDS: "a return is not a finite number within the bounds in return_spec",
     Fault.EARLY_RETURNS: "there are returns before the end, but the rules do not say pays_early",
@@ -71,7 +69,15 @@ _STEPS_PER_ONLOOKER = 4  # even, or in a game of alternate moves it would always
 _TOLERANCE = 1e-9
 _USED = np.iinfo(np.int64).min
 
-PROGRESS = record_dtype(("steps", np.int64), ("ending", np.int64), ("is_over", np.bool_))
+UNWRITTEN = -128  # as an unsigned byte, this is above every bound
+
+PROGRESS = record_dtype(
+    ("steps", np.int64),
+    ("ending", np.int64),
+    ("is_over", np.bool_),
+    ("is_truncated", np.bool_),
+    ("has_paid", np.bool_),
+)
 
 
 class Scratch(NamedTuple):
@@ -81,6 +87,7 @@ class Scratch(NamedTuple):
     view_bytes: Bytes
     highs: Bytes
     returns: Floats
+    scores: Integers
     weights: Integers
     memo: IntegerRows
     return_spec: ReturnSpec
@@ -93,6 +100,8 @@ class Tracks(NamedTuple):
     progress: Annotated[Any, PROGRESS, 1]
     """It is always current, so that it still tells the step if a bounds check raises."""
     tallies: IntegerRows
+    positions: States
+    """The first positions of the game, as far as there is room for them."""
 
 
 @compiled
@@ -192,8 +201,8 @@ def _check_observations(
     seats = (1 << players) - 1 if player == TERMINAL else when(player >= 0, max(player, 0))
     seats |= when(step % _STEPS_PER_ONLOOKER == 0, step // _STEPS_PER_ONLOOKER % players)
     excess = np.uint8(0)
-    while seats:
-        fill_bytes(view, -1)  # as an unsigned byte, this is above every bound
+    while seats and not excess:
+        fill_bytes(view, UNWRITTEN)
         rules.observe(state, table, lowest_bit(seats), view)
         for index in range(len(values)):
             excess = np.uint8(excess | np.uint8(max(values[index], highs[index]) ^ highs[index]))
@@ -239,6 +248,16 @@ def _play_step(
     return rules.spot(before, state, table, max(step, ~step), memo)
 
 
+@compiled
+def _note_ending(state: Record, table: Record, returns: Any, scores: Any, done: Record) -> None:
+    fill_bytes(scores, 0)
+    rules.scores(state, table, scores)  # for the sake of any mistake in it
+    done.is_over, done.is_truncated = True, rules.is_truncated(state)
+    done.ending = rules.ending(state, table)
+    for seat in range(len(returns)):
+        done.has_paid |= returns[seat] != 0
+
+
 def play_checked(
     tables: Tables,
     scratch: Scratch,
@@ -251,8 +270,8 @@ def play_checked(
 
     It follows `hints` as far as they can be played, which is how a failure is replayed and shrunk.
     """
-    states, views, values, highs, returns, weights, memo, return_spec = scratch
-    trace, progress, tallies = tracks
+    states, views, values, highs, returns, scores, weights, memo, return_spec = scratch
+    trace, progress, tallies, positions = tracks
     state, spare, table, done = states[0], states[1], tables[0], progress[0]
     chance, choices, _ = episode_streams(seed, game_index, 0)
     style, first_hint = style_of(game_index), 0
@@ -270,9 +289,11 @@ def play_checked(
             or _check_returns(state, table, returns, return_spec)
             or _check_observations(state, table, done.steps, len(returns), views[0], values, highs)
         )
+        if done.steps < len(positions):
+            copy_into(positions[done.steps], state)
+        if player == TERMINAL and not fault:
+            _note_ending(state, table, returns, scores, done)
         if fault or player == TERMINAL or done.steps == len(trace):
-            done.is_over = player == TERMINAL
-            done.ending = rules.ending(state, table) if done.is_over and not fault else 0
             return fault
 
         while first_hint < len(hints) and hints[first_hint] == _USED:

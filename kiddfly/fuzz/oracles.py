@@ -3,10 +3,13 @@
 import math
 import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
+
+import numpy as np
 
 from kiddfly.engine.rules import CHANCE, TERMINAL
-from kiddfly.errors import InputError
+from kiddfly.errors import InputError, shortened
+from kiddfly.fuzz.findings import Finding, Source
 from kiddfly.game import Game
 from kiddfly.state import State
 from kiddfly.support.interrupts import checkpoint
@@ -15,8 +18,9 @@ from kiddfly.support.interrupts import checkpoint
 class Reference(Protocol):
     """A reference is another implementation of a game, at its start. It takes actions as text.
 
-    If it also has `scores()`, those are compared. If it has `compare(state)`, that is called with
-    each State, and may raise or return False.
+    If it also has `scores()`, those are compared. If it has `observation(seat)`, every seat's is
+    compared: it returns the whole observation, or a dict of any of its parts. If it has
+    `compare(state)`, that is called with each State, and may raise or return False.
     """
 
     @property
@@ -42,14 +46,6 @@ class Reference(Protocol):
 
 Invariant = Callable[[State], Any]
 """It fails by raising, or by returning something false other than None."""
-
-
-class Finding(NamedTuple):
-    found_by: str
-    cause: str
-    """What stays the same as a failure is shrunk."""
-    detail: str
-    steps: int
 
 
 class _Mismatch(Exception):
@@ -82,6 +78,18 @@ def _holds(invariant: Invariant, state: State) -> None:
         raise _Mismatch(f"{getattr(invariant, '__name__', 'the invariant')} returned {verdict}", "")
 
 
+def _compare_observations(state: State, seat: int, theirs: Any) -> None:
+    ours = state.game.split_observation(state.observation(seat))
+    parts = (
+        theirs if isinstance(theirs, Mapping) else state.game.split_observation(np.ravel(theirs))
+    )
+    for name, values in parts.items():
+        own, other = ours[name].ravel().tolist(), np.ravel(values).tolist()
+        if own != other:
+            detail = f"for seat {seat}, kiddfly has {own}, the reference has {other}"
+            raise _Mismatch(f"the observations differ in the part {name}", shortened(detail, 600))
+
+
 def _compare(state: State, reference: Any) -> None:
     player = state.current_player()
     actor = {CHANCE: "chance", TERMINAL: None}.get(player, player)
@@ -99,6 +107,8 @@ def _compare(state: State, reference: Any) -> None:
         _expect_same_texts("the legal actions", legal, reference.legal())
     if hasattr(reference, "scores"):
         _expect_same("the scores", state.scores(), list(reference.scores()))
+    for seat in range(state.game.num_players) if hasattr(reference, "observation") else ():
+        _compare_observations(state, seat, reference.observation(seat))
     if hasattr(reference, "compare"):
         _holds(reference.compare, state)
 
@@ -131,9 +141,9 @@ def follow(
             if invariant is not None:
                 _holds(invariant, state)
         except _Mismatch as mismatch:
-            return Finding(found_by, mismatch.args[0], mismatch.args[1], steps)
+            return Finding(Source.ORACLE, mismatch.args[0], mismatch.args[1], steps, found_by)
         except (Exception, SystemExit) as error:
             place = traceback.extract_tb(error.__traceback__)[-1]
             cause = f"{type(error).__name__} in {place.name}, line {place.lineno}"
-            return Finding(found_by, cause, str(error) or place.line or "", steps)
+            return Finding(Source.ORACLE, cause, str(error) or place.line or "", steps, found_by)
     return None

@@ -1,8 +1,9 @@
 """A fuzzing run: many games in jobs, until one fails."""
 
-import itertools
+import math
 import random
 import time
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
@@ -10,11 +11,16 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple
 
+from kiddfly.engine.numba_internals import is_jit_disabled
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
-from kiddfly.fuzz.inspector import Inspector, require_bounds_checks
+from kiddfly.fuzz.close import CloseChecks
+from kiddfly.fuzz.failing_games import located, played_again, record_of
+from kiddfly.fuzz.findings import Source
+from kiddfly.fuzz.inspector import Checks, Inspector, require_bounds_checks
 from kiddfly.fuzz.kernel import DECISIONS, UNIFORM, WEIGHTED, style_of
 from kiddfly.fuzz.oracles import Invariant, Reference
+from kiddfly.fuzz.shrinking import Case, shrunk
 from kiddfly.fuzz.vary import varied_game
 from kiddfly.game import Game, as_game
 from kiddfly.records import GameRecord
@@ -26,6 +32,10 @@ from kiddfly.support.pickling import Pickled
 DEFAULT_GAMES = 10_000
 # A job is also the unit in which `vary` draws a setup. Python's checks are some 50 times slower.
 _GAMES_PER_JOB, _GAMES_PER_JOB_IN_PYTHON = 100, 4
+# The close checks are slow, so they see the first games of the first jobs, and later of a few.
+_CLOSE_GAMES, _FIRST_CLOSE_JOBS, _JOBS_PER_CLOSE_JOB = 25, 16, 128
+_SECONDS_TO_FINISH_A_JOB = 2
+_GAMES_TO_EXPECT_PAY = 20
 
 
 class Reached(NamedTuple):
@@ -44,7 +54,8 @@ class Failure(Pickled):
         message: What was wrong.
         game_index: The number of the game in its run.
         original_steps: How long the game was before it was shrunk.
-        record: The shrunk game. Its last step is the one after which the check fails.
+        record: The shrunk game. Its last step is the one after which the check fails. If a rule
+            loops for ever it stops a step earlier, so that it can be loaded.
     """
 
     found_by: str
@@ -78,36 +89,67 @@ class _Job:
     game: Game
     seed: int
     games: range
-    checked: bool
-    invariant: Invariant | None
-    reference: Callable[[Game], Reference] | None
+    checks: Checks
+    close_games: int
+    deadline: float
+    shrink: bool
+    free_options: tuple[str, ...]
+    vary: bool
 
 
 @dataclass
 class _Outcome:
     games: int = 0
     counts: Counter[tuple[str, int]] = field(default_factory=Counter)
+    paid: int = 0
+    unpaid: int = 0
     failure: Failure | None = None
 
 
 def _run_job(job: _Job) -> _Outcome:
-    inspector, outcome = Inspector(job.game, job.checked, job.invariant, job.reference), _Outcome()
+    inspector, outcome = Inspector(job.game, job.checks), _Outcome()
     rules, finding = job.game.internal.rules, None
     for index in job.games:
         checkpoint()
         outcome.games += 1
-        if (finding := inspector.play(job.seed, index)) is not None:
+        if finding := inspector.play(job.seed, index) or inspector.ask_oracles():
             break
         outcome.counts[f"ending: {rules.endings[inspector.ending]}", style_of(index)] += 1
+        outcome.paid += inspector.has_paid
+        outcome.unpaid += not (inspector.has_paid or inspector.is_truncated)
+        if outcome.games <= job.close_games:
+            finding = inspector.look_closely() or inspector.look_aside(job.seed + index)
+        if finding or time.time() > job.deadline:
+            break
     for style, tallies in enumerate(inspector.tallies.tolist()):
         for number, name in {**rules.situations, DECISIONS: ""}.items():
             outcome.counts[name, style] += tallies[number]
     if finding is not None:
-        shrunk, trace = inspector.shrink(finding)
-        message = ": ".join(filter(None, [shrunk.cause, shrunk.detail]))
-        record = inspector.record(trace, f"After the last step, {message}")
-        outcome.failure = Failure(shrunk.found_by, message, index, finding.steps, record)
+        case = Case.just_played(inspector, finding)
+        # The user's own checks may hold only under the options that they were run with.
+        free = job.free_options if job.vary or finding.source is not Source.ORACLE else ()
+        outcome.failure = _failure(shrunk(case, free) if job.shrink else case, index, finding.steps)
     return outcome
+
+
+def _failure(case: Case, game_index: int, original_steps: int) -> Failure:
+    case = located(case)
+    finding = case.finding
+    return Failure(finding.found_by, finding.message(), game_index, original_steps, record_of(case))
+
+
+def replay_checked(record: GameRecord, checks: Checks) -> Failure | None:
+    """The failure that a saved game still leads to, if any."""
+    inspector = Inspector(record.game, checks)
+    if (finding := played_again(inspector, record)) is None:
+        return None
+    case = Case.just_played(inspector, finding)
+    is_endless = finding.source is Source.ENDLESS
+    return _failure(
+        case._replace(trace=case.trace[: len(record.steps)]) if is_endless else case,
+        0,
+        finding.steps,
+    )
 
 
 def _report_death(job: _Job, cause: str) -> _Outcome:
@@ -136,6 +178,7 @@ def fuzz(
     reference: Callable[[Game], Reference] | None = None,
     ray: str | bool = False,
     progress: Callable[[int], None] | None = None,
+    shrink: bool = True,
 ) -> FuzzReport:
     """Play random games with every check on, until a limit is reached or a game fails.
 
@@ -154,6 +197,7 @@ def fuzz(
         reference: It makes a `Reference` from a Game, with which every step is compared.
         ray: True for a Ray on this machine, or a cluster's address.
         progress: It is called now and then with the number of games finished.
+        shrink: Whether to shorten a failing game, and to simplify those options that were not set.
     """
     fixed = {**_changed_options(game), **(options or {})}
     game, seed = as_game(game, **fixed), checked_seed(seed)
@@ -167,26 +211,42 @@ def fuzz(
             raise InputError(f"{name} must be a function, not {function!r}")
     if checked:
         require_bounds_checks(game)
-    Inspector(game, checked, None, None)  # compiles before the clock starts
+    checks = Checks(checked, invariant, reference)
+    Inspector(game, checks), CloseChecks(game)  # they compile before the clock starts
     began = time.perf_counter()
+    deadline = math.inf if seconds is None else time.time() + seconds + _SECONDS_TO_FINISH_A_JOB
+    definition = type(game.internal.definition)
+    free = tuple(name for name in definition.valid_options if name not in fixed)
+    if is_jit_disabled() and not ray:
+        threads = 1  # a debugger wants the main thread, and the others would only wait for the GIL
 
     def jobs() -> Iterator[_Job]:
         size = _GAMES_PER_JOB_IN_PYTHON if invariant or reference else _GAMES_PER_JOB
-        for first in itertools.takewhile(lambda first: first < games, itertools.count(0, size)):
-            setup = varied_game(game.id, fixed, random.Random(f"{seed} {first}")) if vary else game
+        for number, first in enumerate(range(0, games, size)):
+            is_close = number < _FIRST_CLOSE_JOBS or number % _JOBS_PER_CLOSE_JOB == 0
+            setup = (
+                varied_game(definition, fixed, random.Random(f"{seed} {first}")) if vary else game
+            )
             span = range(first, min(first + size, games))
-            yield _Job(setup, seed, span, checked, invariant, reference)
+            yield _Job(
+                setup, seed, span, checks, _CLOSE_GAMES * is_close, deadline, shrink, free, vary
+            )
 
     total = _Outcome()
     with closing(run_jobs(_run_job, jobs(), threads, ray, _report_death)) as outcomes:
         for outcome in outcomes:
             total.games += outcome.games
             total.counts.update(outcome.counts)
+            total.paid, total.unpaid = total.paid + outcome.paid, total.unpaid + outcome.unpaid
             total.failure = outcome.failure
             if progress is not None:
                 progress(total.games)
             if total.failure or (seconds is not None and time.perf_counter() - began >= seconds):
                 break
+
+    if total.unpaid >= _GAMES_TO_EXPECT_PAY and not total.paid:
+        message = f"none of {total.unpaid:,} finished games of {game.id} paid anything"
+        warnings.warn(f"{message}; returns must write into its argument out", stacklevel=2)
 
     def reached(name: str) -> Reached:
         return Reached(total.counts[name, UNIFORM], total.counts[name, WEIGHTED])

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.engine.streams import branch
 from kiddfly.definition import Definition
+from kiddfly.engine.streams import branch
 from kiddfly.errors import InputError, blaming
 from kiddfly.game import Game, Games, as_game, as_pool
 from kiddfly.policies.countdown import limit_of, retimed, with_limit_of

@@ -121,6 +121,7 @@ class FreshwaterFly:
             (space["column"], space["row"]): players + 1 for space in components["rock_spaces"]
         }
         self.rock_deck = list(components["rocks"])
+        self.spent = []
         self.bag = self.colours * 10
         self.discards = []
         sizes = components["hatch_tiles"][str(players)]
@@ -380,6 +381,8 @@ class FreshwaterFly:
             case "skill":
                 card = self.components["rocks"][words[0]]
                 turn.skills_used.append(words[0])
+                if card.get("once"):
+                    self.spent.append(words[0])
                 angler.finesse -= card.get("cost", 0)
                 self.perform(card)
             case "end":
@@ -451,7 +454,7 @@ class FreshwaterFly:
             f"skill {name}"
             for name, card in cards.items()
             if "effect" in card
-            and name not in self.turn.skills_used
+            and name not in self.turn.skills_used + self.spent
             and self.can_perform(card, card.get("cost", 0))
         ]
 
