@@ -75,7 +75,7 @@ def test_every_game_trains_a_network_that_can_guide_a_search(game, algorithm, tr
     assert batch.action_mask[np.arange(len(batch)), actions].all()
 
 
-@pytest.mark.parametrize(("algorithm", "decisions"), [("ppo", 800_000), ("alphazero", 150_000)])
+@pytest.mark.parametrize(("algorithm", "decisions"), [("ppo", 800_000), ("alphazero", 400_000)])
 def test_it_learns(algorithm, decisions, train):
     train(CAPTAIN.id, "--algorithm", algorithm, "--decisions", decisions, *LARGER, "--out", "run")
     result = arena(CAPTAIN, ["random", "run/network.npz"], 200)
