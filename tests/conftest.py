@@ -26,6 +26,13 @@ def game(request):
 
 
 @pytest.fixture
+def own_registry(monkeypatch):
+    """Games that the test registers are forgotten after it."""
+    kiddfly.list_games()
+    monkeypatch.setattr(kiddfly.registry, "_definitions", dict(kiddfly.registry._definitions))
+
+
+@pytest.fixture
 def heeds_ctrl_c():
     """A process that was started in the background ignores Ctrl-C, and so do its children."""
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)

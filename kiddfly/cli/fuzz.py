@@ -104,11 +104,8 @@ def _replay(game_id: str, file: Path, oracles: dict[str, Any], as_json: bool) ->
         found = failure and {"found_by": failure.found_by, "message": failure.message}
         common.print_json({"game": game_id, "record": str(file), "failure": found})
     elif failure:
-        say(
-            "FAILED at step {original_steps}, found by {found_by}: {message}".format(
-                **vars(failure)
-            )
-        )
+        where = f"FAILED at step {failure.original_steps:,}"
+        say(f"{where}, found by {failure.found_by}: {failure.message}")
     else:
         say("No failure in this game, in any step that could follow, or in one game that went on.")
     if failure:

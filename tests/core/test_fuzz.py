@@ -113,7 +113,7 @@ def a_forgetful_refresh(state, table):
         ({"legal_actions": no_actions}, "no legal action"),
         ({"legal_actions": a_third_action}, "beyond the number of actions"),
         ({"count_tickets": a_seventh_face}, "chance does not sum to 1"),
-        ({"observe": a_lazy_observer}, "observation is outside its space"),
+        ({"observe": a_lazy_observer}, "does not write all of the part banked"),
         ({"observe": a_wrong_view_for_the_mover}, "observation is outside its space"),
         ({"returns": only_prizes}, "do not sum to 0"),
         ({"refresh": a_forgetful_refresh}, "a cached value differs"),

@@ -1,0 +1,69 @@
+"""Under NUMBA_DISABLE_JIT the rules run as Python, with the same results."""
+
+import json
+
+import pytest
+
+from tests.helpers import ROOT, run_command, run_python
+from tests.nim import write_nim
+
+pytestmark = pytest.mark.slow
+
+PLAY = """
+import hashlib, json, sys
+import kiddfly
+from kiddfly.fuzz import fuzz
+
+game = kiddfly.load_game(sys.argv[1], **json.loads(sys.argv[2]))
+batch, digest = kiddfly.BatchEnv(game, 2, seed=5), hashlib.sha256()
+batch.reset()
+for _ in range(120):
+    step = batch.step(batch.random_actions())
+    for array in (step.observation, step.action_mask, step.reward):
+        digest.update(array.tobytes())
+print(digest.hexdigest(), batch.states[0].to_text(), batch.states[0].render())
+decisions = kiddfly.policies.Decisions(batch.states, seed=1)
+for name in ("greedy", "mcts:8"):
+    print(list(map(int, kiddfly.policies.load_policy(name, game)(decisions))))
+report = fuzz(game, 2, checked=True)
+print(report.decisions, report.coverage, report.failure)
+"""
+
+
+@pytest.mark.parametrize(
+    ("game_id", "options"),
+    [
+        ("loyal_captain_v0", {"max_turns": 40}),
+        ("quedah_merchant_v0", {"max_turns": 30}),
+        ("madagascar_v0", {"max_turns": 30, "players": 3}),
+        ("freshwater_fly_v0", {"max_rounds": 2, "reward": "score"}),
+        ("freshwater_fly_solo_v0", {"max_rounds": 3}),
+    ],
+)
+def test_the_results_are_those_of_the_compiled_game(game_id, options):
+    compiled, plain = (
+        run_python("-c", PLAY, game_id, json.dumps(options), cwd=ROOT, NUMBA_DISABLE_JIT=setting)
+        for setting in "01"
+    )
+    assert (plain.returncode, plain.stderr) == (0, "")
+    assert plain.stdout == compiled.stdout
+
+
+def test_a_debugger_stops_in_a_rule_of_a_saved_failure(tmp_path):
+    past_the_end = ("state.moves += 1", "state.moves += 1\n    state.taken[state.moves] += 0")
+    write_nim(tmp_path, *past_the_end, name="mine")
+    assert run_command("fuzz", "mine:nim_v0", "--out", "bad.json", cwd=tmp_path).returncode == 1
+    write_nim(
+        tmp_path,
+        *past_the_end,
+        "    state.taken[state.m",
+        "    breakpoint()\n    state.taken[state.m",
+        name="mine",
+    )
+    (tmp_path / "spy.py").write_text(
+        "import sys\ndef look():\n    print('moves', sys._getframe(1).f_locals['state'].moves)"
+    )
+    settings = {"NUMBA_DISABLE_JIT": "1", "PYTHONBREAKPOINT": "spy.look"}
+    replayed = run_command("fuzz", "mine:nim_v0", "--replay", "bad.json", cwd=tmp_path, **settings)
+    assert replayed.returncode == 1
+    assert replayed.stdout.startswith("moves 1\nmoves 2\nFAILED at step 2, found by bounds check")
