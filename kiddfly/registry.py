@@ -65,14 +65,18 @@ def find_definition(game_id: str, module: str | None = None) -> type[Definition]
 
 def register_from(module: ModuleType, game_id: str) -> None:
     """Register the module's own `Definition` of this game, in case the module has not."""
-    for found in vars(module).values():
-        is_a_game = isinstance(found, type) and issubclass(found, Definition)
-        if is_a_game and found.__module__ == module.__name__ and _id_of(found) == game_id:
-            register_game(found)
-
-
-def _id_of(definition: type[Definition]) -> str | None:
-    return definition.rules.name if "rules" in vars(definition) else None
+    classes = [found for found in vars(module).values() if isinstance(found, type)]
+    own = {
+        found.rules.name: found
+        for found in classes
+        if issubclass(found, Definition)
+        and "rules" in vars(found)
+        and found.__module__ == module.__name__
+    }
+    if game_id in own:
+        register_game(own[game_id])
+    elif own and game_id not in list_games():
+        raise InputError(f"{module.__name__} has no game {game_id!r}; it has {listed(own)}")
 
 
 def related_ids(definition: type[Definition] | None) -> list[str]:

@@ -14,8 +14,9 @@ from kiddfly.files.reading import user_path
 from kiddfly.files.stored import checked_format, read_json
 from kiddfly.files.writing import save_as_new, sole_writer
 from kiddfly.fuzz import FuzzReport, fuzz
+from kiddfly.fuzz.failing_games import played_again
 from kiddfly.fuzz.inspector import Checks
-from kiddfly.fuzz.run import DEFAULT_GAMES, replay_checked
+from kiddfly.fuzz.run import DEFAULT_GAMES
 from kiddfly.game import parse_options
 from kiddfly.records import FORMAT, KIND, MAX_RECORD_BYTES, GameRecord, unplayed
 from kiddfly.registry import is_installed
@@ -99,13 +100,13 @@ def _replay(game_id: str, file: Path, oracles: dict[str, Any], as_json: bool) ->
         record = unplayed(data)
     common.require_game_of(record, game_id, file)
     with redirect_stdout(sys.stderr if as_json else sys.stdout), blaming(file):
-        failure = replay_checked(record, Checks(True, **oracles))
+        failure = played_again(record, Checks(True, **oracles))
     if as_json:
-        found = failure and {"found_by": failure.found_by, "message": failure.message}
+        found = failure and {"found_by": failure.found_by, "message": failure.message()}
         common.print_json({"game": game_id, "record": str(file), "failure": found})
     elif failure:
-        where = f"FAILED at step {failure.original_steps:,}"
-        say(f"{where}, found by {failure.found_by}: {failure.message}")
+        where = f"FAILED at step {failure.steps:,}"
+        say(f"{where}, found by {failure.found_by}: {failure.message()}")
     else:
         say("No failure in this game, in any step that could follow, or in one game that went on.")
     if failure:

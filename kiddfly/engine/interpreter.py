@@ -8,13 +8,15 @@ import inspect
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from types import FunctionType, ModuleType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from kiddfly.engine.llvm_forms import FORMS
 from kiddfly.engine.machine_values import Integer, as_machine_value, as_plain_value, cast
 from kiddfly.engine.specialise import Resolved, Specialiser
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class _Range:
@@ -37,6 +39,16 @@ def _primitive(function: Callable[..., Any], *arguments: Any, **named: Any) -> A
     return Integer(result) if type(result) is int else as_machine_value(result)
 
 
+def in_numpy(quick: Callable[..., Any]) -> Callable[[_Function], _Function]:
+    """Give a long loop of ours a twin for the interpreter, which would take too long over it."""
+
+    def mark(function: _Function) -> _Function:
+        function.__dict__["_kiddfly_in_numpy"] = quick
+        return function
+
+    return mark
+
+
 class _Interpreter(Specialiser):
     builtins: ClassVar[Mapping[str, Any]] = {
         **vars(builtins),
@@ -56,7 +68,8 @@ class _Interpreter(Specialiser):
         return Resolved(as_machine_value(value), "")
 
     def _made_callable(self, function: FunctionType, copy: Resolved) -> Resolved:
-        return copy
+        quick = getattr(function, "_kiddfly_in_numpy", None)
+        return copy if quick is None else Resolved(partial(_primitive, quick), "")
 
     def copy(self, function: FunctionType, label: str = "") -> Resolved:
         copy = super().copy(function, label)

@@ -55,7 +55,8 @@ def refresh_and_try_out(states: States, tables: Tables, views: Views, returns: F
     """As `refresh_and_check`, and then play on in a copy. It is to be run with bounds checks."""
     table, state = tables[0], spare_like(states[0])
     rules.refresh(states[0], table)
-    if problem := rules.check(states[0], table):
+    problem = rules.check(states[0], table)
+    if problem:
         return problem
     for trial in range(_TRIALS):
         copy_into(state, states[0])
@@ -66,7 +67,8 @@ def refresh_and_try_out(states: States, tables: Tables, views: Views, returns: F
             for seat in range(len(returns)):
                 rules.observe(state, table, seat, views[0])
             play.write_returns(state, table, returns)
-            if (player := rules.current_player(state)) == TERMINAL:
+            player = rules.current_player(state)
+            if player == TERMINAL:
                 break
             if player == CHANCE:
                 outcome, stream = play.draw_outcome(state, table, stream)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from kiddfly.engine.rules import CHANCE
 from kiddfly.errors import InputError, blaming
 from kiddfly.fuzz.findings import Finding, Source
-from kiddfly.fuzz.inspector import Inspector
+from kiddfly.fuzz.inspector import Checks, Inspector
 from kiddfly.fuzz.shrinking import Case
 from kiddfly.records import GameRecord, action_in, step_text
 
@@ -59,13 +59,14 @@ def _traces(record: GameRecord) -> Iterator[list[int]]:
         yield [*trace, ~move if state.is_chance_node() else move]
 
 
-def played_again(inspector: Inspector, record: GameRecord) -> Finding | None:
+def played_again(record: GameRecord, checks: Checks) -> Finding | None:
     """The record, each step that could follow it, and one whole game that goes on from it."""
-    traces = _traces(record)
+    inspector, traces = Inspector(record.game, checks), _traces(record)
     recorded = next(traces)
     forks = [max(len(recorded) - back, 0) for back in range(1, _LAST_FORKS + 1)] * _VISITS_TO_A_FORK
     finding = inspector.attempt(0, 0, recorded, len(recorded)) or inspector.ask_oracles()
     finding = finding or inspector.look_closely() or inspector.look_aside(0, forks)
     while finding is None and (longer := next(traces, None)):
         finding = inspector.attempt(0, 0, longer, len(longer))
-    return finding or inspector.play(0, 0, recorded)
+    finding = finding or inspector.play(0, 0, recorded)
+    return finding and located(Case.just_played(inspector, finding)).finding

@@ -9,6 +9,7 @@ import numpy as np
 
 from kiddfly.engine.interpreter import interpreted
 from kiddfly.engine.kernels import kernel
+from kiddfly.engine.numba_internals import is_jit_disabled
 from kiddfly.errors import EndlessLoop, InputError
 from kiddfly.fuzz.close import CloseChecks
 from kiddfly.fuzz.findings import Finding, Source, in_words
@@ -139,6 +140,8 @@ class Inspector:
 
         Whole games soon part for good. Branches give positions that differ in just one thing.
         """
+        if is_jit_disabled():  # each branch plays the game again, which Python is too slow for
+            return None
         trace, rng = self.trace(min(self.steps, _MOST_POSITIONS)), random.Random(label)
         for fork in [rng.randint(0, len(trace)) for _ in range(_FORKS)] if forks is None else forks:
             for _ in range(_BRANCHES):

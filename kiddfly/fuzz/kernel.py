@@ -12,6 +12,7 @@ import numpy as np
 from kiddfly.definition import ReturnSpec
 from kiddfly.engine import play
 from kiddfly.engine.bits import WORD_BITS, count_bits, lowest_bit, without_lowest_bit
+from kiddfly.engine.interpreter import in_numpy
 from kiddfly.engine.kernels import (
     Bytes,
     Floats,
@@ -193,6 +194,15 @@ def _check_returns(state: Record, table: Record, returns: Any, spec: ReturnSpec)
 
 
 @compiled
+@in_numpy(lambda values, highs: (values > highs).any())
+def _any_exceeds(values: Any, highs: Any) -> bool:
+    excess = np.uint8(0)
+    for index in range(len(values)):
+        excess = np.uint8(excess | np.uint8(max(values[index], highs[index]) ^ highs[index]))
+    return bool(excess)
+
+
+@compiled
 def _check_observations(
     state: Record, table: Record, step: int, players: int, view: Record, values: Any, highs: Any
 ) -> int:
@@ -200,14 +210,13 @@ def _check_observations(
     player = rules.current_player(state)
     seats = (1 << players) - 1 if player == TERMINAL else when(player >= 0, max(player, 0))
     seats |= when(step % _STEPS_PER_ONLOOKER == 0, step // _STEPS_PER_ONLOOKER % players)
-    excess = np.uint8(0)
-    while seats and not excess:
+    while seats:
         fill_bytes(view, UNWRITTEN)
         rules.observe(state, table, lowest_bit(seats), view)
-        for index in range(len(values)):
-            excess = np.uint8(excess | np.uint8(max(values[index], highs[index]) ^ highs[index]))
+        if _any_exceeds(values, highs):
+            return Fault.OBSERVATION
         seats = without_lowest_bit(seats)
-    return Fault.OBSERVATION if excess else Fault.NONE
+    return Fault.NONE
 
 
 @compiled_once

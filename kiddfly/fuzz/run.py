@@ -15,7 +15,7 @@ from kiddfly.engine.numba_internals import is_jit_disabled
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
 from kiddfly.fuzz.close import CloseChecks
-from kiddfly.fuzz.failing_games import located, played_again, record_of
+from kiddfly.fuzz.failing_games import located, record_of
 from kiddfly.fuzz.findings import Source
 from kiddfly.fuzz.inspector import Checks, Inspector, require_bounds_checks
 from kiddfly.fuzz.kernel import DECISIONS, UNIFORM, WEIGHTED, style_of
@@ -128,28 +128,10 @@ def _run_job(job: _Job) -> _Outcome:
         case = Case.just_played(inspector, finding)
         # The user's own checks may hold only under the options that they were run with.
         free = job.free_options if job.vary or finding.source is not Source.ORACLE else ()
-        outcome.failure = _failure(shrunk(case, free) if job.shrink else case, index, finding.steps)
+        case = located(shrunk(case, free) if job.shrink else case)
+        found_by, message = case.finding.found_by, case.finding.message()
+        outcome.failure = Failure(found_by, message, index, finding.steps, record_of(case))
     return outcome
-
-
-def _failure(case: Case, game_index: int, original_steps: int) -> Failure:
-    case = located(case)
-    finding = case.finding
-    return Failure(finding.found_by, finding.message(), game_index, original_steps, record_of(case))
-
-
-def replay_checked(record: GameRecord, checks: Checks) -> Failure | None:
-    """The failure that a saved game still leads to, if any."""
-    inspector = Inspector(record.game, checks)
-    if (finding := played_again(inspector, record)) is None:
-        return None
-    case = Case.just_played(inspector, finding)
-    is_endless = finding.source is Source.ENDLESS
-    return _failure(
-        case._replace(trace=case.trace[: len(record.steps)]) if is_endless else case,
-        0,
-        finding.steps,
-    )
 
 
 def _report_death(job: _Job, cause: str) -> _Outcome:

@@ -52,7 +52,7 @@ def test_only_the_variant_reads_its_kinds():
     components = example("reroll").options["components"]
     assert "A: reroll your die, once a game" in components.describe()
     assert pickle.loads(pickle.dumps(components)) == components
-    with pytest.raises(kiddfly.InputError, match="card A: effect must be .* not 'reroll'"):
+    with pytest.raises(kiddfly.InputError, match=r"card A: effect must be .* not 'reroll'"):
         kiddfly.load_game("freshwater_fly_v1", components=components)
     with pytest.raises(kiddfly.InputError, match="has additions already"):
         kiddfly.variant("reroll_v0", "mine_v0", add=[effect()])

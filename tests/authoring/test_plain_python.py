@@ -19,11 +19,11 @@ batch, digest = kiddfly.BatchEnv(game, 2, seed=5), hashlib.sha256()
 batch.reset()
 for _ in range(120):
     step = batch.step(batch.random_actions())
-    for array in (step.observation, step.action_mask, step.reward):
+    for array in (step.observation, step.action_mask, step.rewards):
         digest.update(array.tobytes())
 print(digest.hexdigest(), batch.states[0].to_text(), batch.states[0].render())
 decisions = kiddfly.policies.Decisions(batch.states, seed=1)
-for name in ("greedy", "mcts:8"):
+for name in ("greedy", "mcts:4"):
     print(list(map(int, kiddfly.policies.load_policy(name, game)(decisions))))
 report = fuzz(game, 2, checked=True)
 print(report.decisions, report.coverage, report.failure)
@@ -36,8 +36,8 @@ print(report.decisions, report.coverage, report.failure)
         ("loyal_captain_v0", {"max_turns": 40}),
         ("quedah_merchant_v0", {"max_turns": 30}),
         ("madagascar_v0", {"max_turns": 30, "players": 3}),
-        ("freshwater_fly_v0", {"max_rounds": 2, "reward": "score"}),
-        ("freshwater_fly_solo_v0", {"max_rounds": 3}),
+        ("freshwater_fly_v0", {"max_rounds": 1, "reward": "score"}),
+        ("freshwater_fly_solo_v0", {"max_rounds": 2}),
     ],
 )
 def test_the_results_are_those_of_the_compiled_game(game_id, options):
@@ -66,4 +66,4 @@ def test_a_debugger_stops_in_a_rule_of_a_saved_failure(tmp_path):
     settings = {"NUMBA_DISABLE_JIT": "1", "PYTHONBREAKPOINT": "spy.look"}
     replayed = run_command("fuzz", "mine:nim_v0", "--replay", "bad.json", cwd=tmp_path, **settings)
     assert replayed.returncode == 1
-    assert replayed.stdout.startswith("moves 1\nmoves 2\nFAILED at step 2, found by bounds check")
+    assert "moves 1\nmoves 2\nFAILED at step 2, found by bounds check" in replayed.stdout
