@@ -13,7 +13,7 @@ from kiddfly.fuzz import fuzz
 
 def fuzzing(game: kiddfly.Game, checked: bool) -> Work:
     seeds = itertools.count()
-    return lambda: sum(fuzz(game, 100, seed=next(seeds), checked=checked).decisions)
+    return lambda: sum(fuzz(game, seed=next(seeds), checked=checked).decisions)
 
 
 def row(setup: str) -> list[str]:
@@ -23,7 +23,7 @@ def row(setup: str) -> list[str]:
         "fuzz": fuzzing(game, False),
         "checked": fuzzing(game, True),
     }
-    plain, *ours = median_rates(works, seconds=0.5, rounds=3).values()
+    plain, *ours = median_rates(works, seconds=0.5, rounds=1).values()
     return [setup, *[f"{rate / plain:,.0f}x ({rate / 1e6:.2f}M)" for rate in ours]]
 
 

@@ -1,5 +1,6 @@
 """The tables in docs/ that come from the code. `python -m tests.doc_tables` rewrites them."""
 
+import inspect
 import itertools
 import re
 
@@ -39,9 +40,19 @@ def actions(game):
         yield f"| {numbers} | " + " to ".join(f"`{text}`" for _, text in ends) + " |"
 
 
+def points(game):
+    yield "| Point | What it decides |\n|---|---|"
+    for point in game.internal.definition.points:
+        arguments = ", ".join(inspect.signature(point).parameters)
+        yield f"| `{point.__name__}({arguments})` | {' '.join(point.__doc__.split())} |"
+
+
+TABLES = {table.__name__: table for table in (observation, options, actions, points)}
+
+
 def refreshed(text):
     def table(match):
-        rows = {"observation": observation, "options": options, "actions": actions}[match[2]]
+        rows = TABLES[match[2]]
         return match[1] + "\n".join(rows(kiddfly.load_game(match[3]))) + "\n" + match[4]
 
     return MARKED.sub(table, text)

@@ -14,12 +14,13 @@ from tests.doc_tables import refreshed
 from tests.helpers import DATA, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+OWN_GAMES = ("freshwater_fly_solo", "new_game", "variants")  # their code compiles a game of its own
 
 
 def pages_with(pattern):
     pages = [page for page in PAGES if pattern in page.read_text("utf-8")]
-    if pattern == "```":  # the solo page's code would compile that game
-        pages = [pytest.param(p, marks=[pytest.mark.slow] * ("solo" in p.name)) for p in pages]
+    if pattern == "```":
+        pages = [pytest.param(p, marks=[pytest.mark.slow] * (p.stem in OWN_GAMES)) for p in pages]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 
@@ -41,7 +42,7 @@ def blocks(page, language):
 
 
 def commands(page, training=False):
-    """The page's own commands, cut down to a few games. CI installs the example and runs its.
+    """The page's own commands, cut down to a few games.
 
     The standard protocol cannot be cut down, and has tests of its own. tests/extras runs the
     `training` commands, which need torch.
@@ -50,7 +51,6 @@ def commands(page, training=False):
         command = line.rpartition("&& ")[2]
         if (
             command.startswith("kiddfly ")
-            and "pig_v0" not in command
             and "--standard" not in command
             and command.startswith("kiddfly train") == training
         ):
@@ -59,14 +59,20 @@ def commands(page, training=False):
 
 
 @pages_with("```")
-def test_code_and_commands_run(page, tmp_path, monkeypatch):
+def test_code_and_commands_run(page, tmp_path, monkeypatch, own_registry):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
     monkeypatch.setattr(sys, "stdin", io.StringIO())
     (tmp_path / "my_board.toml").write_text("".join(blocks(page, "toml")))
     (tmp_path / "my_module.py").write_text("def policy(b):\n    return b.action_mask.argmax(1)")
     shutil.copy(DATA / "formats" / "kidd_record_1.json", "game.json")
-    exec(compile("\n".join(blocks(page, "python")), page.name, "exec"), {"__name__": "manual"})
+    script = ""
+    for block in blocks(page, "python"):
+        if file := re.match(r"# (\w+\.py)\n", block):
+            (tmp_path / file[1]).write_text(block)
+        else:
+            script += f"{block}\n"
+    exec(compile(script, page.name, "exec"), {"__name__": "manual"})
     for command in commands(page):
         monkeypatch.setattr(sys, "argv", command)
         with pytest.raises(SystemExit) as finished:
