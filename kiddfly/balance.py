@@ -108,7 +108,7 @@ class RolloutResult(_Extras, Pickled):
         return {name: of_share(wins / games, games) for name, games, wins in held}
 
     def difference(self, other: "RolloutResult") -> Balance:
-        """Return these figures less those of the `other` rollouts, as on another deck.
+        """Return these figures less those of the `other` rollouts, as of a deck or a variant.
 
         Both need the same seed and number of games, since the differences are taken game by game.
         """
@@ -119,8 +119,8 @@ class RolloutResult(_Extras, Pickled):
                 raise InputError(f"the two rollouts differ in their {name}: {ours} and {theirs}")
         wins = win_credit(self.returns, self.truncated) - win_credit(other.returns, other.truncated)
         endings = {
-            name: np.subtract(self.endings == place, other.endings == place, dtype=float)
-            for place, name in enumerate(self.ending_counts)
+            name: np.subtract(self._ended_by(name), other._ended_by(name), dtype=float)
+            for name in {**self.ending_counts, **other.ending_counts}
         }
         return Balance(
             [of_bounded_mean(gaps, -1, 1) for gaps in wins.T],
@@ -129,8 +129,12 @@ class RolloutResult(_Extras, Pickled):
             {name: of_bounded_mean(gaps, -1, 1) for name, gaps in endings.items()},
         )
 
+    def _ended_by(self, ending: str) -> NDArray[np.bool_]:
+        """A variant may have an ending that its game lacks."""
+        places = [place for place, name in enumerate(self.ending_counts) if name == ending]
+        return np.isin(np.asarray(self.endings), places)
+
     def _terms(self, other: "RolloutResult") -> Iterator[tuple[str, Any, Any]]:
         yield "seed", self.seed, other.seed
         yield "number of games", len(self.returns), len(other.returns)
         yield "number of players", self.returns.shape[1], other.returns.shape[1]
-        yield "kinds of ending", list(self.ending_counts), list(other.ending_counts)

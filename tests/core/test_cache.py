@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from numba.core.errors import NumbaError
 
 import kiddfly
 from kiddfly.engine.kernels import Integers, kernel
@@ -166,9 +165,8 @@ def test_unoptimised_code_is_kept_apart(install):
     assert install.run(NUMBA_OPT="0")[1] == install.run(NUMBA_NUM_THREADS="1")[1] == []
 
 
-def test_running_without_the_compiler_is_refused(warm):
-    done = run_python(warm.script("start()"), NUMBA_DISABLE_JIT="1", **warm.environment)
-    assert "cannot run while NUMBA_DISABLE_JIT is set" in done.stderr
+def test_running_without_the_compiler_compiles_nothing(warm):
+    assert warm.run(NUMBA_DISABLE_JIT="1") == (warm.run()[0], [])
 
 
 @pytest.mark.slow
@@ -259,7 +257,7 @@ def sum_in_a_new_array(numbers: Integers):
 def test_a_kernel_that_allocates_is_refused():
     rules = kiddfly.load_game("loyal_captain_v0").internal.rules
     assert kernel(rules, sum_in_place)(np.array([2, 3], np.int64)) == 5
-    with pytest.raises((NumbaError, RuntimeError), match=r"NRT|returning of array"):
+    with pytest.raises(kiddfly.InputError, match="cannot make a list, a dict or an array"):
         kernel(rules, sum_in_a_new_array)
 
 

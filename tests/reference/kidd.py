@@ -138,6 +138,10 @@ class LoyalCaptain(Kidd):
         elif self.turns >= self.max_turns:
             self.truncate()
 
+    def scores(self):
+        left = [self.reserve[seat] + len(self.spaces_of(seat)) for seat in range(2)]
+        return [self.tokens - count for count in reversed(left)]
+
     def group(self, space):
         owner = self.board[space].owner
         members = [space]
@@ -221,6 +225,9 @@ class QuedahMerchant(Kidd):
     def can_act(self, seat):
         return self.must_place(seat) or any(self.movable(seat, roll) for roll in DIE)
 
+    def scores(self):
+        return [self.prisoners(seat) for seat in range(2)]
+
     def prisoners(self, seat):
         return sum(self.board[space].laden for space in self.spaces_of(seat))
 
@@ -298,6 +305,10 @@ class Madagascar(Kidd):
             return self.placements(seat)
         picks = [f"@{space}" for space in self.spaces_of(seat) if self.moves(space)]
         return self.placements(seat) + picks
+
+    def scores(self):
+        towers = [self.spaces_of(seat) for seat in range(self.players)]
+        return [sum(self.board[space].height - 1 for space in spaces) for spaces in towers]
 
     def moves(self, space):
         tower = self.board[space]

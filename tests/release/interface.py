@@ -86,6 +86,9 @@ def _describe(value):
     if isinstance(value, int | str) or value.__class__ is tuple:
         return {"value": repr(value)}
     described = {"parameters": parameters(value)}
+    described["is_a_fields_default"] = (
+        hasattr(value, "_kiddfly_compiled") and value.__name__[0] == "_"
+    )
     if inspect.isclass(value):
         described["bases"] = [base.__name__ for base in value.__mro__[1:-1]]
         if issubclass(value, tuple):
@@ -116,8 +119,14 @@ def breaks(old, new):
     before, after = old.get("parameters") or [], new.get("parameters") or []
     for place, row in enumerate(before):
         is_positional = row[1].startswith("POSITIONAL")
-        if row not in (after[place : place + 1] if is_positional else after):
+        kept = row[:2] if row[2] == REQUIRED else row  # a required one may gain a default
+        if all(
+            now[: len(kept)] != kept
+            for now in (after[place : place + 1] if is_positional else after)
+        ):
             yield f"the parameter {row[0]} is gone, moved or changed"
+    if new.get("is_a_fields_default") and not before:
+        return
     for name, kind, default in after:
         is_new = all(name != row[0] for row in before)
         if is_new and default == REQUIRED and kind not in VARIADIC:
