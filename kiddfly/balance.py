@@ -119,7 +119,7 @@ class RolloutResult(_Extras, Pickled):
                 raise InputError(f"the two rollouts differ in their {name}: {ours} and {theirs}")
         wins = win_credit(self.returns, self.truncated) - win_credit(other.returns, other.truncated)
         endings = {
-            name: np.subtract(self._ended_by(name), other._ended_by(name), dtype=float)
+            name: np.subtract(_ended_by(self, name), _ended_by(other, name), dtype=float)
             for name in {**self.ending_counts, **other.ending_counts}
         }
         return Balance(
@@ -129,12 +129,13 @@ class RolloutResult(_Extras, Pickled):
             {name: of_bounded_mean(gaps, -1, 1) for name, gaps in endings.items()},
         )
 
-    def _ended_by(self, ending: str) -> NDArray[np.bool_]:
-        """A variant may have an ending that its game lacks."""
-        places = [place for place, name in enumerate(self.ending_counts) if name == ending]
-        return np.isin(np.asarray(self.endings), places)
-
     def _terms(self, other: "RolloutResult") -> Iterator[tuple[str, Any, Any]]:
         yield "seed", self.seed, other.seed
         yield "number of games", len(self.returns), len(other.returns)
         yield "number of players", self.returns.shape[1], other.returns.shape[1]
+
+
+def _ended_by(result: RolloutResult, ending: str) -> NDArray[np.bool_]:
+    """A variant may have an ending that its game lacks."""
+    places = [place for place, name in enumerate(result.ending_counts) if name == ending]
+    return np.isin(np.asarray(result.endings), places)

@@ -129,6 +129,9 @@ class Definition(ABC):
         super().__init_subclass__(**others)
         if hasattr(cls, "rules") and not hasattr(cls, "title"):
             cls.title = cls.rules.name
+        for name, option in cls.valid_options.items():
+            if not hasattr(option, "check"):
+                raise InputError(f"the option {name} must be an Option, such as an IntegerOption")
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         self.options = options
@@ -153,7 +156,10 @@ class Definition(ABC):
                     "so its Definition needs a fill_table"
                 )
             value = self.options.get(name, 0)
-            table[name] = option.choices.index(value) if isinstance(option, ChoiceOption) else value
+            value = option.choices.index(value) if isinstance(option, ChoiceOption) else value
+            table[name] = np.array(value).astype(table.dtype[name])
+            if table.dtype[name].kind in "iu" and int(table[name]) != value:
+                raise InputError(f"{name}={value} does not fit the table's {table.dtype[name]}")
 
     def action_texts(self) -> list[str]:
         """Return the text of each action, in order. By default it is the action's number."""

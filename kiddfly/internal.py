@@ -80,17 +80,18 @@ class CompiledGame:
 
     @cached_property
     def action_texts(self) -> list[str]:
-        return self._counted("action_texts", self.definition.action_texts(), self.rules.num_actions)
+        return self._texts("action_texts", self.rules.num_actions)
 
     @cached_property
     def outcome_texts(self) -> list[str]:
-        texts = self.definition.outcome_texts()
-        return self._counted("outcome_texts", texts, self.rules.num_outcomes)
+        return self._texts("outcome_texts", self.rules.num_outcomes)
 
-    def _counted(self, name: str, texts: list[str], count: int) -> list[str]:
-        if len(texts) < count:
+    def _texts(self, name: str, count: int) -> list[str]:
+        if not callable(method := getattr(self.definition, name)):
+            raise RuleError(f"{name} of {self.rules.name} must be a method that returns the texts")
+        if len(texts := list(map(str, method()))) < count:
             cause = f"{name} must give {count} texts, not {len(texts)}"
-            raise RuleError(place_of(getattr(self.definition, name)).with_cause(cause))
+            raise RuleError(place_of(method).with_cause(cause))
         return texts
 
     @cached_property
@@ -132,11 +133,11 @@ class CompiledGame:
         return self.rules.problems.get(code, f"check gave {code}")
 
     @property
-    def has_default_text(self) -> bool:
+    def has_default_reader(self) -> bool:
         return type(self.definition).read_position is Definition.read_position
 
     def _problem_in(self, records: NDArray[Any]) -> int:
-        if not self.has_default_text:
+        if not self.has_default_reader:
             return self.kernel(state_kernels.refresh_and_check)(records, self.tables)
         try_out = kernel(self.rules, state_kernels.refresh_and_try_out, checked=True, watched=True)
         views, returns = np.zeros(1, self.rules.view_dtype), np.zeros(self.definition.num_players)

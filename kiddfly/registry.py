@@ -75,8 +75,10 @@ def register_from(module: ModuleType, game_id: str) -> None:
     }
     if game_id in own:
         register_game(own[game_id])
-    elif own and game_id not in list_games():
-        raise InputError(f"{module.__name__} has no game {game_id!r}; it has {listed(own)}")
+    elif game_id not in list_games():
+        known = [name for name, game in _definitions.items() if game.__module__ == module.__name__]
+        found = listed(sorted({*own, *known})) or "no variant, and no subclass of Definition"
+        raise InputError(f"{module.__name__} has no game {game_id!r}; it has {found}")
 
 
 def related_ids(definition: type[Definition] | None) -> list[str]:

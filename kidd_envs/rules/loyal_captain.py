@@ -22,7 +22,10 @@ ENDINGS: dict[int, str] = {Phase.WON: "no move left", Phase.TRUNCATED: "turn lim
 
 @compiled
 def may_place(own_fresh: int, enemy_fresh: int) -> bool:
-    """May the player place, with so many fresh tokens on the deck? Always."""
+    """May the player place, with so many fresh tokens on the deck? Always.
+
+    On an empty deck it is not asked.
+    """
     return True
 
 
@@ -43,7 +46,8 @@ def legal_actions(state: Record, table: Record) -> tuple[int]:
 @compiled
 def steps_and_placements(state: Record, table: Record, seat: int) -> int:
     empty = common.empty_slots(state)
-    is_allowed = may_place(common.fresh_tokens(state, seat), common.fresh_tokens(state, 1 - seat))
+    own, enemy = common.fresh_tokens(state, seat), common.fresh_tokens(state, 1 - seat)
+    is_allowed = may_place(own, enemy) or not common.all_tokens(state)
     placements = common.placements(state, seat, empty) if is_allowed else 0
     return step_forward(table, state.tokens[seat]) & empty | placements
 

@@ -12,9 +12,12 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
+from kiddfly.engine.contracts import Contract, Gives
 from kiddfly.engine.llvm_forms import FORMS
 from kiddfly.engine.machine_values import Integer, as_machine_value, as_plain_value, cast
 from kiddfly.engine.specialise import Resolved, Specialiser
+from kiddfly.errors import RuleError
+from kiddfly.support.places import place_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -37,6 +40,14 @@ def _primitive(function: Callable[..., Any], *arguments: Any, **named: Any) -> A
     plain = {name: as_plain_value(value) for name, value in named.items()}
     result = function(*map(as_plain_value, arguments), **plain)
     return Integer(result) if type(result) is int else as_machine_value(result)
+
+
+def _giving_something(contract: Contract, function: Callable[..., Any], *arguments: Any) -> Any:
+    """The compiler lets pass a function that returns nothing on only some of its paths."""
+    if (result := function(*arguments)) is None:
+        cause = f"{contract.role} must return {contract.gives.value}, but here it returned nothing"
+        raise RuleError(place_of(function).with_cause(cause))
+    return result
 
 
 def in_numpy(quick: Callable[..., Any]) -> Callable[[_Function], _Function]:
@@ -69,7 +80,12 @@ class _Interpreter(Specialiser):
 
     def _made_callable(self, function: FunctionType, copy: Resolved) -> Resolved:
         quick = getattr(function, "_kiddfly_in_numpy", None)
-        return copy if quick is None else Resolved(partial(_primitive, quick), "")
+        if quick is not None:
+            return Resolved(partial(_primitive, quick), "")
+        contract = self._contract_of(function)
+        if contract is None or contract.gives in (Gives.ANYTHING, Gives.CODE):
+            return copy
+        return Resolved(partial(_giving_something, contract, copy.value), "")
 
     def copy(self, function: FunctionType, label: str = "") -> Resolved:
         copy = super().copy(function, label)

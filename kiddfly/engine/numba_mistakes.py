@@ -19,12 +19,13 @@ from kiddfly.support.text import listed
 
 _MAX_CAUSE = 300
 _NO_ALLOCATION = (
-    "compiled code cannot make a list, a dict or an array; use a tuple, a field of the state, or "
-    "an array that it is given"
+    "compiled code cannot make a list, a dict or an array, as assigning to a slice and most array "
+    "methods do; use a loop, a tuple, a field of the state, or copy_into"
 )
 # What numba says, and what it means here. Its first matching line is used.
 _WORDINGS = [
     (r"NRT required but not enabled|Only accept returning of array", _NO_ALLOCATION),
+    (r'%"\.\d+" = ', "this value does not fit there; an array, as every part is, needs an index"),
     (r"name '(\w+)' is not defined", r"the name \1 is not defined"),
     (r"Can't unify return type.*?types: (.*)", r"it returns values of different kinds: \1"),
     (r"Cannot unify (.*) for '([^.']+)", r"\2 is given values of different kinds: \1"),

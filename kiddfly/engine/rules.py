@@ -10,7 +10,9 @@ import numpy as np
 
 from kiddfly.engine.bits import WORD_BITS
 from kiddfly.engine.specialise import Placeholder, compiled
+from kiddfly.errors import InputError
 from kiddfly.support.pickling import Pickled
+from kiddfly.support.text import listed
 
 Record: TypeAlias = Any
 """One element of a structured array. Its fields are attributes, in Python and compiled alike."""
@@ -22,6 +24,7 @@ CHANCE = -1
 TERMINAL = -4
 
 COUNT_WIDTH = 4
+_HIGHEST = np.iinfo(np.int8).max
 
 
 def record_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
@@ -43,6 +46,17 @@ class Part(NamedTuple):
     shape: tuple[int, ...]
     high: int
     meaning: str
+
+
+def _check_part(part: Part) -> None:
+    if not isinstance(part, Part):
+        raise InputError(f"an observation is a list of Parts, and not of {part!r}")
+    if not isinstance(part.shape, Sequence):
+        raise InputError(f"the shape of {part.name} must be a tuple, such as ({part.shape},)")
+    if not 0 <= part.high <= _HIGHEST:
+        raise InputError(
+            f"the part {part.name} can go up to {_HIGHEST}, not {part.high}; see write_count"
+        )
 
 
 def observation_dtype(parts: Sequence[Part]) -> np.dtype[Any]:
@@ -228,6 +242,18 @@ class Rules(Pickled):
     put_mover_first: Callable[[Record, Record], bool] = _seats_differ
 
     replacements: Mapping[Callable[..., Any], Callable[..., Any]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for part in self.observation:
+            _check_part(part)
+        is_left_out = {
+            "num_outcomes": not self.num_outcomes,
+            "ticket_outcome": self.ticket_outcome is _no_outcome and self.num_outcomes > 1,
+            "apply_outcome": self.apply_outcome is _ignore_outcome,
+        }
+        if self.count_tickets is not _zero and any(is_left_out.values()):
+            lacking = listed(name for name, is_missing in is_left_out.items() if is_missing)
+            raise InputError(f"rules with count_tickets also need {lacking}")
 
     def in_force(self, function: _Function) -> _Function:
         """Return what this game calls for a `function`: its replacement, or else itself."""

@@ -3,6 +3,7 @@
 They run in Python, on positions that have passed the compiled checks, and only in some games.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.definition import Definition
 from kiddfly.engine import batch_kernels, state_kernels
 from kiddfly.engine.interpreter import interpreted
 from kiddfly.engine.kernels import Floats, States, Tables
@@ -33,6 +35,11 @@ def _returns_in_python(own: Rules) -> Any:
     return interpreted(own, _result_of_returns)
 
 
+def _namesakes(texts: list[str]) -> dict[str, list[int]]:
+    repeated = [text for text, count in Counter(texts).items() if count > 1]
+    return {text: [n for n, own in enumerate(texts) if own == text] for text in repeated}
+
+
 class CloseChecks:
     """It remembers what it has seen of one game's positions."""
 
@@ -41,7 +48,13 @@ class CloseChecks:
         self._observe = self._compiled.kernel(batch_kernels.observe)
         self._write_masks = self._compiled.kernel(batch_kernels.write_masks)
         self._write_returns = self._compiled.kernel(batch_kernels.write_returns)
-        if not self._compiled.has_default_text:
+        writer = type(self._compiled.definition).write_position
+        self._has_own_text = (
+            writer is not Definition.write_position or not self._compiled.has_default_reader
+        )
+        self._namesakes = _namesakes(self._compiled.action_texts)
+        _ = self._compiled.outcome_texts  # which checks them
+        if not self._compiled.has_default_reader:
             self._compiled.kernel(state_kernels.refresh_and_check)
         self._looks: dict[int, tuple[bytes, bytes]] = {}
         """By the hash of a mover's observation: the mask, and the position."""
@@ -68,7 +81,7 @@ class CloseChecks:
         return iter(np.flatnonzero((tried[1:] != tried[:-1]).any(axis=1)).tolist())
 
     def _check_texts(self, positions: NDArray[Any]) -> Finding | None:
-        for step in () if self._compiled.has_default_text else self._novel(positions):
+        for step in self._novel(positions) if self._has_own_text else ():
             position = positions[step : step + 1]
             try:
                 text = self._text(position)
@@ -99,6 +112,10 @@ class CloseChecks:
     def _check_looks(self, positions: NDArray[Any]) -> Finding | None:
         masks = np.zeros(len(positions), self._compiled.rules.mask_dtype)
         self._write_masks(*self._rows(positions), masks)
+        for text, actions in self._namesakes.items():
+            for step in np.flatnonzero(masks["legal"][:, actions].sum(axis=1) > 1).tolist():
+                cause = "two legal actions have the same text, so a record could not say which"
+                return Finding(Source.CLOSE, cause, text, step)
         views = self._views(positions, batch_kernels.PLAYER_TO_MOVE)
         for step in np.flatnonzero(masks["legal"].any(axis=1)).tolist():
             own = masks[step].tobytes(), positions[step].tobytes()

@@ -9,10 +9,11 @@ import numpy as np
 
 from kiddfly.engine.interpreter import interpreted
 from kiddfly.engine.kernels import kernel
+from kiddfly.engine.memory import copy_into
 from kiddfly.engine.numba_internals import is_jit_disabled
-from kiddfly.errors import EndlessLoop, InputError
+from kiddfly.errors import EndlessLoop, InputError, RuleError
 from kiddfly.fuzz.close import CloseChecks
-from kiddfly.fuzz.findings import Finding, Source, in_words
+from kiddfly.fuzz.findings import Finding, Source, differing_fields, in_words
 from kiddfly.fuzz.kernel import DECISIONS, PROGRESS, Scratch, Tracks, play_checked, probe_bounds
 from kiddfly.fuzz.oracles import Invariant, Reference, follow
 from kiddfly.game import Game
@@ -57,6 +58,8 @@ class Inspector:
         self.tallies = np.zeros((2, DECISIONS + 1), np.int64)
         self._progress = np.zeros(1, PROGRESS)
         self._trace = np.zeros(_FIRST_TRACE_LENGTH, np.int64)
+        self._table_bytes = game.internal.tables.tobytes()
+        self._tables = self._fresh_tables()
         self._no_positions = game.internal.blank_states(0)
         views = np.zeros(1, own.view_dtype)
         self._scratch = Scratch(
@@ -76,6 +79,12 @@ class Inspector:
     @cached_property
     def close(self) -> CloseChecks:
         return CloseChecks(self.game)
+
+    def _fresh_tables(self) -> Any:
+        """A copy, so that rules which write in their table harm nothing else."""
+        tables = np.zeros(1, self.game.internal.rules.table_dtype)
+        copy_into(tables, self.game.internal.tables)
+        return tables
 
     def trace(self, steps: int) -> list[int]:
         played: list[int] = self._trace[:steps].tolist()
@@ -109,12 +118,19 @@ class Inspector:
         given = np.array(hints, np.int64) if hints else _NO_HINTS
         fault, raised = 0, None
         try:
-            fault = play(self.game.internal.tables, self._scratch, tracks, given, *which)
+            fault = play(self._tables, self._scratch, tracks, given, *which)
+        except RuleError:
+            raise
         except Exception as error:
             raised = error
         self.steps, self.ending, self.is_over, self.is_truncated, self.has_paid = self._progress[
             0
         ].item()
+        if self._tables.tobytes() != self._table_bytes:
+            fields = differing_fields(self._tables, self.game.internal.tables)
+            self._tables = self._fresh_tables()
+            cause = "a rule writes in the table, which all games share and must only read"
+            return Finding(Source.COMPILED, cause, f"see {fields}", self.steps)
         if raised is not None:
             return _finding_of(raised, self.steps)
         if fault:
@@ -133,7 +149,17 @@ class Inspector:
     def look_closely(self) -> Finding | None:
         """The close checks, of the game that was played last, which is played again for them."""
         trace = self.trace(min(self.steps, _MOST_POSITIONS))
-        return self._replay_closely(trace, len(trace), 0, 0)
+        is_whole, last = len(trace) == self.steps, self._scratch.states[0].tobytes()
+        finding = self._replay_closely(trace, len(trace), 0, 0)
+        if is_whole and (self.trace(self.steps), self._scratch.states[0].tobytes()) != (
+            trace,
+            last,
+        ):
+            cause = "the same steps gave another game the second time"
+            return Finding(
+                Source.CLOSE, cause, "rules must leave all randomness to chance outcomes", 0
+            )
+        return finding
 
     def look_aside(self, label: int, forks: Iterable[int] | None = None) -> Finding | None:
         """The close checks, of short branches off the game that was played last.

@@ -31,6 +31,32 @@ def test_the_sound_game_passes(source, tmp_path):
 
 
 BROKEN = [
+    (("    def read_position", "    def unused"), "unknown field 'x'", 0),
+    (
+        (COUNT, "state.moves += 1 + 2 * np.random.randint(0, 2) * (state.moves < 3)"),
+        "another game the second time",
+        0,
+    ),
+    (
+        (
+            "    def write_position",
+            "    def action_texts(self):\n        return list('aab')\n\n    def write_position",
+        ),
+        "the same text",
+        0,
+    ),
+    (
+        (
+            "num_actions=3,",
+            'num_actions=3, table_dtype=kit.record_dtype(("n", np.int8)),',
+            COUNT,
+            f"{COUNT}\n    table.n = 1",
+            "    def write_position",
+            "    def fill_table(self, table):\n        pass\n\n    def write_position",
+        ),
+        "writes in the table",
+        1,
+    ),
     (('in "xo"', 'in "ox"'), "taken came back changed", 1),
     ((', "moves": state.moves}', "}"), "moves, player came back changed", 1),
     (("fields[key], 0, HEAP", "fields[key], 0, 2"), "from 0 to 2", 1),

@@ -12,6 +12,22 @@ pytestmark = pytest.mark.slow
 COUNT = "state.moves += 1"
 # The edits, a text on the line that is to be named, its function, and the cause.
 MISTAKES = [
+    (
+        ("view.own[0] = state.taken[seat]", "view.own[:] = state.taken[:1]"),
+        "own[:]",
+        "observe",
+        "copy_into",
+    ),
+    (("view.own[0] =", "view.own ="), "view.own", "observe", "needs an index"),
+    (
+        (
+            "return state.player if heap_left(state) else kit.TERMINAL",
+            "if heap_left(state):\n        return state.player",
+        ),
+        "def current_p",
+        "current_player",
+        "returned nothing",
+    ),
     ((COUNT, "state.movs += 1"), "movs", "apply_action", "no field movs; did you mean moves?"),
     ((COUNT, "state.movs = 1"), "movs", "apply_action", "no field movs; did you mean moves?"),
     ((COUNT, 'state["movs"] += 1'), "movs", "apply_action", "no field movs"),
@@ -88,6 +104,16 @@ def test_the_default_text_refuses_what_the_rules_cannot_play(fields, cause, tmp_
         game.state_from_text(f"nim_v0 {fields}")
 
 
+def test_the_default_table_holds_the_options_that_fit_it(tmp_path):
+    options = "{'n': kit.IntegerOption(5, 1, 300), 'side': kit.ChoiceOption('b', ('a', 'b'))}"
+    table = 'table_dtype=kit.record_dtype(("n", np.int8), ("side", np.int8)),'
+    edits = ["    rules = kit", f"    valid_options = {options}\n    rules = kit"]
+    game = nim_from(write_nim(tmp_path, *edits, "num_actions=3,", f"num_actions=3, {table}"))
+    assert game.internal.tables.tolist() == [(5, 1)]
+    with pytest.raises(kiddfly.InputError, match="n=200 does not fit the table's int8"):
+        kiddfly.Game(type(game.internal.definition), {"n": 200})
+
+
 def test_every_command_takes_a_file_that_is_not_installed(tmp_path):
     write_nim(tmp_path, name="mine")
     for command, *rest in [
@@ -122,6 +148,24 @@ def test_every_command_takes_a_file_that_is_not_installed(tmp_path):
         ("mine:nim_v0", (COUNT, "state.movs += 1"), "did you mean moves?"),
         ("mine:nim_v0", ("HEAP = 9", "HEAP = 9 +"), "SyntaxError"),
         ("mine:nim_v0", ("HEAP = 9", "HEAP = nine"), "line 5, in <module>"),
+        ("mine:nim_v0", ('"own", (1,)', '"own", 1'), "shape of own must be a tuple"),
+        ("mine:nim_v0", ('"own", (1,), HEAP', '"own", (1,), 300'), "up to 127"),
+        (
+            "mine:nim_v0",
+            ("num_actions=3,", "num_actions=3, count_tickets=returns,"),
+            "also need num_outcomes, apply_outcome",
+        ),
+        (
+            "mine:nim_v0",
+            ("    rules = kit", "    valid_options = {'heap': 9}\n    rules = kit"),
+            "must be an Option",
+        ),
+        (
+            "mine:nim_v0",
+            ("    rules = kit", "    action_texts = list('abc')\n    rules = kit"),
+            "must be a method",
+        ),
+        ("mine:nim_v0", ("Nim(kit.Definition)", "Nim"), "no subclass of Definition"),
         ("mine.py:nim_v0", (), "leave out the .py"),
         ("mine:chess_v0", (), "nim_v0"),
     ],
