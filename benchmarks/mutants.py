@@ -28,8 +28,27 @@ PLAN = {
     "freshwater_fly_v0": ("fly_envs", 36, 1500, 200),
     "freshwater_fly_solo_v0": ("fly_envs.solo", 12, 1500, 400),
 }
-# Survivors that change nothing in any game, each with the reason.
-HARMLESS: dict[str, str] = {}
+# Survivors that change nothing: the game, the rule, a piece of the changed line, and the reason.
+HARMLESS = [
+    (
+        "loyal_captain_v0",
+        "fresh_tokens",
+        "state.tokens[seat] | HATCH_SLOTS",
+        "only may_place reads the count, and the stock one ignores it; the game has no opening",
+    ),
+    (
+        "quedah_merchant_v0",
+        "destinations",
+        "not reached | state.tokens[1 - seat]",
+        "it skips a shortcut: with no enemy in reach, the long way also gives the empty slots",
+    ),
+    (
+        "quedah_merchant_v0",
+        "movable_tokens",
+        "range(steps + 1)",
+        "a longer clear run holds a shorter one, and the loop below tries all the other tokens",
+    ),
+]
 VERDICTS = ["invariants", "reference", "harmless", "SURVIVED"]
 
 
@@ -44,14 +63,18 @@ def drawn(game_id: str, seed: int) -> list[Mutant]:
 def verdict_on(task: tuple[str, int, str]) -> tuple[str, str]:
     """Which of `VERDICTS` it gets, and why."""
     game_id, seed, name = task
-    [game] = [mutant.game() for mutant in drawn(game_id, seed) if mutant.name == name]
+    [mutant] = [each for each in drawn(game_id, seed) if each.name == name]
+    game = mutant.game()
     _, _, alone, compared = PLAN[game_id]
     for games, reference in [(alone, None), (compared, new_reference)]:
         report = fuzz(game, games, vary=True, checked=True, reference=reference, shrink=False)
         if failure := report.failure:
             verdict = "reference" if failure.found_by == "reference" else "invariants"
             return verdict, f"game {failure.game_index}, {failure.message.splitlines()[0][:100]}"
-    return ("harmless", HARMLESS[name]) if name in HARMLESS else ("SURVIVED", "")
+    for own_game, rule, piece, reason in HARMLESS:
+        if (own_game, rule) == (game_id, mutant.rule.__name__) and piece in name:
+            return "harmless", reason
+    return "SURVIVED", ""
 
 
 def main(

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import find, given, settings
 
 import kiddfly
+from benchmarks import mutants
 from benchmarks.bug_list import BUGS
 from benchmarks.planted_bugs import hunt
 from examples.pig import pig_game as pig
@@ -130,6 +131,16 @@ def test_every_planted_bug_still_fits_its_rule():
         assert bug.references(), bug.name
         right, wrong = (inspect.signature(rule).parameters for rule in (bug.target, bug.faulty))
         assert list(right) == list(wrong), bug.name
+
+
+def test_the_mutants_are_many_and_each_changes_its_rule():
+    drawn = [mutant for game_id in mutants.PLAN for mutant in mutants.drawn(game_id, seed=0)]
+    assert len(drawn) >= 100
+    assert {mutant.kind for mutant in drawn} == {"operator", "constant", "dropped line"}
+    for mutant in drawn[::10]:
+        changed = mutant.game().internal.rules.in_force(mutant.rule).__code__
+        stock = mutant.rule.__code__
+        assert (changed.co_code, changed.co_consts) != (stock.co_code, stock.co_consts), mutant.name
 
 
 @pytest.mark.parametrize(
