@@ -31,12 +31,9 @@ def record_of(case: Case) -> GameRecord:
         steps.append(step_text(game, player, max(step, ~step)))
         if number < len(trace):
             state.apply_action(max(step, ~step))
-    # To load a record is to play it, which must not hang.
-    when = (
-        f"After one more step, `{steps.pop()}`"
-        if finding.source is Source.LOOP and steps
-        else "After the last step"
-    )
+    when = "After the last step"
+    if finding.source is Source.LOOP and steps:  # to load a record is to play it, which must end
+        when = f"After one more step, `{steps.pop()}`"
     return GameRecord(game, tuple(steps), note=f"{when}, {finding.message()}")
 
 
@@ -44,11 +41,10 @@ def _traces(record: GameRecord) -> Iterator[list[int]]:
     """The record's steps, and then those with each step that could follow. None is played early."""
     if record.start is not None:
         raise InputError("the fuzzer plays from the initial state, and this record has a start")
-    state, trace = None, list[int]()
+    state, trace = record.game.new_initial_state(), list[int]()
     for number, text in enumerate(record.steps, 1):
-        state = (
-            state.child(max(trace[-1], ~trace[-1])) if state else record.game.new_initial_state()
-        )
+        if trace:
+            state.apply_action(max(trace[-1], ~trace[-1]))
         with blaming(f"step {number}, {text!r}"):
             if (move := action_in(state, text)) is None:
                 raise InputError("the fuzzer cannot play a forfeit")

@@ -123,9 +123,8 @@ class Inspector:
             raise
         except Exception as error:
             raised = error
-        self.steps, self.ending, self.is_over, self.is_truncated, self.has_paid = self._progress[
-            0
-        ].item()
+        progress = self._progress[0].item()
+        self.steps, self.ending, self.is_over, self.is_truncated, self.has_paid = progress
         if self._tables.tobytes() != self._table_bytes:
             fields = differing_fields(self._tables, self.game.internal.tables)
             self._tables = self._fresh_tables()
@@ -149,16 +148,12 @@ class Inspector:
     def look_closely(self) -> Finding | None:
         """The close checks, of the game that was played last, which is played again for them."""
         trace = self.trace(min(self.steps, _MOST_POSITIONS))
-        is_whole, last = len(trace) == self.steps, self._scratch.states[0].tobytes()
+        is_whole, before = len(trace) == self.steps, (trace, self._scratch.states[0].tobytes())
         finding = self._replay_closely(trace, len(trace), 0, 0)
-        if is_whole and (self.trace(self.steps), self._scratch.states[0].tobytes()) != (
-            trace,
-            last,
-        ):
+        after = self.trace(self.steps), self._scratch.states[0].tobytes()
+        if is_whole and after != before:
             cause = "the same steps gave another game the second time"
-            return Finding(
-                Source.CLOSE, cause, "rules must leave all randomness to chance outcomes", 0
-            )
+            return Finding(Source.CLOSE, cause, "leave all randomness to chance outcomes", 0)
         return finding
 
     def look_aside(self, label: int, forks: Iterable[int] | None = None) -> Finding | None:
@@ -190,9 +185,8 @@ class Inspector:
     def place_of_error(self, trace: Sequence[int]) -> Place | None:
         """Compiled code cannot say where it raised, so the game is played again in Python."""
         tracks = Tracks(np.array(trace, np.int64), self._progress, self.tallies, self._no_positions)
-        finding = self._run(
-            interpreted(self.game.internal.rules, play_checked), tracks, trace, 0, 0
-        )
+        in_python = interpreted(self.game.internal.rules, play_checked)
+        finding = self._run(in_python, tracks, trace, 0, 0)
         return None if finding is None else finding.place
 
 

@@ -206,12 +206,17 @@ def fuzz(
         size = _GAMES_PER_JOB_IN_PYTHON if invariant or reference else _GAMES_PER_JOB
         for number, first in enumerate(range(0, games, size)):
             is_close = number < _FIRST_CLOSE_JOBS or number % _JOBS_PER_CLOSE_JOB == 0
-            setup = (
-                varied_game(definition, fixed, random.Random(f"{seed} {first}")) if vary else game
-            )
-            span = range(first, min(first + size, games))
+            rng = random.Random(f"{seed} {first}")
             yield _Job(
-                setup, seed, span, checks, _CLOSE_GAMES * is_close, deadline, shrink, free, vary
+                game=varied_game(definition, fixed, rng) if vary else game,
+                seed=seed,
+                games=range(first, min(first + size, games)),
+                checks=checks,
+                close_games=_CLOSE_GAMES * is_close,
+                deadline=deadline,
+                shrink=shrink,
+                free_options=free,
+                vary=vary,
             )
 
     total = _Outcome()

@@ -10,6 +10,7 @@ from kiddfly.arena import arena
 from kiddfly.fuzz import fuzz
 from kiddfly.fuzz.vary import varied_game
 from kiddfly.policies import load_policy
+from kiddfly.registry import find_definition
 from tests.helpers import play, variant
 from tests.kidd.scenarios import field, merchant
 from tests.reference import new_reference
@@ -57,7 +58,7 @@ def test_it_travels_with_the_game():
 
 
 def test_the_fuzzer_draws_it_and_keeps_one_that_is_given():
-    games = [varied_game(CAPTAIN, {}, random.Random(seed)) for seed in range(60)]
+    games = [varied_game(find_definition(CAPTAIN), {}, random.Random(seed)) for seed in range(60)]
     assert {game.options.get("tokens") for game in games} == {None, *range(1, 8)}
     seen = set()
     game = kiddfly.load_game(CAPTAIN, tokens=2)
