@@ -5,7 +5,7 @@ Each search has a budget of steps to play. Counting steps, not seconds, keeps th
 
 import bisect
 import random
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from kiddfly.engine.numba_internals import is_jit_disabled
@@ -18,7 +18,7 @@ from kiddfly.support.interrupts import checkpoint
 
 _BUDGETS = {Source.ORACLE: 60_000, Source.CLOSE: 30_000, Source.LOOP: 100_000}
 _COMPILED_BUDGET, _INTERPRETED_BUDGET = 1_500_000, 500
-_SHARE_FOR_AN_OPTION = 0.1
+_SHARE_FOR_AN_OPTION = 0.3
 _MAX_ATTEMPTS = 20_000
 _STEPS_WORTH_A_LOOP = 1000
 _TRIES_TO_END, _STEPS_TO_END = 8, 20_000
@@ -42,18 +42,22 @@ def shrunk(case: Case, free_options: Collection[str]) -> Case:
         return _up_to_the_trap(case)
     usual = _BUDGETS.get(case.finding.source, _COMPILED_BUDGET)
     budget = _INTERPRETED_BUDGET if is_jit_disabled() else usual
-    share = int(budget * _SHARE_FOR_AN_OPTION)
+    case, share = _with_fewer_steps(case, budget), int(budget * _SHARE_FOR_AN_OPTION)
     for name in free_options:
-        for game in _with_default(case.inspector.game, name):
-            case = _found_in(game, case, share) or case
-    case = _with_fewer_steps(case, budget)
+        while shorter := _first_within(len(case.trace) - 1, _with_less(case, name), case, share):
+            case = shorter
     for name in free_options:
-        for game in _with_less(case.inspector.game, name):
-            other = _found_in(game, case, share)
-            if other and len((other := _with_fewer_steps(other, share)).trace) < len(case.trace):
-                case = other
-                break
+        case = _first_within(len(case.trace), _with_default(case, name), case, share) or case
     return case
+
+
+def _first_within(steps: int, games: Iterable[Game], case: Case, budget: int) -> Case | None:
+    """The failure in the first of these games in which it takes at most so many steps."""
+    for game in games if steps >= 0 else ():
+        found = _found_in(game, case, budget)
+        if found and len((found := _with_fewer_steps(found, budget // 4)).trace) <= steps:
+            return found
+    return None
 
 
 def _try(
@@ -109,15 +113,17 @@ def _changed(game: Game, name: str, values: Sequence[Any]) -> Iterator[Game]:
             yield other
 
 
-def _with_default(game: Game, name: str) -> Iterator[Game]:
-    """A number is not raised to its default, which would only lengthen the game."""
+def _with_default(case: Case, name: str) -> Iterator[Game]:
+    """A number that is below its default stays there."""
+    game = case.inspector.game
     option = game.internal.definition.valid_options[name]
     is_higher = isinstance(option, IntegerOption) and option.default > game.options[name]
     return _changed(game, name, [] if is_higher else [option.default])
 
 
-def _with_less(game: Game, name: str) -> Iterator[Game]:
+def _with_less(case: Case, name: str) -> Iterator[Game]:
     """The least first."""
+    game = case.inspector.game
     option = game.internal.definition.valid_options[name]
     if not isinstance(option, IntegerOption | OverrideOption):
         return iter(())

@@ -26,7 +26,7 @@ GAMES.append(pytest.param("freshwater_fly_v0", marks=pytest.mark.slow))
 
 @pytest.mark.parametrize("game_id", GAMES)
 def test_a_checked_and_varied_run_is_clean_and_reaches_every_situation(game_id):
-    report = fuzz(game_id, 1500 if "fly" in game_id else 5000, checked=True, vary=True)
+    report = fuzz(game_id, 3000 if "fly" in game_id else 5000, checked=True, vary=True)
     assert report.failure is None
     assert [name for name, counts in report.coverage.items() if not any(counts)] == []
 
