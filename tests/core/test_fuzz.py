@@ -120,6 +120,7 @@ def a_forgetful_refresh(state, table):
         ({"refresh": a_forgetful_refresh}, "a cached value differs"),
     ],
 )
+@pytest.mark.slow
 def test_each_invariant_of_all_games_can_fail(change, complaint):
     faulty = type("Faulty", (pig.Pig,), {"rules": dataclasses.replace(pig.Pig.rules, **change)})
     assert complaint in fuzz(kiddfly.Game(faulty, {"target": 10}), 50).failure.message
@@ -133,6 +134,7 @@ def test_every_planted_bug_still_fits_its_rule():
         assert list(right) == list(wrong), bug.name
 
 
+@pytest.mark.slow
 def test_the_mutants_are_many_and_each_changes_its_rule():
     drawn = [mutant for game_id in mutants.PLAN for mutant in mutants.drawn(game_id, seed=0)]
     assert len(drawn) >= 100

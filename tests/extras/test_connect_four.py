@@ -99,7 +99,6 @@ def test_the_comparison_catches_a_wrong_rule(change, complaint):
     [
         ("0101010", "0101012", "endings"),
         ("000000", "111111", "action numbers"),
-        ("01", "10", "observations"),
     ],
 )
 def test_the_adapter_tells_two_positions_apart(ours, theirs, subject):
@@ -109,6 +108,17 @@ def test_the_adapter_tells_two_positions_apart(ours, theirs, subject):
     reference.compare(after(theirs))
     with pytest.raises(AssertionError, match=f"the {subject} differ"):
         reference.compare(after(ours))
+
+
+@compiled
+def observe_from_the_other_seat(state, table, observer, view):
+    c4.observe(state, table, 1 - observer, view)
+
+
+def test_the_comparison_catches_an_observation_from_the_wrong_seat():
+    failure = fuzz(game_with(observe=observe_from_the_other_seat), 20, reference=Reference).failure
+    assert "the observations differ in the part own" in failure.message
+    assert len(failure.record.steps) == 1
 
 
 def test_an_observation_is_open_spiels_two_planes_with_the_observers_first():
