@@ -19,7 +19,7 @@ from kiddfly.errors import DataFileError, InputError
 from kiddfly.files.writing import save_as_new
 from kiddfly.game import Game, load_game, parse_options
 from kiddfly.records import GameRecord
-from kiddfly.registry import find_definition, is_installed, register_from
+from kiddfly.registry import is_installed, register_from
 from kiddfly.state import State
 from kiddfly.support.importing import import_games
 from kiddfly.support.text import listed, printable
@@ -31,7 +31,7 @@ def imported_game(name: str | None) -> str | None:
     if not has_module:
         return name
     register_from(import_games(module_name, f"{module_name}:{game_id}"), game_id)
-    return find_definition(game_id).rules.name
+    return game_id
 
 
 def name_for_commands(game: Game) -> str:

@@ -113,9 +113,9 @@ class CloseChecks:
         masks = np.zeros(len(positions), self._compiled.rules.mask_dtype)
         self._write_masks(*self._rows(positions), masks)
         for text, actions in self._namesakes.items():
-            for step in np.flatnonzero(masks["legal"][:, actions].sum(axis=1) > 1).tolist():
+            if steps := np.flatnonzero(masks["legal"][:, actions].sum(axis=1) > 1).tolist():
                 cause = "two legal actions have the same text, so a record could not say which"
-                return Finding(Source.CLOSE, cause, text, step)
+                return Finding(Source.CLOSE, cause, text, steps[0])
         views = self._views(positions, batch_kernels.PLAYER_TO_MOVE)
         for step in np.flatnonzero(masks["legal"].any(axis=1)).tolist():
             own = masks[step].tobytes(), positions[step].tobytes()

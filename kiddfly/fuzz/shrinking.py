@@ -12,7 +12,7 @@ from kiddfly.engine.numba_internals import is_jit_disabled
 from kiddfly.errors import InputError
 from kiddfly.fuzz.findings import Finding, Source
 from kiddfly.fuzz.inspector import Inspector
-from kiddfly.game import Game
+from kiddfly.game import Game, as_game
 from kiddfly.options import IntegerOption, OverrideOption
 from kiddfly.support.interrupts import checkpoint
 
@@ -106,7 +106,7 @@ def _found_in(game: Game, case: Case, budget: int) -> Case | None:
 def _changed(game: Game, name: str, values: Sequence[Any]) -> Iterator[Game]:
     for value in values:
         try:
-            other = Game(type(game.internal.definition), {**game.options, name: value})
+            other = as_game(game, **{name: value})
         except InputError:  # it does not go with the other options
             continue
         if other != game:
