@@ -10,7 +10,7 @@ from fly_envs import observation as full
 from fly_envs.components import MAX_MOMENTUM
 from kiddfly.authoring import Part, Record, compiled_once, fill_bytes, observation_dtype, write_bits
 
-FLIPPED = Part("flipped", (MAX_MOMENTUM,), 1, "the momentum tiles with side b up")
+FLIPPED = Part("flipped", (MAX_MOMENTUM,), 1, "This marks the momentum tiles that have side b up.")
 PARTS = [
     FLIPPED if part.name == "momentum" else part
     for part in full.CHANGING_PARTS

@@ -32,7 +32,7 @@ PARTS = [
     *_shared("phase"),
     *_shared("to_move", day.ANGLERS),
     *_shared("rounds_left"),
-    Part("dice_to_take", (1,), day.TURNS, "how many more dice the player takes in this round"),
+    Part("dice_to_take", (1,), day.TURNS, "The player takes this many more dice in this round."),
     *_shared("dice die die_stage momentum_stage skills_used extras"),
     *_shared("cast_space drifts_left draws_left misses"),
     # The table
@@ -40,12 +40,12 @@ PARTS = [
     FLIPPED,
     # The player, and then the Silent Angler
     *_shared("score landed items finisher", day.ANGLERS),
-    Part("missed_casts", (COUNT_WIDTH,), 127, "the Silent Angler's casts with no hit, as a count"),
+    Part("missed_casts", (COUNT_WIDTH,), 127, "This count is the Angler's casts that had no hit."),
     # The player
     *_shared("finesse fly line line_strength line_points laps_left handle drag", 1),
     *_shared("momentum_held momentum_effect rocks board", 1),
     # The options
-    Part("miss_points", (1,), MAX_MISS_POINTS, "what each missed cast scores"),
+    Part("miss_points", (1,), MAX_MISS_POINTS, "The Angler scores this for each missed cast."),
     *_shared("pays_score"),
 ]
 
