@@ -144,15 +144,24 @@ class Goal(NamedTuple):
 
 @dataclass(frozen=True)
 class Components:
-    """These are the checked contents of a components file. `load_components` makes them.
+    """A Components object holds the values of Freshwater Fly's cards, tiles and goals.
 
-    `name` is what views and records call them, and `hatch_colours` names the six colours of tokens
-    and flies. `rock_spaces` gives each pile's (column, row), from 1, in the file's order.
-    `hatch_tiles` gives the tiles' sizes for each number of players. `fish` has every card, sorted,
-    so the order of a file's entries changes nothing. `momentum` has each tile's sides a and b.
-    `common_goals` are everyone's, and `reel_boards` has the goals of each board. `rocks` gives each
-    rock card's skill or goal by its letter, and `one_use` has the letters of the skills that can be
-    used only once in a game. `added` lists the kinds of effect and goal that a variant adds.
+    Get one from `load_components`, and pass it to a game as the option `components`. The file
+    format is in docs/components.md.
+
+    Attributes:
+        name: The name that is shown in views and game records.
+        hatch_colours: The names of the six colours of hatch tokens and flies.
+        rock_spaces: The (column, row) of each pile of rock cards, counted from 1, in the file's
+            order.
+        hatch_tiles: The sizes of the hatch tiles, for each number of players.
+        fish: Every fish card. They are sorted, so their order in a file does not matter.
+        momentum: For each momentum tile, the effects on its sides a and b.
+        common_goals: The goals that every player can score.
+        reel_boards: For each reel board, its goals.
+        rocks: The skill or goal of each rock card, by the card's letter.
+        one_use: The letters of the rock cards whose skill can be used only once in a game.
+        added: The kinds of effect and goal that a variant has added.
     """
 
     name: str
@@ -169,11 +178,11 @@ class Components:
 
     @cached_property
     def species(self) -> tuple[str, ...]:
-        """These are the names of the species among the fish, sorted."""
+        """Return the sorted names of the species of fish."""
         return tuple(sorted({fish.species for fish in self.fish}))
 
     def to_data(self) -> dict[str, Any]:
-        """Return what a file of these components would hold, which `load_components` accepts."""
+        """Return the contents of a file for these components, which `load_components` accepts."""
         return {
             "format": FORMAT,
             "name": self.name,
@@ -200,11 +209,11 @@ class Components:
         return load_components, (self.to_data(),)
 
     def rock_text(self, name: str) -> str:
-        """Return the words of the rock card whose letter is `name`."""
+        """Return a description of the rock card whose letter is `name`."""
         return f"{self.rocks[name]}{', once a game' * (name in self.one_use)}"
 
     def describe(self) -> str:
-        """Return some lines for a person, which list every card, tile and goal."""
+        """Return a readable summary that lists every card, tile and goal."""
         lines = [f"Hatch colours: {listed(self.hatch_colours)}"]
         lines += [f"Hatch tiles for {n} players: {listed(s)}" for n, s in self.hatch_tiles.items()]
         lines.append(f"Rock spaces (column, row): {listed(self.rock_spaces)}")

@@ -1,14 +1,16 @@
-"""Play Freshwater Fly as a PettingZoo environment. It needs no wrappers, so `env` is `raw_env`."""
+"""Play Freshwater Fly as a PettingZoo environment."""
 
 from kiddfly.authoring import GameEnv
 
 
 class raw_env(GameEnv, game_id="freshwater_fly_v0"):
-    """This is Freshwater Fly as a PettingZoo environment, with the components in each observation.
+    """This `kiddfly.AECEnv` plays Freshwater Fly, with the components in each observation.
 
-    `render_mode`, `on_illegal`, `record` and `features` are as for `kiddfly.AECEnv`. The game's
-    `options` are `players`, `components`, `max_rounds` and `reward`.
+    `render_mode`, `on_illegal`, `record` and `features` are as for that class. The game's `options`
+    are `players`, `components`, `max_rounds` and `reward`, and docs/games/freshwater_fly_v0.md
+    explains them.
     """
 
 
 env = raw_env
+"""`env` is the same class as `raw_env`, because the environment needs no wrappers."""

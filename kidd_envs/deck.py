@@ -26,12 +26,17 @@ _remembered = lru_cache(maxsize=1024)
 
 @dataclass(frozen=True)
 class Deck:
-    """A deck is the checked graph that the games are played on. `load_deck` makes one.
+    """A Deck is the board of the Kidd games: a graph of 18 spaces joined by 24 paths.
 
-    `name` is what views and records call it. `spaces` has the names of the six starts and then the
-    rest, each in natural order, so the order of a file's paths changes nothing. `neighbours` gives
-    the indices of the spaces that each one is joined to. `positions` gives each one's (x, y) for
-    drawing, or is None if the file has none.
+    It is named after a ship's deck, and is not a deck of cards. Get one from `load_deck` or
+    `random_deck`, and pass it to a game as the option `deck`.
+
+    Attributes:
+        name: The name that is shown in views and game records.
+        spaces: The names of the spaces. The six start spaces come first, and each group is sorted,
+            so the order of the paths in a file does not matter.
+        neighbours: For each space, the indices in `spaces` of the spaces that it is joined to.
+        positions: For each space, its (x, y) for drawing. It is None if the file gives none.
     """
 
     name: str
@@ -41,12 +46,12 @@ class Deck:
 
     @property
     def starts(self) -> tuple[str, ...]:
-        """These are the names of the six spaces that have a hatch."""
+        """Return the names of the six start spaces, which have a hatch and two paths each."""
         return self.spaces[:STARTS]
 
     @cached_property
     def paths(self) -> tuple[tuple[str, str], ...]:
-        """These are the 24 paths, each given once as the names of its two ends."""
+        """Return the 24 paths, each as a pair with the names of its two ends."""
         return tuple(
             (self.spaces[space], self.spaces[other])
             for space, others in enumerate(self.neighbours)
@@ -55,7 +60,7 @@ class Deck:
         )
 
     def to_data(self) -> dict[str, Any]:
-        """Return what a file of this deck would hold, which `load_deck` accepts too."""
+        """Return the contents of a file for this deck, as a dict that `load_deck` accepts."""
         data = {"format": FORMAT, "name": self.name, "paths": list(map("-".join, self.paths))}
         if self.positions is not None:
             data["positions"] = dict(zip(self.spaces, map(list, self.positions), strict=True))
@@ -65,7 +70,7 @@ class Deck:
         return load_deck, (self.to_data(),)
 
     def describe(self) -> str:
-        """Return a few lines for a person, which list the starts and each space's neighbours."""
+        """Return a readable summary that lists the start spaces and each space's neighbours."""
         drawn = "with" if self.positions else "without"
         return "\n".join(
             [

@@ -13,10 +13,11 @@ _SKIPPED = {402}  # its graph is that of an earlier seed
 
 
 def deck_set(name: str) -> list[Deck]:
-    """Return the 1,000 decks of the set whose `name` is "train", or the 200 of "test".
+    """Return a fixed set of generated decks, for measuring how well a policy generalises.
 
-    They are stand-ins from `random_deck`, not the publisher's, and they never change. No two have
-    the same graph, within a set or across the two, and none has the graph of a deck that ships.
+    `name` is "train" for 1,000 decks, or "test" for 200 others. They are stand-ins from
+    `random_deck`, not the publisher's, and they never change. No two have the same graph, within a
+    set or across the two sets, and none has the graph of a deck that ships.
     """
     return list(_decks(one_of("the deck set", name, SEEDS)))
 

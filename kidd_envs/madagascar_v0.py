@@ -1,14 +1,16 @@
-"""Play Madagascar as a PettingZoo environment. It needs no wrappers, so `env` is `raw_env`."""
+"""Play Madagascar as a PettingZoo environment."""
 
 from kiddfly.authoring import GameEnv
 
 
 class raw_env(GameEnv, game_id="madagascar_v0"):
-    """This is Madagascar as a PettingZoo environment.
+    """This `kiddfly.AECEnv` plays Madagascar.
 
-    `render_mode`, `on_illegal`, `record` and `features` are as for `kiddfly.AECEnv`. The game's
-    `options` are `players`, `deck`, `max_turns`, `opening` and `tokens`.
+    `render_mode`, `on_illegal`, `record` and `features` are as for that class. The game's `options`
+    are `players`, `deck`, `max_turns`, `opening` and `tokens`, and docs/games/madagascar.md
+    explains them.
     """
 
 
 env = raw_env
+"""`env` is the same class as `raw_env`, because the environment needs no wrappers."""

@@ -16,9 +16,9 @@ Face = list[int]
 
 
 def random_deck(seed: int) -> Deck:
-    """Return a valid planar deck, with positions that draw it with no crossing.
+    """Generate a valid deck whose graph is planar, with positions that draw it without crossings.
 
-    `seed` is a whole number from 0 up, and always gives the same deck.
+    `seed` is a non-negative integer. The same seed always gives the same deck.
     """
     # Of all the generator's methods, only `random` is promised to stay the same.
     uniform = random.Random(whole_number("seed", seed, 0)).random

@@ -26,13 +26,16 @@ def win_credit(returns: NDArray[np.float64], truncated: NDArray[np.bool_]) -> ND
 
 
 class Balance(NamedTuple):
-    """These are the figures of a set of rollouts, or their differences, each with a 95% interval.
+    """A Balance holds the statistics of a set of rollouts, with 95% confidence intervals.
+
+    Each figure is a `kiddfly.arena.Estimate`. In the result of `RolloutResult.difference`, each is
+    the difference between two sets of rollouts.
 
     Attributes:
-        win_share: The share of the games that each seat won.
-        mean_return: Each seat's mean return.
-        decisions: The mean length of a game.
-        endings: The share of the games that ended in each way.
+        win_share: For each seat, the fraction of the games that it won.
+        mean_return: For each seat, its mean return.
+        decisions: The mean number of decisions in a game.
+        endings: For each way in which a game can end, the fraction of the games that ended so.
     """
 
     win_share: list[Estimate]
@@ -56,20 +59,20 @@ class _Extras:
 
 @dataclass(frozen=True, eq=False)
 class RolloutResult(_Extras, Pickled):
-    """This is what `rollouts` found, with a row for each game.
+    """A RolloutResult holds the outcome of each game that `rollouts` played.
 
     Attributes:
         returns: `[games, players]`, each seat's return.
-        decisions: `[games]`, how many actions the players took. Chance outcomes are not counted.
-        truncated: `[games]`, true where a game was stopped by its limit.
-        ending_counts: How many games ended in each way.
-        seconds: The wall time spent playing, without any compilation.
+        decisions: `[games]`, the number of actions played. Chance outcomes are not counted.
+        truncated: `[games]`, true where a game was stopped by its limit on turns or rounds.
+        ending_counts: The number of games that ended in each way, by the name of the ending.
+        seconds: The wall time spent playing, not counting compilation.
         seed: The seed of the games.
-        endings: `[games]`, how each ended, as a place among the keys of `ending_counts`.
-        pool_index: `[games]`, which game of the pool each was, or None if there was no pool.
-        distinct_games: How many of the games differ. It is not counted for random play.
-        final_states: The last position of each game, if they were asked for.
-        dataset: Every decision of the games, if they were asked for.
+        endings: `[games]`, how each game ended, as an index into the keys of `ending_counts`.
+        pool_index: `[games]`, each game's index in the pool, or None if there was no pool.
+        distinct_games: The number of different games among them, or None for the policy "random".
+        final_states: The last position of each game with `final_states=True`, and otherwise None.
+        dataset: Every decision of the games with `dataset=True`, and otherwise None.
     """
 
     _pickle_keys = {"_holdings": "holdings"}  # noqa: RUF012
@@ -81,16 +84,16 @@ class RolloutResult(_Extras, Pickled):
     seconds: float
 
     def win_shares(self) -> NDArray[np.float64]:
-        """Return the share of games that each seat won, as `[players]`.
+        """Return the fraction of the games that each seat won, as a `[players]` array.
 
-        A win is the best return in a game that was not truncated, if that is above 0. Joint winners
-        split one.
+        A seat wins if its return is the highest and is above 0, and the game was not truncated.
+        Joint winners split one win equally.
         """
         shares: NDArray[np.float64] = win_credit(self.returns, self.truncated).mean(axis=0)
         return shares
 
     def balance(self) -> Balance:
-        """Return each seat's share, the games' length and their endings, with intervals."""
+        """Return the win shares, mean returns, game length and endings, with 95% intervals."""
         games = len(self.decisions)
         return Balance(
             [of_share(share, games) for share in self.win_shares().tolist()],
@@ -100,17 +103,21 @@ class RolloutResult(_Extras, Pickled):
         )
 
     def win_rate_by_holding(self) -> dict[str, Estimate]:
-        """Return how often a seat won if it ended with each thing, such as a Fly rock card.
+        """Return, for each item, the win rate of the seats that held it at the end of a game.
 
-        This is a correlation: a card may be held because its holder was already doing well.
+        The game defines the items, such as Freshwater Fly's rock cards. The dict is empty if it
+        defines none. These are correlations: a player may hold a card because they were already
+        doing well.
         """
         held = [(name, games, wins) for name, (games, wins) in self._holdings.items() if games]
         return {name: of_share(wins / games, games) for name, games, wins in held}
 
     def difference(self, other: "RolloutResult") -> Balance:
-        """Return these figures less those of the `other` rollouts, as of a deck or a variant.
+        """Return this result's statistics minus those of `other`, with paired 95% intervals.
 
-        Both need the same seed and number of games, since the differences are taken game by game.
+        Use it to measure the effect of another deck, option or variant. The differences are taken
+        game by game, so both results must have the same seed, number of games and number of
+        players.
         """
         if not isinstance(other, RolloutResult) or None in (self.seed, other.seed):
             raise InputError("a difference is taken between two results of rollouts")

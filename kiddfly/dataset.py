@@ -19,16 +19,16 @@ MAX_BYTES = 4 * 10**9
 
 
 class Dataset(NamedTuple):
-    """A dataset has a row for each of n decisions, game after game and in the order of play.
+    """A Dataset has one row for each of n decisions, game after game and in the order of play.
 
     Attributes:
-        observation: `[n, size]`, from the seat of the player to move.
+        observation: `[n, size]`, the observation of the player to move.
         action_mask: `[n, actions]`, with 1 for each legal action.
         action: `[n]`, the action that was played.
         player: `[n]`, the seat that played it.
         game_index: `[n]`, the number of the game.
-        pool_index: `[n]`, which game of the pool that was.
-        rewards: `[n, players]`, what each seat was paid from this decision to the next.
+        pool_index: `[n]`, that game's index in the pool.
+        rewards: `[n, players]`, each seat's reward between this decision and the next.
         terminated: `[n]`, true at the last decision of a game that ended by its rules.
         truncated: `[n]`, true at the last decision of a game that was stopped by its limit.
         returns: `[n, players]`, each seat's return in the whole game.

@@ -7,7 +7,11 @@ _MAX_MESSAGE_LENGTH = 2000
 
 
 class InputError(ValueError):
-    """Something that the caller supplied is wrong. Nothing was changed."""
+    """An argument, option, position or file that the caller supplied is not valid.
+
+    It is a subclass of ValueError. Not every error is an InputError: for example, stepping an
+    environment before it is reset raises RuntimeError.
+    """
 
 
 class KeywordError(InputError, TypeError):
@@ -15,7 +19,7 @@ class KeywordError(InputError, TypeError):
 
 
 class IllegalActionError(InputError):
-    """An action is not legal here, is out of range, or is not an integer."""
+    """This InputError means that an action is illegal, out of range, or not an integer."""
 
 
 class IllegalInBatchError(IllegalActionError):
@@ -30,7 +34,7 @@ class IllegalInBatchError(IllegalActionError):
 
 
 class DataFileError(InputError):
-    """A file cannot be read, or what it holds is not valid."""
+    """This InputError means that a file cannot be read or written, or has invalid contents."""
 
 
 class RuleError(InputError):
@@ -43,7 +47,11 @@ class EndlessLoop(RuntimeError):
 
 @contextmanager
 def blaming(source: object) -> Iterator[None]:
-    """Put `source`, the name of a file or of an entry, before any InputError raised inside."""
+    """Return a context manager that says which file or entry an InputError is about.
+
+    An InputError that is raised inside the `with` block is raised again as a DataFileError, whose
+    message starts with `source`. The blocks can be nested.
+    """
     try:
         yield
     except RuleError:  # that is no fault of the file's

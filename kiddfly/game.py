@@ -26,12 +26,26 @@ from kiddfly.support.text import listed, printable
 
 
 def load_game(game_id: str, /, **options: Any) -> "Game":
-    """Return the game that `game_id` names. The `options` that are left out take their defaults."""
+    """Load a game by its id.
+
+    Args:
+        game_id: The game's id, such as "madagascar_v0". `list_games` returns the ids.
+        options: The game's options, such as `players=3`. Those that are left out take their
+            defaults. The command `kiddfly list` shows each game's options.
+
+    Raises:
+        InputError: The game is unknown, or an option is not valid.
+    """
     return Game(find_definition(game_id), options)
 
 
 def parse_options(game_id: str, settings: Iterable[str] | None) -> dict[str, Any]:
-    """Return the options of `game_id` that `settings` give, which are texts like `players=3`."""
+    """Convert command-line settings into keyword arguments for `load_game`.
+
+    `settings` is a list of strings such as "players=3", or None. Each value is converted to the
+    type that the option has in the game `game_id`. The values are checked only when the game is
+    loaded.
+    """
     valid = find_definition(game_id).valid_options
     options = {}
     for setting in settings or []:
@@ -78,18 +92,18 @@ def _restore_game(game_id: str, options: Mapping[str, Any], module: str) -> "Gam
 
 
 class Game(Pickled):
-    """A Game holds a game's rules and options, with no position. It never changes.
+    """A Game holds a game's rules and chosen options. It is immutable, and has no position.
 
-    `load_game` makes one from an id. The constructor takes a `definition`, which is a subclass of
+    Get one from `load_game`. The constructor takes a `definition`, which is a subclass of
     `kiddfly.authoring.Definition`, and a mapping of `options`.
 
     Attributes:
         id: The game's id, such as `madagascar_v0`.
-        options: Each option's value, in a read-only mapping. `tokens`, whose default depends on the
-            number of players, is there only if it was given.
-        num_players: The number of seats.
+        options: The value of each option, in a read-only mapping. An option whose default depends
+            on other options, such as `tokens`, is present only if it was given.
+        num_players: The number of players.
         observation_shape: The shape of an observation, `(size,)`.
-        return_spec: Whether the returns sum to 0, and their bounds.
+        return_spec: Whether the game is zero-sum, and the bounds on its returns.
     """
 
     def __init__(self, definition: type[Definition], options: Mapping[str, Any]) -> None:
@@ -107,7 +121,7 @@ class Game(Pickled):
         self.observation_shape = (defined.rules.view_dtype.itemsize,)
 
     def num_distinct_actions(self) -> int:
-        """Return the number of actions. They are numbered from 0, and a mask has one entry each."""
+        """Return the size of the action space. Actions are numbered from 0."""
         return self.internal.rules.num_actions
 
     def max_chance_outcomes(self) -> int:
@@ -116,7 +130,7 @@ class Game(Pickled):
 
     @cached_property
     def observation_parts(self) -> Mapping[str, slice]:
-        """This gives the slice of an observation in which each named part lies."""
+        """Map the name of each part of the observation to its slice of the flat array."""
         parts, start = {}, 0
         for part in self.internal.rules.observation:
             parts[part.name] = slice(start, start + math.prod(part.shape))
@@ -125,9 +139,10 @@ class Game(Pickled):
 
     @cached_property
     def constants(self) -> Mapping[str, NDArray[Any]]:
-        """These are read-only arrays, by name, of what is the same in every position of this game.
+        """Map names to read-only arrays of data that no move changes, such as the deck's graph.
 
-        They have the same shapes in all the games of a pool. Each game's page lists its own.
+        The arrays have the same shapes in all the games of a pool. Each game's page in the manual
+        lists them.
         """
         arrays = {
             name: np.array(each) for name, each in self.internal.definition.constants().items()
@@ -154,21 +169,22 @@ class Game(Pickled):
         return State(self, records)
 
     def state_from_text(self, text: str) -> State:
-        """Return the position for a `text` that `State.to_text` wrote, or one typed in that form.
+        """Return the position that `text` describes, in the format of `State.to_text`.
 
-        It raises InputError if the position breaks the rules.
+        Raises:
+            InputError: The text is malformed, or the position fails the game's checks.
         """
         return State(self, *self.internal.read_position(text))
 
     def states(self, count: int) -> StateBatch:
-        """Return a batch of `count` initial states, to be played on together."""
+        """Return a `StateBatch` that holds `count` copies of the initial state."""
         count = whole_number("count", count, 1, MAX_STATES)
         states = StateBatch(self, self.internal.blank_states(count))
         states.reset()
         return states
 
     def symmetries(self) -> list[Symmetry]:
-        """List the ways to relabel a position that change nothing in play, the identity first."""
+        """List the game's symmetries, for data augmentation. The first is the identity."""
         identity = Symmetry(*map(np.arange, (*self.observation_shape, self.num_distinct_actions())))
         return [identity, *self.internal.definition.symmetries()]
 

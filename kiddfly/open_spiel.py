@@ -169,7 +169,7 @@ class _Observer:
 
 
 def to_open_spiel(state: State) -> Any:
-    """Return a `pyspiel.State` at the position `state`, with no history."""
+    """Convert a kiddfly `state` into a `pyspiel.State` with an empty history."""
     return _State(_Game(state.game, dict(_parameters(state.game))), state.clone())
 
 
@@ -186,7 +186,11 @@ def _parameters(game: Game) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class MCTSPolicy(Pickled):
-    """OpenSpiel's Python MCTS as a policy. Each of its `simulations` has one random rollout."""
+    """An MCTSPolicy runs OpenSpiel's Python MCTS as a kiddfly policy.
+
+    It runs up to `simulations` simulations for each decision, with one random rollout in each. It
+    refuses a game that gives rewards before its end.
+    """
 
     simulations: int = 100
 
@@ -195,7 +199,7 @@ class MCTSPolicy(Pickled):
 
     @property
     def name(self) -> str:
-        """This is what the arena calls it."""
+        """Return the policy's name in an arena, such as "open_spiel_mcts:100"."""
         return f"open_spiel_mcts:{self.simulations}"
 
     def __call__(self, batch: Decisions) -> list[int]:
@@ -216,7 +220,10 @@ class MCTSPolicy(Pickled):
 
 
 mcts_100 = MCTSPolicy(100)
-"""For the command line: `kiddfly arena GAME random kiddfly.open_spiel:mcts_100`."""
+"""This is an `MCTSPolicy` with 100 simulations, for use on the command line.
+
+For example, run `kiddfly arena GAME random kiddfly.open_spiel:mcts_100`.
+"""
 
 
 def _register(game_id: str) -> None:

@@ -25,34 +25,41 @@ def _number_or_text(text: str) -> int | str:
 
 
 class Option(Pickled, ABC):
-    """An option has a `default`, and checks any other value. Subclass this to add a new kind."""
+    """Option is the base class of a game's options. Subclass it to add a new kind of option.
+
+    Attributes:
+        default: The value that is used if the option is not given.
+    """
 
     default: Any
 
     @abstractmethod
     def check(self, name: str, value: Any) -> Any:
-        """Return `value` as the game will get it, or raise an InputError that uses `name`."""
+        """Validate `value`, and return it in the form that the game receives.
+
+        If it is not valid, raise an InputError whose message calls the option `name`.
+        """
 
     @abstractmethod
     def describe(self) -> str:
-        """Return the valid values, in a few words."""
+        """Return a short description of the valid values, which `kiddfly list` shows."""
 
     def from_text(self, text: str) -> Any:
-        """Return the value that a `text` typed on the command line stands for."""
+        """Convert `text` from the command line into a value. By default it stays a string."""
         return text
 
     def draw(self, rng: random.Random) -> Any:
-        """Return a valid value drawn with `rng`, for fuzzing."""
+        """Return a random valid value, drawn with `rng`, for the fuzzer."""
         return self.default
 
     def to_data(self, value: Any) -> Any:
-        """Return a checked `value` as plain data that `check` accepts on any machine."""
+        """Convert a validated `value` into JSON data that `check` accepts on any machine."""
         return value
 
 
 @dataclass(frozen=True)
 class IntegerOption(Option):
-    """This option is a whole number from `low` to `high`, and `default` if it is not given."""
+    """An IntegerOption takes an integer from `low` to `high` inclusive, and has a `default`."""
 
     default: int
     low: int
@@ -76,15 +83,16 @@ class IntegerOption(Option):
 
 @dataclass(frozen=True)
 class OverrideOption(Option):
-    """This option replaces a whole number that would otherwise follow from the other options.
+    """An OverrideOption takes an integer whose default is computed from the other options.
 
-    A game's `options` have it only if it was given. Giving the usual value makes the same game.
+    It appears in `Game.options` only if it was given. A game that is given the computed default is
+    equal to one that is given nothing.
 
     Attributes:
-        low: The least value.
-        high: The greatest value.
-        usual: It works out the number from the other options.
-        in_words: What `usual` gives, for a person.
+        low: The smallest value allowed.
+        high: The largest value allowed.
+        usual: A function that takes the other options and returns the default.
+        in_words: A short description of that default, which `kiddfly list` shows.
     """
 
     low: int
@@ -108,7 +116,7 @@ class OverrideOption(Option):
 
 @dataclass(frozen=True)
 class ChoiceOption(Option):
-    """This option is one of the `choices`, and `default` if it is not given."""
+    """A ChoiceOption takes one of the strings in `choices`, and has a `default`."""
 
     default: str
     choices: tuple[str, ...]
@@ -140,17 +148,24 @@ def _is_blank_name(key: str, value: Any) -> bool:
 
 @dataclass(frozen=True)
 class FileOption(Option):
-    """This option is a TOML file, given as a shipped name, a path, or the data that it holds.
+    """A FileOption takes a TOML file, such as a deck.
+
+    Its value can be the name of a file that ships with the game, a path, or the file's contents as
+    a dict.
 
     Attributes:
-        default: The name of a shipped file.
-        noun: What such a file is called in messages, such as "deck".
-        folder: Where the shipped files are.
-        keys: The keys by which `kiddfly check` knows a file of this kind.
-        parse: It checks a file's data, and returns what the game will get.
-        scramble: It makes valid contents at random, for fuzzing.
-        generate: It makes the contents that a seed always gives, for `--pool 0..999`.
-        sets: Under each name in lower case, a function that lists contents, for `--pool NAME`.
+        default: The name of the shipped file that is used if the option is not given.
+        noun: What messages call such a file, such as "deck".
+        folder: The folder of the shipped files.
+        keys: The top-level keys by which `kiddfly check` recognises a file of this kind.
+        parse: A function that validates a file's data, and returns the object that the game
+            receives. That object must have a `name`, and the methods `to_data` and `describe`.
+        scramble: A function that takes a `random.Random` and returns random valid contents, for the
+            fuzzer.
+        generate: A function that takes a seed and returns contents, always the same for that seed.
+            It lets commands take a range, as in `--pool 0..999`.
+        sets: A mapping from lower-case names to functions that each return a list of contents. It
+            lets commands take `--pool NAME`.
     """
 
     default: str
@@ -168,7 +183,7 @@ class FileOption(Option):
         return self.scramble(rng) if self.scramble else rng.choice(list(self.shipped()))
 
     def shipped(self) -> dict[str, Path]:
-        """Return the path of each shipped file, by its name."""
+        """Map the name of each shipped file to its path."""
         return {path.stem: path for path in sorted(self.folder.glob("*.toml"))}
 
     def check(self, name: str, value: Any) -> Any:
@@ -186,7 +201,7 @@ class FileOption(Option):
         return self.parse_file(path, read_toml(path))
 
     def parse_file(self, path: Path, data: Mapping[str, Any]) -> FileContents:
-        """Check the `data` that was read from `path`. If it has no name, it takes the file's."""
+        """Validate and parse the `data` read from `path`. Its name defaults to the file's stem."""
         given = {key: value for key, value in data.items() if not _is_blank_name(key, value)}
         with blaming(path):
             return self.parse({"name": path.stem, **given})

@@ -174,19 +174,25 @@ def rollouts(
     progress: Callable[[int], None] | None = None,
     **options: Any,
 ) -> RolloutResult:
-    """Play whole games with one policy in every seat. By default every action is drawn uniformly.
+    """Play whole games with one policy in every seat, and return their outcomes.
+
+    The default policy plays uniformly at random. The guide is docs/balance.md.
 
     Args:
-        game: A Game or a game's id, or a pool: a list of games, of which each rollout draws one.
-        games: How many to play.
-        seed: Game i depends only on this and on i.
-        threads: How many threads share the games.
-        policy: A policy or its name.
-        position: The State, or its text, from which every game starts. A pool takes none.
-        final_states: Whether to keep each game's last position.
-        dataset: Whether to keep every decision. The games are the same, but are played more slowly.
-        progress: It is called now and then, on the calling thread, with the number finished.
-        options: The game's options.
+        game: A Game, a game's id, or a pool, which is a list of games of which each rollout draws
+            one.
+        games: The number of games to play.
+        seed: The randomness in game i depends only on this seed and on i, so the number of threads
+            does not affect it. None takes a random seed.
+        threads: The number of threads that share the games.
+        policy: A policy, or a name that `kiddfly.policies.load_policy` accepts.
+        position: A State, or its text, from which every game starts. It cannot be used with a pool.
+        final_states: Whether to keep each game's last position in the result.
+        dataset: Whether to keep every decision in the result, for imitation or offline learning.
+            The games are the same, but take longer to play.
+        progress: A callback that is given the number of games finished. It runs on the calling
+            thread.
+        options: The game's options, as for `load_game`.
     """
     pool = as_pool(game, **options)
     games = whole_number("games", games, 1, MAX_GAMES)

@@ -56,14 +56,16 @@ def game_from_data(game_id: Any, options: Any) -> Game:
 
 @dataclass(frozen=True)
 class GameRecord(Pickled):
-    """A record holds all that was played in one game, which need not be finished.
+    """A game record holds every step of one game, which need not be finished.
+
+    It can be saved as JSON and replayed on another machine. The guide is docs/records.md.
 
     Attributes:
         game: The game, with its options.
-        steps: The actions and chance outcomes, which read like `player 0: +A` and `chance: roll 2`.
-        start: The text of the first position, if it is not the initial state.
-        note: Any remark.
-        end: The text of the last position, by which an edit to the steps is noticed.
+        steps: The actions and chance outcomes as text, such as `player 0: +A` or `chance: roll 2`.
+        start: The text of the first position, or None if play began from the initial state.
+        note: A free-form comment.
+        end: The text of the last position. Loading checks that the steps lead to it.
     """
 
     game: Game
@@ -76,9 +78,10 @@ class GameRecord(Pickled):
     def from_actions(
         cls, start: State, actions: Iterable[int | None], note: str = ""
     ) -> "GameRecord":
-        """Return the record of playing `actions` from `start`, with this `note`.
+        """Play `actions` from the State `start`, and return the record, with `note` as its comment.
 
-        The actions include the chance outcomes, and None is a forfeit.
+        The list must include the chance outcomes. An action of None is a forfeit by the player to
+        move.
         """
         state, steps = start, []
         for action in actions:
@@ -88,11 +91,11 @@ class GameRecord(Pickled):
         return cls(start.game, tuple(steps), first, note, state.to_text())
 
     def with_note(self, note: str) -> "GameRecord":
-        """Return a copy with another `note`."""
+        """Return a copy of the record whose comment is `note`."""
         return replace(self, note=note)
 
     def states(self) -> Iterator[State]:
-        """Give the first position, and then the one after each step."""
+        """Yield the first position, and then the position after each step."""
         with blaming("start"):
             game = self.game
             state = game.new_initial_state() if self.start is None else as_state(game, self.start)
@@ -109,7 +112,7 @@ class GameRecord(Pickled):
         return last
 
     def to_data(self) -> dict[str, Any]:
-        """Return what the record's file holds, as plain data."""
+        """Return the contents of the record's file, as a dict that can be written as JSON."""
         optional = {"note": self.note, "start": self.start}
         return {
             "kind": KIND,
@@ -123,19 +126,19 @@ class GameRecord(Pickled):
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the record to `path` as JSON, whole or not at all."""
+        """Write the record to `path` as JSON. The write is atomic, and replaces any old file."""
         write_atomically(path, json.dumps(self.to_data(), indent=2, ensure_ascii=False) + "\n")
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "GameRecord":
-        """Read the record at `path`, and check it by playing it through."""
+        """Read the record at `path`, and check it by replaying its steps."""
         data = read_json(path, MAX_RECORD_BYTES)
         with blaming(path):
             return cls.from_data(data)
 
     @classmethod
     def from_data(cls, data: Any) -> "GameRecord":
-        """Return the record for `data` that `to_data` gave, checked by playing it through."""
+        """Build a record from the `data` that `to_data` returned, and check it by replaying it."""
         record = cls(**vars(unplayed(data)))
         last = record.final_state()
         if (count := whole_number("step_count", data["step_count"], 0)) != len(record.steps):

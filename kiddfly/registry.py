@@ -21,7 +21,14 @@ def check_id(game_id: object) -> None:
 
 
 def register_game(definition: type[Definition]) -> None:
-    """Make a `definition` known by its game's id. A game package calls this as it is imported."""
+    """Register a game, so that `load_game` and the environments can find it by its id.
+
+    `definition` is a subclass of `kiddfly.authoring.Definition`. A game package calls this when it
+    is imported.
+
+    Raises:
+        InputError: The id is malformed, or another class is already registered under it.
+    """
     check_id(game_id := definition.rules.name)
     known = _definitions.get(game_id, definition)
     # The same class again is a reloaded module or a notebook cell run twice.
@@ -40,7 +47,7 @@ def _import_installed_games() -> None:
 
 
 def list_games() -> list[str]:
-    """Return the ids of all games, installed or registered."""
+    """Return the sorted ids of all games that are installed or have been registered."""
     _import_installed_games()
     return sorted(_definitions)
 

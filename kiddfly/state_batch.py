@@ -58,12 +58,15 @@ _restore_states = gather_states  # pickles of version 1 name this
 
 
 class StateBatch(Pickled):
-    """This is an array of positions, with explicit chance. A finished game stays finished.
+    """A StateBatch holds many positions in one array, for searches that step them together.
 
-    Get one from `Game.states`, as the constructor takes a `game`'s raw `records`, or a pool's with
-    their `places` in it, and checks nothing. The methods take `indices`, which are a list, a
-    boolean mask, or None for all. Their results have a row for each of those n states, in the order
-    given. A call that raises has changed nothing. Do not change one batch from two threads at once.
+    As with a `State`, chance is explicit, and a finished game is not restarted. Get a batch from
+    `Game.states`. The constructor is internal: it takes a `game` or pool, raw `records` and their
+    `places` in the pool, and checks nothing.
+
+    Most methods take `indices`, which is a list of indices, a boolean mask, or None for the whole
+    batch. Their results have one row for each of the n selected states, in the order given. A call
+    that raises leaves the batch unchanged. Do not change one batch from two threads at once.
     """
 
     def __init__(
@@ -76,7 +79,7 @@ class StateBatch(Pickled):
 
     @property
     def game(self) -> "Game":
-        """This is the game that all the positions belong to. It raises if they have several."""
+        """Return the game of the positions, or raise InputError if they are from several games."""
         if len(self._pool) == 1 or not len(self):
             return self._pool[0]
         if (count := len(np.unique(self._pool.first_places[self._places]))) > 1:
@@ -89,12 +92,12 @@ class StateBatch(Pickled):
 
     @property
     def pool(self) -> Pool:
-        """This is a tuple of the games that the positions may belong to, which is usually one."""
+        """Return a tuple of the games that the positions can belong to. Usually there is one."""
         return self._pool
 
     @property
     def pool_index(self) -> NDArray[np.int64]:
-        """This says in an `[n]` array which game of the `pool` each position belongs to."""
+        """Return an `[n]` array with the index in `pool` of each position's game."""
         return self._places.copy()
 
     def __len__(self) -> int:
@@ -114,7 +117,7 @@ class StateBatch(Pickled):
         return State(game, copy_records(self.internal[start : start + 1]))
 
     def __setitem__(self, index: int, position: State | str) -> None:
-        """Put a copy of a `position`, given as a State or its text, at `index`."""
+        """Store a copy of `position`, which is a State or its text, at `index`."""
         place = self._places[row := self._position_of(index)]
         if isinstance(position, State) and position.game != self._pool[place]:
             place = self._pool.place_of(position.game)
@@ -124,7 +127,7 @@ class StateBatch(Pickled):
         self._rows[row], self._places[row] = byte_rows(records)[0], place
 
     def __iter__(self) -> Iterator[State]:
-        """Give a copy of each position in turn."""
+        """Yield a copy of each position in turn."""
         return (self[index] for index in range(len(self)))
 
     def _chosen(self, indices: Indices, *, distinct: bool = False) -> NDArray[np.int64]:
@@ -135,20 +138,21 @@ class StateBatch(Pickled):
         return run(self.internal, self._pool.tables, self._places, *arguments)
 
     def reset(self, indices: Indices = None) -> None:
-        """Put the initial state at these `indices`."""
+        """Set the positions at `indices` to the initial state."""
         chosen = self._chosen(indices)
         for game, rows in self._pool.groups(self._places[chosen]):
             self._rows[chosen[rows]] = byte_rows(game.new_initial_state().internal.records)
 
     def take(self, indices: Indices = None) -> "StateBatch":
-        """Return a new batch of copies of the states at these `indices`."""
+        """Return a new batch that holds copies of the states at `indices`."""
         chosen = self._chosen(indices)
         return StateBatch(self._pool, take_records(self.internal, chosen), self._places[chosen])
 
     def copy(self, source: Indices, target: Indices, *, origin: "StateBatch | None" = None) -> None:
-        """Copy the states at `source`, in this batch or in `origin`, to the indices `target`.
+        """Copy the states at the indices `source` over those at the indices `target`.
 
-        There must be one source for each target, or one for all.
+        The sources are read from the batch `origin` if that is given, and otherwise from this
+        batch. There must be one source for each target, or a single source for all of them.
         """
         origin = self if origin is None else gather_states(self._pool, origin)
         sources = chosen_indices("source", source, len(origin), distinct=False)
@@ -159,7 +163,11 @@ class StateBatch(Pickled):
         self._places[targets] = origin._places[sources]  # noqa: SLF001
 
     def apply(self, actions: ArrayLike, indices: Indices = None) -> None:
-        """Play the `[n]` `actions` in the states at `indices`, or at chance nodes the outcomes."""
+        """Play one of the `[n]` `actions` in each state at `indices`.
+
+        At a chance node, the entry is a chance outcome. If any entry is illegal, this raises
+        IllegalActionError and no state changes.
+        """
         chosen = self._chosen(indices, distinct=True)
         numbers = action_array(actions, len(chosen))
         if (row := self._run(batch_kernels.apply_if_possible, chosen, numbers)) >= 0:
@@ -169,11 +177,15 @@ class StateBatch(Pickled):
     def sample_chance(
         self, seed: ArrayLike, indices: Indices = None, *, once: bool = False
     ) -> NDArray[np.int64]:
-        """Play chance in the states at `indices`, until each has a decision or is over.
+        """Sample and play chance outcomes until a player is to move or the game is over.
 
-        `seed` is one number, of which each index gets its own stream, or an `[n]` array. With
-        `once`, one event at most is played. It returns the last outcome played in each state, or -1
-        where there was none, as an `[n]` array.
+        Args:
+            seed: An `[n]` array of seeds, or one seed from which each index derives its own.
+            indices: The states to play in.
+            once: If true, at most one outcome is played in each state.
+
+        Returns:
+            An `[n]` array with the last outcome played in each state, or -1 where there was none.
         """
         chosen = self._chosen(indices, distinct=True)
         seeds, outcomes = seeds_for(seed, chosen), np.full(len(chosen), -1, np.int64)
@@ -183,8 +195,8 @@ class StateBatch(Pickled):
     def observe(self, indices: Indices = None, player: ArrayLike | None = None) -> NDArray[np.int8]:
         """Return the observations of the states at `indices`, as an `[n, size]` array.
 
-        `player` is the observer's seat, or an `[n]` array of seats. By default it is the player to
-        move, or seat 0 where there is none.
+        `player` is the observer's seat, or an `[n]` array of seats. By default the observer is the
+        player to move, or seat 0 at a chance node or in a finished game.
         """
         chosen, last_seat = self._chosen(indices), self._pool[0].num_players - 1
         if player is None:
@@ -200,7 +212,10 @@ class StateBatch(Pickled):
         return byte_rows(views)
 
     def legal_actions_mask(self, indices: Indices = None) -> NDArray[np.int8]:
-        """Return the `[n, actions]` masks at `indices`, with zeros where no player is to move."""
+        """Return the action masks of the states at `indices`, as an `[n, actions]` array.
+
+        A row is all zeros at a chance node or in a finished game.
+        """
         chosen = self._chosen(indices)
         masks = np.empty(len(chosen), self._compiled.rules.mask_dtype)
         self._run(batch_kernels.write_masks, chosen, masks)
@@ -217,16 +232,16 @@ class StateBatch(Pickled):
         return self._status(indices)[0]
 
     def is_terminal(self, indices: Indices = None) -> NDArray[np.bool_]:
-        """Say in an `[n]` array which games at `indices` are over, by their rules or limit."""
+        """Return an `[n]` array that is true where a game at `indices` is over or truncated."""
         over: NDArray[np.bool_] = self.current_player(indices) == TERMINAL
         return over
 
     def is_truncated(self, indices: Indices = None) -> NDArray[np.bool_]:
-        """Say in an `[n]` array which games at `indices` were stopped by their limit."""
+        """Return an `[n]` array that is true where a game at `indices` was truncated."""
         return self._status(indices)[1]
 
     def returns(self, indices: Indices = None) -> NDArray[np.float64]:
-        """Return each seat's rewards so far at `indices`, as an `[n, players]` array."""
+        """Return each seat's total reward so far at `indices`, as an `[n, players]` array."""
         chosen = self._chosen(indices)
         returns = np.empty((len(chosen), self._pool[0].num_players))
         self._run(batch_kernels.write_returns, chosen, returns)

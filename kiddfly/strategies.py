@@ -12,16 +12,20 @@ from kiddfly.state import State
 
 
 def games(game_id: str, /, **fixed: Any) -> st.SearchStrategy[Game]:
-    """Return a strategy for `game_id` with random options and files, except the `fixed` ones."""
+    """Return a Hypothesis strategy for Games of `game_id` with random options and files.
+
+    Options that are passed as keywords in `fixed` keep those values.
+    """
     return st.randoms(use_true_random=False).map(
         lambda rng: varied_game(find_definition(game_id), fixed, rng)
     )
 
 
 def states(game: Game | str | st.SearchStrategy[Game]) -> st.SearchStrategy[State]:
-    """Return a strategy for the positions that play can reach in `game`, or in a strategy's games.
+    """Return a Hypothesis strategy for positions that random play reaches in `game`.
 
-    They include chance nodes and endings, and shrink to earlier ones.
+    `game` is a Game, a game's id, or a strategy such as `games` returns. The positions include
+    chance nodes and finished games, and they shrink towards earlier positions.
     """
     chosen = game if isinstance(game, st.SearchStrategy) else st.just(as_game(game))
     return st.builds(_reached, chosen, st.integers(0, 2**32), st.integers(0, 100))

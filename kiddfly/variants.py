@@ -29,19 +29,23 @@ def variant(
     endings: Mapping[str, str] | None = None,
     **rules: Callable[..., Any],
 ) -> type[Definition]:
-    """Register a new game that is another with some rules replaced, and return its `Definition`.
+    """Register a copy of a game with some rules replaced, and return its `Definition`.
 
-    The other game stays as it is. The variant is loaded by its id, and has every interface.
+    The base game is not changed. Load the variant by its id, as you would any other game. The guide
+    is docs/variants.md.
 
     Args:
         base: The id of the game to start from.
-        game_id: The variant's own id, such as `my_rules_v0`. Its records and positions carry it.
-        title: Its name, for a person.
-        add: New things of a kind that the game accepts, such as Freshwater Fly's effects and goals.
+        game_id: The variant's own id, such as `my_rules_v0`. It appears in the variant's game
+            records and position texts.
+        title: The variant's display name.
+        add: Additions that the base game supports, such as Freshwater Fly's `NewEffect` and
+            `NewGoal`.
         defaults: New default values for some of the game's options.
-        endings: New names for some of the game's endings, under their old names.
-        rules: A function for each rule to replace, under the rule's name. `kiddfly list` shows the
-            names. It is compiled, so any function of your own that it calls must be `@compiled`.
+        endings: A mapping from the old name of an ending to its new name.
+        rules: The replacement functions, each passed under the name of the rule that it replaces.
+            `kiddfly list` shows those names. A replacement is compiled, so any function of your own
+            that it calls must be marked `@compiled`.
     """
     stock = find_definition(base)
     check_id(game_id)

@@ -53,17 +53,21 @@ def _checked_texts(subject: str, given: Any, most: int) -> tuple[str, ...]:
 
 @dataclass(frozen=True)
 class NewEffect:
-    """This is a kind of effect for `kiddfly.variant` to add to Freshwater Fly.
+    """A NewEffect defines a new kind of effect for Freshwater Fly's momentum tiles and skills.
 
-    Both functions are compiled, and are given a `hand`, whose fields docs/variants.md lists.
+    Pass it to `kiddfly.variant` in the list `add`. Both of its functions are compiled. They take a
+    `hand`, which is a record of what the effect can read and change. docs/variants.md lists its
+    fields.
 
     Attributes:
-        name: What a components file calls it.
-        words: What a player is told. If they hold `{amount}`, a file gives it an amount.
-        is_legal: `(hand)` says whether it may be used. It is asked for each choice.
-        perform: `(hand)` carries it out, by changing the hand.
-        choices: The texts among which the player first chooses, if there is a choice.
-        draws: The texts among which chance then draws, all equally likely, if there is a draw.
+        name: The name by which a components file refers to the effect.
+        words: The description that players see. If it contains `{amount}`, a components file must
+            give the effect an amount, which is filled in there.
+        is_legal: `is_legal(hand)` returns whether the effect can be used. It is called for each of
+            the choices.
+        perform: `perform(hand)` carries out the effect by changing the hand.
+        choices: The labels of the alternatives among which the player chooses first, if any.
+        draws: The labels of the equally likely outcomes from which chance then draws, if any.
     """
 
     name: str
@@ -86,13 +90,18 @@ class NewEffect:
 
 @dataclass(frozen=True)
 class NewGoal:
-    """This is a kind of goal for `kiddfly.variant` to add to Freshwater Fly.
+    """A NewGoal defines a new kind of scoring goal for Freshwater Fly.
+
+    Pass it to `kiddfly.variant` in the list `add`.
 
     Attributes:
-        name: What a components file calls it.
-        words: What follows "3 for". If they hold `{of}` or `{size}`, a file gives it those.
-        times_met: `(catch)` returns how often an angler meets it, which is kept from 0 to 99. It is
-            compiled, and docs/variants.md lists the fields of a `catch`.
+        name: The name by which a components file refers to the goal.
+        words: The description that players see after the points, as in "3 for WORDS". If it
+            contains `{of}` or `{size}`, a components file must give those values, which are filled
+            in there.
+        times_met: `times_met(catch)` returns how many times a player meets the goal, and the result
+            is clipped to the range 0 to 99. The function is compiled. docs/variants.md lists the
+            fields of a `catch`.
     """
 
     name: str

@@ -37,19 +37,19 @@ _DEALS_BEFORE_GIVING_UP = 100  # if they bring next to nothing new
 
 @dataclass(frozen=True, eq=False)
 class Comparison(Pickled):
-    """This is what `compare` found.
+    """A Comparison holds the verdict of `compare`, and the evidence for it.
 
     Attributes:
         new: The name of the policy that was tested.
-        old: The name of the one that it was tested against.
-        verdict: It is "stronger", "not stronger" or "undecided".
-        reason: Why it is undecided, if it is.
-        games: How many games the test took.
-        distinct_games: How many of them differ.
-        llr: The log-likelihood ratio at the end. A verdict needs 2.94 or -2.94.
-        elo: The new policy's lead in those games. Since the test stops on a run of luck, this
-            overstates the verdict: measure a lead with `arena`, on another seed.
-        result: The games themselves.
+        old: The name of the policy that it was tested against.
+        verdict: "stronger", "not stronger" or "undecided".
+        reason: Why the verdict is "undecided", or None if it is not.
+        games: The number of games that the test used.
+        distinct_games: The number of different games among them.
+        llr: The final log-likelihood ratio. The test decides when it reaches 2.94 or -2.94.
+        elo: The new policy's Elo lead in those games. Stopping early biases it towards the verdict,
+            so to measure the lead, run `arena` with another seed.
+        result: The games, as an `ArenaResult`.
     """
 
     new: str
@@ -135,13 +135,24 @@ def compare(
     ray: str | bool = False,
     progress: Callable[[int, float], None] | None = None,
 ) -> Comparison:
-    """Play `new` against `old` in a `game`, until a sequential test can say if it is stronger.
+    """Play two policies until a sequential test can say whether the new one is stronger.
 
-    If its true lead is the first of the bounds `elo` or less, it is called stronger at most about
-    5% of the time. If that is the second or more, it is called not stronger as seldom. The test is
-    undecided once `max_games` are played. `progress` is called with the games so far and the
-    log-likelihood ratio. A pool in place of the game, `seed`, `workers`, `random_opening`,
-    `openings`, `out`, `records`, `batch_size`, `processes` and `ray` are as for `arena`.
+    The arguments `seed`, `workers`, `random_opening`, `openings`, `out`, `records`, `batch_size`,
+    `processes` and `ray` are as for `arena`. The guide is docs/compare.md.
+
+    Args:
+        game: A Game, a game's id, or a pool, which is a list of games of which each deal draws one.
+        new: The policy to test, or its name.
+        old: The policy to test it against, or its name.
+        elo: The test's two hypotheses about the new policy's Elo lead, as `(low, high)`. If the
+            true lead is `low` or less, the verdict is "stronger" at most about 5% of the time. If
+            it is `high` or more, the verdict is "not stronger" at most about 5% of the time.
+        max_games: The test stops as "undecided" after this many games. It also gives up if the
+            games keep repeating.
+        progress: A callback that is given the number of games so far and the log-likelihood ratio.
+
+    Raises:
+        PolicyError: A policy raised an exception or chose an illegal action.
     """
     require_scipy()
     pool, bounds = as_pool(game), _checked_elo(elo)

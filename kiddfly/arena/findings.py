@@ -8,10 +8,11 @@ from kiddfly.support.tuples import WithExtras
 
 
 class Tally(NamedTuple):
-    """A tally counts a policy's `wins`, `draws`, `losses` and `truncations` in one seat.
+    """A Tally counts a policy's `wins`, `draws`, `losses` and `truncations` in one seat.
 
-    A win is the best return in the game, alone or shared, unless everyone shares it. In a
-    one-player game it is a return above 0, and a draw is a return of 0.
+    A win is the highest return in the game, alone or shared. If all seats have the same return, the
+    game is a draw. In a one-player game, a win is a return above 0 and a draw is a return of 0. A
+    truncated game counts only as a truncation.
     """
 
     wins: int
@@ -26,15 +27,20 @@ class _PairingFields(NamedTuple):
 
 
 class Pairing(WithExtras, _PairingFields):
-    """This says how one policy or group did against another. Its fields are the two estimates.
+    """A Pairing says how one policy, or group of policies, did against another.
+
+    As a tuple it unpacks to `(share, mean_return)`. The other values are attributes only.
 
     Attributes:
-        share: Of the comparisons between a seat of each, the part that it won. A tie counts half.
-        mean_return: Its return in the games of that pair.
-        games: How many games those are.
-        distinct_games: How many of them differ.
-        verdict: It is "stronger", "weaker", "not clear", or "withheld" if too few games differ.
-        reason: Why a verdict is withheld.
+        share: The policy's score against the opponent, from 0 to 1. In each game, each of its seats
+            is compared with each of the opponent's: a higher return counts 1, and a tie counts a
+            half.
+        mean_return: The policy's mean return in those games.
+        games: The number of those games.
+        distinct_games: The number of different games among them.
+        verdict: "stronger" or "weaker" if the confidence interval rules out an even match, and
+            otherwise "not clear". It is "withheld" if the games are mostly repeats of a few.
+        reason: Why the verdict is withheld, or None if it is not.
     """
 
     games: int = 0
@@ -44,12 +50,12 @@ class Pairing(WithExtras, _PairingFields):
 
 
 class Difference(NamedTuple):
-    """This says how much better one policy did than another on the deals of a one-player game.
+    """A Difference compares two policies that played the same deals of a one-player game.
 
     Attributes:
-        mean_return: Its mean return, less the other's.
-        win_rate: Its win rate, less the other's.
-        score: Its mean score, less the other's.
+        mean_return: The first policy's mean return minus the second's.
+        win_rate: The first policy's win rate minus the second's.
+        score: The first policy's mean score minus the second's.
     """
 
     mean_return: Estimate

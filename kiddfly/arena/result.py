@@ -55,10 +55,13 @@ def _bounds_of(game: Game, are_small: bool) -> tuple[float, float]:
 
 @dataclass(frozen=True, eq=False)
 class ArenaResult(Pickled):
-    """This is what `arena` found. Estimates use only the deals that were played in every seating.
+    """An ArenaResult holds an arena's games, and computes ratings and other statistics from them.
+
+    Methods take policies by name. The estimates use only the deals that were played in every
+    seating, and each has a 95% confidence interval. docs/statistics.md explains the methods.
 
     Attributes:
-        versions: Those of kiddfly, numba, NumPy and Python with which the games were played.
+        versions: The versions of kiddfly, numba, NumPy and Python with which the games were played.
         games: Every finished game, in order of deal.
     """
 
@@ -74,12 +77,12 @@ class ArenaResult(Pickled):
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ArenaResult":
-        """Read the file that an arena wrote at `path`, finished or not."""
+        """Read the results file at `path`. The arena that wrote it need not have finished."""
         setup, versions, games = read_results(path)
         return cls(setup, versions, tuple(sorted(games.values())))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write to `path` the file that the arena's `out` would have kept."""
+        """Write a results file to `path`, in the format that `arena` writes to `out`."""
         with sole_writer(path):
             write_results(path, self._setup, self.versions, self.games)
 
@@ -89,32 +92,36 @@ class ArenaResult(Pickled):
 
     @property
     def game(self) -> Game:
-        """This is the game that was played, or a pool's first, whose shapes all share."""
+        """Return the game that was played, or the first game of a pool."""
         return self._setup.game
 
     @property
     def pool(self) -> tuple[Game, ...]:
-        """These are the games from which each deal drew one. Without a pool there is only one."""
+        """Return the tuple of games from which each deal drew one. Without a pool it has one."""
         return self._setup.pool
 
     @property
     def pool_index(self) -> NDArray[np.int64]:
-        """This says for each of the `games` which game of the `pool` its deal drew."""
+        """Return an array with the index in `pool` of each of the finished `games`."""
         return self._setup.places([played.deal for played in self.games])
 
     @property
     def policies(self) -> tuple[str, ...]:
-        """These are the policies' names, in the order in which they first entered."""
+        """Return the names of the policies, in the order in which they were first entered."""
         return self._setup.policies
 
     @property
     def protocol(self) -> str | None:
-        """This is the name of the standard protocol, if the games were played under it."""
+        """Return the name of the standard protocol if the games followed it, and otherwise None."""
         return self._setup.protocol
 
     @property
     def anchor(self) -> str:
-        """This is the policy rated 0: the protocol's, or `random` if it played, or the first."""
+        """Return the name of the policy whose rating is fixed at 0.
+
+        Under the standard protocol it is `mcts:100`. Otherwise it is `random` if that played, or
+        else the first policy that did.
+        """
         if self.protocol is not None:
             return standard.ANCHOR
         numbers = sorted({number for party in self._evidence.parties for number in party})
@@ -154,10 +161,11 @@ class ArenaResult(Pickled):
         return (mean_estimate if -1 <= low < high <= 1 else open_estimate)(values, bounds, repeats)
 
     def pairing(self, policy: str, against: str) -> Pairing:
-        """Return how `policy` did in its games with the policy `against`. Each may be a group.
+        """Return how `policy` did in its games with the policy `against`.
 
-        In a one-player game their returns on the same deal are compared, and the verdict goes by
-        the difference between their mean returns.
+        Either name may be that of a group. In a one-player game, the share compares the two
+        policies' returns on each deal, and the verdict depends on the difference between their mean
+        returns.
         """
         meeting, evidence = self._meeting(policy, against), self._evidence
         variety, returns = (
@@ -182,9 +190,9 @@ class ArenaResult(Pickled):
         return self._of_returns(*self._overall(measures.mean_return, policy))
 
     def ratings(self) -> dict[str, Estimate]:
-        """Return each policy's rating on the Elo scale, relative to `anchor`.
+        """Return each policy's Elo rating, relative to the `anchor`.
 
-        A policy whose games do not yet link it to the anchor is left out.
+        A policy is left out if no chain of games connects it to the anchor.
         """
         estimates = ratings_of(self._setup, self._evidence, self._number(self.anchor))
         return {self.policies[number]: rating for number, rating in estimates.items()}
@@ -194,7 +202,7 @@ class ArenaResult(Pickled):
             raise InputError(f"{name} is for one-player games; for {self.game.id}, use pairing")
 
     def win_rate(self, policy: str) -> Estimate:
-        """Return the part of its games that a `policy` won, in a one-player game.
+        """Return the fraction of its games that `policy` won. It is for one-player games only.
 
         A win is a return above 0 in a game that was not truncated.
         """
@@ -203,16 +211,16 @@ class ArenaResult(Pickled):
         return mean_estimate(wins, (0.0, 1.0), repeats)
 
     def mean_score(self, policy: str) -> Estimate:
-        """Return the mean of the scores that a `policy` made, in a one-player game."""
+        """Return the mean final score of `policy`. It is for one-player games only."""
         self._require_solo("mean_score")
         scores, repeats = self._overall(measures.score, policy)
         return mean_estimate(scores, None, repeats)
 
     def difference(self, policy: str, against: str) -> Difference:
-        """Return how much better `policy` did than the policy `against`, in a one-player game.
+        """Return how much better `policy` did than `against`. It is for one-player games only.
 
-        Each may be a group. The intervals come from the differences deal by deal, in which any
-        shared luck cancels.
+        Either name may be that of a group. The intervals come from the paired differences on each
+        deal, so luck that both policies shared cancels out.
         """
         self._require_solo("difference")
         meeting = self._meeting(policy, against)
@@ -228,7 +236,7 @@ class ArenaResult(Pickled):
         )
 
     def by_seat(self, policy: str) -> list[Tally]:
-        """Return the results of a `policy` in each seat."""
+        """Return the wins, draws, losses and truncations of `policy`, as a Tally for each seat."""
         number, tallies = self._number(policy), []
         for seat in range(self.game.num_players):
             own = [game for game in self.games if game.seating[seat] == number]
@@ -237,19 +245,22 @@ class ArenaResult(Pickled):
         return tallies
 
     def seconds_per_move(self, policy: str) -> float:
-        """Return the mean wall time of a `policy`. A batch's time is shared by its decisions."""
+        """Return the mean wall time, in seconds, that `policy` took for a decision.
+
+        Policies decide in batches, and the time for a batch is divided among its decisions.
+        """
         number = self._number(policy)
         own = [(g, seat) for g in self.games for seat, p in enumerate(g.seating) if p == number]
         return sum(g.seconds[s] for g, s in own) / max(sum(g.decisions[s] for g, s in own), 1)
 
     def summary(self) -> dict[str, Any]:
-        """Return the settings, ratings, pairings and tallies as plain data."""
+        """Return the settings, ratings, pairings and tallies, as a dict that suits JSON."""
         return summary_of(self, self._setup, self._evidence)
 
     def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the ratings and their intervals to `path`, whose ending gives the file's type.
+        """Plot the ratings and their intervals to `path`, whose extension selects the format.
 
-        Where the returns do not sum to 0, it draws the mean returns instead.
+        In a game that is not zero-sum, it plots the mean returns instead.
         """
         title = title_of(self._setup.pool)
         if self._setup.is_zero_sum:

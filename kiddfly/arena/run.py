@@ -33,12 +33,15 @@ DEFAULT_GAMES = 200
 
 
 class PolicyError(RuntimeError):
-    """A policy raised or played illegally. `arena` makes this from its report of the `mishap`.
+    """A policy raised an exception or chose an illegal action during `arena` or `compare`.
+
+    It is a subclass of RuntimeError, and not of InputError. The arena builds it from its internal
+    report of the `mishap`.
 
     Attributes:
-        policy: The policy's name.
-        record: The game up to the decision at which it failed.
-        result: The games that were finished.
+        policy: The name of the policy that failed.
+        record: The `GameRecord` of the game, up to the decision at which the policy failed.
+        result: An `ArenaResult` with the games that were finished.
     """
 
     def __init__(self, mishap: Mishap, result: ArenaResult) -> None:
@@ -73,31 +76,44 @@ def arena(
     ray: str | bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> ArenaResult:
-    """Play a round robin between policies, and return what it shows.
+    """Play a round robin between policies, and return the games with their statistics.
 
-    In a one-player game each policy plays the same deals alone, and one policy is enough.
+    A *deal* is one seed for the dice and draws, or in a game without chance one opening. Each pair
+    of policies plays each deal in every seating, so that luck and the advantage of a seat tend to
+    cancel out. In a one-player game each policy plays the same deals alone, and one policy is
+    enough. The guide is docs/arena.md.
 
     Args:
-        game: A Game or a game's id, or a pool: a list of games, of which each deal draws one.
-        policies: Two or more policies or their names, or a dict that gives them names. One that is
-            listed twice meets itself.
-        games: Each pair, or each policy alone, plays at least this many, in whole deals.
-        seed: The results depend on this, and not on the workers or the batch size.
-        workers: How many threads or processes play at once.
-        random_opening: This many decisions at the start of each deal are random. With neither this
-            nor `openings`, each deal of a game with no chance starts from an opening of its own.
-        openings: The positions from which deals start in turn, or a file with one on each line.
-            A pool takes none.
-        gauntlet: One of the policies. Only its own pairs are played.
-        groups: Names for sets of policies, such as the training seeds of one method.
-        standard: Whether to rate the policies against the yardsticks by the standard protocol.
-        out: A file to which games are added as they finish. Those in it are not played again, and
-            new policies may join those in it.
-        records: A folder for every game's record.
-        batch_size: About how many games are played together.
-        processes: Whether the workers are processes, in which Python policies run in parallel.
-        ray: True for a Ray on this machine, or a cluster's address.
-        progress: It is called with the number of games finished and the number in all.
+        game: A Game, a game's id, or a pool, which is a list of games of which each deal draws one.
+        policies: A list of policies or their names, or a dict that maps your own names to them.
+            List a policy twice to have it play against itself.
+        games: The minimum number of games for each pair, or for each policy in a one-player game.
+            It is rounded up to whole deals.
+        seed: The seed of the deals and the policies. The number of workers and the batch size do
+            not affect the results of policies that take their randomness from it.
+        workers: The number of threads or processes that play at once.
+        random_opening: The number of random decisions at the start of each deal. If neither this
+            nor `openings` is given, each deal of a game without chance starts from its own
+            generated opening.
+        openings: Positions from which the deals start in turn, as a list or as a file with one
+            position's text on each line. It cannot be used with a pool.
+        gauntlet: One of the policies. If it is given, only the pairs that include it are played.
+        groups: A dict from a group's name to the names of its policies, such as several training
+            seeds of one method. The result can then compare whole groups.
+        standard: Whether to use the standard protocol, which rates the policies against a fixed set
+            of built-in bots, with a fixed seed and number of games. Its ratings can be compared
+            between runs.
+        out: A results file, to which games are appended as they finish. If it exists, the run
+            resumes: its games are not played again, and new policies can be added.
+        records: A folder in which to save the record of every game.
+        batch_size: The approximate number of games that are played as one batch.
+        processes: Whether the workers are processes instead of threads, so that policies written in
+            Python can run in parallel.
+        ray: True to play on a local Ray instance, or the address of a Ray cluster.
+        progress: A callback that is given the number of games finished and the total.
+
+    Raises:
+        PolicyError: A policy raised an exception or chose an illegal action.
     """
     require_scipy()
     pool, named = as_pool(game), by_name(policies)

@@ -49,17 +49,20 @@ class _PlayedFields(NamedTuple):
 
 
 class Played(WithExtras, _PlayedFields):
-    """This is one finished game of an arena. The attributes down to `seconds` are its fields.
+    """A Played describes one finished game of an arena.
+
+    As a tuple it unpacks to the first six values below. The last two are attributes only.
 
     Attributes:
         deal: The number of the deal, which decides the dice, the draws and the opening.
-        seating: The policy in each seat, by its place in the list of policies.
-        truncated: Whether the game was stopped by its limit.
+        seating: For each seat, the index of its policy in `ArenaResult.policies`.
+        truncated: Whether the game was stopped by its limit on turns or rounds.
         returns: Each seat's return.
-        decisions: How many each seat made. Those of the opening are not counted.
+        decisions: The number of decisions that each seat made, not counting the opening.
         seconds: The time that each seat's policy took.
-        scores: The final scores, as `State.scores` gives them. An older file has none.
-        fingerprint: A text that identical games share. An older file has none.
+        scores: The final scores, as `State.scores` returns them, or None from a file that lacks
+            them.
+        fingerprint: A hash that is the same for identical games, or None from a file that lacks it.
     """
 
     scores: tuple[int, ...] | None = None
@@ -67,7 +70,7 @@ class Played(WithExtras, _PlayedFields):
 
     @property
     def fixture(self) -> Fixture:
-        """This is the deal with the seating, which together tell one game from another."""
+        """Return the pair `(deal, seating)`, which identifies the game within its arena."""
         return Fixture(self.deal, self.seating)
 
 

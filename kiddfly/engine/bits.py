@@ -11,28 +11,28 @@ _ALL_BITS = (1 << WORD_BITS) - 1
 
 
 def members(word: int) -> list[int]:
-    """Return the members of the bitmask `word` in order. Compiled code cannot call this."""
+    """List the indices of the set bits of the bitmask `word`. Compiled code cannot call this."""
     return [bit for bit in range(WORD_BITS) if int(word) >> bit & 1]
 
 
 def count_bits(word: int) -> int:
-    """Return how many members the bitmask `word` has."""
+    """Return the number of set bits in the bitmask `word`."""
     return (int(word) & _ALL_BITS).bit_count()
 
 
 def lowest_bit(word: int) -> int:
-    """Return the least member of the bitmask `word`, or 64 if it has none."""
+    """Return the index of the lowest set bit of the bitmask `word`, or 64 if no bit is set."""
     return next(iter(members(word)), WORD_BITS)
 
 
 def without_lowest_bit(word: int) -> int:
-    """Return the bitmask `word` without its least member."""
+    """Return the bitmask `word` with its lowest set bit cleared."""
     # Subtracting one flips the lowest set bit and only the zeros below it.
     return word & (word - 1)
 
 
 def nth_bit(word: int, rank: int) -> int:
-    """Return the member of the bitmask `word` that has `rank` members below it."""
+    """Return the index of set bit number `rank` of the bitmask `word`, counting up from 0."""
     return members(word)[rank]
 
 
@@ -42,9 +42,9 @@ def scale(fraction: int, count: int) -> int:
 
 
 def write_bits(target: Any, word: int) -> None:
-    """Write bit i of the bitmask `word` to element i of the int8 array `target`, up to 64.
+    """Unpack the bitmask `word` into the int8 array `target`, with bit i going to element i.
 
-    An array of several dimensions is written flat.
+    At most 64 elements are written. An array of several dimensions is treated as flat.
     """
     flat = target.flat if hasattr(target, "flat") else target
     for bit in range(min(len(flat), WORD_BITS)):
@@ -54,16 +54,16 @@ def write_bits(target: Any, word: int) -> None:
 def gather_bits(word: int, sources: Any) -> int:
     """Return the bitmask whose bit i is bit `sources[i]` of the bitmask `word`.
 
-    `sources` is an int8 array of 64 elements inside a record, each from 0 to 63. This moves a whole
-    set along the edges of a graph in a few instructions, with a table of one cache line.
+    `sources` is an int8 array of 64 elements inside a record, each from 0 to 63. Use this to move a
+    whole set of pieces along the edges of a graph in a few machine instructions.
     """
     gathered = sum((int(word) >> int(source) & 1) << bit for bit, source in enumerate(sources))
     return gathered - (gathered >> WORD_BITS - 1 << WORD_BITS)  # as a signed number
 
 
 def nonzero_bits(source: Any) -> int:
-    """Return the bitmask of the elements of `source` that are not 0.
+    """Return the bitmask whose bit i is set if element i of `source` is not 0.
 
-    `source` is an int8 array inside a record, of up to 63 elements, and is read flat.
+    `source` is an int8 array of up to 63 elements inside a record, and is treated as flat.
     """
     return sum(1 << bit for bit, value in enumerate(source.flat) if value)

@@ -16,9 +16,9 @@ def _bytes_of(block: Any) -> NDArray[np.uint8]:
 
 
 def copy_into(target: Any, source: Any) -> None:
-    """Copy the record or array `source` into `target` as one block.
+    """Copy the record or contiguous array `source` into `target`, which has the same type.
 
-    Numba's own assignment goes a byte at a time.
+    It copies one block of memory, whereas numba's own assignment copies a byte at a time.
     """
     size = min(target.nbytes, source.nbytes)
     _bytes_of(target)[:size] = _bytes_of(source)[:size]
@@ -27,7 +27,7 @@ def copy_into(target: Any, source: Any) -> None:
 def fill_bytes(target: Any, byte: int) -> None:
     """Set every byte of the record or array `target` to `byte`.
 
-    0 clears any type, and -1 suits any integer.
+    Use 0 to zero values of any type, or -1 to set signed integers of any width to -1.
     """
     _bytes_of(target)[:] = byte % 256
 
@@ -38,7 +38,10 @@ def same_bytes(first: Any, second: Any) -> bool:
 
 
 def spare_like(record: Any) -> Any:
-    """Return a scratch record of the same type as `record`, to be written before it is read."""
+    """Return a scratch record of the same type as `record`.
+
+    In compiled code its contents are undefined, so write to it before you read from it.
+    """
     return np.zeros((), record.dtype)
 
 

@@ -15,31 +15,40 @@ from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
 
 Record: TypeAlias = Any
-"""One element of a structured array. Its fields are attributes, in Python and compiled alike."""
+"""A record is one element of a NumPy structured array, much like a C struct.
+
+Its fields are read and written as attributes, both in Python and in compiled code.
+"""
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # What `current_player` returns when no player is to move. The values are OpenSpiel's.
 CHANCE = -1
+"""`current_player` returns this at a chance node, where a roll or a draw comes next."""
 TERMINAL = -4
+"""`current_player` returns this once the game is over, whether it ended or was truncated."""
 
 COUNT_WIDTH = 4
+"""A count that `write_count` writes takes this many entries of an observation."""
 _HIGHEST = np.iinfo(np.int8).max
 
 
 def record_dtype(*fields: tuple[Any, ...]) -> np.dtype[Any]:
-    """Return the dtype of a record whose `fields` are (name, type) or (name, type, shape)."""
+    """Return the NumPy dtype of a record, such as a game's state or table.
+
+    Each of the `fields` is a tuple `(name, type)`, or `(name, type, shape)` for an array.
+    """
     return np.dtype((np.record, np.dtype(list(fields), align=True)), align=True)
 
 
 class Part(NamedTuple):
-    """A part is a named piece of the observation.
+    """A Part declares one named piece of a game's observation.
 
     Attributes:
-        name: The name by which compiled code writes it and `split_observation` gives it.
-        shape: Its shape, as an int8 array.
-        high: Its values run from 0 to this.
-        meaning: What it shows, for the documentation.
+        name: The field that `observe` writes, and the key in `Game.split_observation`'s result.
+        shape: The shape of its int8 array, as a tuple.
+        high: Its largest value, which is at most 127. Its smallest is 0.
+        meaning: A description of what it shows, for the documentation.
     """
 
     name: str
@@ -60,15 +69,16 @@ def _check_part(part: Part) -> None:
 
 
 def observation_dtype(parts: Sequence[Part]) -> np.dtype[Any]:
-    """Return the dtype of an observation as a record, whose `parts` are written by name."""
+    """Return the dtype of an observation as a record, with a field for each of the `parts`."""
     return record_dtype(*[(part.name, np.int8, part.shape) for part in parts])
 
 
 @compiled
 def write_count(target: Any, count: int) -> None:
-    """Write a `count` that may be too big for int8 into the four elements of `target`.
+    """Write a `count` that may be too large for int8 into the four entries of `target`.
 
-    The first is the count capped at 127, and the others are the whole count in base 128.
+    The first entry is the count capped at 127. The other three are its digits in base 128, with the
+    most significant first.
     """
     target[0] = min(count, 127)
     target[1] = count >> 14
@@ -78,16 +88,16 @@ def write_count(target: Any, count: int) -> None:
 
 @compiled
 def when(condition: Any, bit: int) -> int:
-    """Return the bitmask of one `bit` if the `condition` holds, and otherwise the empty one."""
+    """Return a bitmask with only `bit` set if `condition` is true, and otherwise 0."""
     return int(bool(condition)) << (bit & 63)  # with no branch to mispredict
 
 
 @compiled
 def action_bits(first: int, choices: int, index: int) -> int:
-    """Return what a run of actions adds to the bitmask at `index` in `legal_actions`' result.
+    """Return the bits that a range of actions sets in bitmask number `index` of `legal_actions`.
 
-    The run begins at action `first`, and bit i of `choices` says whether `first + i` is legal. It
-    may cross from one bitmask into the next, and has at most 63 actions.
+    The range begins at action `first`, and bit i of `choices` says whether action `first + i` is
+    legal. It has at most 63 actions, and may cross from one 64-bit bitmask into the next.
     """
     shift = first - index * WORD_BITS
     if abs(shift) >= WORD_BITS:
@@ -96,7 +106,10 @@ def action_bits(first: int, choices: int, index: int) -> int:
 
 
 def named(members: type[IntEnum]) -> dict[int, str]:
-    """Return the names of an enum's `members` as plain words, by number."""
+    """Map each value of the IntEnum `members` to its name, in lower case and with spaces.
+
+    Use it to make the `problems`, `endings` and `situations` of a game's `Rules`.
+    """
     return {member.value: member.name.lower().replace("_", " ") for member in members}
 
 
@@ -162,46 +175,61 @@ def _seats_differ(state: Record, table: Record) -> bool:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Rules(Pickled):
-    """The rules are a game's record layouts and its `@compiled` functions.
+    """A Rules object holds a game's record layouts and its `@compiled` functions.
 
-    Each function is shown with its arguments. `state` is the record that play changes, `table` is
-    the read-only record of the options, and `out` is a `[players]` array. A function is only ever
-    given a legal action or a possible outcome. docs/new_game.md says more about each.
+    All arguments are keywords. These are required: `name`, `state_dtype`, `observation`,
+    `num_actions`, `current_player`, `legal_actions`, `apply_action`, `observe` and `returns`.
+
+    Each function is shown below with its arguments. `state` is the record that holds the position,
+    `table` is a read-only record made from the game's options, and `out` is a `[players]` array to
+    write into. The functions are only given legal actions and possible outcomes. docs/new_game.md
+    has a whole example.
 
     Attributes:
-        name: The game's id.
-        state_dtype: The layout of a state.
-        table_dtype: The layout of a table. By default it has no fields.
+        name: The game's id, such as `my_game_v0`.
+        state_dtype: The layout of a state, from `record_dtype`.
+        table_dtype: The layout of the table. By default it has no fields.
         observation: The parts of an observation, in order.
-        num_actions: The number of actions.
-        reset: `(state, table)` sets up a zeroed state. By default it stays zeroed.
-        current_player: `(state)` returns a seat, `CHANCE` or `TERMINAL`.
-        legal_actions: `(state, table)` returns a tuple of bitmasks, each for 64 actions.
-        apply_action: `(state, table, action)` plays an action.
-        observe: `(state, table, seat, view)` writes every part of a seat's observation.
-        returns: `(state, table, out)` writes the returns so far into zeros.
-        check: `(state, table)` returns 0, or the code of an invariant that is broken.
-        problems: The message for each such code.
-        num_outcomes: The number of chance outcomes.
-        count_tickets: `(state, table)` returns how many equally likely tickets chance draws from.
-        ticket_outcome: `(state, table, ticket)` returns a ticket's outcome.
-        apply_outcome: `(state, table, outcome)` plays an outcome.
-        pays_early: `(table)` says whether there can be returns before the end.
-        is_truncated: `(state)` says whether the game was stopped by its limit.
-        ending: `(state, table)` returns the code of the way in which the game ended.
-        endings: The name for each such code.
-        scores: `(state, table, out)` writes the scores, in the game's own terms. Here `out` has
-            the `num_scores` of the game's `Definition`.
-        refresh: `(state, table)` works out again whatever the state caches.
-        situations: The name of each situation that the fuzzer counts, by its bit.
-        spot: `(before, after, table, action, memo)` returns the bitmask of a step's situations.
-        evaluate: `(state, table, out)` turns the returns so far into a guess at the final ones.
-        is_pointless: `(state, table, action)` says whether the bots may skip an action.
-        playout_limit: How many decisions MCTS plays at random before it calls `evaluate`.
-        put_mover_first: `(state, table)` makes two players change places if it is seat 1's turn,
-            and says whether it did. The solver then needs only half the positions.
-        replacements: Wherever this game's compiled code calls one of the keys, its value is called
-            instead, except in that value's own body. `kiddfly.variant` fills this in.
+        num_actions: The size of the action space.
+        reset: `(state, table)` turns a state of zeros into the initial state. By default the
+            initial state is all zeros.
+        current_player: `(state)` returns the seat to move, `CHANCE` or `TERMINAL`.
+        legal_actions: `(state, table)` returns a tuple of bitmasks. Action a is legal if bit
+            `a % 64` of bitmask `a // 64` is set.
+        apply_action: `(state, table, action)` plays an action by changing the state.
+        observe: `(state, table, seat, view)` writes every part of that seat's observation into the
+            record `view`.
+        returns: `(state, table, out)` writes each seat's total reward so far into `out`, which
+            starts as zeros.
+        check: `(state, table)` returns 0 if the state is valid, or else the code of a broken
+            invariant.
+        problems: The error message for each code that `check` can return.
+        num_outcomes: The number of different chance outcomes.
+        count_tickets: `(state, table)` returns the number of tickets at a chance node. The
+            environment draws one ticket uniformly, so for uneven odds let several give the same
+            outcome.
+        ticket_outcome: `(state, table, ticket)` returns the outcome that a ticket gives.
+        apply_outcome: `(state, table, outcome)` plays a chance outcome by changing the state.
+        pays_early: `(table)` returns whether there can be rewards before the end of the game.
+        is_truncated: `(state)` returns whether the game was stopped by its limit on length.
+        ending: `(state, table)` returns a code for the way in which the game ended.
+        endings: The name for each code that `ending` can return.
+        scores: `(state, table, out)` writes the scores, such as victory points. Here the length of
+            `out` is the `num_scores` of the game's `Definition`.
+        refresh: `(state, table)` recomputes any fields of the state that cache derived values.
+        situations: The name of each situation whose coverage the fuzzer reports, by its bit number.
+        spot: `(before, after, table, action, memo)` returns a bitmask of the situations that
+            occurred in one step. `memo` is an array of 8 integers that is zeroed for each game.
+        evaluate: `(state, table, out)` is the bots' heuristic. `out` holds the returns so far, and
+            the function changes them into an estimate of the final returns.
+        is_pointless: `(state, table, action)` returns whether the search bots may skip an action.
+        playout_limit: The number of random decisions after which MCTS stops a rollout and calls
+            `evaluate`.
+        put_mover_first: `(state, table)` swaps the two players if it is seat 1's turn, and returns
+            whether it did. The solver then needs to store only half of the positions.
+        replacements: A mapping from compiled functions to those that replace them in this game. A
+            replacement can still call the function that it replaces. `kiddfly.variant` fills this
+            in.
     """
 
     name: str
@@ -256,7 +284,7 @@ class Rules(Pickled):
             raise InputError(f"rules with count_tickets also need {lacking}")
 
     def in_force(self, function: _Function) -> _Function:
-        """Return what this game calls for a `function`: its replacement, or else itself."""
+        """Return this game's replacement for `function`, or the function itself if it has none."""
         return cast(_Function, self.replacements.get(function, function))
 
     def _from_pickle(self, contents: dict[str, Any]) -> None:
@@ -264,12 +292,12 @@ class Rules(Pickled):
 
     @cached_property
     def view_dtype(self) -> np.dtype[Any]:
-        """This is the layout of an observation, as a record."""
+        """Return the dtype of an observation, as a record with a field for each part."""
         return observation_dtype(self.observation)
 
     @cached_property
     def mask_dtype(self) -> np.dtype[Any]:
-        """This is the layout of an action mask, as a record."""
+        """Return the dtype of an action mask, as a record with one int8 array."""
         return record_dtype(("legal", np.int8, (self.num_actions,)))
 
 

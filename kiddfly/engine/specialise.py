@@ -43,15 +43,19 @@ _registered: dict[str, Callee] = {}
 
 
 def compiled(function: _Function) -> _Function:
-    """Mark `function` as one that compiled code may call. It is compiled when first needed."""
+    """Mark `function` as callable from compiled code. Use this as a decorator on a game's rules.
+
+    The function is compiled by numba when it is first needed, and can still be called from Python.
+    """
     function.__dict__["_kiddfly_compiled"] = True
     return function
 
 
 def compiled_once(function: _Function) -> _Function:
-    """Mark a large `function` as `compiled` does, but to be called and not copied into its callers.
+    """Mark a large `function` as `compiled` does, but keep it from being inlined.
 
-    All others are inlined, as calls between small rules cost up to 40% of a playout.
+    A `compiled` function is inlined into each of its callers. That makes small rules faster, but
+    repeats the code of a large function at every call.
     """
     function.__dict__["_kiddfly_not_inlined"] = True
     return compiled(function)
@@ -64,9 +68,10 @@ def compiled_apart(function: _Function) -> _Function:
 
 
 def compiled_like(model: Callable[..., Any], function: Any) -> Any:
-    """Mark a user's `function` as `compiled` does, and hold it to the signature of `model`.
+    """Mark a user's `function` as `compiled` does, and require the signature of `model`.
 
-    If it takes other arguments, or returns another kind of value, the error points at it.
+    It returns the function. If that takes other arguments, or returns another kind of value, the
+    error message points to the user's own code.
     """
     if not isinstance(plain := _unjitted(function), FunctionType):
         raise InputError(f"{model.__name__} must be a function, not {function!r}")

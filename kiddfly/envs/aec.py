@@ -25,17 +25,21 @@ from kiddfly.support.text import listed
 
 
 class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
-    """This plays a game through PettingZoo's interface. Chance is played inside each step.
+    """An AECEnv runs a game as a PettingZoo AEC environment, with action masks.
 
-    It does the checks of PettingZoo's usual wrappers itself, at a fraction of their cost.
+    The agents are named "player_0", "player_1" and so on. Dice and draws are sampled inside `reset`
+    and `step`. The environment checks the order of calls and the actions itself, so it does not
+    need PettingZoo's usual wrappers. The guide is docs/environments.md.
 
     Args:
         game: A Game or a game's id.
         render_mode: "ansi", "rgb_array", "human" or None.
-        on_illegal: "raise" refuses an illegal action, and "forfeit" makes it lose the game.
-        record: Whether to keep what `game_record` needs.
-        features: True to observe the game's usual float32 features, or the `Features` to observe.
-        options: The game's options.
+        on_illegal: With "raise", an illegal action raises IllegalActionError and changes nothing.
+            With "forfeit", it ends the game as a loss for the agent that played it.
+        record: Whether to log the episodes, so that `game_record` can return them.
+        features: By default, observations are raw int8 arrays. With True they are the standardised
+            float32 inputs of `Features.of(game)`. You can also pass your own `Features`.
+        options: The game's options, as for `load_game`.
     """
 
     _pickle_keys: ClassVar[Mapping[str, str]] = {
@@ -81,11 +85,11 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         self._rewards_are_stale = False
 
     def observation_space(self, agent: str) -> gymnasium.Space[Any]:
-        """Return the space of what `observe` gives the `agent`."""
+        """Return the `agent`'s observation space: a Dict of "observation" and "action_mask"."""
         return self.observation_spaces[self._names[self._seat(agent)]]
 
     def action_space(self, agent: str) -> gymnasium.Space[Any]:
-        """Return the `agent`'s actions, legal or not, as a Discrete space."""
+        """Return the `agent`'s Discrete action space, which includes the illegal actions."""
         return self.action_spaces[self._names[self._seat(agent)]]
 
     def _seat(self, agent: str) -> int:
@@ -97,19 +101,26 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
 
     @property
     def game_state(self) -> State:
-        """This is a copy of the position."""
+        """Return a copy of the current position, as a State."""
         state = self._episode.state(0)
         earlier_returns = (state.returns() - self._episode.report.rewards[0]).tolist()
         return State(self.game, *state.internal, _earlier_returns=earlier_returns)
 
     def game_record(self, *, previous: bool = False) -> GameRecord:
-        """Return this episode so far, or with `previous` the one before. It needs `record=True`."""
+        """Return the record of the current episode, or with `previous` of the episode before.
+
+        The environment must have been made with `record=True`.
+        """
         return self._episode.record(0, previous)
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start the first episode of a `seed`, or without one the next episode of the last seed.
+        """Start a new episode.
 
-        `options` may have a "state" to start from, as a State or its text.
+        Args:
+            seed: It seeds this episode and those that follow. Without it, the environment plays the
+                next episode of the last seed, or takes a random seed if it has had none.
+            options: Its entry "state", if there is one, is a State or a position's text from which
+                to start. Other entries are ignored.
         """
         was_paid = self._episode.begin(seed, options.get("state") if options else None)
         names = self._names
@@ -177,9 +188,10 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         self._was_dead_step(None)
 
     def observe(self, agent: str) -> dict[str, NDArray[Any]]:
-        """Return the `agent`'s `[size]` "observation" and `[actions]` "action_mask" as new arrays.
+        """Return a dict with the `agent`'s "observation" and "action_mask", as new arrays.
 
-        The mask is all zeros unless the agent is to move.
+        Their shapes are `[size]` and `[actions]`. The mask is all zeros unless the agent is to
+        move.
         """
         episode, seat = self._episode, self._seat(agent)
         if episode.has_begun and seat == episode.players[0]:
@@ -193,7 +205,8 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
     def last(self, observe: bool = True) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         """Return the selected agent's observation, reward, termination, truncation and info.
 
-        The observation is None unless `observe` is true.
+        The reward is the total since that agent last acted. The observation is None if `observe` is
+        false.
         """
         if not self.agents:
             self._retire_agent(None)  # raises, and says whether the episode has begun
@@ -202,7 +215,7 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         return seen, reward, self.terminations[agent], self.truncations[agent], self.infos[agent]
 
     def agent_iter(self, max_iter: int = 2**63) -> Iterator[str]:
-        """Give the agent who is to step, until the episode is over or after `max_iter` steps."""
+        """Yield the agent that steps next, until the episode ends or `max_iter` is reached."""
         self._episode.require_reset()
         return self._selected_agents(max_iter)
 
@@ -212,11 +225,15 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
             yield self.agent_selection
 
     def state(self) -> NDArray[np.int8]:
-        """Return player 0's `[size]` observation, which is the whole position."""
+        """Return PettingZoo's global state, which here is player 0's raw `[size]` observation."""
         return self._episode.state(0).observation(0)
 
     def render(self) -> Any:
-        """Return the position as text or as a `[height, width, 3]` array, or show it."""
+        """Render the position according to `render_mode`.
+
+        "ansi" returns text, and "rgb_array" returns a `[height, width, 3]` array. "human" shows a
+        window, or prints the text if no window can be opened, and returns None.
+        """
         return self._viewer.show([self._episode.state(0)], self.render_mode, self.metadata)[0]
 
     def close(self) -> None:

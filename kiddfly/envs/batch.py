@@ -24,18 +24,20 @@ _CACHE_BYTES = 2_000_000  # more observations than this do not stay in a core's 
 
 
 class BatchStep(NamedTuple):
-    """This is what one step of n games shows.
+    """A BatchStep holds the arrays that a `BatchEnv` of n games returns from a step or reset.
 
-    Where a game has just ended, the first three belong to the next game in its place.
+    A game that ends restarts in the same step. Its `observation`, `action_mask` and `player` then
+    belong to the new game, and the other fields describe the game that ended.
 
     Attributes:
-        observation: `[n, size]`, from the seat of the player to move.
+        observation: `[n, size]`, the observation of the player to move.
         action_mask: `[n, actions]`, with 1 for each legal action.
-        player: `[n]`, the seat to move.
-        rewards: `[n, players]`, by absolute seat.
+        player: `[n]`, the seat of the player to move.
+        rewards: `[n, players]`, each seat's reward from this step. Column 0 is always seat 0.
         terminated: `[n]`, true where a game has just ended by its rules.
-        truncated: `[n]`, true where a game has just been stopped by its limit.
-        final_observation: `[n, players, size]`, every seat's last, or zeros where no game ended.
+        truncated: `[n]`, true where a game has just been stopped by its limit on turns or rounds.
+        final_observation: `[n, players, size]`, each seat's last observation where a game has just
+            ended, and zeros elsewhere.
     """
 
     observation: NDArray[np.int8]
@@ -48,16 +50,22 @@ class BatchStep(NamedTuple):
 
 
 class BatchEnv(Pickled):
-    """This plays many games at once, each of which starts again when it ends.
+    """A BatchEnv steps many games in one compiled call, and restarts each game when it ends.
+
+    The caller plays every seat, as in self-play. Call `reset` before the first `step`. The guide is
+    docs/batches.md.
 
     Args:
-        game: A Game or a game's id, or a pool: a list of games, of which each episode draws one.
-        num_envs: The number of games, n.
-        seed: The games in place i depend only on this, on i and on the actions.
-        threads: How many threads share each step.
-        copy: If this is false, every call writes over the arrays that the last one returned.
-        record: Whether to keep what `game_record` needs.
-        options: The game's options.
+        game: A Game, a game's id, or a pool, which is a list of games of which each episode draws
+            one.
+        num_envs: The number of games that run at once, n.
+        seed: The episodes at batch index i depend only on this seed, on i and on the actions played
+            there. None takes a random seed.
+        threads: The number of threads that share each step.
+        copy: If false, each call overwrites the arrays that the previous call returned, which saves
+            allocating new ones.
+        record: Whether to log the episodes, so that `game_record` can return them.
+        options: The game's options, as for `load_game`.
     """
 
     _pickle_keys: ClassVar[Mapping[str, str]] = {"internal": "episodes", "_copies": "copy"}
@@ -84,27 +92,27 @@ class BatchEnv(Pickled):
 
     @property
     def game(self) -> Game:
-        """This is the game that every place plays, or a pool's first, whose shapes all share."""
+        """Return the game, or the first game of a pool. All games of a pool have its shapes."""
         return self.internal.pool[0]
 
     @overridable
     def pool(self) -> tuple[Game, ...]:
-        """These are the games from which each episode draws one."""
+        """Return the tuple of games from which each episode draws one."""
         return self.internal.pool
 
     @overridable
     def pool_index(self) -> NDArray[np.int64]:
-        """This says in an `[n]` array which game of the `pool` each place is now playing."""
+        """Return an `[n]` array with the index in `pool` of each game that is being played."""
         return self.internal.places(self.internal.everyone)
 
     @property
     def num_envs(self) -> int:
-        """This is the number of places, n."""
+        """Return the number of games in the batch, n."""
         return len(self.internal.everyone)
 
     @property
     def states(self) -> StateBatch:
-        """This is a copy of the positions."""
+        """Return a copy of the current positions, as a StateBatch."""
         return self.internal.states(self.internal.everyone)
 
     def _writable(self) -> Episodes:
@@ -126,12 +134,14 @@ class BatchEnv(Pickled):
         where: ArrayLike | None = None,
         states: StateBatch | Iterable[State | str] | State | str | None = None,
     ) -> BatchStep:
-        """Start new games, and return the decisions that are then waiting in all places.
+        """Start new games, and return a `BatchStep` for the whole batch.
 
         Args:
-            seed: Without one, each place goes on to its next episode.
-            where: The places, as indices or an `[n]` mask. By default it is all of them.
-            states: The positions to start from: one for each of those places, or one for all.
+            seed: A new seed for the games that are reset. Without one, each of them goes on to the
+                next episode of its current seed.
+            where: The games to reset, as batch indices or an `[n]` boolean mask. By default all are
+                reset.
+            states: The positions to start from: one for each game that is reset, or one for all.
         """
         with self.internal.lock:
             chosen = chosen_indices("where", where, self.num_envs, distinct=True)
@@ -143,7 +153,10 @@ class BatchEnv(Pickled):
             return self._shown()
 
     def step(self, actions: ArrayLike) -> BatchStep:
-        """Play the `[n]` `actions`. If any is illegal, this raises and no game changes."""
+        """Play one of the `[n]` `actions` in each game, and return a `BatchStep`.
+
+        If any action is illegal, this raises IllegalActionError and no game changes.
+        """
         with self.internal.lock:
             self.internal.require_reset()
             legal = self.internal.checked(self.internal.everyone, actions)
@@ -151,32 +164,39 @@ class BatchEnv(Pickled):
             return self._shown()
 
     def observe(self) -> BatchStep:
-        """Return the decisions that are waiting, with no rewards and no endings."""
+        """Return the current observations and masks, with zero rewards and no games ended."""
         with self.internal.lock:
             self.internal.require_reset()
             self._writable().look(self.internal.everyone)
             return self._shown()
 
     def random_actions(self) -> NDArray[np.int64]:
-        """Return `[n]` legal actions, drawn uniformly. This does not disturb the dice."""
+        """Return a uniformly random legal action for each game, as an `[n]` array.
+
+        The actions come from a random stream of their own, so the dice are not affected.
+        """
         with self.internal.lock:
             self.internal.require_reset()
             return self.internal.random_actions(self.internal.everyone)
 
     def game_record(self, index: int, *, previous: bool = False) -> GameRecord:
-        """Return the episode so far in place `index`, or with `previous` the one that ended last.
+        """Return the record of the current episode at batch `index`.
 
-        It needs `record=True`.
+        With `previous`, it is the record of the episode before. The batch must have been made with
+        `record=True`.
         """
         return self.internal.record(index, previous)
 
     def save(self) -> SavedBatch:
-        """Return the positions and the random streams, for `restore`."""
+        """Return a snapshot of the positions and random streams, to pass to `restore`."""
         self.internal.require_reset()
         return self.internal.save()
 
     def restore(self, saved: SavedBatch) -> BatchStep:
-        """Go back to what was `saved` from this batch, or from one of the same game and size."""
+        """Go back to the snapshot `saved`, and return its observations and masks.
+
+        The snapshot must come from `save` on this batch, or on one of the same game and size.
+        """
         if not isinstance(saved, SavedBatch):
             raise InputError(f"restore takes what save returned, not {type(saved).__name__}")
         with self.internal.lock:
@@ -184,7 +204,7 @@ class BatchEnv(Pickled):
             return self.observe()
 
     def close(self) -> None:
-        """Stop the threads. They start again if needed."""
+        """Stop the worker threads. They start again if the batch is used later."""
         self.internal.threads.close()
 
     __copy__ = copy.deepcopy  # two batches that shared positions would corrupt each other

@@ -23,18 +23,24 @@ _LIVE = np.ones(1, np.bool_)
 
 
 class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
-    """In this Gymnasium environment one learner plays a game, against a policy or alone.
+    """A GymEnv is a Gymnasium environment in which one learner plays against fixed policies.
+
+    The opponents move inside `reset` and `step`, so the learner sees a single-agent task. The guide
+    is docs/batches.md.
 
     Args:
-        game: A Game or a game's id, or a pool: a list of games, of which each episode draws one.
-        opponent: A policy or its name, or a list of which each episode draws one. It plays all the
-            other seats. A one-player game has none.
+        game: A Game, a game's id, or a pool, which is a list of games of which each episode draws
+            one.
+        opponent: The policy that plays all the other seats, or its name. If it is a list, each
+            episode draws one from it. Leave it out in a one-player game.
         seat: The learner's seat, or "random" to draw one for each episode.
-        on_illegal: "raise" refuses an illegal action, and "forfeit" makes it lose the game.
+        on_illegal: With "raise", an illegal action raises IllegalActionError and changes nothing.
+            With "forfeit", it ends the game as a loss for the learner.
         render_mode: "ansi", "rgb_array", "human" or None.
-        record: Whether to keep what `game_record` needs.
-        features: True to observe the game's usual float32 features, or the `Features` to observe.
-        options: The game's options.
+        record: Whether to log the episodes, so that `game_record` can return them.
+        features: By default, observations are raw int8 arrays. With True they are the standardised
+            float32 inputs of `Features.of(game)`. You can also pass your own `Features`.
+        options: The game's options, as for `load_game`.
     """
 
     metadata = render_metadata()  # `gymnasium.make` reads it before there is a game
@@ -62,27 +68,30 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
 
     @property
     def game_state(self) -> State:
-        """This is a copy of the position."""
+        """Return a copy of the current position, as a State."""
         return self._versus.state(0)
 
     @overridable
     def pool_index(self) -> int:
-        """This says which game of the `pool` is being played."""
+        """Return the index in `pool` of the game that is being played."""
         return int(self._versus.places(self._versus.everyone)[0])
 
     @overridable
     def opponent_name(self) -> str | None:
-        """This is the name of the episode's opponent, or None in a one-player game."""
+        """Return the name of this episode's opponent, or None in a one-player game."""
         return self._versus.opponent_names()[0]
 
     def game_record(self, *, previous: bool = False) -> GameRecord:
-        """Return this episode so far, or with `previous` the one before. It needs `record=True`."""
+        """Return the record of the current episode, or with `previous` of the episode before.
+
+        The environment must have been made with `record=True`.
+        """
         return self._versus.record(0, previous)
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """Return the legal actions as an `[actions]` mask.
+        """Return a boolean `[actions]` array that is true for each legal action.
 
-        Once the game is over it is all true, so that a masked softmax stays defined.
+        Once the game is over, all entries are true, so that a masked softmax stays defined.
         """
         self._versus.require_reset()
         mask: NDArray[np.bool_] = self._versus.masks[0].astype(np.bool_)
@@ -91,21 +100,25 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[Any], dict[str, Any]]:
-        """Begin an episode, and return the learner's first `[size]` observation and an info.
+        """Start an episode, and return the learner's first observation and an info dict.
 
-        Without a `seed`, it is the next episode of the last seed. `options` may have a "state" to
-        start from, as a State or its text.
+        Args:
+            seed: It seeds this episode and those that follow. Without it, the environment plays the
+                next episode of the last seed.
+            options: Its entry "state", if there is one, is a State or a position's text from which
+                to start.
         """
         self._reset_games(self._versus.everyone, [seed], (options or {}).get("state"))
         super().reset(seed=None if seed is None else int(seed))
         return self._shown(None)
 
     def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
-        """Play the learner's `action`, and then the opponents' until the learner is to move.
+        """Play the learner's `action`, and then the opponents' moves until the learner's next turn.
 
-        It returns the `[size]` observation, the reward, termination, truncation and an info. The
-        info has the "action_mask" and the "seat", with a pool the "pool_index", and at the end the
-        "scores".
+        It returns Gymnasium's `(observation, reward, terminated, truncated, info)`. The reward
+        includes what the learner received during the opponents' moves. The info always has
+        "action_mask" and "seat". It also has "pool_index" if there is a pool, and "scores" once the
+        game is over.
         """
         versus = self._versus
         versus.require_reset()
@@ -137,7 +150,7 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         return self._observed(versus.observations[0]), info
 
     def render(self) -> Any:
-        """Return the position as text or as a `[height, width, 3]` array, or show it."""
+        """Render the position according to `render_mode`, as `AECEnv.render` does."""
         return self._viewer.show([self.game_state], self.render_mode, self.metadata)[0]
 
     def close(self) -> None:

@@ -34,19 +34,19 @@ class GymBase(Pickled):
 
     @overridable
     def pool(self) -> tuple[Game, ...]:
-        """These are the games from which each episode draws one. `game` is the first."""
+        """Return the tuple of games from which each episode draws one. `game` is the first."""
         return self._versus.pool
 
     def set_opponent(self, opponent: OneOrMore) -> None:
-        """Have new episodes play this `opponent`, or draw one from a list of them.
+        """Set the `opponent` for future episodes: a policy, its name, or a list to draw from.
 
-        An episode that is under way keeps its own to the end.
+        An episode that has already begun keeps its opponent to the end.
         """
         self._versus.set_opponent(opponent)
 
     @property
     def np_random(self) -> np.random.Generator:
-        """This is Gymnasium's generator. Assign one to have it decide all the dice to come."""
+        """Return Gymnasium's generator. If you assign one, it seeds all later dice and draws."""
         generator: np.random.Generator = super().np_random  # type: ignore[misc]
         return generator
 

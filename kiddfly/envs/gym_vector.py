@@ -28,11 +28,18 @@ from kiddfly.support.text import listed
 
 
 class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
-    """This Gymnasium VectorEnv plays many games just as a `SyncVectorEnv` of `GymEnv`s would.
+    """A GymVectorEnv is a Gymnasium VectorEnv that steps many games in compiled code.
 
-    It has `num_envs` games, n, and `autoreset_mode` is one of Gymnasium's. `max_episode_steps`
-    truncates episodes as Gymnasium's `TimeLimit` does. `game`, `opponent`, `seat`, `on_illegal`,
-    `render_mode`, `record`, `features` and the game's `options` are as for `GymEnv`.
+    It plays the same episodes as a `SyncVectorEnv` of `GymEnv`s would. The arguments `game`,
+    `opponent`, `seat`, `on_illegal`, `render_mode`, `record`, `features` and `options` are as for
+    `GymEnv`.
+
+    Args:
+        num_envs: The number of games that run at once, n.
+        autoreset_mode: One of Gymnasium's `AutoresetMode` values. By default, a game that has ended
+            is reset by the next step, which ignores its action.
+        max_episode_steps: Episodes are truncated after this many of the learner's steps, as by
+            Gymnasium's `TimeLimit`.
     """
 
     _pickle_keys: ClassVar[Mapping[str, str]] = {
@@ -81,28 +88,32 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
 
     @property
     def game_states(self) -> list[State]:
-        """These are copies of the positions."""
+        """Return a list with a copy of each game's current position."""
         return [self._versus.state(index) for index in range(self.num_envs)]
 
     @overridable
     def pool_index(self) -> NDArray[np.int64]:
-        """This says in an `[n]` array which game of the `pool` each place is playing."""
+        """Return an `[n]` array with the index in `pool` of each game that is being played."""
         return self._versus.places(self._versus.everyone)
 
     @overridable
     def opponent_name(self) -> list[str | None]:
-        """This lists the name of each episode's opponent, as `GymEnv` gives it."""
+        """Return a list with the name of each game's opponent, or None in a one-player game."""
         return self._versus.opponent_names()
 
     def game_record(self, index: int, *, previous: bool = False) -> GameRecord:
-        """Return the episode so far in place `index`, or with `previous` the one before.
+        """Return the record of the current episode at batch `index`.
 
-        It needs `record=True`.
+        With `previous`, it is the record of the episode before. The environment must have been made
+        with `record=True`.
         """
         return self._versus.record(index, previous)
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """Return the `[n, actions]` masks. A finished game's is all true, as it ignores actions."""
+        """Return a boolean `[n, actions]` array that is true for each legal action.
+
+        The row of a finished game is all true, because its next action is ignored.
+        """
         self._versus.require_reset()
         return self._versus.masks.astype(np.bool_)
 
@@ -112,10 +123,12 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[NDArray[Any], dict[str, Any]]:
-        """Begin episodes, and return the `[n, size]` observations and an info.
+        """Start episodes, and return the `[n, size]` observations and an info dict.
 
-        Game i gets `seed` + i, or item i of a list of seeds. `options` may have a "reset_mask" of
-        the games to reset, and a "state" for them to start from.
+        Args:
+            seed: Game i is seeded with `seed + i`, or with item i if this is a list.
+            options: Its entry "reset_mask" is a boolean `[n]` array that selects the games to
+                reset, and its entry "state" is a position from which they start. Both are optional.
         """
         options = options or {}
         mask = options.get("reset_mask", np.ones(self.num_envs, np.bool_))
@@ -144,7 +157,7 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         return list(seed)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
-        """Play the learner's `[n]` `actions`, and return what `GymEnv.step` does, for each game."""
+        """Play the learner's `[n]` `actions`, and return the results of `GymEnv.step`, batched."""
         versus, final = self._versus, {}
         versus.require_reset()
         was_over = versus.over | self._is_out_of_steps(self._elapsed)
@@ -202,9 +215,10 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         return self._observed(self._versus.observations), self._info(rows)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Return each game's attribute `name`, as a `GymEnv` has it.
+        """Return a tuple with each game's attribute `name`, as if each game were a `GymEnv`.
 
-        One that is a method is called with `args` and `kwargs`.
+        If the attribute is a method, it is called with `args` and `kwargs`, and the tuple holds the
+        results.
         """
         if name == "render":
             return self.render()
@@ -215,7 +229,10 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         return self.call(name)
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Give each game one of `values`, or all the same, as `np_random` or under a new `name`."""
+        """Set the attribute `name` of each game to its item of `values`, or all to one value.
+
+        `name` must be "np_random" or a new name, because the games share their other attributes.
+        """
         each = list(values) if isinstance(values, list | tuple) else [values] * self.num_envs
         if len(each) != self.num_envs:
             raise InputError(f"{len(each)} values were given for {self.num_envs} games")
@@ -248,7 +265,7 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         return [getattr(self, name)] * self.num_envs
 
     def render(self) -> tuple[Any, ...]:
-        """Return what `GymEnv.render` does, for each game."""
+        """Return a tuple with each game's rendering, as `GymEnv.render` makes it."""
         return self._viewer.show(self.game_states, self.render_mode, self.metadata)
 
     def close_extras(self, **settings: Any) -> None:

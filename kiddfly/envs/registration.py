@@ -12,9 +12,11 @@ from kiddfly.policies.features import Features
 
 
 class GameEnv(AECEnv):
-    """This is the base of a game's `raw_env`, as in `class raw_env(GameEnv, game_id="pig_v0")`.
+    """Subclass GameEnv to give a game the `raw_env` class that PettingZoo users expect.
 
-    `render_mode`, `on_illegal`, `record`, `features` and the game's `options` are as for `AECEnv`.
+    Name the game in the class statement, as in `class raw_env(GameEnv, game_id="pig_v0")`. The
+    result is a `kiddfly.AECEnv` with all of its methods. The arguments `render_mode`, `on_illegal`,
+    `record`, `features` and `options` are as for that class.
     """
 
     _game_id: ClassVar[str]
@@ -47,18 +49,19 @@ def make_aec(
     record: bool = False,
     **options: Any,
 ) -> AECEnv:
-    """Return a PettingZoo environment for `game_id` with these `options`.
+    """Return a PettingZoo environment for the game `game_id`.
 
-    `render_mode`, `on_illegal`, `record` and `features` are as for `AECEnv`.
+    `render_mode`, `on_illegal` and `record` are as for `kiddfly.AECEnv`. `options` holds the game's
+    options, and may also hold `features`.
     """
     return AECEnv(game_id, render_mode, on_illegal, record=record, **options)
 
 
 def register_environments(namespace: str, game_id: str) -> None:
-    """Make `game_id` known to Gymnasium and PettingZoo, inside a `namespace`.
+    """Register the game `game_id` with Gymnasium and PettingZoo, under a `namespace`.
 
-    `my_game_v0` becomes `namespace/MyGame-v0` for Gymnasium, and `namespace/my_game-v0` for
-    PettingZoo if that has a registry.
+    The game `my_game_v0` becomes `namespace/MyGame-v0` in Gymnasium. It becomes
+    `namespace/my_game-v0` in PettingZoo, if the installed version of PettingZoo has a registry.
     """
     name, _, version = game_id.rpartition("_")
     aec_id = f"{namespace}/{name}-{version}"

@@ -44,21 +44,24 @@ def grade(
     progress: Callable[[str, int, int], None] | None = None,
     **options: Any,
 ) -> GradeReport:
-    """Grade policies against perfect play, on positions in which the choice matters.
+    """Measure how often policies choose an optimal action, in positions whose values are known.
 
-    The positions come from a solution if one is given, or else from the game's test suite. A game
-    that has no suite is solved first.
+    Only positions in which some action is worse than the best are used. They come from `solution`
+    if that is given, and otherwise from the test suite that ships for the game. If there is no
+    suite for these options, the game is solved first. The guide is docs/grading.md.
 
     Args:
-        game: A Game or a game's id, or a Solution, which stands for its game and for `solution`.
-        policies: A policy or its name, a list of those, or a dict that names them.
-        solution: A Solution of the game, or its file's path.
-        positions: The most positions to ask about.
-        seed: It chooses the positions, and gives the policies their seeds.
-        threads: How many threads share the positions. The grades do not depend on it.
-        blunders: How many of each policy's worst mistakes to list.
-        progress: It is called often with the name of a stage, the work done and the work in all.
-        options: The game's options.
+        game: A Game or a game's id. It can also be a Solution, which then supplies both the game
+            and the `solution`.
+        policies: A policy or its name, a list of those, or a dict that maps your own names to them.
+        solution: A Solution of the game, or the path of a saved one.
+        positions: The maximum number of positions to test on.
+        seed: The seed for choosing the positions, and for the policies' own randomness.
+        threads: The number of threads that share the positions. It does not affect the grades.
+        blunders: The number of each policy's worst mistakes to list.
+        progress: A callback that is given the name of the current stage, the work done in it and
+            its total work.
+        options: The game's options, as for `load_game`.
     """
     if isinstance(game, Solution):
         solution = game if solution is None else solution

@@ -16,12 +16,13 @@ UNFORCED = "no forced end"
 
 
 class Score(NamedTuple):
-    """This is how a policy did on some positions, with 95% intervals.
+    """A Score says how a policy did on a group of positions, with 95% confidence intervals.
 
     Attributes:
-        positions: How many there were.
-        kept: The share in which its action kept the best value.
-        regret: The value that it gave away, on average. Turning a win into a loss gives away 2.
+        positions: The number of positions in the group.
+        kept: The fraction of them in which the policy chose an optimal action, which is one that
+            keeps the position's value.
+        regret: The mean value that its actions lost. Turning a win (1) into a loss (-1) loses 2.
     """
 
     positions: int
@@ -30,15 +31,15 @@ class Score(NamedTuple):
 
 
 class Blunder(NamedTuple):
-    """This is a position in which a policy gave value away.
+    """A Blunder is a position in which a policy chose an action that is not optimal.
 
     Attributes:
-        position: Its text.
+        position: The position's text, which `Game.state_from_text` loads.
         played: The text of the policy's action.
-        best: The texts of the actions that keep the value.
-        value: The position's value for the player to move.
-        regret: How much less the policy's action is worth.
-        turns_to_end: The turns that perfect play would take, or None if no end can be forced.
+        best: The texts of the optimal actions.
+        value: The position's value for the player to move, under perfect play.
+        regret: How much less than that the policy's action is worth.
+        turns_to_end: The turns left under perfect play, or None if no player can force a win.
     """
 
     position: str
@@ -51,16 +52,19 @@ class Blunder(NamedTuple):
 
 @dataclass(frozen=True)
 class Grade(Pickled):
-    """This is one policy's grade.
+    """A Grade says how close one policy came to perfect play.
 
     Attributes:
-        positions: How many positions it was asked about.
-        kept: The share in which its action kept the best value, with a 95% interval.
-        regret: The value that it gave away on average, with a 95% interval.
-        by_value: Its `Score` where the player to move has "won", "drawn" or "lost", or in a game
-            with dice is "ahead", "level" or "behind".
-        by_turns: Its `Score` by the turns to the end, under names like "5-8" and "no forced end".
-        blunders: Its worst mistakes: those that gave most away, and then those nearest the end.
+        positions: The number of positions that it was tested on.
+        kept: The fraction of them in which it chose an optimal action, with a 95% interval.
+        regret: The mean value that its actions lost, with a 95% interval.
+        by_value: A `Score` for the positions that are "won", "drawn" and "lost" for the player to
+            move. In a game with dice, the keys are "ahead", "level" and "behind". Empty groups are
+            left out.
+        by_turns: A `Score` for each range of turns to the end, under keys such as "5-8" and "no
+            forced end".
+        blunders: Its worst mistakes, with the largest regret first. Among equal regrets, those
+            nearest the end of the game come first.
     """
 
     positions: int
@@ -90,14 +94,14 @@ def _grade_as_data(grade: Grade) -> dict[str, Any]:
 
 @dataclass(frozen=True)
 class GradeReport(Pickled):
-    """This is what `grade` found. All the policies were asked about the same positions.
+    """A GradeReport holds the results of `grade`. All policies were tested on the same positions.
 
     Attributes:
         game: The game.
-        source: Where the positions came from, in words.
-        positions: How many there were.
-        seed: The seed that chose them, and from which the policies' own seeds came.
-        grades: Each policy's `Grade`, by its name.
+        source: A short description of where the positions came from.
+        positions: The number of positions.
+        seed: The seed that chose the positions and seeded the policies.
+        grades: Each policy's `Grade`, by the policy's name.
     """
 
     game: Game
@@ -123,7 +127,11 @@ class GradeReport(Pickled):
         }
 
     def plot(self, path: str | os.PathLike[str]) -> None:
-        """Draw the share kept by turns to the end in `path`. It needs the extra "arena"."""
+        """Plot how often each policy played optimally against the turns to the end.
+
+        The plot is written to `path`, whose extension selects the format. It needs the extra
+        "arena".
+        """
         axes, lines = new_axes(8, 4.5), []
         for number, grade in enumerate(self.grades.values()):
             kept, low, high = zip(*[s.kept for s in grade.by_turns.values()], strict=True)

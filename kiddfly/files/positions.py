@@ -28,25 +28,28 @@ def split_position(game_id: str, text: str, aliases: Iterable[str] = ()) -> dict
 
 
 def refuse_unknown_fields(fields: Mapping[str, str], valid: Iterable[str]) -> None:
-    """Raise InputError if a position's `fields` have a key that is not among the `valid` ones."""
+    """Raise InputError if the `fields` of a position's text have a key that is not in `valid`."""
     valid = list(valid)
     if unknown := [key for key in fields if key not in valid]:
         raise InputError(f"unknown field {unknown[0]!r}; the fields are {listed(valid)}")
 
 
 def read_number(name: str, text: str, low: int, high: int) -> int:
-    """Return the number from `low` to `high` that `text` spells, or refuse it by its `name`."""
+    """Parse `text`, which must be all digits, as an integer from `low` to `high` inclusive.
+
+    Otherwise raise an InputError whose message calls the field `name`.
+    """
     is_number = text.isascii() and text.isdigit() and len(text) < 20
     return whole_number(name, int(text) if is_number else text, low, high)
 
 
 def read_list(text: str) -> list[str]:
-    """Return the items in a field's `text`. Commas join them, and `-` is an empty list."""
+    """Split a field's `text` at its commas. The text "-" stands for an empty list."""
     return [] if text in ("", "-") else text.split(",")
 
 
 def write_list(items: Iterable[object]) -> str:
-    """Return the `items` as a field's text, which `read_list` reads back."""
+    """Join `items` with commas, or return "-" if there are none. `read_list` reverses this."""
     return ",".join(map(str, items)) or "-"
 
 

@@ -46,9 +46,10 @@ def _as_toml_wants_it(text: str) -> str:
 
 
 def entries(table: Any, required: Iterable[str], optional: Iterable[str] = ()) -> dict[str, Any]:
-    """Return the values of a typed `table`, under its keys as `plain_word` spells them.
+    """Check the keys of a TOML `table`, and return it as a dict with normalised keys.
 
-    It raises InputError unless the table has all `required` keys, and no others but `optional`.
+    Keys are normalised by `plain_word`, so "Hatch Colors" matches "hatch_colours". It raises
+    InputError if a `required` key is missing, or if a key is neither required nor `optional`.
     """
     required, optional, found = list(required), list(optional), table
     if isinstance(table, Mapping):
@@ -65,10 +66,11 @@ def entries(table: Any, required: Iterable[str], optional: Iterable[str] = ()) -
 def top_level(
     data: Mapping[str, Any], newest_format: int, required: Iterable[str], optional: Iterable[str]
 ) -> dict[str, Any]:
-    """Return the `entries` of a whole file's `data`, which may also have a name and a format.
+    """Check the top-level keys of a file's `data`, and return it as `entries` does.
 
-    The format is checked against `newest_format` before the `required` and `optional` keys are,
-    as a newer file may have keys that are unknown here.
+    Besides the `required` and `optional` keys, a file may have a "name", which defaults to
+    "custom", and a "format" number. A format above `newest_format` is refused before the keys are
+    checked, because a newer file may have keys that this version does not know.
     """
     header = {plain_word(str(key)): value for key, value in data.items()}
     require_format("format", header.get("format", 1), newest_format)

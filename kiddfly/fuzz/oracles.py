@@ -16,26 +16,30 @@ from kiddfly.support.interrupts import checkpoint
 
 
 class Reference(Protocol):
-    """A reference is another implementation of a game, at its start. It takes actions as text.
+    """A Reference is an independent implementation of a game, which `fuzz` compares with the rules.
 
-    If it also has `scores()`, those are compared. If it has `observation(seat)`, every seat's is
-    compared: it returns the whole observation, or a dict of any of its parts. If it has
-    `compare(state)`, that is called with each State, and may raise or return False.
+    This class is a protocol, so you need not subclass it. Each instance plays one game from its
+    initial state, and names actions and chance outcomes by their texts. Besides the members below,
+    it may have three optional methods.
+
+    - `scores()` returns the scores, which are then compared.
+    - `observation(seat)` returns a seat's whole observation, or a dict of some of its parts.
+    - `compare(state)` is called with each State, and fails by raising or by returning False.
     """
 
     @property
     def player(self) -> int | str | None:
-        """This is the seat to move, or "chance", or None once the game is over."""
+        """Return the seat to move, or "chance", or None once the game is over."""
 
     @property
     def truncated(self) -> bool:
-        """This says whether the game was stopped by its limit."""
+        """Return whether the game was stopped by its limit on turns or rounds."""
 
     def legal(self) -> Iterable[str]:
         """Return the texts of the legal actions."""
 
     def chance(self) -> Mapping[str, Any]:
-        """Return each possible outcome's probability, by its text."""
+        """Map the text of each possible chance outcome to its probability."""
 
     def apply(self, text: str) -> None:
         """Play the action or chance outcome with this `text`."""

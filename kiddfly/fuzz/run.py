@@ -39,7 +39,13 @@ _GAMES_TO_EXPECT_PAY = 20
 
 
 class Reached(NamedTuple):
-    """This counts something in the games of `uniform` play, and in those of `weighted` play."""
+    """A Reached holds a count for each of the fuzzer's two styles of play.
+
+    Attributes:
+        uniform: The count in the games whose actions were drawn uniformly, which are one in four.
+        weighted: The count in the other games, which use random action weights and steer towards
+            situations that have seldom occurred.
+    """
 
     uniform: int
     weighted: int
@@ -47,15 +53,16 @@ class Reached(NamedTuple):
 
 @dataclass(frozen=True)
 class Failure(Pickled):
-    """This is a game in which a check failed.
+    """A Failure describes a game in which one of the fuzzer's checks failed.
 
     Attributes:
-        found_by: "invariants", "bounds check", "reference", "your invariant" or, on Ray, "crash".
-        message: What was wrong.
-        game_index: The number of the game in its run.
-        original_steps: How long the game was before it was shrunk.
-        record: The shrunk game. Its last step is the one after which the check fails. If a rule
-            loops for ever it stops a step earlier, so that it can be loaded.
+        found_by: The kind of check that failed: "invariants", "bounds check", "reference", "your
+            invariant", or "crash" if a Ray worker died.
+        message: A description of what was wrong.
+        game_index: The number of the game within its run.
+        original_steps: The length of the game before it was shrunk.
+        record: The record of the shrunk game. The check fails after its last step. If a rule loops
+            for ever, the record stops one step earlier, so that it can still be loaded.
     """
 
     found_by: str
@@ -67,14 +74,15 @@ class Failure(Pickled):
 
 @dataclass(frozen=True)
 class FuzzReport(Pickled):
-    """This is what `fuzz` found.
+    """A FuzzReport holds the results of `fuzz`.
 
     Attributes:
-        games: How many games were played.
-        decisions: How many decisions were checked.
-        coverage: How often each named situation and each ending came about.
-        seconds: The wall time, without any compilation.
-        failure: The first game that failed, or None.
+        games: The number of games that were played.
+        decisions: The number of decisions that were checked.
+        coverage: How often each ending occurred, and each of the situations that the game names,
+            such as a capture.
+        seconds: The wall time, not counting compilation.
+        failure: The first game that failed, or None if all passed.
     """
 
     games: int
@@ -162,24 +170,28 @@ def fuzz(
     progress: Callable[[int], None] | None = None,
     shrink: bool = True,
 ) -> FuzzReport:
-    """Play random games with every check on, until a limit is reached or a game fails.
+    """Play random games and check the rules in them, until a limit is reached or a game fails.
 
-    Apart from where `seconds` cuts it off, the result is the same for any number of threads.
+    The result does not depend on the number of threads, except in where `seconds` stops the run.
+    The guide is docs/fuzzing.md.
 
     Args:
         game: A Game or a game's id.
-        games: How many to play at most. With neither limit it is 10,000.
-        seconds: How long to play at most.
-        seed: It decides the games.
-        threads: How many threads, or processes of a local Ray, play at once.
+        games: The maximum number of games. If neither this nor `seconds` is given, it is 10,000.
+        seconds: The time limit. The run may overshoot it a little, to finish the games in progress.
+        seed: The seed of the games. None takes a random seed.
+        threads: The number of threads, or of processes on a local Ray instance, that play at once.
         options: The game's options.
-        checked: Whether to check every array index in compiled code.
-        vary: Whether to draw the options that are not in `options` and are at their defaults.
-        invariant: It is called with every State, and fails by raising or by returning False.
-        reference: It makes a `Reference` from a Game, with which every step is compared.
-        ray: True for a Ray on this machine, or a cluster's address.
-        progress: It is called now and then with the number of games finished.
-        shrink: Whether to shorten a failing game, and to simplify those options that were not set.
+        checked: Whether to check the bounds of every array index in compiled code.
+        vary: Whether to draw the game's options and files at random. Those in `options`, and those
+            that a given Game has changed from their defaults, stay fixed.
+        invariant: Your own check, which is called with every State. It fails by raising an
+            exception or by returning False.
+        reference: A function or class that takes a Game and returns a `Reference`, which is an
+            independent implementation. The two are compared at every step.
+        ray: True to play on a local Ray instance, or the address of a Ray cluster.
+        progress: A callback that is given the number of games finished.
+        shrink: Whether to shorten a failing game, and to simplify the options that you did not set.
     """
     fixed = {**_changed_options(game), **(options or {})}
     game, seed = as_game(game, **fixed), checked_seed(seed)

@@ -27,13 +27,17 @@ class _OneAtATime(Pickled):
 
 
 def from_state_function(function: Callable[..., Any], *, seeded: bool = False) -> _OneAtATime:
-    """Return a policy that calls `function(state)`, or with `seeded`, `function(state, seed)`."""
+    """Make a policy from a `function` that takes one State and returns an action.
+
+    With `seeded`, it is called as `function(state, seed)`, with a seed for that decision.
+    """
     return _OneAtATime(function, takes_state=True, takes_seed=seeded)
 
 
 def from_observation_function(function: Callable[..., Any], *, seeded: bool = False) -> _OneAtATime:
-    """Return a policy that calls `function(observation, action_mask)` for each decision.
+    """Make a policy from a `function` that takes one observation and mask, and returns an action.
 
-    Their shapes are `[size]` and `[actions]`. With `seeded`, a seed comes third.
+    It is called as `function(observation, action_mask)`, with arrays of shape `[size]` and
+    `[actions]`. With `seeded`, a seed for that decision is passed as a third argument.
     """
     return _OneAtATime(function, takes_state=False, takes_seed=seeded)

@@ -18,20 +18,23 @@ from kiddfly.support.pickling import Pickled
 
 
 class Decisions(Pickled):
-    """A policy is given this batch of n positions, in each of which a player is to move.
+    """A Decisions object is the input of a policy: n positions, each with a player to move.
 
-    All belong to one game, unless the policy has a true attribute `plays_pools`.
+    With a pool, a policy is called separately for each game of the pool, unless the policy has a
+    true attribute `plays_pools`.
 
     Args:
-        states: The positions, which are copied.
-        seed: One number, or an `[n]` array. A policy that takes all its randomness from its seeds
-            plays the same however the games are batched. They say nothing about the coming dice.
-        game_index: `[n]` numbers that tell the games apart, by default their places here.
+        states: A State or a StateBatch. The positions are copied.
+        seed: An `[n]` array of seeds, or one seed from which they are derived. None takes a random
+            seed.
+        game_index: `[n]` numbers that identify the games. By default they are 0 to n - 1.
 
     Attributes:
-        player: `[n]`, the seat to move.
-        seed: `[n]`, a uint64 for each decision.
-        game_index: `[n]`, as above.
+        player: `[n]`, the seat of the player to move.
+        seed: `[n]`, a uint64 seed for each decision. A policy that takes all its randomness from
+            these seeds plays the same however the games are batched. They do not reveal the coming
+            dice.
+        game_index: `[n]`, a number that identifies each position's game.
     """
 
     _pickle_keys: ClassVar[Mapping[str, str]] = {"_states": "states"}
@@ -57,17 +60,17 @@ class Decisions(Pickled):
 
     @property
     def game(self) -> Game:
-        """This is the game that all the positions belong to. It raises if they have several."""
+        """Return the game of the positions, or raise InputError if they are from several games."""
         return self._states.game
 
     @property
     def pool(self) -> Pool:
-        """This is a tuple of the games that the positions may belong to, which is usually one."""
+        """Return a tuple of the games that the positions can belong to. Usually there is one."""
         return self._states.pool
 
     @property
     def pool_index(self) -> NDArray[np.int64]:
-        """This says in an `[n]` array which game of the `pool` each position belongs to."""
+        """Return an `[n]` array with the index in `pool` of each position's game."""
         return self._states.pool_index
 
     @property
@@ -80,22 +83,22 @@ class Decisions(Pickled):
 
     @cached_property
     def observation(self) -> NDArray[np.int8]:
-        """These are the `[n, size]` observations, from the seat of the player to move."""
+        """Return the observations of the players to move, as an `[n, size]` array."""
         return self._states.observe()
 
     @cached_property
     def action_mask(self) -> NDArray[np.int8]:
-        """These are the `[n, actions]` masks, with 1 for each legal action."""
+        """Return the action masks, as an `[n, actions]` array with 1 for each legal action."""
         return self._states.legal_actions_mask()
 
     @cached_property
     def states(self) -> StateBatch:
-        """These are copies of the positions, which the policy may change."""
+        """Return a copy of the positions as a StateBatch, which the policy is free to change."""
         return self._states.take()
 
 
 Policy: TypeAlias = Callable[[Decisions], Any]
-"""Returns one action for each decision."""
+"""A policy is any callable that takes `Decisions` and returns one legal action for each."""
 
 
 def ask(policy: Policy, batch: Decisions) -> Any:

@@ -25,13 +25,16 @@ _UNIFORM_SPREAD = 12**-0.5  # of the range, for an entry that is kept but was no
 
 @dataclass(frozen=True, eq=False)
 class Features(Pickled):
-    """Features turn an observation into the inputs `(observation[entries] - mean) * scale`.
+    """A Features object selects and standardises the entries of an observation for a network.
+
+    Calling it returns `(observation[entries] - mean) * scale` as float32. Get one from
+    `Features.of`.
 
     Attributes:
         observation_size: The length of the observations that it takes.
-        entries: `[inputs]`, the places in an observation that are kept.
-        mean: `[inputs]`, what is taken from each.
-        scale: `[inputs]`, what each is then multiplied by.
+        entries: `[inputs]`, the indices of the observation's entries that are kept.
+        mean: `[inputs]`, the value that is subtracted from each kept entry.
+        scale: `[inputs]`, the factor by which each is then multiplied.
     """
 
     _pickle_keys: ClassVar[Mapping[str, str]] = {"_setup": "setup"}
@@ -54,11 +57,18 @@ class Features(Pickled):
 
     @classmethod
     def of(cls, game: Games, ignore: Iterable[str] = (), keep: Iterable[str] = ()) -> "Features":
-        """Return the entries that vary in a fixed sample of random play of `game`, standardised.
+        """Return features that keep and standardise the entries that vary in random play.
 
-        That leaves out the deck or components and the options, unless `game` is a pool in which
-        they differ. The parts of the observation that `keep` names are kept whole in any case, and
-        those that `ignore` names are left out.
+        The means and scales come from a fixed sample of play, so the result is reproducible.
+        Entries that are constant in the sample are dropped, except for large counts. The deck or
+        components and the options are therefore dropped too, unless `game` is a pool in which they
+        differ.
+
+        Args:
+            game: A Game, a game's id, or a pool of games.
+            ignore: The names of parts of the observation to drop. `Game.observation_parts` has the
+                names.
+            keep: The names of parts to keep whole, even if they are constant.
         """
         pool = as_pool(game)
         game = pool[0]

@@ -45,14 +45,16 @@ _NO_LAYERS = dense.stack_of(np.zeros(0, np.int64), [], is_tanh=False)
 
 
 class GuidedResult(NamedTuple):
-    """This is what `guided_search` found, with a row for each of n decisions.
+    """A GuidedResult holds the results of `guided_search`, with one row for each of n decisions.
 
     Attributes:
         action: `[n]`, the action to play.
-        action_weights: `[n, actions]`, the improved policy, on which to train. A row sums to 1.
-        value: `[n]`, the sum of the rewards that the player to move can expect from that action on.
-        values: `[n, players]`, the same for every seat, counted from the player to move.
-        proved: `[n]`, true where the search has proved the value.
+        action_weights: `[n, actions]`, the search's improved policy, for use as a training target.
+            Each row sums to 1.
+        value: `[n]`, the total reward that the player to move can expect from that action onward.
+        values: `[n, players]`, the same for every seat. Column 0 is the player to move, and the
+            others follow in the order of play.
+        proved: `[n]`, true where the search has proved the value, so that it is not an estimate.
     """
 
     action: NDArray[np.int64]
@@ -72,24 +74,25 @@ def guided_search(
     value_scale: float = 0.1,
     least_spread: float | None = None,
 ) -> GuidedResult:
-    """Search each of the `decisions`, and return an action, an improved policy and a value.
+    """Run a Gumbel AlphaZero tree search from each position, guided by a network.
 
-    A result depends on its position and its seed, and not on the rest of the batch.
+    Each result depends on its own position and seed, and not on the rest of the batch. The guide is
+    docs/search.md.
 
     Args:
-        decisions: The positions and their seeds.
-        network: A `Network` with a value head, which runs in compiled code. Or any function that
-            takes the `Decisions` of n leaves, and returns `[n, actions]` logits and `[n, players]`
-            values in the sense of `Network.values`.
-        simulations: How many leaves each search may judge, besides its root.
-        noise: The scale of the Gumbel noise at the root. With 1 the action is a sample, as
-            self-play needs, and with 0 it is the strongest.
-        considered: The most actions that a root tries. It is by default a quarter of the
-            simulations, and at least 2.
-        value_scale: How much the values count for against the priors.
-        least_spread: The values of a node's actions are stretched to run from 0 to 1, but never
-            by more than if they lay this far apart. By default it is a twentieth of a typical
-            return, so that the search does not chase the smallest differences.
+        decisions: The positions to search from, with their seeds.
+        network: A `Network` with a value head, which runs in compiled code. It can also be any
+            function that takes the `Decisions` of n leaves and returns `[n, actions]` logits and
+            `[n, players]` values, defined as for `Network.values`.
+        simulations: The maximum number of leaves that each search evaluates, besides its root.
+        noise: The scale of the Gumbel noise at the root. With 1 the action is sampled, as self-play
+            needs. With 0 the search plays the action that it rates best.
+        considered: The maximum number of actions that are tried at the root. By default it is a
+            quarter of `simulations`, and at least 2.
+        value_scale: The weight of the search's values relative to the network's logits.
+        least_spread: The values of a node's actions are normalised by dividing by their range, and
+            this is the smallest divisor allowed. It stops the search from magnifying tiny
+            differences. By default it is a twentieth of the root mean square return in random play.
     """
     tuning = noise, considered, value_scale, least_spread
     return search(decisions, network, simulations, *tuning, skips_forced=False)

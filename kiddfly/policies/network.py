@@ -35,21 +35,28 @@ _ACTIVATIONS: dict[str, Any] = {"relu": lambda sums: np.maximum(sums, 0), "tanh"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Network(Pickled):
-    """This policy is made of dense layers, from an observation to a logit for each action.
+    """A Network is a policy that runs a multilayer perceptron in NumPy, without PyTorch.
+
+    It maps an observation to a logit for each action. The guide is docs/networks.md.
 
     Args:
         game: The Game that it plays, a game's id, or the pool that it was trained on.
-        layers: Torch's Linear layers, or pairs of `[outputs, inputs]` weight and `[outputs]` bias.
-        features: What the first layer takes. By default it is the raw observation.
-        activation: "relu" or "tanh", which comes between the layers.
-        temperature: With 0 it plays the best legal action, and with any other it samples.
-        command: Any text that says how it was made.
-        pooled: Whether it may play on any deck or components. One that is given a pool does, and
-            keeps only the pool's first game.
-        any_limit: Whether it is shown every turn limit as it is, and not as the one that it was
-            trained under. One that is given a pool of several limits is.
-        value_head: A layer beside the last, with an output for each seat, as in `values`. A search
-            needs it.
+        layers: A list of PyTorch Linear layers, or of `(weight, bias)` pairs with the shapes
+            `[outputs, inputs]` and `[outputs]`.
+        features: The `Features` that turn an observation into the first layer's input. By default
+            the input is the raw observation.
+        activation: The function between the layers, "relu" or "tanh".
+        temperature: The softmax temperature at which it samples a legal action. With 0 it plays the
+            one with the highest logit.
+        command: A free-form note of how the network was made, such as the training command.
+        pooled: Whether it is allowed to play on other decks or components than those of `game`. The
+            game and the number of players must still match. Passing a pool as `game` sets this, and
+            only the pool's first game is stored.
+        any_limit: Whether it observes the turn limit of the game being played. If false, the
+            observed countdown is adjusted to the limit that it was trained with. Passing a pool
+            with several limits sets this.
+        value_head: An extra layer that takes the same input as the last one, and has an output for
+            each seat. `values` and `guided_search` need it.
     """
 
     game: Game
@@ -63,6 +70,7 @@ class Network(Pickled):
     value_head: Layer | None
 
     plays_pools = True
+    """A network accepts a batch of `Decisions` that mixes the games of a pool."""
 
     def __init__(
         self,
@@ -107,14 +115,14 @@ class Network(Pickled):
             return cls(**arguments)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a weights file to `path`, whole or not at all. Arrays of float16 stay so."""
+        """Write a weights file to `path` atomically. Weights of type float16 stay float16."""
         write_weights(path, **self._to_pickle())
 
     def replace(self, **changes: Any) -> "Network":
-        """Return a copy with `changes` to its arguments, such as a `game` on another deck.
+        """Return a copy with `changes` to the constructor's arguments, such as `temperature=0`.
 
-        The copy's game keeps the turn limit that the network was trained under. New `layers` leave
-        it with no value head, unless one is given too.
+        A new `game` can have another deck, but the copy keeps the turn limit that the network was
+        trained with. New `layers` remove the value head, unless a `value_head` is given too.
         """
         changes = {"value_head": None, **changes} if "layers" in changes else changes
         game, *others = as_pool(changes.get("game", self.game))
@@ -136,10 +144,10 @@ class Network(Pickled):
         return np.asarray(self._hidden(observation) @ weight + bias)
 
     def values(self, observation: ArrayLike) -> NDArray[np.float64]:
-        """Return `[..., players]` values for an `observation` of `[..., size]`.
+        """Return `[..., players]` values for an `observation` of shape `[..., size]`.
 
-        A value is the sum of the rewards that a seat can still expect. The observer's comes first,
-        and the others follow in the order of play.
+        A value estimates the sum of a seat's future rewards. The observer's value comes first, and
+        the others follow in the order of play. The network must have a value head.
         """
         weight, bias = value_head_of(self)
         return np.asarray(self._hidden(observation) @ weight.T.astype(float) + bias)
@@ -151,7 +159,10 @@ class Network(Pickled):
         return signal
 
     def probabilities(self, batch: Decisions) -> NDArray[np.float64]:
-        """Return how often it plays each action in a `batch`, as an `[n, actions]` array."""
+        """Return the probability of each action in a `batch`, as an `[n, actions]` array.
+
+        The temperature is applied, and illegal actions have probability 0.
+        """
         require_fit_for_batch(self, batch)
         observation = batch.observation
         if not self.any_limit:
@@ -163,7 +174,7 @@ class Network(Pickled):
         return odds
 
     def __call__(self, batch: Decisions) -> NDArray[np.int64]:
-        """Return an action for each decision in a `batch`, drawn with its seed, as `[n]`."""
+        """Sample an action for each decision in a `batch` with its seed, as an `[n]` array."""
         totals = self.probabilities(batch).cumsum(axis=1)
         seeds = integers("seed", batch.seed, len(batch)).view(np.uint64)
         fractions = (branch(seeds, np.zeros_like(seeds)) >> np.uint64(12)) / 2**52

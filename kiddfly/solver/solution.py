@@ -76,16 +76,18 @@ def require_known(policy: object, name: str, state: State, advice: str) -> None:
 
 
 class Solution(_OfTablebase):
-    """A solution knows perfect play in every position that can be reached from its start.
+    """A Solution gives the value and the perfect play of every position reachable from its start.
 
-    Get one from `solve` or `Solution.load`, as the constructor takes the solver's own `tablebase`.
-    Its methods take a State or a position's text, and raise InputError for one that it lacks.
+    Get one from `solve` or `Solution.load`. The constructor is internal, and takes the solver's
+    `tablebase`. The methods take a State or a position's text, and raise InputError for an
+    unfinished position that the solution does not cover.
 
     Attributes:
         game: The game that was solved.
-        tolerance: How far a value may be from the true one. It is 0 in a game with no dice.
-        respects_limit: Whether its values respect any turn limit. With dice they usually do not.
-        policy: A policy that plays perfectly. It wins fastest and loses slowest.
+        tolerance: The largest possible error in a value. It is 0 in a game without chance.
+        respects_limit: Whether the values take the game's turn limit into account. In a game with
+            chance they usually ignore it.
+        policy: A policy that plays perfectly. It wins as quickly and loses as slowly as it can.
     """
 
     def __init__(self, tablebase: Tablebase) -> None:
@@ -97,16 +99,16 @@ class Solution(_OfTablebase):
 
     @property
     def start(self) -> State:
-        """This is the position from which the game was solved."""
+        """Return a copy of the position from which the game was solved."""
         return self.internal.start.clone()
 
     def __len__(self) -> int:
-        """Return how many positions it holds, with those inside a turn and the finished ones."""
+        """Return the number of positions stored, including mid-turn and terminal ones."""
         return len(self.internal.index)
 
     @property
     def longest_win(self) -> int | None:
-        """These are the most turns that any forced win takes, or None if there is no such win."""
+        """Return the length in turns of the longest forced win, or None if there is none."""
         longest = int(self.internal.known.turns.max())
         return None if longest == NO_END else longest
 
@@ -119,17 +121,20 @@ class Solution(_OfTablebase):
         return self.internal.outlook(state.game, state.internal.records)
 
     def returns(self, state: State | str) -> list[float]:
-        """Return each seat's final return if both play perfectly from `state`."""
+        """Return each seat's final return under perfect play from `state`.
+
+        In a game with chance, these are expected returns.
+        """
         if (state := self._checked(state)).is_terminal():
             return state.returns()
         value = self._outlook(state).values.item()
         return [value + 0.0, 0.0 - value][: self.game.num_players]
 
     def turns_to_end(self, state: State | str) -> int | None:
-        """Return how many turns are left after `state`, if the winner hurries and the loser delays.
+        """Return the turns left from `state`, if the winner hurries and the loser delays.
 
-        It counts all players' turns, the one under way too. It is None where nobody can force a
-        win: in a draw, and wherever the dice can change the result.
+        The count covers all players' turns, including the one in progress. It is None if no player
+        can force a win: that is, in a draw, and wherever chance can still change the result.
         """
         if (state := self._checked(state)).is_terminal():
             return 0
@@ -137,7 +142,10 @@ class Solution(_OfTablebase):
         return None if turns == NO_END else turns
 
     def action_values(self, state: State | str) -> dict[int, float]:
-        """Return what each legal action in `state` gives the mover, with perfect play after it."""
+        """Map each legal action in `state` to the mover's return with perfect play after it.
+
+        The dict is empty if the game is over. At a chance node this raises InputError.
+        """
         if (state := self._checked(state)).is_chance_node():
             raise InputError(f"no player is to move, as chance comes next in {state}")
         if state.is_terminal():
@@ -146,12 +154,12 @@ class Solution(_OfTablebase):
         return {action: values[action] + 0.0 for action in state.legal_actions()}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the solution to `path`, whole or not at all. That path then names its policy."""
+        """Write the solution to `path` atomically. The path can then be used as a policy's name."""
         solution_file.write(_checked_path(path), self.internal)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], game: Game | str | None = None) -> "Solution":
-        """Read the solution at `path`. If a `game` is given, one for any other is refused."""
+        """Read the solution at `path`. If `game` is given, a solution of another is refused."""
         path, wanted = _checked_path(path), None if game is None else as_game(game)
         with blaming(path):
             return cls(solution_file.read(path, wanted))

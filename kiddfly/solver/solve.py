@@ -33,17 +33,22 @@ def solve(
     progress: Callable[[str, int, int], None] | None = None,
     **options: Any,
 ) -> Solution:
-    """Find perfect play in every position that can be reached from a start.
+    """Compute perfect play for every position that can be reached from a starting position.
 
-    The game must have one player, or two whose returns sum to 0. If its positions do not fit, this
-    raises InputError.
+    The game must have one player, or be a two-player zero-sum game. The guide is docs/solving.md.
 
     Args:
-        start: A Game or a game's id, to solve from its beginning, or a State or its text.
-        max_positions: The most positions to hold.
-        tolerance: In a game with dice, how far a value may be from the true one.
-        progress: It is called often with the name of a stage, the work done and the work in all.
-        options: The game's options.
+        start: A Game or a game's id, to solve the whole game. A State or its text, to solve only
+            what can follow from that position.
+        max_positions: The maximum number of positions to store.
+        tolerance: In a game with chance, the largest error allowed in a value.
+        progress: A callback that is given the name of the current stage, the work done in it and
+            its total work.
+        options: The game's options, as for `load_game`. Leave them out if `start` is a State.
+
+    Raises:
+        InputError: The game is of another kind, or its positions do not fit in `max_positions` or
+            in memory.
     """
     state, progress = _start_of(start, options), checked_progress(progress)
     require_solvable(state.game)

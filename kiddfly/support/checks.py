@@ -25,7 +25,11 @@ def as_action(value: Any) -> int | None:
 
 
 def whole_number(name: str, value: Any, low: int, high: int | None = None) -> int:
-    """Return `value` as an int from `low` to `high`, or raise an InputError that uses `name`."""
+    """Return `value` as an int, after checking that it is from `low` to `high` inclusive.
+
+    If `high` is None, there is no upper bound. For any other value, including a bool or a float, it
+    raises an InputError whose message calls the value `name`.
+    """
     number = value if type(value) is int else as_integer(value)
     if number is None or number < low or (high is not None and number > high):
         if high == low:
@@ -42,7 +46,7 @@ def real_number(name: str, value: Any, low: float, high: float) -> float:
 
 
 def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
-    """Return `value` if it is one of the `choices`, or raise an InputError that uses `name`."""
+    """Return `value` if it is among `choices`, or raise an InputError that calls it `name`."""
     choices = list(choices)
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{name} must be one of {listed(choices)}, not {value!r}")

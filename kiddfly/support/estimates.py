@@ -14,7 +14,7 @@ _Z = NormalDist().inv_cdf(UPPER_QUANTILE)
 
 
 class Estimate(NamedTuple):
-    """An estimate is a `value` with its 95% interval, which runs from `low` to `high`."""
+    """An Estimate is a `value` with its 95% confidence interval, from `low` to `high`."""
 
     value: float
     low: float

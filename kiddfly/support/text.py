@@ -29,26 +29,28 @@ def printable(text: str, *, keep: str = "") -> str:
 
 
 def folded(text: str) -> str:
-    """Return `text` in Unicode's NFKC form, in which full-width letters are plain ones.
+    """Return `text` in Unicode's NFKC form, in which full-width letters become plain ones.
 
-    It goes in pieces, since normalising takes time quadratic in a run of combining marks.
+    Long text is normalised in pieces, because normalising takes quadratic time in a long run of
+    combining marks.
     """
     return "".join(unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text))
 
 
 def plain_word(text: str) -> str:
-    """Return `text`, a key or a name, in the one spelling in which such words are compared.
+    """Normalise `text`, which is a key or a name, so that different spellings compare equal.
 
-    That is lower case and British, with underscores for spaces and dashes.
+    The result is in lower case, with underscores for spaces and hyphens. The words "color",
+    "colors" and "gray" take their British spellings.
     """
     word = re.sub(r"[\s\-]+", "_", folded(text).strip().lower())
     return "_".join(_BRITISH.get(piece, piece) for piece in word.split("_"))
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    """Return a line for each of the `rows`, with their cells lined up in columns.
+    """Format `rows` of strings as lines of text, with the columns aligned.
 
-    Wide characters, as in Japanese names, take two cells of a terminal.
+    Wide characters, as in Japanese names, count as two cells of a terminal.
     """
     widths = [max(map(cell_len, column)) for column in zip_longest(*rows, fillvalue="")]
     return ["  ".join(map(set_cell_size, row, widths)).rstrip() for row in rows]

@@ -19,7 +19,11 @@ from kiddfly.support.tuples import with_extras
 from kiddfly.training.seating import Outcome, Seating
 
 Actor: TypeAlias = Callable[[NDArray[np.int8], NDArray[np.int8]], tuple[Any, Any, Any]]
-"""From observations and masks to an action, its log probability and a value for each."""
+"""An actor is the function through which a `Collector` calls your network.
+
+It takes `[n, size]` observations and `[n, actions]` masks. It returns three `[n]` arrays: the
+actions, their log probabilities, and the value estimates for the players to move.
+"""
 
 
 class _Extras:
@@ -30,22 +34,27 @@ class _Extras:
 
 @dataclass(frozen=True, eq=False)
 class Rollout(_Extras, Pickled):
-    """A rollout has n transitions, each of which runs from a seat's decision to that seat's next.
+    """A Rollout holds the n transitions from one call of `Collector.collect`.
+
+    A transition runs from one seat's decision to the same seat's next decision, or to the end of
+    the game. Despite its name, a Rollout need not hold whole games, as the result of
+    `kiddfly.rollouts` does.
 
     Attributes:
-        observation: `[n, size]`, as the actor saw it.
+        observation: `[n, size]`, the observation that the actor was given.
         action_mask: `[n, actions]`, with 1 for each legal action.
-        player: `[n]`, the seat that decided.
-        game_index: `[n]`, the game's place in the batch.
-        action: `[n]`, as the actor gave it.
-        log_prob: `[n]`, as the actor gave it.
-        value: `[n]`, as the actor gave it.
-        reward: `[n]`, all that the seat was paid until its next decision, on others' turns too.
-        advantage: `[n]`, the generalised advantage.
+        player: `[n]`, the seat that made the decision.
+        game_index: `[n]`, the game's index in the batch.
+        action: `[n]`, the action that the actor returned.
+        log_prob: `[n]`, the log probability that the actor returned.
+        value: `[n]`, the value estimate that the actor returned.
+        reward: `[n]`, the seat's total reward until its next decision, including rewards that
+            arrive on other players' turns.
+        advantage: `[n]`, the generalised advantage estimate (GAE).
         value_target: `[n]`, the value plus the advantage.
-        games_ended: How many games ended while it was collected.
-        games_truncated: How many of those were stopped by their limit.
-        pool_index: `[n]`, which game of the batch's pool it was, or None if there is no pool.
+        games_ended: The number of games that ended during the call.
+        games_truncated: The number of those that were truncated.
+        pool_index: `[n]`, the game's index in the batch's pool, or None if there is no pool.
     """
 
     observation: NDArray[np.int8]
@@ -98,19 +107,26 @@ def _gather(steps: list[_Step], wanted: list[NDArray[np.bool_]]) -> _Choices:
 
 
 class Collector(Pickled):
-    """This plays a `batch` with one actor, and works out generalised advantages.
+    """A Collector plays a batch with your network, and gathers transitions with their advantages.
 
-    With no `opponent`, the actor plays every seat. An opponent is a policy or its name, or a list
-    of which each episode draws one, and in which None stands for self-play. It plays all seats but
-    one, which each episode draws for the actor.
+    Each seat's transitions are kept apart, so a reward goes to the right decision whoever's turn it
+    is. The guide is docs/training.md.
 
-    `gamma` and `gae_lambda` apply once for each of a seat's own decisions. The turn limit counts as
-    an ending, since the observation shows it coming, unless `bootstrap_truncated` is set. Once a
-    collector has the batch, nothing else should step or reset it.
+    Args:
+        batch: The BatchEnv to play in. Nothing else should step or reset it afterwards.
+        gamma: The discount factor. It applies once for each of a seat's own decisions.
+        gae_lambda: The lambda of generalised advantage estimation, which applies in the same way.
+        bootstrap_truncated: Whether to bootstrap from the value of a truncated game's last
+            observation. By default truncation counts as termination, because the observation shows
+            how near the limit is.
+        opponent: By default the actor plays every seat, which is self-play. Given a policy or its
+            name, the actor plays one seat, drawn for each episode, and the opponent plays the rest.
+            Given a list, each episode draws an opponent from it, and an entry of None means
+            self-play.
 
     Attributes:
-        pool_index: While the actor is being asked, `[n]` says which game of the batch's pool each
-            of its rows is from. It is None if there is no pool.
+        pool_index: An `[n]` array that the actor can read while it is being called, with the index
+            in the pool of each row's game. It is None if there is no pool.
     """
 
     pool_index: NDArray[np.int64] | None = None
@@ -149,7 +165,7 @@ class Collector(Pickled):
             self.set_opponent(opponent)
 
     def set_opponent(self, opponent: OneOrMore) -> None:
-        """Have new episodes play this `opponent`. One that is under way keeps its own."""
+        """Set the `opponent` for future episodes. Those in progress keep their opponents."""
         if self._seating is not None:
             self._seating.set_opponent(opponent)
             return
@@ -159,18 +175,21 @@ class Collector(Pickled):
 
     @overridable
     def opponent_name(self) -> list[str | None]:
-        """This lists the name of each episode's opponent, or None for self-play."""
+        """Return a list with the name of each game's opponent, or None where it is self-play."""
         return self._seating.names() if self._seating else [None] * self._batch.num_envs
 
     def collect(self, actor: Actor, steps: int) -> Rollout:
-        """Make `steps` decisions in every game, and return the transitions that are complete.
+        """Play for a number of steps, and return the transitions that are complete.
 
-        The `actor` takes `[n, size]` observations and `[n, actions]` masks, and returns `[n]`
-        actions, their log probabilities and values.
+        In an unfinished game, each seat's latest transition is not complete yet. Its value is used
+        to bootstrap the advantages before it, and a later call returns it. The number of
+        transitions therefore varies a little. If the actor raises an exception or returns invalid
+        arrays, the steps so far are kept for the next call.
 
-        A seat's latest decision in an unfinished game has no outcome yet. Its value is the
-        bootstrap for those before it, and it comes in a later rollout. If the actor raises or
-        answers badly, the steps so far are kept for the next call.
+        Args:
+            actor: A function that takes `[n, size]` observations and `[n, actions]` masks, and
+                returns three `[n]` arrays: actions, their log probabilities, and values.
+            steps: The number of decisions that the actor makes in each game of the batch.
         """
         if not callable(actor) or isinstance(actor, Network):
             raise InputError(f"actor must be a function of observations and masks, not {actor!r}")

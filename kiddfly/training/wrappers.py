@@ -93,10 +93,14 @@ def _attribute(env: Any, name: str) -> Any:
 
 
 def with_features(env: Any, features: Features | None = None) -> Any:
-    """Wrap `env`, a Gymnasium, vector or AEC environment, so that it observes float32 features.
+    """Wrap an environment so that its observations are standardised float32 features.
 
-    By default `features` are `Features.of` its game or pool. The masks stay as they are. An AEC
-    environment's infos keep only the scores.
+    The action masks are unchanged. In an AEC environment, the infos keep only "scores".
+
+    Args:
+        env: One of kiddfly's Gymnasium, vector or AEC environments, with raw observations.
+        features: The `Features` to apply. By default they are `Features.of` the environment's game
+            or pool.
     """
     if not isinstance(game := _attribute(env, "game"), Game):
         raise InputError(f"env must be one of kiddfly's Gymnasium or AEC environments, not {env!r}")
