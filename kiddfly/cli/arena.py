@@ -19,25 +19,39 @@ def arena_command(
     game_id: common.GameId,
     policies: common.Policies,
     games: Annotated[
-        int, typer.Option(help="At least this many for each pair, or each policy alone.")
+        int,
+        typer.Option(
+            help="Play at least this many games for each pair of policies, or for each policy in a "
+            "one-player game."
+        ),
     ] = DEFAULT_GAMES,
     options: common.GameOptions = None,
     pool_source: pools.PoolSource = None,
     standard: Annotated[
-        bool, typer.Option("--standard", help="Rate against the yardsticks, by a fixed protocol.")
+        bool,
+        typer.Option(
+            "--standard",
+            help="Rate the policies against a fixed set of built-in bots, with a fixed seed and "
+            "number of games, so that ratings can be compared between runs.",
+        ),
     ] = False,
     gauntlet: Annotated[
-        str | None, typer.Option(metavar="POLICY", help="Play only this policy's pairs.")
+        str | None,
+        typer.Option(metavar="POLICY", help="Play only the pairs that include this policy."),
     ] = None,
     group: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=A,B", help="Group policies, such as seeds. * matches any text."),
+        typer.Option(
+            metavar="NAME=A,B",
+            help="Report several policies as one group, such as the training seeds of one method. "
+            "In a policy's name, * matches any text. Repeat the flag for more groups.",
+        ),
     ] = None,
     random_opening: playing.RandomOpening = None,
     openings: playing.Openings = None,
     out: playing.Out = None,
     records: playing.Records = None,
-    plot: Annotated[Path | None, typer.Option(help="Draw the ratings in this file.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Plot the ratings to this image file.")] = None,
     batch_size: playing.BatchSize = DEFAULT_BATCH_SIZE,
     seed: common.Seed = 0,
     workers: common.Threads = None,
@@ -46,7 +60,10 @@ def arena_command(
     as_json: common.AsJson = False,
     markdown: common.AsMarkdown = False,
 ) -> None:
-    """Play a round robin, and rate the policies with 95% intervals. Exits with 1 if one fails."""
+    """Play a round robin between policies, and rate them with 95% confidence intervals.
+
+    The exit status is 1 if a policy raises an exception or plays an illegal action.
+    """
     if standard and pool_source is not None:
         raise InputError("the standard protocol has the default game, so leave out --pool")
     pool = pools.pool_from(game_id, options, pool_source)

@@ -16,11 +16,16 @@ from kiddfly.support.text import listed, plain_word
 
 
 def check_command(
-    file: Annotated[str, typer.Argument(help="A file's path, or the name of one that ships.")],
+    file: Annotated[
+        str,
+        typer.Argument(
+            help="The path of a TOML file, or the name of a file that ships, such as galley."
+        ),
+    ],
     as_json: AsJson = False,
     game_id: OwnGame = None,
 ) -> None:
-    """Read a deck or components file, and say what it holds or what is wrong."""
+    """Validate a deck or components file, and show its contents or what is wrong with it."""
     option, contents = _read(file, [game_id] if game_id else list_games())
     if as_json:
         print_json({"kind": option.noun, "contents": contents.to_data()})

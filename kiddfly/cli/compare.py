@@ -26,13 +26,17 @@ _STATUS, _POLICY_FAILED = {"stronger": 0, "not stronger": 1, "undecided": 3}, 4
 def compare_command(
     game_id: common.GameId,
     new: Annotated[str, typer.Argument(metavar="NEW", help="The policy to test.")],
-    old: Annotated[str, typer.Argument(metavar="OLD", help="The policy that it must beat.")],
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The policy to test it against.")],
     elo: Annotated[
         tuple[float, float],
-        typer.Option(metavar="LOW HIGH", help="A lead that is not enough, and one that is."),
+        typer.Option(
+            metavar="LOW HIGH",
+            help="Test the hypothesis that NEW leads by HIGH Elo against the hypothesis that it "
+            "leads by only LOW.",
+        ),
     ] = DEFAULT_ELO,
     max_games: Annotated[
-        int, typer.Option("--max-games", "--games", help="Give up after this many.")
+        int, typer.Option("--max-games", "--games", help="Stop as undecided after this many games.")
     ] = DEFAULT_MAX_GAMES,
     options: common.GameOptions = None,
     pool_source: pools.PoolSource = None,
@@ -47,9 +51,9 @@ def compare_command(
     ray: common.Ray = None,
     as_json: common.AsJson = False,
 ) -> None:
-    """Play until a sequential test can say whether NEW is stronger than OLD.
+    """Play games until a sequential test can say whether NEW is stronger than OLD.
 
-    Exits with 0 for stronger, 1 for not stronger, 3 for undecided, and 4 if a policy fails.
+    The exit status is 0 for stronger, 1 for not stronger, 3 for undecided and 4 if a policy fails.
     """
     pool = pools.pool_from(game_id, options, pool_source)
     with _crashes_as_failures(), playing.reporting(max_games, out, _POLICY_FAILED) as show:

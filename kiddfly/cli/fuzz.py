@@ -28,35 +28,63 @@ _OBJECT = "MODULE:NAME"
 def fuzz_command(
     game_id: common.GameId,
     games: Annotated[
-        int | None, typer.Option(help="Stop after this many.", show_default=f"{DEFAULT_GAMES:,}")
+        int | None,
+        typer.Option(help="Stop after this many games.", show_default=f"{DEFAULT_GAMES:,}"),
     ] = None,
-    seconds: Annotated[float | None, typer.Option(help="Stop after this long.")] = None,
+    seconds: Annotated[float | None, typer.Option(help="Stop after this many seconds.")] = None,
     options: common.GameOptions = None,
     checked: Annotated[
         bool,
-        typer.Option("--checked", help="Check array bounds too, as always for a game of your own."),
+        typer.Option(
+            "--checked",
+            help="Also check the bounds of every array index. This is always on for a game that is "
+            "not installed.",
+        ),
     ] = False,
     vary: Annotated[
-        bool, typer.Option("--vary", help="Draw options and files at random, except those of -o.")
+        bool,
+        typer.Option(
+            "--vary", help="Draw the game's options and files at random, except those that -o sets."
+        ),
     ] = False,
     invariant: Annotated[
-        str | None, typer.Option(metavar=_OBJECT, help="Your own check: a function of a State.")
+        str | None,
+        typer.Option(
+            metavar=_OBJECT,
+            help="Call this function of yours with every State. It fails by raising an exception "
+            "or by returning False.",
+        ),
     ] = None,
     reference: Annotated[
-        str | None, typer.Option(metavar=_OBJECT, help="Your own implementation, to compare with.")
+        str | None,
+        typer.Option(
+            metavar=_OBJECT,
+            help="Compare every step with this independent implementation of the game.",
+        ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="Where a failure goes.", show_default="a new file here")
+        Path | None,
+        typer.Option(
+            help="Save the record of a failing game in this file.",
+            show_default="a new file in the current folder",
+        ),
     ] = None,
     replay: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Check a saved failure again, and no more.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Replay and check a saved failing game, instead of playing new games.",
+        ),
     ] = None,
     seed: common.Seed = 0,
     threads: common.Threads = None,
     ray: common.Ray = None,
     as_json: common.AsJson = False,
 ) -> None:
-    """Play random games with every invariant checked. Exits with 1 if one fails."""
+    """Test a game's rules by playing random games and checking their invariants.
+
+    If a check fails, the game is shrunk and saved as a game record, and the exit status is 1.
+    """
     if replay is not None:
         if options or vary or out or games or seconds:
             raise InputError("--replay plays one saved game, with the options that its file holds")

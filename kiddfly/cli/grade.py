@@ -26,23 +26,23 @@ def grade_command(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="Grade on this solution's positions.",
-            show_default="the game's test suite, or else it is solved first",
+            help="Take the positions from this file, which kiddfly solve saved.",
+            show_default="the game's test suite, or a new solution if it has none",
         ),
     ] = None,
     positions: Annotated[
-        int, typer.Option(help="Ask about at most this many.")
+        int, typer.Option(help="Test each policy on at most this many positions.")
     ] = DEFAULT_POSITIONS,
     blunders: Annotated[
-        int, typer.Option(help="List this many of each policy's worst.")
+        int, typer.Option(help="List this many of each policy's worst mistakes.")
     ] = DEFAULT_BLUNDERS,
-    plot: Annotated[Path | None, typer.Option(help="Draw the grades in this file.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Plot the grades to this image file.")] = None,
     seed: Annotated[int, typer.Option(help="The same seed gives the same grades.")] = 0,
     threads: common.Threads = None,
     as_json: common.AsJson = False,
     markdown: common.AsMarkdown = False,
 ) -> None:
-    """Say how often each policy plays perfectly, in positions whose values are known."""
+    """Measure how often each policy plays an optimal action, in solved positions."""
     game = common.game_from(game_id, options)
     common.require_one_form(as_json, markdown)
     if plot is not None:

@@ -24,8 +24,9 @@ PoolSource = Annotated[
     typer.Option(
         "--pool",
         metavar="SOURCE",
-        help="Draw each deal's deck or components from a folder of .toml files, from generated "
-        "decks such as 0..999 (both ends included), or from the set train or test.",
+        help="Draw each deal's deck or components from a pool. SOURCE is a folder of .toml files, "
+        "a range of seeds for generated decks such as 0..999 (both ends included), or the name "
+        "of a fixed set of decks: train or test.",
     ),
 ]
 

@@ -30,31 +30,46 @@ def rollout_command(
     games: Annotated[
         int | None,
         typer.Option(
-            help="How many games to play.",
-            show_default="1,000,000 if random with no --dataset, or 1,000",
+            help="Play this many games.",
+            show_default="1,000,000 for random play without --dataset, otherwise 1,000",
         ),
     ] = None,
     options: common.GameOptions = None,
     pool_source: pools.PoolSource = None,
-    policy: Annotated[str, typer.Option(help="The policy in every seat.")] = "random",
+    policy: Annotated[str, typer.Option(help="Use this policy in every seat.")] = "random",
     position: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Start every game from this position.")
     ] = None,
     versus: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=VALUE", help="Play the same seeds with this option changed."),
+        typer.Option(
+            metavar="NAME=VALUE",
+            help="Play the same seeds again with this game option changed, and report the "
+            "differences.",
+        ),
     ] = None,
     final_states: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write the last positions to a new file.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write each game's final position to this new file, one on each line.",
+        ),
     ] = None,
     dataset: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write every decision to a new .npz file.")
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Write every decision to this new .npz file, for imitation or offline learning.",
+        ),
     ] = None,
     seed: common.Seed = 0,
     threads: common.Threads = None,
     as_json: common.AsJson = False,
 ) -> None:
-    """Play whole games, at random or by a policy, and report their balance with 95% intervals."""
+    """Play whole games with one policy in every seat, and report how balanced they are.
+
+    The report has each seat's wins, the games' length and their endings, with 95% intervals.
+    """
     changes = parse_options(game_id, versus)
     if pool_source is not None:
         _require_fit_for_pool(

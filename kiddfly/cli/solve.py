@@ -21,20 +21,28 @@ def solve_command(
     game_id: common.GameId,
     options: common.GameOptions = None,
     position: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="Solve from this position.")
+        str | None,
+        typer.Option(
+            metavar="TEXT", help="Solve from this position, instead of from the start of the game."
+        ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(help="Save the solution here. Its path then names a policy.")
+        Path | None,
+        typer.Option(
+            help="Save the solution in this file. Other commands accept its path as a policy that "
+            "plays perfectly."
+        ),
     ] = None,
     max_positions: Annotated[
-        int, typer.Option(help="Refuse a game with more.")
+        int, typer.Option(help="Give up if the game has more positions than this.")
     ] = DEFAULT_MAX_POSITIONS,
     tolerance: Annotated[
-        float, typer.Option(help="With dice, how far a value may be from the true one.")
+        float,
+        typer.Option(help="In a game with chance, allow at most this error in a position's value."),
     ] = DEFAULT_TOLERANCE,
     as_json: common.AsJson = False,
 ) -> None:
-    """Find perfect play in a small game or an endgame, for one player or two."""
+    """Compute perfect play for a small game or an endgame, with one or two players."""
     game = common.game_from(game_id, options)
     start = game.new_initial_state() if position is None else game.state_from_text(position)
     with nullcontext() if out is None else sole_writer(out):

@@ -26,48 +26,109 @@ _MAX_WIDTH, _MAX_DEPTH, _MAX_OPENING = 4096, 16, 1000
 
 def train_command(
     game_id: common.GameId,
-    algorithm: Annotated[str, Option(help="ppo or alphazero.")] = "ppo",
+    algorithm: Annotated[str, Option(help="Train with ppo or with alphazero.")] = "ppo",
     minutes: Annotated[
-        float | None, Option(help="The whole run's time for training.", show_default="5")
+        float | None,
+        Option(
+            help="Stop after this many minutes of training in total, including those before a "
+            "resume.",
+            show_default="5",
+        ),
     ] = None,
-    decisions: Annotated[int | None, Option(help="Or the whole run's decisions.")] = None,
+    decisions: Annotated[
+        int | None,
+        Option(
+            help="Stop after this many decisions in total. With --minutes too, the first limit "
+            "that is reached ends the run."
+        ),
+    ] = None,
     options: common.GameOptions = None,
     pool_source: pools.PoolSource = None,
     out: Annotated[
-        str | None, Option(metavar="FOLDER", show_default="runs/GAME_2p_ALGORITHM")
+        str | None,
+        Option(
+            metavar="FOLDER",
+            help="Keep the run's networks, logs and checkpoint in this folder.",
+            show_default="runs/GAME_2p_ALGORITHM",
+        ),
     ] = None,
     start: Annotated[
-        str | None, Option("--from", metavar="FILE", help="Start from a weights file, or baseline.")
+        str | None,
+        Option(
+            "--from",
+            metavar="FILE",
+            help="Start from the network in this weights file, or give baseline for the network "
+            "that ships.",
+        ),
     ] = None,
     against: Annotated[
-        str | None, Option(metavar="POLICY", help="Train a best response to this policy.")
+        str | None,
+        Option(
+            metavar="POLICY",
+            help="Train a best response to this fixed policy, instead of by self-play.",
+        ),
     ] = None,
-    width: Annotated[int | None, Option(help="Of each hidden layer.", show_default="256")] = None,
-    depth: Annotated[int | None, Option(help="Hidden layers.", show_default="3")] = None,
+    width: Annotated[
+        int | None, Option(help="Give each hidden layer this many units.", show_default="256")
+    ] = None,
+    depth: Annotated[
+        int | None, Option(help="Use this many hidden layers.", show_default="3")
+    ] = None,
     ignore: Annotated[
-        str, Option(metavar="PARTS", help="Parts of the observation, with commas between.")
+        str,
+        Option(
+            metavar="PARTS",
+            help="Hide these parts of the observation from the network. Separate their names with "
+            "commas.",
+        ),
     ] = "",
     changes: Annotated[
         list[str] | None,
-        Option("--set", metavar="NAME=VALUE", help="An algorithm's setting, as in steps=64."),
+        Option(
+            "--set",
+            metavar="NAME=VALUE",
+            help="Change one of the algorithm's hyperparameters, as in steps=64. Repeat the flag "
+            "for more.",
+        ),
     ] = None,
     opening: Annotated[
         int | None,
         Option(
-            help="Games begin with up to so many random decisions.", show_default="8 if no dice"
+            help="Begin each training game with up to this many random decisions.",
+            show_default="8 in a game without chance, otherwise 0",
         ),
     ] = None,
-    symmetries: Annotated[bool, Option(help="Learn each position under any symmetry.")] = False,
+    symmetries: Annotated[
+        bool,
+        Option(help="Augment the data by applying a random symmetry of the game to each position."),
+    ] = False,
     temperature: Annotated[
-        float | None, Option(help="With which the saved networks play.", show_default="0.25")
+        float | None,
+        Option(
+            help="Save the networks with this sampling temperature. With 0 they play their best "
+            "action.",
+            show_default="0.25",
+        ),
     ] = None,
-    snapshots: Annotated[int, Option(help="How many to take, at even steps.")] = 5,
-    games: Annotated[int, Option(help="A snapshot's against each bot, or 0.")] = 100,
-    seed: Annotated[int, Option(help="For the first weights and the games.")] = 0,
-    threads: Annotated[int | None, Option(show_default="all cores")] = None,
+    snapshots: Annotated[
+        int, Option(help="Save this many snapshots of the network, evenly spaced over the run.")
+    ] = 5,
+    games: Annotated[
+        int,
+        Option(
+            help="Evaluate each snapshot with this many games against each of random, greedy and "
+            "mcts:100. 0 skips the evaluation."
+        ),
+    ] = 100,
+    seed: Annotated[int, Option(help="Use this seed for the initial weights and the games.")] = 0,
+    threads: Annotated[
+        int | None, Option(help="Use this many CPU threads.", show_default="all cores")
+    ] = None,
 ) -> None:
-    """Train a network by self-play. The same command goes on after a stop, and a larger budget
-    extends a run."""
+    """Train a network by self-play, with PPO or AlphaZero.
+
+    Run the same command again to resume from the checkpoint, or give a larger budget to extend it.
+    """
     if not all(map(importlib.util.find_spec, ["torch", "tensorboard", "scipy"])):
         raise missing_extra("train", "kiddfly train")
     algorithm = one_of("--algorithm", algorithm, ALGORITHMS)
