@@ -22,6 +22,7 @@ from fly_envs.rules.points import POINTS, finesse_for_resting
 from fly_envs.rules.state import Phase
 from fly_envs.text import breakdown, plain_words, view
 from fly_envs.text.notation import Notation
+from fly_envs.text.plain_words import spoken
 from kiddfly.authoring import (
     ChoiceOption,
     Definition,
@@ -37,7 +38,7 @@ from kiddfly.authoring import (
 )
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
+    from kiddfly.drawing import Canvas
 
 _PLAIN_DECISIONS = 5  # a first fly, taking the die, using it, a stop or a reel's choice, the end
 _DRAWS_ON_A_HOOK = 3  # the fish's back, a rock card and the next fish
@@ -152,9 +153,12 @@ class FreshwaterFly(Definition):
 
     def describe_action(self, state: Record, action: int) -> str:
         text = self.action_texts()[action]
-        return plain_words.describe_action(self.components, state, text, self.rules)
+        return spoken(plain_words.describe_action(self.components, state, text, self.rules))
 
-    def draw(self, state: Record, overlay: Overlay) -> "Image":
+    def describe_outcome(self, state: Record, outcome: int) -> str:
+        return spoken(plain_words.describe_outcome(self.outcome_texts()[outcome]))
+
+    def draw_canvas(self, state: Record, overlay: Overlay) -> "Canvas":
         from fly_envs import drawing
 
         standings = self._breakdowns(state), self._leaders(state)

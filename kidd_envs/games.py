@@ -38,7 +38,7 @@ from kiddfly.authoring import (
 )
 
 if TYPE_CHECKING:
-    from PIL.Image import Image
+    from kiddfly.drawing import Canvas
 
 
 def _tokens_in_the_box(options: Mapping[str, Any]) -> int:
@@ -148,10 +148,13 @@ class KiddGame(Definition):
     def render(self, state: Record) -> str:
         return view.render(self.title, self.deck, state, self.table, self.rules)
 
+    def diagram(self, state: Record) -> str:
+        return view.diagram(self.title, self.deck, state, self.table, self.rules)
+
     def describe_action(self, state: Record, action: int) -> str:
         return plain_words.describe_action(self.deck, state, action)
 
-    def draw(self, state: Record, overlay: Overlay) -> "Image":
+    def draw_canvas(self, state: Record, overlay: Overlay) -> "Canvas":
         from kidd_envs import drawing
 
         return drawing.draw(self.title, self.deck, state, self.table, overlay)

@@ -19,6 +19,8 @@ from kiddfly.options import ChoiceOption, Option
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from kiddfly.drawing import Canvas
+
 
 class Symmetry(NamedTuple):
     """A symmetry relabels a position in a way that changes nothing in play.
@@ -192,6 +194,10 @@ class Definition(ABC):
         """Return the `state` as text for a person."""
         return "\n".join(f"{key}: {value}" for key, value in self.write_position(state).items())
 
+    def diagram(self, state: Record) -> str:
+        """Return the `state` drawn in characters, for a terminal. By default it is `render`."""
+        return self.render(state)
+
     def describe_action(self, state: Record, action: int) -> str:
         """Return an `action` that is legal in `state` in plain words, for a person who plays."""
         return self.action_texts()[action]
@@ -200,18 +206,26 @@ class Definition(ABC):
         """Return a chance `outcome` that is possible in `state` in plain words."""
         return self.outcome_texts()[outcome]
 
-    def draw(self, state: Record, overlay: Overlay) -> "Image":
-        """Return the `state` as an RGB picture, with what the `overlay` asks for.
+    def draw_canvas(self, state: Record, overlay: Overlay) -> "Canvas":
+        """Draw the `state` and what the `overlay` asks for, for bitmaps, SVG and the browser alike.
 
-        Its width and height must be even, and depend only on the options. This method is optional.
-        Import Pillow or `kiddfly.drawing` inside it, as both need an extra.
+        The canvas's width and height must be even, and depend only on the options. This method is
+        optional. Import `kiddfly.drawing` inside it, as that needs the extra "draw".
         """
         raise NotImplementedError
 
+    def draw(self, state: Record, overlay: Overlay) -> "Image":
+        """Return the `state` as an RGB picture, with what the `overlay` asks for.
+
+        By default it is the bitmap of `draw_canvas`. Override it to draw with Pillow yourself: the
+        same rules hold for its size, and `State.svg` then embeds the bitmap.
+        """
+        return self.draw_canvas(state, overlay).finish()
+
     @classmethod
     def has_drawing(cls) -> bool:
-        """Say whether the game has a `draw` of its own."""
-        return cls.draw is not Definition.draw
+        """Say whether the game has a `draw_canvas` or a `draw` of its own."""
+        return cls.draw is not Definition.draw or cls.draw_canvas is not Definition.draw_canvas
 
     def final_info(self, state: Record) -> dict[str, Any]:
         """Return what to add to every agent's last info, when the game has ended in `state`."""

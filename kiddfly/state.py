@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.definition import Overlay
+from kiddfly.definition import Definition, Overlay
 from kiddfly.engine import batch_kernels, state_kernels
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.errors import IllegalActionError, InputError
@@ -21,6 +21,7 @@ from kiddfly.support.text import listed, plain_word, printable
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+    from kiddfly.drawing import Box
     from kiddfly.game import Game
 
 FORFEIT = "forfeit"
@@ -185,9 +186,15 @@ class State(Pickled):
         """Return one line that `Game.state_from_text` loads back."""
         return self._compiled.write_position(self.internal)
 
-    def render(self) -> str:
-        """Return the position as several lines for a person to read."""
-        text = printable(self._compiled.definition.render(self._records[0]), keep="\n\t")
+    def render(self, *, diagram: bool = False) -> str:
+        """Return the position as several lines for a person to read.
+
+        With `diagram`, a game that can draws its board in characters, as `kiddfly play` shows it:
+        a Kidd deck is then a map, and not a table.
+        """
+        definition = self._compiled.definition
+        write = definition.diagram if diagram else definition.render
+        text = printable(write(self._records[0]), keep="\n\t")
         if self._forfeiter is None:
             return text
         return f"{text}\nPlayer {self._forfeiter} forfeits by an illegal action."
@@ -206,30 +213,28 @@ class State(Pickled):
             previous: An earlier position. What has changed since is marked as the last move.
             caption: A line of text to go above the board.
         """
-        definition = self._compiled.definition
-        if not definition.has_drawing():
-            raise InputError(f"{self._game.id} has no drawing")
-        if not has_pillow():
-            raise missing_extra("draw", "a picture")
-        earlier = None if previous is None else as_state(self._game, previous).internal.records[0]
-        status = self.render().rpartition("\n")[2]
-        odds = {} if probabilities is None else self._of_legal_actions(probabilities)
-        return definition.draw(self._records[0], Overlay(status, str(caption), earlier, odds))
+        overlay = _overlay(self, probabilities, previous, caption)
+        return self._compiled.definition.draw(self._records[0], overlay)
 
-    def _of_legal_actions(self, probabilities: ArrayLike) -> dict[int, float]:
-        count = self._game.num_distinct_actions()
-        try:
-            values = np.asarray(probabilities, np.float64)
-        except (TypeError, ValueError):
-            values = np.empty(0)
-        if values.shape != (count,) or not ((values >= 0) & (values <= 1)).all():
-            raise InputError(f"probabilities must be {count} numbers from 0 to 1, one an action")
-        actions = [] if self.is_chance_node() else self.legal_actions()
-        return {action: float(values[action]) for action in actions if values[action]}
+    def svg(
+        self,
+        probabilities: ArrayLike | None = None,
+        *,
+        previous: "State | None" = None,
+        caption: str = "",
+    ) -> str:
+        """Return the same drawing as `picture`, as the text of an SVG file.
+
+        It needs the extra "draw". `probabilities`, `previous` and `caption` are as in `picture`.
+        """
+        return svg_and_clicks(self, probabilities, previous, caption)[0]
+
+    def _repr_svg_(self) -> str | None:
+        return self.svg() if can_draw(self._game) else None
 
     def _repr_png_(self) -> bytes | None:
         """What a notebook shows. With None, it shows the text."""
-        if not (self._compiled.definition.has_drawing() and has_pillow()):
+        if not can_draw(self._game):
             return None
         file = io.BytesIO()
         self.picture().save(file, "PNG")
@@ -284,6 +289,48 @@ def as_state(game: "Game", position: State | str) -> State:
 
 def has_pillow() -> bool:
     return find_spec("PIL") is not None
+
+
+def can_draw(game: "Game") -> bool:
+    return game.internal.definition.has_drawing() and has_pillow()
+
+
+def svg_and_clicks(
+    state: State, probabilities: ArrayLike | None, previous: State | None, caption: str
+) -> tuple[str, list[tuple[int, tuple["Box", ...]]]]:
+    """The drawing, and the boxes in it by which actions are played."""
+    definition, record = state.game.internal.definition, state.internal.records[0]
+    overlay = _overlay(state, probabilities, previous, caption)
+    if type(definition).draw is Definition.draw:
+        canvas = definition.draw_canvas(record, overlay)
+        return canvas.svg(), canvas.clicks
+    from kiddfly.drawing.svg import svg_around
+
+    return svg_around(definition.draw(record, overlay)), []
+
+
+def _overlay(
+    state: State, probabilities: ArrayLike | None, previous: State | None, caption: str
+) -> Overlay:
+    if not state.game.internal.definition.has_drawing():
+        raise InputError(f"{state.game.id} has no drawing")
+    if not has_pillow():
+        raise missing_extra("draw", "a picture")
+    earlier = None if previous is None else as_state(state.game, previous).internal.records[0]
+    odds = {} if probabilities is None else _of_legal_actions(state, probabilities)
+    return Overlay(state.render().rpartition("\n")[2], str(caption), earlier, odds)
+
+
+def _of_legal_actions(state: State, probabilities: ArrayLike) -> dict[int, float]:
+    count = state.game.num_distinct_actions()
+    try:
+        values = np.asarray(probabilities, np.float64)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.shape != (count,) or not ((values >= 0) & (values <= 1)).all():
+        raise InputError(f"probabilities must be {count} numbers from 0 to 1, one an action")
+    actions = [] if state.is_chance_node() else state.legal_actions()
+    return {action: float(values[action]) for action in actions if values[action]}
 
 
 def _comparable(text: str) -> str:

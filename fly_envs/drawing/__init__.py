@@ -1,18 +1,17 @@
 """A position as a picture of the river and the anglers. Importing this loads Pillow."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
-
-from PIL.Image import Image
 
 from fly_envs.components import Components
 from fly_envs.drawing.anglers import draw_angler, draw_silent_angler
-from fly_envs.drawing.pieces import spoken
 from fly_envs.drawing.river import draw_river
 from fly_envs.drawing.supplies import draw_supplies
 from fly_envs.loader import COMPONENTS_OPTION, load_components
+from fly_envs.rules.actions import Action
 from fly_envs.rules.state import Phase
 from fly_envs.text.breakdown import is_silent
+from fly_envs.text.plain_words import spoken
 from kiddfly.authoring import Overlay, Record, listed
 from kiddfly.drawing import (
     FOOTER,
@@ -23,6 +22,7 @@ from kiddfly.drawing import (
     Box,
     Canvas,
     draw_headings,
+    draw_probability,
     new_page,
     percent,
 )
@@ -47,7 +47,7 @@ def draw(
     leaders: list[int],
     overlay: Overlay,
     action_texts: Sequence[str],
-) -> Image:
+) -> Canvas:
     canvas = new_page(_WIDTH, int(_RIVER.height) + len(breakdowns) * (_ANGLER_HEIGHT + _GAP))
     canvas.number_unwritable(map(spoken, components.species), "species ")
     canvas.number_unwritable(map(spoken, components.hatch_colours), "colour ")
@@ -65,7 +65,7 @@ def draw(
     _draw_key_or_policy(canvas, action_texts, overlay)
     progress = f"{components.name}, {state.rounds} rounds played"
     draw_headings(canvas, title, progress, _STAND_IN * (components in _SHIPPED), overlay)
-    return canvas.finish()
+    return canvas
 
 
 def _draw_key_or_policy(canvas: Canvas, texts: Sequence[str], overlay: Overlay) -> None:
@@ -76,3 +76,20 @@ def _draw_key_or_policy(canvas: Canvas, texts: Sequence[str], overlay: Overlay) 
     likeliest = sorted(odds, key=lambda action: -odds[action])
     line = listed(f"{texts[action]} ({percent(odds[action])})" for action in likeliest[:_LIKELIEST])
     canvas.text(left, line, 14, POLICY, room=0.6 * _WIDTH, bold=True)
+    _tag_likeliest(canvas, {action: odds[action] for action in likeliest[:_LIKELIEST]})
+
+
+def _tag_likeliest(canvas: Canvas, odds: Mapping[int, float]) -> None:
+    """Tag the place where each action is played. A hatch move is tagged at the token that moves."""
+    tags: dict[Box, float] = {}
+    places = dict(reversed(canvas.clicks))
+    for action in sorted(odds.keys() & places.keys()):
+        box = places[action][0 if action >= Action.HATCH_UP else -1]
+        tags[box] = tags.get(box, 0) + odds[action]
+    for box, probability in tags.items():
+        if box.width > 3 * box.height:  # a line of text
+            draw_probability(canvas, box.at(box.width - 24, box.height / 2), probability)
+        elif box.width < 40:  # a die or a token
+            draw_probability(canvas, box.at(box.width / 2, box.height + 9), probability, 32)
+        else:
+            draw_probability(canvas, box.at(26, 16), probability)

@@ -5,6 +5,7 @@ from typing import Any
 
 from fly_envs.components import MAX_FINESSE, REEL_SPACES, ROCK_NAMES, Components, Effect
 from fly_envs.drawing.pieces import (
+    Entry,
     draw_entries,
     draw_fish,
     draw_fly,
@@ -12,10 +13,11 @@ from fly_envs.drawing.pieces import (
     draw_tokens,
     goal_text,
     momentum_text,
-    spoken,
 )
+from fly_envs.rules.actions import Action
 from fly_envs.rules.state import FIRST_HATCH_ITEM, FISH_TO_FINISH, NONE, is_in_turn
 from fly_envs.rules.table import face_of
+from fly_envs.text.plain_words import spoken
 from kiddfly.authoring import Record, members
 from kiddfly.drawing import (
     HIGHLIGHT,
@@ -59,6 +61,9 @@ def draw_angler(
     draw_label(canvas, box.at(744, 15), "cards and goals")
     cards = list(_cards(components, state, seat, breakdown))
     draw_entries(canvas, box.part(744, 23, box.width - 752, box.height - 28), cards)
+    if is_to_move:
+        canvas.add_clicks(Action.REST, box.part(9, 72, 134, 22))
+        canvas.add_clicks(Action.REEL, Box.around(box.at(232, 66), 114, 114))
 
 
 def draw_silent_angler(
@@ -78,7 +83,7 @@ def draw_silent_angler(
     _draw_catch(canvas, box.part(448, 0, 280, box.height), components, angler)
     draw_label(canvas, box.at(744, 15), "misses and goals")
     entries = [
-        ("misses", "{each} for each cast with no hit".format(**misses), str(misses["points"]))
+        Entry("misses", "{each} for each cast with no hit".format(**misses), str(misses["points"]))
     ]
     entries += _cards(components, state, seat, breakdown)
     draw_entries(canvas, box.part(744, 23, box.width - 752, box.height - 28), entries)
@@ -157,18 +162,19 @@ def _draw_catch(canvas: Canvas, box: Box, components: Components, angler: Record
 
 def _cards(
     components: Components, state: Record, seat: int, breakdown: dict[str, Any]
-) -> Iterator[tuple[str, str, str]]:
-    angler = state.anglers[seat]
+) -> Iterator[Entry]:
+    angler, is_to_move = state.anglers[seat], state.player == seat
     if angler.momentum != NONE:
-        tile = int(angler.momentum)
-        yield f"momentum {tile + 1}", momentum_text(components, state, tile), ""
+        tile, use = int(angler.momentum), Action.MOMENTUM_USE if is_to_move else None
+        yield Entry(f"momentum {tile + 1}", momentum_text(components, state, tile), "", use)
     for rock in members(angler.rocks):
         if isinstance(components.rocks[name := ROCK_NAMES[rock]], Effect):
             remark = "used" * (rock in members(state.turn.skills_used))
             remark = "spent" if rock in members(state.spent_rocks) else remark
-            yield f"skill {name}", spoken(components.rock_text(name)), remark
+            skill = Action.SKILL + rock if is_to_move else None
+            yield Entry(f"skill {name}", spoken(components.rock_text(name)), remark, skill)
     for goal in breakdown["goals"]:
         if goal["source"] != "common":
-            yield goal["source"], goal_text(goal["goal"]), str(goal["points"])
+            yield Entry(goal["source"], goal_text(goal["goal"]), str(goal["points"]))
     common = sum(goal["points"] for goal in breakdown["goals"] if goal["source"] == "common")
-    yield "common goals", "", str(common)
+    yield Entry("common goals", "", str(common))

@@ -3,9 +3,11 @@
 import math
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from fly_envs.components import Components
 from fly_envs.rules.state import COLOURS
+from fly_envs.text.plain_words import spoken
 from fly_envs.text.view import momentum_sides
 from kiddfly.authoring import Record
 from kiddfly.drawing import INK, MUTED, WHITE, Box, Canvas, Point, polar, regular_polygon
@@ -53,10 +55,6 @@ _FINS = (
 )
 
 
-def spoken(name: object) -> str:
-    return str(name).replace("_", " ")
-
-
 def draw_fish(canvas: Canvas, centre: Point, size: float, face: int) -> None:
     """It has a dot for each lap that its colour stands for."""
     laps = face % COLOURS + 1
@@ -93,16 +91,22 @@ def draw_token(
     canvas.polygon(shape, _token_paint(components, colour), INK, 0.8)
 
 
-def draw_tokens(canvas: Canvas, box: Box, components: Components, counts: Record) -> None:
-    """A heap, whose tokens are as large as their number allows."""
+def draw_tokens(
+    canvas: Canvas, box: Box, components: Components, counts: Record
+) -> list[tuple[int, Box]]:
+    """A heap, whose tokens are as large as their number allows. Returns their colours and boxes."""
     colours = [colour for colour, count in enumerate(counts) for _ in range(count)]
     pitch = 25
     while (box.width // pitch) * (box.height // pitch) < len(colours):
         pitch -= 1
     columns = int(box.width // pitch)
-    for index, colour in enumerate(colours):
-        centre = box.at((index % columns + 0.5) * pitch, (index // columns + 0.5) * pitch)
-        draw_token(canvas, centre, 0.4 * pitch, components, colour)
+    tokens = [
+        (colour, box.part(index % columns * pitch, index // columns * pitch, pitch, pitch))
+        for index, colour in enumerate(colours)
+    ]
+    for colour, cell in tokens:
+        draw_token(canvas, cell.centre, 0.4 * pitch, components, colour)
+    return tokens
 
 
 def draw_fly(canvas: Canvas, centre: Point, components: Components, colour: int) -> None:
@@ -128,13 +132,21 @@ def goal_text(goal: object) -> str:
     return spoken(re.sub("fish:([^,]+)", r"\1 fish", text).replace("species:", ""))
 
 
-def draw_entries(canvas: Canvas, box: Box, entries: Sequence[tuple[str, str, str]]) -> None:
-    """Lines of a tag, a text and a value, in as many columns as it takes to fit them."""
+class Entry(NamedTuple):
+    tag: str
+    text: str
+    value: str = ""
+    action: int | None = None
+    """What a click on it plays."""
+
+
+def draw_entries(canvas: Canvas, box: Box, entries: Sequence[Entry]) -> None:
+    """A line for each, in as many columns as it takes to fit them."""
     columns = max(1, math.ceil(len(entries) / (box.height // _LEAST_LINE)))
     rows = max(math.ceil(len(entries) / columns), int(box.height // _LINE))
     size = min(12, int(box.height / rows) - 1)
-    least_indent = 0.6 * size * min(7, max((len(tag) for tag, _, _ in entries), default=0))
-    for index, (tag, text, value) in enumerate(entries):
+    least_indent = 0.6 * size * min(7, max((len(entry.tag) for entry in entries), default=0))
+    for index, (tag, text, value, action) in enumerate(entries):
         cell = box.cells(columns, rows)[index % rows * columns + index // rows]
         middle = cell.height / 2
         indent = max(
@@ -142,3 +154,5 @@ def draw_entries(canvas: Canvas, box: Box, entries: Sequence[tuple[str, str, str
         )
         worth = canvas.text(cell.at(cell.width - 6, middle), value, size, INK, align=1, bold=True)
         canvas.text(cell.at(indent, middle), text, size, INK, room=cell.width - indent - worth - 10)
+        if action is not None:
+            canvas.add_clicks(action, cell.part(-4, 0, cell.width + 4, cell.height))

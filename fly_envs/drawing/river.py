@@ -2,10 +2,12 @@
 
 import math
 
-from fly_envs.components import COLUMNS, HATCH_TILES, ROWS, STRIKE_CARDS, Components
-from fly_envs.drawing.pieces import draw_fish, draw_fly, draw_label, draw_tokens, spoken
+from fly_envs.components import COLUMNS, HATCH_COLOURS, HATCH_TILES, ROWS, STRIKE_CARDS, Components
+from fly_envs.drawing.pieces import draw_fish, draw_fly, draw_label, draw_tokens
+from fly_envs.rules.actions import Action
 from fly_envs.rules.state import COLOURS, NONE, Phase, is_casting
 from fly_envs.rules.table import space_at
+from fly_envs.text.plain_words import spoken
 from kiddfly.authoring import Record
 from kiddfly.drawing import (
     HIGHLIGHT,
@@ -52,6 +54,10 @@ def draw_river(
             canvas.rectangle(cell.inset(2), None, SEAT_COLOURS[state.player], 4, 8)
             if (fly := state.anglers[state.player].fly) != NONE:  # the Silent Angler has none
                 draw_fly(canvas, cell.at(cell.width - 27, 21), components, fly)
+        if column + 1 == state.turn.die:
+            canvas.add_clicks(Action.CAST + row, cell.inset(3))
+        if column + 1 == state.cast.space // ROWS:
+            canvas.add_clicks(Action.DRIFT + row, cell.inset(3))
     _draw_numbers(canvas, water)
     _draw_tiles(canvas, box.part(24, 338, HATCH_TILES * pitch, 76), components, state, previous)
     _draw_cast(canvas, box.part(water.width + 38, 0, pitch - 14, 334), state)
@@ -92,10 +98,16 @@ def _draw_change(canvas: Canvas, box: Box) -> None:
 def _draw_tiles(
     canvas: Canvas, box: Box, components: Components, state: Record, previous: Record | None
 ) -> None:
-    for tile, cell in enumerate(box.cells(HATCH_TILES, 1)):
+    cells = box.cells(HATCH_TILES, 1)
+    for tile, cell in enumerate(cells):
         canvas.rectangle(cell.inset(3), PANEL, RULE)
         draw_label(canvas, cell.at(11, 14), f"hatch {tile + 1}" if tile < COLUMNS else "7, waiting")
-        draw_tokens(canvas, cell.part(8, 21, cell.width - 16, 50), components, state.tiles[tile])
+        heap = cell.part(8, 21, cell.width - 16, 50)
+        for colour, token in draw_tokens(canvas, heap, components, state.tiles[tile]):
+            for kind, other in ((Action.HATCH_UP, tile + 1), (Action.HATCH_DOWN, tile - 1)):
+                if 0 <= other < HATCH_TILES:
+                    choice = min(tile, other) * HATCH_COLOURS + colour
+                    canvas.add_clicks(kind + choice, token, cells[other].inset(3))
         if previous is not None and (previous.tiles[tile] != state.tiles[tile]).any():
             _draw_change(canvas, cell.inset(1))
 
@@ -114,6 +126,8 @@ def _draw_cast(canvas: Canvas, box: Box, state: Record) -> None:
         else:
             canvas.rectangle(cell.inset(3), "#4d7f96" if is_casting(state) else RULE)
             canvas.rectangle(cell.inset(8), None, WHITE, 1, 3)
+        if index == len(drawn):
+            canvas.add_clicks(Action.FINESSE_STRIKE, cell.inset(1))
     notes = [f"drifts left {state.cast.drifts_left}" if is_casting(state) else "no cast"]
     notes += [f"extra strikes {state.turn.extra_strikes}"] * bool(state.turn.extra_strikes)
     notes += [f"extra drifts {state.turn.extra_drifts}"] * bool(state.turn.extra_drifts)

@@ -2,13 +2,15 @@
 
 from fly_envs.components import HATCH_COLOURS, Components
 from fly_envs.drawing.pieces import (
+    Entry,
     draw_entries,
     draw_label,
     draw_token,
     goal_text,
     momentum_text,
-    spoken,
 )
+from fly_envs.rules.actions import Action
+from fly_envs.text.plain_words import spoken
 from kiddfly.authoring import Record
 from kiddfly.drawing import INK, MUTED, PANEL, RULE, Box, Canvas, draw_die
 
@@ -24,7 +26,8 @@ def draw_supplies(
     )
     dice = [face + 1 for face, count in enumerate(state.dice) for _ in range(count)]
     for index, pips in enumerate(dice):
-        draw_die(canvas, inner.at(14 + 32 * index, 34), 28, pips)
+        draw_die(canvas, centre := inner.at(14 + 32 * index, 34), 28, pips)
+        canvas.add_clicks(Action.TAKE + pips - 1, Box.around(centre, 32, 36))
 
     draw_label(
         canvas, inner.at(0, 72), "hatch tokens" if is_solo else "tokens in the bag (and discarded)"
@@ -33,14 +36,16 @@ def draw_supplies(
 
     draw_label(canvas, inner.at(0, 172), "momentum tiles")
     tiles = [
-        (str(tile + 1), momentum_text(components, state, tile), "")
+        Entry(
+            str(tile + 1), momentum_text(components, state, tile), "", Action.MOMENTUM_TAKE + tile
+        )
         for tile in range(len(components.momentum))
         if tile not in state.anglers["momentum"]
     ]
     draw_entries(canvas, inner.part(0, 182, inner.width, 100), tiles)
 
     draw_label(canvas, inner.at(0, 296), "common goals")
-    goals = [("", goal_text(goal), "") for goal in components.common_goals]
+    goals = [Entry("", goal_text(goal)) for goal in components.common_goals]
     draw_entries(canvas, inner.part(0, 306, inner.width, 84), goals)
 
 
@@ -54,3 +59,5 @@ def _draw_bag(
         canvas.text(cell.at(24, middle), name, 13, INK, room=62)
         counts = "" if is_solo else f"{state.bag[colour]} ({state.discards[colour]})"
         canvas.text(cell.at(cell.width - 14, middle), counts, 13, INK, align=1)
+        for kind in (Action.FLY, Action.FINESSE_FLY):
+            canvas.add_clicks(kind + colour, cell.part(-4, 0, cell.width - 4, cell.height))

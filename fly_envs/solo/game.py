@@ -68,10 +68,10 @@ class FreshwaterFlySolo(FreshwaterFly):
         return f"{text} This is turn {day.TURNS - turns_after} of {day.TURNS}."
 
     def describe_outcome(self, state: Record, outcome: int) -> str:
-        text = self.outcome_texts()[outcome]
         if state.player != SILENT:
-            return text
-        return plain_words.describe_silent_outcome(self.components, state, text)
+            return super().describe_outcome(state, outcome)
+        text = self.outcome_texts()[outcome]
+        return plain_words.spoken(plain_words.describe_silent_outcome(self.components, state, text))
 
     def _breakdowns(self, state: Record) -> list[dict[str, Any]]:
         player, rival = super()._breakdowns(state)

@@ -1,4 +1,4 @@
-"""Legal actions, and the Silent Angler's luck, in words that need no notation."""
+"""Legal actions and chance outcomes, in words that need no notation."""
 
 from fly_envs import components as box
 from fly_envs.components import Components
@@ -19,6 +19,10 @@ _FIXED = {
     "finesse strike": "pay 1 finesse: another strike card",
     "finesse drag": "pay 1 finesse: drag on",
 }
+
+
+def spoken(name: object) -> str:
+    return str(name).replace("_", " ")
 
 
 def describe_action(components: Components, state: Record, text: str, rules: Rules) -> str:
@@ -50,6 +54,26 @@ def describe_action(components: Components, state: Record, text: str, rules: Rul
     return _FIXED[text]
 
 
+def describe_outcome(text: str) -> str:
+    """`text` is the outcome's own."""
+    match text.replace("/", " ").split():
+        case ["roll", pips]:
+            return f"a die shows {pips}"
+        case ["hatch", colour]:
+            return f"one {colour} token is drawn"
+        case ["strike", result]:
+            return f"the strike card is a {result}"
+        case ["board", number]:
+            return f"player board {number} is dealt"
+        case ["rock", name]:
+            return f"rock card {name} is drawn"
+        case ["deal", species, colour]:
+            return f"a {colour} {species} enters the river"
+        case ["fish", strength, points]:
+            return f"the fish has strength {strength} and is worth {points} points"
+    return text
+
+
 def describe_silent_outcome(components: Components, state: Record, text: str) -> str:
     """`text` is that of an outcome in the Silent Angler's cast."""
     column, row = (index + 1 for index in divmod(int(state.cast.space), box.ROWS))
@@ -61,7 +85,7 @@ def describe_silent_outcome(components: Components, state: Record, text: str) ->
             return f"it lands the fish, for {back.partition('/')[2]} points"
         case ["hatch", colour]:
             return f"it takes one {colour} token"
-    return text
+    return describe_outcome(text)
 
 
 def _effect(components: Components, state: Record, tile: int) -> box.Effect:

@@ -1,10 +1,8 @@
 """A position as a picture of a ship's deck. Importing this loads Pillow."""
 
-from PIL.Image import Image
-
 from kidd_envs.deck import DECK_OPTION, Deck, load_deck
-from kidd_envs.drawing import marks, ship, tokens
-from kidd_envs.drawing.layout import lay_out
+from kidd_envs.drawing import clicks, marks, ship, tokens
+from kidd_envs.layout import lay_out
 from kidd_envs.rules.common import Phase, is_over
 from kidd_envs.text.notation import tokens_of
 from kiddfly.authoring import Overlay, Record
@@ -24,15 +22,15 @@ from kiddfly.drawing import (
 
 _WIDTH, _HEIGHT = 1040, 564
 _SEA = Box(MARGIN, HEADER, _WIDTH - 2 * MARGIN, 490)
-_SPACES = _SEA.part(106, 95, 700, 300)
+_CORNER_OF_SPACES = _SEA.at(106, 95)
 _PANELS = Box(MARGIN - 4, HEADER + 494, _SEA.width + 8, 72)
 
 _SHIPPED = [load_deck(name) for name in DECK_OPTION.shipped()]
 _STAND_IN = "This deck is a stand-in, not the printed board."
 
 
-def draw(title: str, deck: Deck, state: Record, table: Record, overlay: Overlay) -> Image:
-    canvas, layout = new_page(_WIDTH, _HEIGHT), lay_out(deck, _SPACES)
+def draw(title: str, deck: Deck, state: Record, table: Record, overlay: Overlay) -> Canvas:
+    canvas, layout = new_page(_WIDTH, _HEIGHT), lay_out(deck).moved(_CORNER_OF_SPACES)
     canvas.number_unwritable(deck.spaces, "#")
     ship.draw_hull(canvas, _SEA)
     ship.draw_paths(canvas, layout)
@@ -43,6 +41,7 @@ def draw(title: str, deck: Deck, state: Record, table: Record, overlay: Overlay)
         marks.draw_departures(canvas, layout, overlay.previous, state)
     if state.phase in (Phase.MOVE, Phase.RESCUE):
         marks.draw_brackets(canvas, layout.points[state.picked])
+    marks.draw_rings(canvas, layout, overlay.probabilities)
     for token in tokens_of(state):
         tokens.draw_token(canvas, layout, token, has_prisoners="laden" in state.dtype.names)
     marks.draw_probabilities(canvas, layout, overlay.probabilities)
@@ -51,7 +50,8 @@ def draw(title: str, deck: Deck, state: Record, table: Record, overlay: Overlay)
     marks.draw_key(canvas, canvas.box.at(MARGIN, canvas.box.height - FOOTER / 2))
     progress = f"{deck.name}, {state.turns} of {table.max_turns} turns played"
     draw_headings(canvas, title, progress, _STAND_IN * (deck in _SHIPPED), overlay)
-    return canvas.finish()
+    clicks.add_clicks(canvas, layout, state)
+    return canvas
 
 
 def _draw_reserve(canvas: Canvas, box: Box, state: Record, seat: int) -> None:

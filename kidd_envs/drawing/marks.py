@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 
 from kidd_envs.deck import SPACES, STARTS
-from kidd_envs.drawing.layout import Layout
 from kidd_envs.drawing.ship import draw_hatch
 from kidd_envs.drawing.tokens import RADIUS, draw_boat, draw_disc, draw_emblem
+from kidd_envs.layout import Layout
 from kidd_envs.rules.bitboards import space_behind
-from kidd_envs.rules.common import is_pick
+from kidd_envs.rules.common import is_pick, is_placement
 from kidd_envs.text.notation import tokens_of
 from kiddfly.authoring import Record
 from kiddfly.drawing import (
@@ -17,10 +17,9 @@ from kiddfly.drawing import (
     POLICY,
     SEAT_COLOURS,
     WHITE,
-    Box,
     Canvas,
     Point,
-    percent,
+    draw_probability,
     polar,
 )
 
@@ -63,22 +62,32 @@ def draw_brackets(canvas: Canvas, centre: Point, reach: float = RADIUS + 11) -> 
         canvas.line(corner, INK, 1 + reach / 16)
 
 
+def draw_rings(canvas: Canvas, layout: Layout, probabilities: Mapping[int, float]) -> None:
+    """A ring for each placement or pick, heavier the likelier. A token's badge goes over it."""
+    for action, probability in probabilities.items():
+        if is_pick(action) or is_placement(action):
+            pen = 0.7 * _pen_for(probability)
+            canvas.circle(layout.points[action % SPACES], RADIUS + 8 + pen, None, POLICY, pen)
+
+
 def draw_probabilities(canvas: Canvas, layout: Layout, probabilities: Mapping[int, float]) -> None:
-    """An arrow for each arrival and a ring for each placement or pick, heavier the likelier."""
+    """An arrow for each arrival, heavier the likelier, and a tag for every action."""
     actions = sorted(probabilities, key=probabilities.__getitem__)
-    places = [_draw_action(canvas, layout, a, 2 + 10 * probabilities[a]) for a in actions]
+    places = [_draw_arrow(canvas, layout, a, _pen_for(probabilities[a])) for a in actions]
     for action, place in zip(actions, places, strict=True):
-        canvas.rectangle(Box.around(place, 40, 20), WHITE, POLICY, 1.5, 9)
-        canvas.text(place, percent(probabilities[action]), 13, POLICY, align=0.5, bold=True)
+        draw_probability(canvas, place, probabilities[action])
 
 
-def _draw_action(canvas: Canvas, layout: Layout, action: int, pen: float) -> Point:
-    """Returns the place for its label."""
+def _pen_for(probability: float) -> float:
+    return 2 + 10 * probability
+
+
+def _draw_arrow(canvas: Canvas, layout: Layout, action: int, pen: float) -> Point:
+    """Returns the place for the action's tag, also if it has no arrow."""
     space = action % SPACES
     centre = layout.points[space]
     behind = None if is_pick(action) else space_behind(layout.deck, action)
     if behind is None:
-        canvas.circle(centre, RADIUS + 8 + 0.7 * pen, None, POLICY, 0.7 * pen)
         return centre + is_pick(action) * layout.gaps(space)[-1] * (RADIUS + 30)
     ahead = layout.heading(behind, space)
     canvas.arrow(

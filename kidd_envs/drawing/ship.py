@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from kidd_envs.deck import STARTS
-from kidd_envs.drawing.layout import Layout
+from kidd_envs.layout import Layout
 from kiddfly.drawing import Box, Canvas, Point
 
 _SEA, _WAVE = "#dcecf3", "#bcd9e6"

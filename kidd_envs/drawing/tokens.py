@@ -1,7 +1,7 @@
 """Tokens: whose they are, which way they face, and what they carry."""
 
 from kidd_envs.deck import SPACES
-from kidd_envs.drawing.layout import Layout
+from kidd_envs.layout import Layout
 from kidd_envs.rules.bitboards import space_behind
 from kidd_envs.text.notation import Token
 from kiddfly.drawing import INK, SEAT_COLOURS, WHITE, Canvas, Point, polar, regular_polygon

@@ -1,10 +1,11 @@
-"""A position as a table that a person can play from, on any deck."""
+"""A position as a table or as a map, from either of which a person can play."""
 
 from kidd_envs.deck import SPACES, STARTS, Deck
 from kidd_envs.rules.bitboards import space_behind
 from kidd_envs.rules.common import Phase
 from kidd_envs.rules.madagascar import move_length
 from kidd_envs.rules.quedah_merchant import last_mover_wins_deadlock, prisoners, result_once_paired
+from kidd_envs.text.deck_map import map_of
 from kidd_envs.text.notation import Token, tokens_of
 from kiddfly.authoring import Record, Rules, aligned, listed
 
@@ -37,11 +38,28 @@ def render(title: str, deck: Deck, state: Record, table: Record, rules: Rules) -
         paths = " ".join(deck.spaces[other] for other in deck.neighbours[space])
         token = _describe(deck, state, tokens[space]) if space in tokens else "."
         rows.append((name, paths + " hatch" * (space < STARTS), token))
+    return _framed(aligned(rows), title, deck, state, table, rules)
+
+
+def diagram(title: str, deck: Deck, state: Record, table: Record, rules: Rules) -> str:
+    if (deck_map := map_of(deck)) is None:
+        return render(title, deck, state, table, rules)
+    has_prisoners = "laden" in state.dtype.names
+    board = deck_map.with_tokens(tokens_of(state), has_prisoners)
+    key = "[ ] hatch   P0 player 0's token   > its back is to this path"
+    key += "   + prisoner" * has_prisoners + "   x3 height" * ("heights" in state.dtype.names)
+    return _framed(["", *board, "", key, *deck_map.long_names], title, deck, state, table, rules)
+
+
+def _framed(
+    board: list[str], title: str, deck: Deck, state: Record, table: Record, rules: Rules
+) -> str:
+    tokens = {token.slot % SPACES: token for token in tokens_of(state)}
     reserves = (f"player {seat} has {state.reserve[seat]}" for seat in range(table.players))
     return "\n".join(
         [
             f"{title} on {deck.name}, {state.turns} of {table.max_turns} turns played",
-            *aligned(rows),
+            *board,
             f"Reserve: {listed(reserves)}.",
             _status(deck, state, tokens, rules),
         ]

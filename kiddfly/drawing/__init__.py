@@ -1,6 +1,6 @@
-"""All that a game's drawing needs. It loads Pillow, so import it inside `Definition.draw`."""
+"""All that a game's drawing needs. It loads Pillow, so import it where it is used."""
 
-from kiddfly.drawing.canvas import Box, Canvas, Point, polar, regular_polygon
+from kiddfly.drawing.canvas import Canvas
 from kiddfly.drawing.page import (
     FOOTER,
     HEADER,
@@ -15,10 +15,12 @@ from kiddfly.drawing.page import (
     WHITE,
     draw_die,
     draw_headings,
+    draw_probability,
     draw_seat_panel,
     new_page,
     percent,
 )
+from kiddfly.drawing.shapes import Box, Point, polar, regular_polygon
 
 __all__ = [
     "FOOTER",
@@ -37,6 +39,7 @@ __all__ = [
     "Point",
     "draw_die",
     "draw_headings",
+    "draw_probability",
     "draw_seat_panel",
     "new_page",
     "percent",

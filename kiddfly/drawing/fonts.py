@@ -1,8 +1,14 @@
-"""Find a font that has every letter of a text."""
+"""Find a font that has every letter of a text, and fit the text into its room."""
 
+import math
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 from PIL import ImageFont
+from rich.cells import cell_len
+
+SCALE = 3
+"""Pillow does not smooth edges, so all is drawn this many times too large and then shrunk."""
 
 BUILT_IN = ""
 """Pillow's own font. It is the same on every machine, but has little more than ASCII."""
@@ -12,8 +18,33 @@ _SYSTEM_FONTS = (
     *("Hiragino Sans GB.ttc", "Arial Unicode.ttf"),  # macOS
     *("arial.ttf", "YuGothM.ttc", "msgothic.ttc", "malgun.ttf"),  # Windows
 )
-_PROBE_SIZE = 16
+_PROBE_SIZE, _SMALLEST_SIZE = 16, 9
 _NEVER_A_LETTER = "\uffff"
+
+
+class Fitted(NamedTuple):
+    text: str
+    font: str | None
+    size: int
+    width: float
+
+
+@lru_cache(1024)
+def fitted(text: str, size: int, room: float, bold: bool) -> Fitted:
+    """Shrink the text, and then cut it. If no font here has its letters, its width is a guess."""
+    font = font_for(text)
+
+    def length(text: str, size: int) -> float:
+        if font is None:
+            return 0.55 * size * SCALE * cell_len(text)
+        return load_font(font, size * SCALE).getlength(text)
+
+    while size > _SMALLEST_SIZE and length(text, size) / SCALE / room > 1:
+        size -= 1
+    while len(text) > 4 and (ratio := length(text, size) / SCALE / room) > 1:
+        text = text[: max(1, int(len(text) / ratio) - 3)] + "..."
+    outline = 2 if bold and font == BUILT_IN else 0
+    return Fitted(text, font, size, (math.ceil(length(text, size)) + outline) / SCALE)
 
 
 @lru_cache(256)

@@ -1,14 +1,32 @@
 """What all games' pictures share: colours, headings, dice and the players' panels."""
 
 from kiddfly.definition import Overlay
-from kiddfly.drawing.canvas import Box, Canvas, Point
+from kiddfly.drawing.canvas import Canvas
+from kiddfly.drawing.shapes import Box, Point
 
-WHITE, PANEL, RULE, MUTED, INK = "#ffffff", "#f6f4ef", "#d5d1c7", "#666b73", "#1f252d"
-HIGHLIGHT, POLICY = "#ffc933", "#7a2a96"
-# From Okabe and Ito's palette, which stays distinct with the common kinds of colour blindness.
+WHITE = "#ffffff"
+"""This is the colour of the page."""
+PANEL = "#f6f4ef"
+"""This colour fills a panel, such as a player's."""
+RULE = "#d5d1c7"
+"""This is the colour of thin borders."""
+MUTED = "#666b73"
+"""This is the colour of labels and other secondary text."""
+INK = "#1f252d"
+"""This is the colour of text and outlines."""
+HIGHLIGHT = "#ffc933"
+"""This colour marks what the last move changed."""
+POLICY = "#7a2a96"
+"""This colour shows a policy's probabilities."""
 SEAT_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#b8609a")
+"""Each seat has a colour from Okabe and Ito's palette, which suits colour-blind readers."""
 
-MARGIN, HEADER, FOOTER = 20, 66, 30
+MARGIN = 20
+"""So many pixels are left blank at each side of a page."""
+HEADER = 66
+"""So many pixels at the top of a page are kept for its headings."""
+FOOTER = 30
+"""So many pixels at the foot of a page are kept for its key and note."""
 
 
 def new_page(width: int, height: int) -> Canvas:
@@ -29,9 +47,15 @@ def draw_headings(canvas: Canvas, title: str, progress: str, note: str, overlay:
     canvas.text(page.at(right, 23), progress, 14, MUTED, align=1, room=0.38 * room)
     used = canvas.text(page.at(MARGIN, 48), overlay.status, 16, INK, room=0.6 * room)
     canvas.text(page.at(right, 48), overlay.caption, 14, INK, align=1, room=room - used - 30)
-    if canvas.aliases:
-        note += " Names that no font here can show are numbered."
-    canvas.text(page.at(right, page.height - FOOTER / 2), note, 11, MUTED, align=1, room=room / 2)
+    longer = note + " Names that no font here can show are numbered." * bool(canvas.aliases)
+    foot = page.at(right, page.height - FOOTER / 2)
+    canvas.text(foot, note, 11, MUTED, align=1, room=room / 2, in_bitmap=longer)
+
+
+def draw_probability(canvas: Canvas, centre: Point, probability: float, width: float = 40) -> None:
+    """Draw a tag of this `width` at `centre` on the `canvas`, which shows a `probability`."""
+    canvas.rectangle(Box.around(centre, width, 20), WHITE, POLICY, 1.5, 9)
+    canvas.text(centre, percent(probability), 13, POLICY, align=0.5, room=width - 6, bold=True)
 
 
 def draw_seat_panel(canvas: Canvas, box: Box, seat: int, is_to_move: bool, name: str = "") -> None:

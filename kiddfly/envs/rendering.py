@@ -77,7 +77,8 @@ class Viewer(Pickled):
         elif self._can_use_window(states[0].game):
             self._show_in_window(states[:_MOST_IN_A_WINDOW], 1 / metadata["render_fps"])
         else:
-            print(*(state.render() for state in states), sep="\n\n", end="\n\n")  # noqa: T201
+            diagrams = (state.render(diagram=True) for state in states)
+            print(*diagrams, sep="\n\n", end="\n\n")  # noqa: T201
         return (None,) * len(states)
 
     def _picture(self, index: int, state: State) -> "Image":

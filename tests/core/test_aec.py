@@ -251,7 +251,7 @@ def test_bad_settings_name_the_valid_ones():
 def test_every_position_renders(game, capsys):
     assert len({state.render() for state in random_game(game, 0)}) > 20
     env = started(game, steps=2, render_mode="human")
-    assert capsys.readouterr().out.endswith(env.game_state.render() + "\n\n")
+    assert capsys.readouterr().out.endswith(env.game_state.render(diagram=True) + "\n\n")
 
 
 def test_the_action_space_draws_just_as_gymnasiums_own():

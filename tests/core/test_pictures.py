@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 import kiddfly
 from fly_envs.fuzzing.scramble import scrambled_components
+from kidd_envs import layout
 from kidd_envs.deck import load_deck
 from kidd_envs.games import KiddGame
 from kidd_envs.planar import random_deck
@@ -25,8 +26,7 @@ from tests.helpers import play, random_game, run_python
 
 Image = pytest.importorskip("PIL.Image")
 
-from kidd_envs.drawing import layout  # noqa: E402
-from kiddfly.drawing import HEADER, Box, fonts, gif  # noqa: E402
+from kiddfly.drawing import HEADER, fonts, gif  # noqa: E402
 
 CAPTAIN = "loyal_captain_v0"
 
@@ -112,10 +112,10 @@ def test_any_deck_is_laid_out_with_room(positions):
     elif positions == "all in one place":
         data["positions"] = {name: [1, 1] for name in data["positions"]}
     deck = load_deck(data)
-    points = np.array(layout.lay_out(deck, Box(0, 0, 700, 300)).points)
+    points = np.array(layout.lay_out(deck).points)
     assert min(abs(a - b) for a, b in itertools.combinations(points, 2)) > 55
     paths = np.array([[deck.spaces.index(name) for name in path] for path in deck.paths])
-    assert layout._crossings(points, paths) == 0
+    assert layout.count_crossings(points, paths) == 0
 
 
 def test_names_that_no_font_has_are_numbered(monkeypatch):
@@ -128,12 +128,15 @@ def test_names_that_no_font_has_are_numbered(monkeypatch):
     written = []
     monkeypatch.setattr(fonts, "_installed", list)
     monkeypatch.setattr(
-        "kiddfly.drawing.canvas._lettering",
+        "kiddfly.drawing.bitmap._lettering",
         lambda text, *style: written.append(text) or Image.new("L", (1, 1)),
     )
     renamed("船尾").picture()
     assert "#6" in written
     assert all(text.isascii() for text in written)
+    assert any("numbered" in text for text in written)
+    assert ">船尾<" in (svg := renamed("船尾").svg())
+    assert "numbered" not in svg
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -187,17 +190,18 @@ def test_the_window_shows_the_picture_and_is_not_pickled(monkeypatch, capsys):
 def test_with_nothing_to_draw_with_there_is_only_text(lacking, monkeypatch, capsys):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
     if lacking == "no drawing":
-        monkeypatch.setattr(KiddGame, "draw", Definition.draw)
+        monkeypatch.setattr(KiddGame, "draw_canvas", Definition.draw_canvas)
     else:
         monkeypatch.setitem(sys.modules, "PIL", None)
         monkeypatch.delitem(sys.modules, "kiddfly.drawing.window", raising=False)
     env = kiddfly.AECEnv(CAPTAIN, render_mode="human")
     env.reset()
-    assert capsys.readouterr().out == opening().render() + "\n\n"
+    assert capsys.readouterr().out == opening().render(diagram=True) + "\n\n"
     assert env.metadata["render_modes"] == ["ansi", "human"]
-    assert opening()._repr_png_() is None
-    with pytest.raises(InputError, match=lacking):
-        opening().picture()
+    assert opening()._repr_png_() is opening()._repr_svg_() is None
+    for draw in (opening().picture, opening().svg):
+        with pytest.raises(InputError, match=lacking):
+            draw()
     with pytest.raises(InputError, match=r"needs the extra|one of ansi, human, not"):
         kiddfly.AECEnv(CAPTAIN, render_mode="rgb_array")
 
@@ -206,7 +210,7 @@ def test_no_drawing_library_loads_until_it_is_used():
     script = (
         "import sys, kiddfly.cli, kidd_envs, fly_envs;"
         f"kiddfly.AECEnv('{CAPTAIN}', render_mode='rgb_array');"
-        "print([name for name in ('PIL', 'pygame', 'matplotlib') if name in sys.modules])"
+        "print([name for name in ('PIL', 'pygame', 'matplotlib', 'flask') if name in sys.modules])"
     )
     assert run_python("-c", script).stdout == "[]\n"
 

@@ -56,7 +56,7 @@ def test_a_game_with_dice_is_played_to_its_end(tmp_path):
     settings = f"-o players=3 -o max_rounds=1 --seat 2 --against random --seed 0 --save {file}"
     with terminal(f"play freshwater_fly_v0 {settings}") as running:
         shown = running.read(rb"\n> $")
-        assert re.search(r"Chance: \d+ steps, then; hatch ", shown)
+        assert re.search(r"Chance: \d+ steps, then; one \w+ token is drawn", shown)
         assert "Player 1: tie on the " in shown
         answer(running, "1")
         assert "more, which `moves` lists" in answer(running, "1")

@@ -184,7 +184,7 @@ def test_np_random_seed_replays_an_unseeded_episode(make):
     ("keyword", "value"), [("from_pixels", False), ("frameskip", 1), ("render_mode", "rgb_array")]
 )
 def test_a_keyword_that_a_trainer_tries_fails_as_it_expects(maker, keyword, value, monkeypatch):
-    monkeypatch.setattr(KiddGame, "draw", Definition.draw)
+    monkeypatch.setattr(KiddGame, "draw_canvas", Definition.draw_canvas)
     words = re.escape(f"unexpected keyword argument '{keyword}'")
     with pytest.raises(TypeError, match=words) as caught:
         maker(CAPTAIN, **{keyword: value})

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kidd_envs.deck import SPACES, Deck
-from kiddfly.drawing import Box, Point, polar
 
+Point = complex
 Points = NDArray[np.complex128]
 
-# In pixels: the least room that tokens and names need.
+# In pixels: the rectangle that the spaces fill, and the least room that tokens and names need.
+WIDTH, HEIGHT = 700, 300
 _BETWEEN_SPACES, _BESIDE_PATH = 74, 42
 _CROSSING_COST = 20
 _NUDGES = 2500
@@ -25,6 +26,9 @@ _NUDGES = 2500
 class Layout(NamedTuple):
     deck: Deck
     points: list[Point]
+
+    def moved(self, offset: Point) -> "Layout":
+        return Layout(self.deck, [point + offset for point in self.points])
 
     def heading(self, start: int, end: int) -> Point:
         return cmath.rect(1, cmath.phase(self.points[end] - self.points[start]))
@@ -37,19 +41,24 @@ class Layout(NamedTuple):
 
 
 @lru_cache(32)
-def lay_out(deck: Deck, box: Box) -> Layout:
+def lay_out(deck: Deck) -> Layout:
     paths = np.array([(a, b) for a in range(SPACES) for b in deck.neighbours[a] if a < b])
     if deck.positions is None or len(set(deck.positions)) < SPACES / 2:
-        drawings = (_stretched(_pinned_to_oval(deck, rim), box) for rim in _cycles(deck))
-        points = min(drawings, key=lambda p: (_crossings(p, paths), _untidiness(p, paths)))
+        drawings = (_stretched(_pinned_to_oval(deck, rim)) for rim in _cycles(deck))
+        points = min(drawings, key=lambda p: (count_crossings(p, paths), _untidiness(p, paths)))
     else:
-        points = _stretched(np.array([complex(*position) for position in deck.positions]), box)
+        points = _stretched(np.array([complex(*position) for position in deck.positions]))
     if (
         _distances(points).min() < _BETWEEN_SPACES
-        or _clearances(points, paths).min() < _BESIDE_PATH
+        or clearances_of(points, paths).min() < _BESIDE_PATH
     ):
-        points = _spread(points, paths, box)
+        points = _spread(points, paths)
     return Layout(deck, points.tolist())
+
+
+def _polar(radius: float, turns: float) -> Point:
+    """As in `kiddfly.drawing`, which the map in the terminal must do without."""
+    return cmath.rect(radius, math.tau * (turns - 0.25))
 
 
 def _cycles(deck: Deck) -> Iterator[list[int]]:
@@ -69,28 +78,25 @@ def _pinned_to_oval(deck: Deck, rim: list[int]) -> Points:
     equations, pins = np.eye(SPACES), np.zeros(SPACES, np.complex128)
     for space, others in enumerate(deck.neighbours):
         if space in rim:
-            pins[space] = polar(1, rim.index(space) / len(rim) - 0.25)
+            pins[space] = _polar(1, rim.index(space) / len(rim) - 0.25)
         else:
             equations[space, list(others)] = -1 / len(others)
     return np.linalg.solve(equations, pins).astype(np.complex128)
 
 
-def _stretched(points: Points, box: Box) -> Points:
+def _stretched(points: Points) -> Points:
     x, y = ((axis - axis.min()) / (np.ptp(axis) or 1) for axis in (points.real, points.imag))
-    stretched: Points = box.at(0, 0) + x * box.width + 1j * y * box.height
+    stretched: Points = x * WIDTH + 1j * y * HEIGHT
     return stretched
 
 
-def _spread(points: Points, paths: NDArray[np.int64], box: Box) -> Points:
+def _spread(points: Points, paths: NDArray[np.int64]) -> Points:
     """Nudge one space at a time, ever more gently, and keep each nudge that helps."""
     uniform, cost = random.Random(0).random, _untidiness(points, paths)
     for nudge in range(_NUDGES):
         trial, space = points.copy(), nudge % SPACES
-        point = trial[space] + polar(120 * uniform() * (1 - nudge / _NUDGES), uniform())
-        trial[space] = box.at(
-            min(max(point.real - box.left, 0), box.width),
-            min(max(point.imag - box.top, 0), box.height),
-        )
+        point = trial[space] + _polar(120 * uniform() * (1 - nudge / _NUDGES), uniform())
+        trial[space] = complex(min(max(point.real, 0), WIDTH), min(max(point.imag, 0), HEIGHT))
         if (trial_cost := _untidiness(trial, paths)) < cost:
             points, cost = trial, trial_cost
     return points
@@ -98,9 +104,9 @@ def _spread(points: Points, paths: NDArray[np.int64], box: Box) -> Points:
 
 def _untidiness(points: Points, paths: NDArray[np.int64]) -> float:
     crowding = ((1.3 * _BETWEEN_SPACES / (_distances(points) + 1)) ** 4).sum() / 2
-    grazing = ((1.3 * _BESIDE_PATH / (_clearances(points, paths) + 1)) ** 4).sum()
+    grazing = ((1.3 * _BESIDE_PATH / (clearances_of(points, paths) + 1)) ** 4).sum()
     sprawl = (abs(np.diff(points[paths]) / (3 * _BETWEEN_SPACES)) ** 2).sum()
-    return float(crowding + grazing + sprawl + _CROSSING_COST * _crossings(points, paths))
+    return float(crowding + grazing + sprawl + _CROSSING_COST * count_crossings(points, paths))
 
 
 def _distances(points: Points) -> NDArray[np.float64]:
@@ -109,7 +115,7 @@ def _distances(points: Points) -> NDArray[np.float64]:
     return distances
 
 
-def _clearances(points: Points, paths: NDArray[np.int64]) -> NDArray[np.float64]:
+def clearances_of(points: Points, paths: NDArray[np.int64]) -> NDArray[np.float64]:
     """How far each space is from each path that is not its own."""
     starts, ends = points[paths.T]
     offsets, spans = points[:, None] - starts, ends - starts + 1e-9
@@ -118,7 +124,7 @@ def _clearances(points: Points, paths: NDArray[np.int64]) -> NDArray[np.float64]
     return clearances
 
 
-def _crossings(points: Points, paths: NDArray[np.int64]) -> int:
+def count_crossings(points: Points, paths: NDArray[np.int64]) -> int:
     starts, ends = points[paths.T]
     sides = ((points[:, None] - starts) * (ends - starts).conj()).imag.round(3)
     straddles = sides[paths[:, 0]] * sides[paths[:, 1]] < 0
