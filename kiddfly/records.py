@@ -127,7 +127,7 @@ class GameRecord(Pickled):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the record to `path` as JSON. The write is atomic, and replaces any old file."""
-        write_atomically(path, json.dumps(self.to_data(), indent=2, ensure_ascii=False) + "\n")
+        write_atomically(path, [file_contents(self)])
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "GameRecord":
@@ -148,6 +148,11 @@ class GameRecord(Pickled):
                 if record.game.state_from_text(record.end) != last:
                     raise InputError(f"the steps lead to another position: {last}")
         return record
+
+
+def file_contents(record: GameRecord) -> bytes:
+    text = json.dumps(record.to_data(), indent=2, ensure_ascii=False) + "\n"
+    return text.encode(errors="backslashreplace")
 
 
 def unplayed(data: Any) -> GameRecord:

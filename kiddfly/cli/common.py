@@ -20,9 +20,8 @@ from kiddfly.files.writing import save_as_new
 from kiddfly.game import Game, load_game, parse_options
 from kiddfly.records import GameRecord
 from kiddfly.registry import is_installed, register_from
-from kiddfly.state import State
 from kiddfly.support.importing import import_games
-from kiddfly.support.text import listed, printable
+from kiddfly.support.text import printable
 
 
 def imported_game(name: str | None) -> str | None:
@@ -129,11 +128,6 @@ def save_somewhere(save: Callable[[Path], None], name: str) -> Path:
         return save_as_new(save, Path(name))
     except DataFileError:
         return save_as_new(save, Path(tempfile.mkdtemp(), name))
-
-
-def score_change(before: State, after: State) -> str:
-    """To follow a step's text, so that a capture or a catch does not pass unseen."""
-    return "" if after.scores() == before.scores() else f" (scores now {listed(after.scores())})"
 
 
 def say(*lines: object, file: TextIO | None = None) -> None:

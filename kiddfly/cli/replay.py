@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kiddfly.cli.common import OwnGame, progress_bar, require_game_of, say, score_change
+from kiddfly.cli.common import OwnGame, progress_bar, require_game_of, say
 from kiddfly.errors import InputError
 from kiddfly.files.reading import user_path
+from kiddfly.files.writing import write_atomically
 from kiddfly.records import GameRecord
+from kiddfly.sitting import score_change
 from kiddfly.state import State, has_pillow
 from kiddfly.support.checks import missing_extra
+from kiddfly.web.replay_page import replay_page
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -27,18 +30,47 @@ def replay_command(
         Path | None, typer.Option(metavar="OUT", help="Write an animation instead.")
     ] = None,
     game_id: OwnGame = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="OUT", help="Write a page to step through instead.")
+    ] = None,
+    analyse: Annotated[
+        str | None,
+        typer.Option(
+            "--analyse",
+            "--analyze",
+            metavar="POLICY",
+            help="Add this policy's or solution's values and preferred moves to the --html page.",
+        ),
+    ] = None,
 ) -> None:
-    """Print a game record move by move, and then its last position."""
+    """Print a game record move by move, or write it as an animation or as a web page."""
+    if analyse is not None and html is None:
+        raise InputError("--analyse adds to the page, so give --html OUT too")
     record = GameRecord.load(file)
     require_game_of(record, game_id, file)
-    if gif is None:
-        _print_moves(record, boards)
-    elif os.path.realpath(user_path(gif)) == os.path.realpath(user_path(file)):
-        raise InputError(f"{gif}: the animation would replace the record")
-    elif gif.suffix.lower() != ".gif":
-        raise InputError(f"{gif}: the name of an animation must end in .gif")
-    else:
+    _check_output(gif, file, "animation", ".gif")
+    _check_output(html, file, "page", ".html", ".htm")
+    if html is not None:
+        _write_page(record, html, analyse)
+    if gif is not None:
         _animate(record, gif)
+    if gif is None and html is None:
+        _print_moves(record, boards)
+
+
+def _check_output(out: Path | None, record: Path, kind: str, *suffixes: str) -> None:
+    if out is None:
+        return
+    if os.path.realpath(user_path(out)) == os.path.realpath(user_path(record)):
+        raise InputError(f"{out}: the {kind} would replace the record")
+    if out.suffix.lower() not in suffixes:
+        raise InputError(f"{out}: the name of the {kind} must end in {suffixes[0]}")
+
+
+def _write_page(record: GameRecord, path: Path, policy: str | None) -> None:
+    with progress_bar("Analysing" if policy else "Drawing", len(record.steps)) as report:
+        write_atomically(path, replay_page(record, policy, report))
+    say(f"Wrote {path}")
 
 
 def _print_moves(record: GameRecord, boards: bool) -> None:
@@ -61,7 +93,7 @@ def _print_moves(record: GameRecord, boards: bool) -> None:
 
 def _show(state: State) -> None:
     try:
-        say(f"\n{state.render()}\n{state.to_text()}\n")
+        say(f"\n{state.render(diagram=True)}\n{state.to_text()}\n")
     except (LookupError, ValueError, OverflowError) as error:  # a faulty rule can leave anything
         say(f"\nThis position is too broken to show: {error!r}\n")
 

@@ -13,11 +13,14 @@ from kiddfly.support.text import listed
 
 
 def read_json(path: str | os.PathLike[str], max_bytes: int) -> Any:
-    text = read_text(path, max_bytes)
+    return parse_json(read_text(path, max_bytes), path)
+
+
+def parse_json(text: str | bytes, source: object) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError) as error:
-        raise DataFileError(f"{path}: it is cut short or not valid JSON: {error}") from None
+        raise DataFileError(f"{source}: it is cut short or not valid JSON: {error}") from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -119,7 +119,7 @@ def search(
         model, stack = _prepared(model, pool[0])
         require_fit_for_batch(model, decisions)
         _require_same_sizes(model, pool[0])
-        pool, judge = _paying_as(model.game, pool), _judge_for(model, stack, pool)
+        pool, judge = paying_as(model.game, pool), _judge_for(model, stack, pool)
     else:
         judge = _judge_for(None, _NO_LAYERS, pool)
     if least_spread is None:
@@ -243,7 +243,7 @@ def _judge_for(network: Network | None, stack: dense.Stack, pool: Pool) -> guide
     return guided.Judge(stack, scratch, views, byte_rows(views)[0], place, usual, pool.limits)
 
 
-def _paying_as(trained_on: Game, pool: Pool) -> Pool:
+def paying_as(trained_on: Game, pool: Pool) -> Pool:
     """The same games, with the rewards in which a network's values are counted."""
     names = trained_on.internal.definition.reward_options
     wanted = {name: trained_on.options[name] for name in names}

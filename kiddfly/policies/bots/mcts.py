@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from kiddfly.engine import play
-from kiddfly.engine.kernels import Floats, States
+from kiddfly.engine.kernels import FloatRows, Floats, Seeds, States, Tables
 from kiddfly.engine.memory import copy_into
 from kiddfly.engine.rules import TERMINAL, Record, Rules, record_dtype, rules
 from kiddfly.engine.specialise import compiled, compiled_once
@@ -50,9 +50,24 @@ def _play_out(state: Record, table: Record, stream: Stream) -> tuple[int, Stream
     return rules.playout_limit, stream
 
 
+@compiled
+def _simulate(
+    state: Record, table: Record, stream: Stream, work: Workspace, spare: int
+) -> tuple[int, int, Stream]:
+    """Returns the leaf and the length of its rollout, whose returns are left in the workspace."""
+    nodes, leaf = work.nodes, work.leaves[0]
+    copy_into(leaf, state)
+    parent, move, chooser, stream = tree.select(leaf, table, stream, nodes, work.exploration)
+    index = tree.expand(nodes, parent, move, chooser, spare)
+    played, stream = _play_out(leaf, table, stream)
+    estimate_returns(leaf, table, work.returns)
+    tree.back_up(nodes, index, work.returns)
+    return index, played, stream
+
+
 @compiled_once
 def choose(state: Record, table: Record, stream: Stream, work: Workspace) -> int:
-    nodes, leaf, done = work.nodes, work.leaves[0], work.progress[0]
+    nodes, done = work.nodes, work.progress[0]
     if done.simulations == 0:
         tree.clear(nodes, tree.ROOT)
         first = next_candidate(state, table, NONE)
@@ -61,12 +76,7 @@ def choose(state: Record, table: Record, stream: Stream, work: Workspace) -> int
     else:
         stream = done.stream
     for spare in range(1 + done.simulations, 1 + work.simulations):
-        copy_into(leaf, state)
-        parent, move, chooser, stream = tree.select(leaf, table, stream, nodes, work.exploration)
-        index = tree.expand(nodes, parent, move, chooser, spare)
-        played, stream = _play_out(leaf, table, stream)
-        estimate_returns(leaf, table, work.returns)
-        tree.back_up(nodes, index, work.returns)
+        _, played, stream = _simulate(state, table, stream, work, spare)
         done.effort += _EFFORT_OF_A_DESCENT + played
         if done.effort > _EFFORT_BETWEEN_PAUSES:
             done.simulations, done.stream, done.effort = spare, stream, 0
@@ -87,3 +97,19 @@ def explain(
     tree.write_visits(work.nodes, weights)
     best = work.nodes[tree.most_visited(work.nodes)]
     return best.total / best.visits, False
+
+
+def study(
+    states: States, tables: Tables, seeds: Seeds, work: Workspace, visits: Floats, totals: FloatRows
+) -> int:
+    """Search one position as `choose` does, and add up every seat's returns for each action."""
+    nodes, stream = work.nodes, seeds[0]
+    tree.clear(nodes, tree.ROOT)
+    for spare in range(1, 1 + work.simulations):
+        index, _, stream = _simulate(states[0], tables[0], stream, work, spare)
+        while nodes[index].parent != tree.ROOT:
+            index = nodes[index].parent
+        for seat in range(len(work.returns)):
+            totals[nodes[index].move, seat] += work.returns[seat]
+    tree.write_visits(nodes, visits)
+    return int(nodes[tree.most_visited(nodes)].move)

@@ -1,0 +1,215 @@
+"""The one game that a server has in play. Bots think on a thread, so the page stays alive."""
+
+import secrets
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from kiddfly.engine.streams import checked_seed
+from kiddfly.errors import IllegalActionError, InputError
+from kiddfly.files.writing import save_as_new, sole_writer
+from kiddfly.policies import Policy
+from kiddfly.policies.bot import turn_to_run
+from kiddfly.records import GameRecord
+from kiddfly.sitting import DEFAULT_OPPONENT, Sitting, default_seat, recorded_seating
+from kiddfly.state import State
+from kiddfly.support.checks import whole_number
+from kiddfly.support.interrupts import Stopped, checkpoint, stop_this_thread_on
+from kiddfly.support.text import printable
+from kiddfly.web.menu import Menu
+from kiddfly.web.opinions import consult
+from kiddfly.web.view import Hint, view_of
+
+
+class StaleError(InputError):
+    """A request was made for a position that the game has left."""
+
+
+class Host:
+    """Each public method either does all that it says, or raises and changes nothing."""
+
+    def __init__(self, sitting: Sitting, given: Mapping[str, Policy], seed: int | None) -> None:
+        self.menu = Menu(given)
+        self.file: Path | None = None
+        self._sitting, self._policies, self._seed = sitting, given, seed
+        self._lock, self._file_lock = threading.RLock(), ExitStack()
+        self._stop, self._workers = threading.Event(), list[threading.Thread]()
+        self._advisers: list[str] = []
+        self._hint: Hint | None = None
+        self._busy = self._notice = ""
+        # `_position` changes with all that the person does, and `version` with all that is shown.
+        # They are random, so that a page left open from an earlier server is stale too.
+        self._position = self.version = secrets.token_hex(8)
+
+    @contextmanager
+    def playing(self, file: Path | None) -> Iterator[None]:
+        """The first game is kept in `file`, or like any later one in a new file of its own."""
+        with self._file_lock:
+            if file is not None:
+                self._file_lock.enter_context(sole_writer(file))
+                self._sitting.record().save(file)
+            with self._lock:
+                self.file = file
+                self._begin(self._sitting, self._policies)
+            try:
+                yield
+            finally:
+                with self._lock:
+                    self._stop.set()
+                for worker in self._workers:
+                    worker.join()
+
+    def view(self) -> dict[str, Any]:
+        with self._lock:
+            return {
+                **view_of(self._sitting, self._hint),
+                "version": self.version,
+                "position": self._position,
+                "advisers": self._advisers,
+                "default_policy": DEFAULT_OPPONENT,
+                "busy": printable(self._busy),
+                "notice": printable(self._notice),
+                "file": self.file and printable(str(self.file)),
+            }
+
+    def record(self) -> GameRecord:
+        with self._lock:
+            return self._sitting.record()
+
+    def move(self, position: Any, action: Any) -> None:
+        with self._lock:
+            self._require_own_turn(position)
+            self._sitting.play(whole_number("action", action, 0))
+            self._moved_on()
+
+    def undo(self, position: Any) -> None:
+        with self._lock:
+            self._require_current(position)
+            if not self._sitting.undo():
+                raise InputError("you have not moved yet")
+            self._moved_on()
+
+    def hint(self, position: Any, name: Any) -> None:
+        with self._lock:
+            self._require_own_turn(position)
+            if self._busy:
+                raise InputError("wait for the last hint first")
+            policy = self.menu.policy(name, self._sitting.game)
+            state, seed = self._sitting.state, self._sitting.policy_seed()
+            advise = partial(self._advise, name, policy, state, seed)
+            self._in_background(advise, f"{name} is working out a hint")
+
+    def new_game(self, game_id: Any, options: Any, seat: Any, opponents: Any) -> None:
+        game = self.menu.game(game_id, options)
+        if not isinstance(opponents, list) or len(opponents) != game.num_players - 1:
+            raise InputError(f"opponents must list a policy for {game.num_players - 1} seats")
+        self._replace(GameRecord(game, ()), seat, opponents)
+
+    def resume(self, record: GameRecord) -> None:
+        """If the record names a policy that a page may not load, the default takes its place."""
+        recorded, notice = recorded_seating(record), ""
+        opponents = recorded[1] if recorded else [DEFAULT_OPPONENT] * (record.game.num_players - 1)
+        for place, name in enumerate(opponents):
+            try:
+                self.menu.policy(name, record.game)
+            except InputError as error:
+                notice = f"{DEFAULT_OPPONENT} takes the place of an opponent, because {error}."
+                opponents[place] = DEFAULT_OPPONENT
+        self._replace(record, default_seat(record), opponents, notice)
+
+    def _replace(
+        self, record: GameRecord, seat: Any, opponents: list[Any], notice: str = ""
+    ) -> None:
+        policies = [self.menu.policy(name, record.game) for name in opponents]
+        seat = whole_number("seat", seat, 0, record.game.num_players - 1)
+        sitting = Sitting(record, seat, opponents, checked_seed(self._seed))
+        view_of(sitting, None)  # this compiles a new game before the lock is taken
+        with self._lock:
+            self._file_lock.close()
+            self.file = None
+            self._begin(sitting, dict(zip(opponents, policies, strict=True)))
+            self._notice = notice or self._notice
+
+    def _begin(self, sitting: Sitting, policies: Mapping[str, Policy]) -> None:
+        self._sitting, self._policies = sitting, policies
+        self.menu.remember(sitting.game)
+        self._advisers = [name for name in self.menu.policies_for(sitting.game) if name != "random"]
+        self._moved_on()
+
+    def _require_current(self, position: Any) -> None:
+        if position != self._position:
+            raise StaleError("the game has moved on since this page showed it, so nothing was done")
+
+    def _require_own_turn(self, position: Any) -> None:
+        self._require_current(position)
+        if self._sitting.state.is_terminal():
+            raise IllegalActionError("the game is over")
+        if self._sitting.awaits_others:
+            raise IllegalActionError("it is not your turn")
+
+    def _moved_on(self) -> None:
+        self._stop.set()
+        self._position = self.version = secrets.token_hex(8)
+        self._hint, self._busy, self._notice = None, "", ""
+        self._save()
+        if self._sitting.awaits_others:
+            reply = partial(self._play_others, self._sitting.snapshot(), self._policies)
+            self._in_background(reply, "Waiting for the bots and the dice")
+
+    def _play_others(self, ahead: Sitting, policies: Mapping[str, Policy]) -> None:
+        while ahead.awaits_others:
+            name = ahead.opponents.get(ahead.state.current_player())
+            with nullcontext() if name is None else turn_to_run(policies[name]):
+                checkpoint()
+                ahead.play_another(policies)
+            with self._publishing():
+                self._sitting.moves.append(ahead.moves[-1])
+                if not ahead.awaits_others:
+                    self._busy = ""
+                    self._save()
+
+    def _advise(self, name: str, policy: Policy, state: State, seed: int) -> None:
+        with turn_to_run(policy):
+            checkpoint()
+            opinion = consult(policy, state, seed)
+        with self._publishing():
+            self._hint, self._busy = Hint(name, policy, opinion), ""
+
+    def _in_background(self, work: Callable[[], None], what: str) -> None:
+        def run(stop: threading.Event) -> None:
+            stop_this_thread_on(stop)
+            with suppress(Stopped):
+                try:
+                    work()
+                except Exception as error:  # it may be any fault in a user's policy
+                    with self._publishing():
+                        self._busy, self._notice = "", f"The policy failed: {error!r}"
+
+        self._stop, self._busy = threading.Event(), what
+        self.version = secrets.token_hex(8)
+        worker = threading.Thread(target=run, args=(self._stop,))
+        self._workers = [*filter(threading.Thread.is_alive, self._workers), worker]
+        worker.start()
+
+    @contextmanager
+    def _publishing(self) -> Iterator[None]:
+        """A worker changes the game only inside this, which raises if its work is unwanted."""
+        with self._lock:
+            checkpoint()
+            yield
+            self.version = secrets.token_hex(8)
+
+    def _save(self) -> None:
+        """A game gets a file with the person's first move. If it cannot be saved, play goes on."""
+        try:
+            if self.file is not None:
+                self._sitting.record().save(self.file)
+            elif self._sitting.last_decision is not None:
+                model = Path(f"{self._sitting.game.id}.json")
+                self.file = save_as_new(self._sitting.record().save, model)
+                self._file_lock.enter_context(sole_writer(self.file))
+        except InputError as error:
+            self._notice = f"The game is not being saved, so download it with Save: {error}"

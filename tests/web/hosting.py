@@ -1,0 +1,55 @@
+"""The server's application without a socket, and names that would do harm if they were markup."""
+
+import time
+from contextlib import contextmanager
+
+import kiddfly
+from kidd_envs import load_deck
+from kiddfly.policies import load_policy
+from kiddfly.sitting import Sitting
+from kiddfly.web.host import Host
+from kiddfly.web.server import application
+
+CAPTAIN = "loyal_captain_v0"
+MARKUP = '</script><img src=x onerror=alert(1)>&lt;"]]>$$'
+
+
+def deck_with_markup():
+    return {**load_deck().to_data(), "name": MARKUP}
+
+
+class Page:
+    def __init__(self, host):
+        self.host, self.client = host, application(host).test_client()
+
+    def view(self):
+        return self.client.get("/api/view").json
+
+    def settled(self):
+        deadline = time.monotonic() + 300
+        while (view := self.view())["busy"]:
+            assert time.monotonic() < deadline
+            time.sleep(0.005)
+        return view
+
+    def post(self, path, **fields):
+        return self.client.post(f"/api/{path}", json=fields)
+
+    def act(self, path, **fields):
+        return self.post(path, position=self.view()["position"], **fields)
+
+    def move(self, text):
+        (action,) = [each["number"] for each in self.settled()["actions"] if each["text"] == text]
+        assert self.act("move", action=action).status_code == 200
+
+    def steps(self):
+        return self.client.get("/api/record").json["steps"]
+
+
+@contextmanager
+def hosted(against="random", name=None, file=None, **options):
+    game, name = kiddfly.load_game(CAPTAIN, **options), name or against
+    sitting = Sitting(kiddfly.GameRecord(game, ()), 0, [name], 0)
+    host = Host(sitting, {name: load_policy(against, game)}, 0)
+    with host.playing(file):
+        yield Page(host)

@@ -1,0 +1,253 @@
+"""What the page's server does, and what it refuses. tests/extras has the page in a browser."""
+
+import json
+import socket
+import sys
+import threading
+
+import pytest
+from typer.testing import CliRunner
+
+import kiddfly
+from kiddfly import GameRecord
+from kiddfly.cli import app
+from kiddfly.web.server import MAX_REQUEST_BYTES, listening
+from tests.core.test_networks import random_network
+from tests.helpers import DATA, ROOT
+from tests.web.hosting import CAPTAIN, MARKUP, deck_with_markup, hosted
+
+NEW = {"game": CAPTAIN, "options": {}, "seat": 0, "opponents": ["random"]}
+WHEEL = str(ROOT / "kidd_envs/decks/wheel.toml")
+
+
+@pytest.fixture
+def page():
+    with hosted() as page:
+        page.move("+A")
+        page.settled()
+        yield page
+
+
+def record_data(**changes):
+    start = kiddfly.load_game(CAPTAIN).new_initial_state()
+    return {**GameRecord.from_actions(start, [36, 37]).to_data(), **changes}
+
+
+def test_a_move_is_answered_told_saved_and_undone(page, tmp_path):
+    view = page.view()
+    assert [seat for seat, _ in view["news"]] == [0, 1]
+    assert view["news"][0][1] == "Player 0: place a token on A"
+    assert list(GameRecord.load(tmp_path / view["file"]).steps) == page.steps()
+    assert page.client.get(f"/api/view?seen={view['version']}").status_code == 204
+    assert page.act("undo").json["can_undo"] is False
+    assert GameRecord.load(tmp_path / view["file"]).steps == ()
+    assert page.act("undo").json["error"] == "you have not moved yet"
+
+
+def test_a_hint_has_odds_on_the_buttons_and_the_board(page):
+    page.act("hint", policy="mcts:300")
+    view = page.settled()
+    best = max(view["actions"], key=lambda action: action["odds"] or 0)
+    assert f"mcts:300 would play: {best['words']}. It expects your return" in view["hint"]
+    assert f">{best['odds']:.0%}<" in view["svg"]
+    assert page.act("move", action=best["number"]).json["hint"] is None
+
+
+@pytest.mark.parametrize(
+    ("path", "fields", "complaint"),
+    [
+        ("move", {"action": 36}, "action 36 (+A) is not legal here"),
+        ("move", {"action": 10**30}, "out of range"),
+        *[("move", {"action": odd}, "a whole number") for odd in (-1, "36", 1.5, None, True, [37])],
+        ("move", {}, "missing 'action'"),
+        ("hint", {"policy": "os:getcwd"}, "cannot load the policy"),
+        ("hint", {"policy": ["random"]}, "cannot load the policy"),
+    ],
+)
+def test_a_bad_request_about_the_position_changes_nothing(page, path, fields, complaint):
+    before, refused = page.view(), page.act(path, **fields)
+    assert (refused.status_code, page.view()) == (400, before)
+    assert complaint in refused.json["error"]
+
+
+@pytest.mark.parametrize(
+    ("path", "fields"), [("move", {"action": 38}), ("undo", {}), ("hint", {"policy": "random"})]
+)
+def test_a_stale_request_changes_nothing(page, path, fields):
+    stale = page.view()["position"]
+    page.act("undo")
+    page.move("+A")  # the very same position, since the seed is the same
+    before, refused = page.settled(), page.post(path, position=stale, **fields)
+    assert (refused.status_code, page.view()) == (409, before)
+    assert "the game has moved on" in refused.json["error"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        ({"game": "tests.nim:nim_v0"}, "game must be one of"),
+        ({"options": {"deck": WHEEL}}, "deck must be one of galley, wheel"),
+        ({"options": {"deck": {"paths": []}}}, "a text for each name"),
+        ({"options": {"colour": "red"}}, "an option must be one of"),
+        ({"options": {"tokens": "9"}}, "tokens must be a whole number from 1 to 7"),
+        ({"seat": 2}, "seat must be"),
+        ({"opponents": []}, "a policy for 1 seats"),
+        ({"opponents": ["this:s"]}, "cannot load the policy"),
+        ({"opponents": ["guided:policy"]}, "cannot load the policy"),
+        ({"opponents": [str(DATA / "formats/weights_1.npz")]}, "cannot load the policy"),
+        ({"opponents": [f"guided:8:{DATA / 'formats/weights_1.npz'}"]}, "cannot load the policy"),
+        ({"opponents": ["mcts:100001"]}, "allows mcts:100000 at most"),
+        ({"opponents": ["guided:10001"]}, "allows guided:10000 at most"),
+        ({"opponents": ["alphabeta:11"]}, "allows alphabeta:10 at most"),
+    ],
+)
+def test_a_request_names_no_file_or_module_and_no_great_effort(page, changes, complaint):
+    before, refused = page.view(), page.post("new", **NEW | changes)
+    assert (refused.status_code, page.view()) == (400, before)
+    assert complaint in refused.json["error"]
+    assert "this" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    ("settings", "status"),
+    [
+        ({"headers": {"Origin": "http://localhost"}}, 200),
+        ({"headers": {"Origin": "http://elsewhere.invalid"}}, 403),
+        ({"headers": {"Origin": "http://localhost:81"}}, 403),
+        ({"headers": {"Origin": "null"}}, 403),
+        ({"headers": {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "document"}}, 403),
+        ({"headers": {"Host": "elsewhere.invalid"}}, 400),
+        ({"headers": {"Host": "localhost.elsewhere.invalid"}}, 400),
+        ({"content_type": "text/plain"}, 415),
+        ({"data": " " * MAX_REQUEST_BYTES + json.dumps(NEW)}, 413),
+        ({"data": "[" * 100_000}, 400),
+    ],
+)
+def test_only_its_own_page_is_obeyed(page, settings, status):
+    usual = {"data": json.dumps(NEW), "content_type": "application/json"}
+    answer = page.client.post("/api/new", **usual | settings)
+    assert (answer.status_code, page.steps() == []) == (status, status == 200)
+    assert ("error" in answer.json) == (status != 200)
+
+
+def test_a_stranger_may_link_to_the_page_but_read_nothing(page):
+    def status(path, **headers):
+        with page.client.get(path, headers=headers) as answer:
+            return answer.status_code
+
+    link = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"}
+    assert (status("/", **link), status("/api/record", **link)) == (200, 403)
+    assert status("/", **link | {"Sec-Fetch-Dest": "iframe"}) == 403
+    assert status("/", Host="elsewhere.invalid") == status("/api/view", Host="other.invalid") == 400
+    assert (status("/static/play.js"), status("/static/../server.py")) == (200, 404)
+
+
+def test_it_listens_on_loopback_alone_and_names_a_port_in_use(page):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        with pytest.raises(kiddfly.InputError, match=f"port {port} cannot be used"):
+            listening(page.host, port).__enter__()
+    with listening(page.host, 0) as (_, serve):
+        assert serve.__self__.socket.getsockname()[0] == "127.0.0.1"
+
+
+def test_a_slow_bot_leaves_the_page_alive_and_undo_discards_its_move():
+    thinking, may_answer = threading.Event(), threading.Event()
+
+    def slow(batch):
+        thinking.set()
+        assert may_answer.wait(60)
+        return batch.action_mask.argmax(1)
+
+    with hosted(slow, "slow") as page:
+        page.move("+A")
+        assert thinking.wait(60)
+        assert (bool(page.view()["busy"]), page.view()["actions"]) == (True, [])
+        assert page.act("move", action=37).json["error"] == "it is not your turn"
+        assert page.act("undo").json["busy"] == ""
+        may_answer.set()
+    assert page.steps() == []
+
+
+@pytest.mark.parametrize("answer", [lambda _: 1 / 0, lambda _: [0]])
+def test_a_bot_that_fails_is_reported_and_the_game_is_kept(answer):
+    with hosted(answer, "faulty") as page:
+        page.move("+A")
+        assert page.settled()["notice"].startswith("The policy failed")
+        assert page.steps() == ["player 0: +A"]
+        assert page.act("undo").json["notice"] == ""
+
+
+def test_what_the_command_was_given_can_be_chosen_again(tmp_path):
+    game = kiddfly.load_game(CAPTAIN, deck=deck_with_markup())
+    random_network(game).save(weights := tmp_path / "mine.npz")
+    with hosted(str(weights), deck=deck_with_markup()) as page:
+        weights.unlink()
+        form = page.post("form", game=CAPTAIN, options={}).json
+        (deck,) = [field for field in form["options"] if field["name"] == "deck"]
+        assert deck["choices"] == ["galley", "wheel", f"{MARKUP} (your file 1)"]
+        assert {str(weights), "baseline"} <= set(form["policies"])
+        on_wheel = page.post("form", game=CAPTAIN, options={"deck": "wheel"}).json
+        assert not {str(weights), "baseline"} & set(on_wheel["policies"])
+        assert page.post("new", **NEW | {"options": {"deck": "wheel"}}).status_code == 200
+        choice = {"options": {"deck": deck["value"]}, "seat": 1, "opponents": [str(weights)]}
+        page.post("new", **NEW | choice)
+        assert page.settled()["opponents"] == {"0": str(weights)}
+        assert (page.host.record().game, len(page.steps())) == (game, 1)
+
+
+def test_each_seat_of_madagascar_has_its_own_opponent_also_after_resuming(page):
+    choice = {"options": {"players": "3"}, "seat": 1, "opponents": ["greedy", "random"]}
+    page.post("new", **NEW | choice | {"game": "madagascar_v0"})
+    page.settled()
+    saved = page.client.get("/api/record").json
+    page.post("new", **NEW)
+    view = page.post("resume", **saved).json
+    assert (view["seat"], view["opponents"]) == (1, {"0": "greedy", "2": "random"})
+
+
+def test_a_new_game_leaves_the_last_ones_file_and_has_none_until_a_move(page, tmp_path):
+    steps = page.steps()
+    assert page.post("new", **NEW).json["file"] is None
+    page.move("+B")
+    first, second = sorted(tmp_path.glob("*.json"))
+    assert list(GameRecord.load(first).steps) == steps
+    assert GameRecord.load(second).steps[0] == "player 0: +B"
+
+
+def test_play_goes_on_if_the_game_cannot_be_saved(page, tmp_path):
+    (file := tmp_path / page.view()["file"]).unlink()
+    file.mkdir()
+    assert "not being saved" in page.act("undo").json["notice"]
+    assert page.steps() == []
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_record_is_resumed_however_it_was_saved(page, encoding):
+    text = json.dumps(record_data(note="A person in seat 0 against greedy"), indent=1)
+    data = text.replace("\n", "\r\n").encode(encoding)
+    view = page.client.post("/api/resume", data=data, content_type="application/json").json
+    assert (view["opponents"], page.steps()) == ({"1": "greedy"}, ["player 0: +A", "player 1: +B"])
+
+
+def test_a_record_gets_to_name_no_module_or_path(page):
+    view = page.post("resume", **record_data(note="A person in seat 0 against this:s")).json
+    assert (view["opponents"], "this" in sys.modules) == ({"1": "mcts:1000"}, False)
+    assert "cannot load the policy 'this:s'" in view["notice"]
+    refused = page.post("resume", **record_data(options={"deck": WHEEL}))
+    assert "deck must hold the file's contents" in refused.json["error"]
+    assert page.view()["position"] == view["position"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [(["--port", "80"], "add --web"), (["--web", "--port", "70000"], "from 0 to 65535")],
+)
+def test_bad_flags_are_explained(flags, complaint, tmp_path):
+    assert complaint in str(CliRunner().invoke(app, ["play", CAPTAIN, *flags]).exception)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "flask", None)
+    assert 'the extra "web"' in str(CliRunner().invoke(app, ["play", CAPTAIN, "--web"]).exception)
