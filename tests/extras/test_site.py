@@ -6,13 +6,12 @@ import re
 import subprocess
 import sys
 
+import griffe
+import mkdocstrings
 import pytest
 
 from tests.helpers import ROOT
 from tests.release import interface
-
-griffe = pytest.importorskip("griffe")
-mkdocstrings = pytest.importorskip("mkdocstrings")
 
 pytestmark = pytest.mark.xdist_group("site")  # so that it is built once
 
