@@ -32,15 +32,15 @@ def has_a_cast_and_catches(text: str) -> bool:
     return has_catches and "misses drawn 1" in text and "Line:" in text and "Dice: none" not in text
 
 
+def save(name: str, picture: Image.Image) -> None:
+    with_palette = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    with_palette.save(FOLDER / f"{name}.png", optimize=True)
+
+
 def main() -> None:
-    pictures = {
-        "kidd": first_picture(kiddfly.load_game("madagascar_v0", players=3), has_towers_and_a_flag),
-        "fly": first_picture(kiddfly.load_game("freshwater_fly_v1"), has_a_cast_and_catches),
-    }
-    FOLDER.mkdir(exist_ok=True)
-    for name, picture in pictures.items():
-        with_palette = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
-        with_palette.save(FOLDER / f"{name}.png", optimize=True)
+    madagascar = kiddfly.load_game("madagascar_v0", players=3)
+    save("kidd", first_picture(madagascar, has_towers_and_a_flag))
+    save("fly", first_picture(kiddfly.load_game("freshwater_fly_v1"), has_a_cast_and_catches))
 
 
 if __name__ == "__main__":

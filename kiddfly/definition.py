@@ -39,7 +39,7 @@ class Symmetry(NamedTuple):
 
 
 class ReturnSpec(NamedTuple):
-    """This is what a game promises about its returns. The fuzzer holds it to that.
+    """A ReturnSpec states what a game promises about its returns, and the fuzzer checks it.
 
     Attributes:
         zero_sum: Whether the seats' returns always sum to 0. A one-player game's do not.
@@ -53,15 +53,15 @@ class ReturnSpec(NamedTuple):
 
 
 class TurnCounter(NamedTuple):
-    """This names the field of a state that only counts turns, which the solver can then set aside.
+    """A TurnCounter names the state's field that only counts turns, so the solver can ignore it.
 
     Attributes:
         field: The name of an integer field that goes up as turns are completed.
         limit: The count at which the game is truncated, or the name of the `IntegerOption` that
             gives it, or None if there is no limit.
         matters_below: The rules may read a count that is less than this, as in an opening.
-        limit_pays_nothing: A promise that a truncated game's returns are all 0, and that an ending
-            on the last turn comes first. It spares the solver checking that in every position.
+        limit_pays_nothing: Set it if a truncated game's returns are all 0, and a game that ends
+            by its rules on the last turn is not truncated. The solver then skips checking this.
     """
 
     field: str
@@ -87,7 +87,7 @@ class Overlay(NamedTuple):
 
 
 class Definition(ABC):
-    """This is a game's Python side. Subclass it, and pass the class to `kiddfly.register_game`.
+    """A Definition is a game's Python code. Pass a subclass of it to `kiddfly.register_game`.
 
     One instance is made for each loaded game, from `options` that have been checked one by one.
     Only `rules` must be given.
@@ -103,8 +103,8 @@ class Definition(ABC):
             observation that runs down from it. With them, a network can play under any limit.
         other_versions: The ids of games that differ from this one only in their observations. It
             reads their positions, and with `observation_of` their networks can play it.
-        reward_options: The names of the options that change what is paid, and nothing in play. A
-            search sets them as they were for its network, whose values are in those terms.
+        reward_options: The names of the options that change the rewards and nothing else. A
+            search sets them as they were in its network's training, to match the network's values.
         points: The `@compiled` functions that a variant may replace, each under its own name.
         variant_of: The `Definition` from which `kiddfly.variant` made this one, or None.
         seats_see_alike: Set it if an observation is meant to be the same for every seat. The fuzzer

@@ -50,7 +50,7 @@ class State(Pickled):
 
     @property
     def game(self) -> "Game":
-        """This is the game that the position belongs to."""
+        """The position belongs to this game."""
         return self._game
 
     @property

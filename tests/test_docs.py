@@ -37,6 +37,18 @@ def test_each_game_has_a_page():
             assert f"<!-- observation of {game_id} -->" in text
 
 
+def test_the_readmes_table_of_games_is_true():
+    readme = (ROOT / "README.md").read_text("utf-8")
+    rows = re.findall(r"\| `(\w+)` \| (\d)(?: \w+ (\d))? \| (.+) \| (\d+) \| (\d+) \|", readme)
+    assert len(rows) == 6
+    for game_id, fewest, most, chance, actions, size in rows:
+        game = kiddfly.load_game(game_id)
+        players = game.internal.definition.valid_options["players"]
+        assert (int(fewest), int(most or fewest)) == (players.low, players.high)
+        assert (chance != "none") == bool(game.max_chance_outcomes())
+        assert (int(actions), int(size)) == (game.num_distinct_actions(), *game.observation_shape)
+
+
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
@@ -44,14 +56,14 @@ def blocks(page, language):
 def commands(page, training=False):
     """The page's own commands, cut down to a few games.
 
-    The standard protocol cannot be cut down, and has tests of its own. tests/extras runs the
-    `training` commands, which need torch.
+    The standard protocol cannot be cut down and a server never ends, so both have tests of their
+    own. tests/extras runs the `training` commands, which need torch.
     """
     for line in "".join(blocks(page, "sh")).splitlines():
         command = line.rpartition("&& ")[2]
         if (
             command.startswith("kiddfly ")
-            and "--standard" not in command
+            and not re.search("--standard|--web", command)
             and command.startswith("kiddfly train") == training
         ):
             words = shlex.split(command, comments=True)

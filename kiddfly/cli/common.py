@@ -52,7 +52,10 @@ GameId = Annotated[str, typer.Argument(metavar="GAME", help=GAME_HELP, callback=
 OwnGame = Annotated[
     str | None,
     typer.Option(
-        "--game", metavar="MODULE:ID", help="A game that is not installed.", callback=imported_game
+        "--game",
+        metavar="MODULE:ID",
+        help="Import this game, which is not installed.",
+        callback=imported_game,
     ),
 ]
 GameOptions = Annotated[
@@ -61,16 +64,22 @@ GameOptions = Annotated[
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same games.")]
 Threads = Annotated[
-    int | None, typer.Option(help="Results do not depend on it.", show_default="all cores")
+    int | None,
+    typer.Option(
+        help="How many to use. The results do not depend on it.", show_default="all cores"
+    ),
 ]
 Ray = Annotated[
     str | None,
-    typer.Option(metavar="[ADDRESS]", help="Run on Ray: a cluster, or with no address, locally."),
+    typer.Option(
+        metavar="[ADDRESS]", help="Run on this Ray cluster, or with no address on a local one."
+    ),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 AsMarkdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown.")]
 Policies = Annotated[
-    list[str], typer.Argument(help="As in: random mcts:1000 baseline a.npz mod:policy")
+    list[str],
+    typer.Argument(help="Policies, such as random, mcts:1000, baseline, a.npz or module:policy."),
 ]
 
 

@@ -18,7 +18,7 @@ from kiddfly.pool import Pool
 RandomOpening = Annotated[
     int | None,
     typer.Option(
-        help="Play this many decisions of each deal at random. 0 gives the bare start.",
+        help="Play this many decisions of each deal at random. With 0, none is random.",
         show_default="an opening for each deal, in a game with no chance",
     ),
 ]
@@ -29,13 +29,13 @@ Openings = Annotated[
 Out = Annotated[
     Path | None, typer.Option(help="Keep finished games in this file, and resume from it.")
 ]
-Records = Annotated[Path | None, typer.Option(help="A folder for all games' records.")]
-BatchSize = Annotated[int, typer.Option(help="Games played at once.")]
+Records = Annotated[Path | None, typer.Option(help="Save a record of each game in this folder.")]
+BatchSize = Annotated[int, typer.Option(help="How many games are played at once.")]
 Processes = Annotated[
     bool | None,
     typer.Option(
         "--processes/--no-processes",
-        help="Make the workers processes, in which Python policies run in parallel.",
+        help="Use processes and not threads, so that Python policies run in parallel.",
         show_default="if --workers is given for such a policy",
     ),
 ]

@@ -46,8 +46,8 @@ def load_policy(policy: str | os.PathLike[str] | Policy, game: Games) -> Policy:
 
     A name is random, greedy, mcts:N, alphabeta:DEPTH, baseline, guided:N, guided:N:FILE, the path
     of a weights file or of a solution, or package.module:object. A policy itself is returned as it
-    is, except that a network may be copied to fit. On a pool, a network plays whatever deck it was
-    trained on.
+    is, except that a network may be copied to fit. A network must have been trained on the game's
+    deck or components, unless it is `pooled` or the pool has two games or more.
     """
     pool = as_pool(game)
     found = _find_policy(policy, pool)

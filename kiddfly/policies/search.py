@@ -10,7 +10,7 @@ from kiddfly.support.checks import whole_number
 
 
 class SearchResult(NamedTuple):
-    """This is what `alphabeta_search` found.
+    """A SearchResult holds the action and the value that `alphabeta_search` found.
 
     Attributes:
         action: The best action.
