@@ -20,7 +20,7 @@ DEFAULT_OPPONENT = DEFAULT_ADVISER = "mcts:1000"
 _NOTE = "A person in seat {} against {}"
 _NOTE_ALONE = "A person playing alone"
 _AND = " and "
-_MOST_TOLD = 20  # a game's setup may have dozens of draws
+_MOST_TOLD = 20
 
 
 class Move(NamedTuple):
@@ -54,10 +54,13 @@ def score_change(before: State, after: State) -> str:
 
 def narrated(moves: Iterable[Move]) -> Iterator[tuple[int, str]]:
     """A line for each run of steps by one player or by chance, with whose they are."""
-    for player, run in itertools.groupby(moves, lambda move: move.player):
+    for player, group in itertools.groupby(moves, lambda move: move.player):
+        run = list(group)
         told = [in_words(m.before, m.action) + score_change(m.before, m.after) for m in run]
         if len(told) > _MOST_TOLD:
-            told[:-_MOST_TOLD] = [f"{len(told) - _MOST_TOLD} steps, then"]
+            is_setup = player == CHANCE and run[0].before == run[0].before.game.new_initial_state()
+            shortened = [f"{len(told) - _MOST_TOLD} steps, then", *told[-_MOST_TOLD:]]
+            told = ["the game is set up"] if is_setup else shortened
         yield player, ("Chance: " if player == CHANCE else f"Player {player}: ") + "; ".join(told)
 
 
@@ -146,8 +149,10 @@ class Sitting:
         own, result = returns[self.seat], ""
         if self.game.return_spec.zero_sum and any(returns) and not self.state.is_truncated():
             result = "You win. " if own == max(returns) else "You lose. "
-        amount = f"{own:+g}" if own else "0"
-        return f"The game ended by {self.state.ending()}. {result}Your return is {amount}."
+        if any(scores := self.state.scores()):
+            result += f"The scores are {listed(scores)}. "
+        amount = f"{own:+.4g}" if own else "0"
+        return f"The game ended ({self.state.ending()}). {result}Your return is {amount}."
 
     def record(self) -> GameRecord:
         actions = [move.action for move in self.moves]

@@ -88,7 +88,7 @@ def _tag_likeliest(canvas: Canvas, odds: Mapping[int, float]) -> None:
         tags[box] = tags.get(box, 0) + odds[action]
     for box, probability in tags.items():
         if box.width > 3 * box.height:  # a line of text
-            draw_probability(canvas, box.at(box.width - 24, box.height / 2), probability)
+            draw_probability(canvas, box.at(box.width - 18, box.height / 2), probability, 32)
         elif box.width < 40:  # a die or a token
             draw_probability(canvas, box.at(box.width / 2, box.height + 9), probability, 32)
         else:

@@ -62,7 +62,7 @@ def draw_angler(
     cards = list(_cards(components, state, seat, breakdown))
     draw_entries(canvas, box.part(744, 23, box.width - 752, box.height - 28), cards)
     if is_to_move:
-        canvas.add_clicks(Action.REST, box.part(9, 72, 134, 22))
+        canvas.add_clicks(Action.REST, box.part(9, 72, 165, 22))
         canvas.add_clicks(Action.REEL, Box.around(box.at(232, 66), 114, 114))
 
 

@@ -139,9 +139,9 @@ def save_somewhere(save: Callable[[Path], None], name: str) -> Path:
         return save_as_new(save, Path(tempfile.mkdtemp(), name))
 
 
-def say(*lines: object, file: TextIO | None = None) -> None:
+def say(*lines: object, file: TextIO | None = None, flush: bool = False) -> None:
     """Print lines that may hold a user's text, which must never steer the terminal."""
-    print(printable("\n".join(map(str, lines)), keep="\n\t"), file=file)
+    print(printable("\n".join(map(str, lines)), keep="\n\t"), file=file, flush=flush)
 
 
 def print_json(report: object) -> None:

@@ -1,7 +1,6 @@
 """`kiddfly play`"""
 
 import re
-import sys
 import threading
 import webbrowser
 from collections.abc import Mapping
@@ -82,10 +81,10 @@ def play_command(
 def _opponents(game: Game, given: str | None, recorded: list[str] | None) -> list[str]:
     if game.num_players == 1 and given is not None:
         raise InputError(f"{game.id} has one player, so leave out --against")
-    if given is not None or not recorded:
+    if not recorded or given not in (None, *recorded):
         return [given or DEFAULT_OPPONENT] * (game.num_players - 1)
     for name in recorded:  # a record never gets to name code to import
-        if not re.fullmatch(r"[a-z]+(:[0-9]+)?", name):
+        if name != given and not re.fullmatch(r"[a-z]+(:[0-9]+)?", name):
             raise InputError(f"to go on against that policy, give --against {name}")
     return recorded
 
@@ -105,13 +104,12 @@ def _sit_in_browser(
 
     host = Host(sitting, policies, seed)
     with listening(host, port) as (address, serve), host.playing(file):
-        say(f"Play at {address} and press Ctrl-C here to stop.")
-        sys.stdout.flush()
+        say(f"Play at {address} and press Ctrl-C here to stop.", flush=True)
         if opens:  # some browsers keep their caller waiting
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
         serve()
-    if host.file is not None:
-        say(f"\nSaved. To come back to it: kiddfly play --web --resume {host.file}")
+        if saved := host.autosave.file:
+            say(f"\nSaved. To come back to it: kiddfly play --web --resume {saved}", flush=True)
 
 
 def _starting_record(

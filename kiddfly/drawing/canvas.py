@@ -12,6 +12,8 @@ from kiddfly.drawing.shapes import Box, Circle, Label, Line, Point, Polygon, Rec
 from kiddfly.drawing.svg import svg_of
 from kiddfly.support.text import printable
 
+_MOST_LETTERS = 2000  # no page has room for more, and measuring them takes long
+
 
 class Canvas:
     """A canvas is a picture in the making, of this `width`, `height` and `background` colour.
@@ -108,6 +110,6 @@ class Canvas:
         alias = text if in_bitmap is None else in_bitmap
         for name in sorted(self.aliases, key=len, reverse=True):
             alias = alias.replace(name, self.aliases[name])
-        text, alias = (printable(" ".join(each.split())) for each in (text, alias))
+        text, alias = (printable(" ".join(each[:_MOST_LETTERS].split())) for each in (text, alias))
         self._shapes.append(Label(at, text, alias, size, colour, align, room, bold, backing))
         return max(fitted(each, size, room, bold).width for each in (text, alias))

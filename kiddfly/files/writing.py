@@ -26,9 +26,9 @@ def write_atomically(path: str | os.PathLike[str], contents: str | Iterable[byte
     """A crash leaves the old file or the new one, never a part."""
     if isinstance(contents, str):
         contents = [contents.encode(errors="backslashreplace")]
-    target = user_path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(6)}.tmp")
     with writing_to(path):
+        target = user_path(path).resolve()
+        draft = target.with_name(f".{secrets.token_hex(6)}.tmp")
         if target.exists() and not target.is_file():
             raise DataFileError(f"{path}: cannot be written: it is not a plain file")
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -52,8 +52,8 @@ def sole_writer(path: str | os.PathLike[str]) -> Iterator[None]:
     """
     import filelock
 
-    target = user_path(path).resolve()
     with writing_to(path):
+        target = user_path(path).resolve()
         if target.exists() and not (target.is_file() or target.is_dir()):
             raise DataFileError(f"{path}: cannot be written: it is not a plain file")
         marker = target / ".lock" if target.is_dir() else target.with_name(f".{target.name}.lock")

@@ -50,7 +50,7 @@ def load_policy(policy: str | os.PathLike[str] | Policy, game: Games) -> Policy:
     deck or components, unless it is `pooled` or the pool has two games or more.
     """
     pool = as_pool(game)
-    found = _find_policy(policy, pool)
+    found = find_policy(policy, pool)
     network = found.network if isinstance(found, GuidedPolicy) else found
     if not isinstance(network, Network):
         return found
@@ -59,7 +59,7 @@ def load_policy(policy: str | os.PathLike[str] | Policy, game: Games) -> Policy:
     return replace(found, network=network) if isinstance(found, GuidedPolicy) else network
 
 
-def _find_policy(policy: str | os.PathLike[str] | Policy, pool: Pool) -> Policy:
+def find_policy(policy: str | os.PathLike[str] | Policy, pool: Pool) -> Policy:
     if isinstance(policy, Bot):
         policy = policy.name
     if isinstance(policy, Network):
@@ -87,7 +87,7 @@ def _find_policy(policy: str | os.PathLike[str] | Policy, pool: Pool) -> Policy:
         if policy.lower().endswith(".npz") or os.path.exists(user_path(policy)):
             return _stored_policy(policy, pool)
         if ":" in policy:
-            return _find_policy(_import_policy(policy), pool)
+            return find_policy(_import_policy(policy), pool)
     raise InputError(f"unknown policy {policy!r}; a policy is {_CHOICES}")
 
 
@@ -168,7 +168,7 @@ def _guided_policy(name: str, pool: Pool) -> GuidedPolicy:
 
 def _stored_policy(path: str | os.PathLike[str], pool: Pool) -> Policy:
     if is_solution(path):
-        return _find_policy(Solution.load(path, pool[0]).policy, pool)
+        return find_policy(Solution.load(path, pool[0]).policy, pool)
     network = Network.load(path)
     with blaming(path):
         return fitted(network, pool)

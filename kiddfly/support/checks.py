@@ -55,5 +55,6 @@ def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
 
 def missing_extra(extra: str, purpose: str) -> InputError:
     return InputError(
-        f'{purpose} needs the extra "{extra}": in the checkout, run pip install ".[{extra}]"'
+        f'{purpose} needs the extra "{extra}": install kiddfly again with [{extra}] after its '
+        f'name or path, as in pip install ".[{extra}]"'
     )

@@ -13,7 +13,7 @@ from kiddfly.policies import Policy, load_policy
 from kiddfly.policies.guided import typical_return
 from kiddfly.sitting import DEFAULT_ADVISER
 from kiddfly.solver.solution import PerfectPolicy, Solution
-from kiddfly.state import State
+from kiddfly.state import FORFEIT, State
 from kiddfly.web.opinions import Floats, Opinion, as_paid_for, consult, has_values, remark_on_units
 
 _SEED = 0
@@ -63,7 +63,7 @@ class Analyst:
             return False
 
     def judge(self, state: State, played: int | None) -> Judgement:
-        if not self.knows(state):
+        if state.ending() == FORFEIT or not self.knows(state):
             return Judgement({}, None)
         if state.current_player() < 0:
             return Judgement({}, self._values(state))

@@ -1,24 +1,26 @@
 """The one game that a server has in play. Bots think on a thread, so the page stays alive."""
 
+import logging
 import secrets
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import IllegalActionError, InputError
-from kiddfly.files.writing import save_as_new, sole_writer
-from kiddfly.policies import Policy
+from kiddfly.policies import Network, Policy
 from kiddfly.policies.bot import turn_to_run
 from kiddfly.records import GameRecord
 from kiddfly.sitting import DEFAULT_OPPONENT, Sitting, default_seat, recorded_seating
+from kiddfly.solver.solution import PerfectPolicy
 from kiddfly.state import State
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import Stopped, checkpoint, stop_this_thread_on
 from kiddfly.support.text import printable
+from kiddfly.web.autosave import Autosave
 from kiddfly.web.menu import Menu
 from kiddfly.web.opinions import consult
 from kiddfly.web.view import Hint, view_of
@@ -28,14 +30,21 @@ class StaleError(InputError):
     """A request was made for a position that the game has left."""
 
 
+def _turn_of(policy: Policy | None) -> AbstractContextManager[Any]:
+    """A user's function waits for any earlier call to end, but holds up none of our policies."""
+    if policy is None or isinstance(policy, Network | PerfectPolicy):
+        return nullcontext()
+    return turn_to_run(policy)
+
+
 class Host:
     """Each public method either does all that it says, or raises and changes nothing."""
 
     def __init__(self, sitting: Sitting, given: Mapping[str, Policy], seed: int | None) -> None:
         self.menu = Menu(given)
-        self.file: Path | None = None
+        self.autosave = Autosave()
         self._sitting, self._policies, self._seed = sitting, given, seed
-        self._lock, self._file_lock = threading.RLock(), ExitStack()
+        self._lock = threading.RLock()
         self._stop, self._workers = threading.Event(), list[threading.Thread]()
         self._advisers: list[str] = []
         self._hint: Hint | None = None
@@ -47,20 +56,21 @@ class Host:
     @contextmanager
     def playing(self, file: Path | None) -> Iterator[None]:
         """The first game is kept in `file`, or like any later one in a new file of its own."""
-        with self._file_lock:
+        with closing(self.autosave):
             if file is not None:
-                self._file_lock.enter_context(sole_writer(file))
-                self._sitting.record().save(file)
+                self.autosave.begin_in(file, self._sitting.record())
             with self._lock:
-                self.file = file
                 self._begin(self._sitting, self._policies)
             try:
                 yield
             finally:
                 with self._lock:
                     self._stop.set()
-                for worker in self._workers:
-                    worker.join()
+                self.wait_for_workers()
+
+    def wait_for_workers(self) -> None:
+        for worker in self._workers:
+            worker.join()
 
     def view(self) -> dict[str, Any]:
         with self._lock:
@@ -72,7 +82,8 @@ class Host:
                 "default_policy": DEFAULT_OPPONENT,
                 "busy": printable(self._busy),
                 "notice": printable(self._notice),
-                "file": self.file and printable(str(self.file)),
+                "file": self.autosave.file and printable(str(self.autosave.file)),
+                "unsaved": printable(self.autosave.failure),
             }
 
     def record(self) -> GameRecord:
@@ -83,14 +94,14 @@ class Host:
         with self._lock:
             self._require_own_turn(position)
             self._sitting.play(whole_number("action", action, 0))
-            self._moved_on()
+            self._moved_on(by_person=True)
 
     def undo(self, position: Any) -> None:
         with self._lock:
             self._require_current(position)
             if not self._sitting.undo():
                 raise InputError("you have not moved yet")
-            self._moved_on()
+            self._moved_on(by_person=True)
 
     def hint(self, position: Any, name: Any) -> None:
         with self._lock:
@@ -114,7 +125,7 @@ class Host:
         opponents = recorded[1] if recorded else [DEFAULT_OPPONENT] * (record.game.num_players - 1)
         for place, name in enumerate(opponents):
             try:
-                self.menu.policy(name, record.game)
+                self.menu.opponent(name, record.final_state())
             except InputError as error:
                 notice = f"{DEFAULT_OPPONENT} takes the place of an opponent, because {error}."
                 opponents[place] = DEFAULT_OPPONENT
@@ -123,21 +134,20 @@ class Host:
     def _replace(
         self, record: GameRecord, seat: Any, opponents: list[Any], notice: str = ""
     ) -> None:
-        policies = [self.menu.policy(name, record.game) for name in opponents]
+        policies = [self.menu.opponent(name, record.final_state()) for name in opponents]
         seat = whole_number("seat", seat, 0, record.game.num_players - 1)
         sitting = Sitting(record, seat, opponents, checked_seed(self._seed))
         view_of(sitting, None)  # this compiles a new game before the lock is taken
         with self._lock:
-            self._file_lock.close()
-            self.file = None
+            self.autosave.close()
             self._begin(sitting, dict(zip(opponents, policies, strict=True)))
-            self._notice = notice or self._notice
+            self._notice = notice
 
     def _begin(self, sitting: Sitting, policies: Mapping[str, Policy]) -> None:
         self._sitting, self._policies = sitting, policies
         self.menu.remember(sitting.game)
-        self._advisers = [name for name in self.menu.policies_for(sitting.game) if name != "random"]
-        self._moved_on()
+        self._advisers = self.menu.advisers(sitting.game)
+        self._moved_on(by_person=False)
 
     def _require_current(self, position: Any) -> None:
         if position != self._position:
@@ -150,11 +160,11 @@ class Host:
         if self._sitting.awaits_others:
             raise IllegalActionError("it is not your turn")
 
-    def _moved_on(self) -> None:
+    def _moved_on(self, by_person: bool) -> None:
         self._stop.set()
         self._position = self.version = secrets.token_hex(8)
         self._hint, self._busy, self._notice = None, "", ""
-        self._save()
+        self.autosave.save(self._sitting.record(), may_create=by_person)
         if self._sitting.awaits_others:
             reply = partial(self._play_others, self._sitting.snapshot(), self._policies)
             self._in_background(reply, "Waiting for the bots and the dice")
@@ -162,17 +172,17 @@ class Host:
     def _play_others(self, ahead: Sitting, policies: Mapping[str, Policy]) -> None:
         while ahead.awaits_others:
             name = ahead.opponents.get(ahead.state.current_player())
-            with nullcontext() if name is None else turn_to_run(policies[name]):
+            with _turn_of(None if name is None else policies[name]):
                 checkpoint()
                 ahead.play_another(policies)
             with self._publishing():
                 self._sitting.moves.append(ahead.moves[-1])
                 if not ahead.awaits_others:
                     self._busy = ""
-                    self._save()
+                    self.autosave.save(self._sitting.record(), may_create=False)
 
     def _advise(self, name: str, policy: Policy, state: State, seed: int) -> None:
-        with turn_to_run(policy):
+        with _turn_of(policy):
             checkpoint()
             opinion = consult(policy, state, seed)
         with self._publishing():
@@ -184,11 +194,12 @@ class Host:
             with suppress(Stopped):
                 try:
                     work()
-                except Exception as error:  # it may be any fault in a user's policy
+                except (Exception, SystemExit) as error:  # it may be any fault in a user's policy
+                    logging.getLogger(__name__).exception("A policy failed")
                     with self._publishing():
                         self._busy, self._notice = "", f"The policy failed: {error!r}"
 
-        self._stop, self._busy = threading.Event(), what
+        self._stop, self._busy, self._notice = threading.Event(), what, ""
         self.version = secrets.token_hex(8)
         worker = threading.Thread(target=run, args=(self._stop,))
         self._workers = [*filter(threading.Thread.is_alive, self._workers), worker]
@@ -201,15 +212,3 @@ class Host:
             checkpoint()
             yield
             self.version = secrets.token_hex(8)
-
-    def _save(self) -> None:
-        """A game gets a file with the person's first move. If it cannot be saved, play goes on."""
-        try:
-            if self.file is not None:
-                self._sitting.record().save(self.file)
-            elif self._sitting.last_decision is not None:
-                model = Path(f"{self._sitting.game.id}.json")
-                self.file = save_as_new(self._sitting.record().save, model)
-                self._file_lock.enter_context(sole_writer(self.file))
-        except InputError as error:
-            self._notice = f"The game is not being saved, so download it with Save: {error}"

@@ -1,7 +1,7 @@
 """What a page may choose: games, their options and opponents. It never names a file or a module."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -15,12 +15,18 @@ from kiddfly.options import (
     OverrideOption,
     default_in_words,
 )
-from kiddfly.policies import Policy, load_policy
+from kiddfly.policies import Policy
+from kiddfly.policies.names import find_policy
+from kiddfly.pool import Pool
 from kiddfly.registry import find_definition, list_games
+from kiddfly.solver.solution import require_known
+from kiddfly.state import State
 from kiddfly.support.checks import one_of
 from kiddfly.support.text import listed, printable
 
 MOST_EFFORT = {"mcts": 100_000, "guided": 10_000, "alphabeta": 10}
+# A third party's own kind of option might take its text for a path.
+_OFFERED_KINDS = (FileOption, ChoiceOption, IntegerOption, OverrideOption)
 _PLAIN_BOTS = ("random", "greedy", "baseline")
 _SUGGESTED = (
     *("random", "greedy", "mcts:100", "mcts:1000", "mcts:10000", "alphabeta:4", "alphabeta:8"),
@@ -69,11 +75,10 @@ class Menu:
         return {
             "options": [field for field in fields if field],
             "players": game.num_players,
-            "policies": self.policies_for(game),
+            "policies": self._accepted(lambda name: self.opponent(name, game.new_initial_state())),
         }
 
     def _field(self, game: Game, name: str, option: Option) -> dict[str, Any] | None:
-        """Any other kind of option might take its text for a path, so a page cannot set it."""
         field = {"name": name, "value": str(game.options.get(name, ""))}
         match option:
             case FileOption():
@@ -89,7 +94,7 @@ class Menu:
     def game(self, game_id: Any, texts: Any) -> Game:
         """An option that `texts` leaves out stays as it was, and an empty one is the default."""
         game_id = one_of("game", game_id, list_games())
-        latest = self._latest.get(game_id) or load_game(game_id)
+        latest = self._latest_of(game_id)
         valid, options = latest.internal.definition.valid_options, dict(latest.options)
         if not isinstance(texts, dict) or not all(isinstance(text, str) for text in texts.values()):
             raise InputError("options must give a text for each name")
@@ -103,14 +108,36 @@ class Menu:
                 options[name] = option.from_text(text) if text.strip() else option.default
         return load_game(game_id, **options)
 
-    def policies_for(self, game: Game) -> list[str]:
-        """The names of those that can play this game, with these options."""
+    def require_offered_options(self, record: Any) -> None:
+        """A record's data may set no option that the form could not, before any is checked."""
+        if isinstance(record, dict) and record.get("game") in list_games():
+            latest, options = self._latest_of(record["game"]), record.get("options")
+            for name, option in latest.internal.definition.valid_options.items():
+                usual = latest.internal.plain_options.get(name)
+                is_same = not isinstance(options, dict) or options.get(name, usual) == usual
+                if not is_same and not isinstance(option, _OFFERED_KINDS):
+                    raise InputError(f"a page cannot set {name}; open the record with --resume")
+
+    def _latest_of(self, game_id: str) -> Game:
+        return self._latest.get(game_id) or load_game(game_id)
+
+    def advisers(self, game: Game) -> list[str]:
+        """The names of the policies that fit this game, with these options."""
+        return self._accepted(lambda name: self.policy(name, game))
+
+    def _accepted(self, load: Callable[[str], Policy]) -> list[str]:
         names = []
         for name in dict.fromkeys([*_SUGGESTED, *self._given]):
             with suppress(InputError):
-                self.policy(name, game)
+                load(name)
                 names.append(name)
         return names
+
+    def opponent(self, name: Any, start: State) -> Policy:
+        """The solution of an endgame can play only from one of its own positions."""
+        policy = self.policy(name, start.game)
+        require_known(policy, name, start, "choose another opponent")
+        return policy
 
     def policy(self, name: Any, game: Game) -> Policy:
         search = re.fullmatch("([a-z]+):([0-9]{1,9})", name) if isinstance(name, str) else None
@@ -120,11 +147,11 @@ class Menu:
                 raise InputError(
                     f"the page allows {most} at most; give {name} to --against instead"
                 )
-            return load_policy(name, game)
+            return find_policy(name, Pool([game]))
         if name in _PLAIN_BOTS:
-            return load_policy(name, game)
+            return find_policy(name, Pool([game]))
         if isinstance(name, str) and name in self._given:
-            return load_policy(self._given[name], game)
+            return find_policy(self._given[name], Pool([game]))
         choices = listed([*_PLAIN_BOTS, *(f"{kind}:N" for kind in MOST_EFFORT)])
         raise InputError(
             f"the page cannot load the policy {name!r}; it takes {choices}, or the one that the "

@@ -78,8 +78,9 @@ def consult(policy: Policy, state: State, seed: int) -> Opinion:
             return _of_tree_search(policy, state, decisions)
         case Bot():
             (action,), (odds,), (value,), _ = policy.search(decisions)
-            both = np.roll([value, -value], state.current_player())
-            return Opinion(int(action), odds, both if has_values(policy) else None)
+            if not has_values(policy):
+                return Opinion(int(action), odds)
+            return Opinion(int(action), odds, np.roll([value, -value], state.current_player()))
     odds = np.zeros(state.game.num_distinct_actions())
     odds[action := choice_of(policy, state, seed)] = 1
     return Opinion(action, odds)

@@ -57,7 +57,10 @@ def replay_page(record: GameRecord, policy: str | None, report: Callable[[int], 
         raise InputError(f"the solution {policy} has none of this game's positions")
     for earlier, step in zip([0, *shown], shown, strict=False):
         played = moves[step] if step < len(moves) else None
-        frame = _frame(states[step], moves[earlier:step], played, analyst, lines)
+        # The fuzzer's last position breaks the rules, so no search may start from it.
+        is_sound = played is not None or record.end is not None
+        judge = analyst if is_sound else None
+        frame = _frame(states[step], moves[earlier:step], played, judge, lines)
         frames.append({"step": step, **frame})
         report(step)
     mistakes = [n for n, frame in enumerate(frames) if frame.get("mistake")]

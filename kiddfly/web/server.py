@@ -86,6 +86,7 @@ def application(host: Host) -> Flask:
     def resume() -> Response:
         data = parse_json(request.get_data(), "the file")
         with blaming("the file"):
+            host.menu.require_offered_options(data)
             loaded = GameRecord.from_data(data)
         host.resume(loaded)
         return view()
@@ -111,7 +112,8 @@ def application(host: Host) -> Flask:
 def _fields(*names: str) -> list[Any]:
     data = parse_json(request.get_data(), "the request")
     with blaming("the request"):
-        return [exact_fields(data, names)[name] for name in names]
+        exact_fields(data, names)
+    return [data[name] for name in names]
 
 
 def _refuse_strangers() -> None:
@@ -131,6 +133,9 @@ def _with_headers(response: Response) -> Response:
 
 
 def _refusal(error: Exception) -> tuple[Response, int]:
+    if cause := getattr(error, "original_exception", None):  # Flask has logged its traceback
+        text = f"the server failed with {cause!r}; the terminal shows where"
+        return jsonify(error=printable(text)), HTTPStatus.INTERNAL_SERVER_ERROR
     if isinstance(error, HTTPException):
         return jsonify(error=error.description), error.code or HTTPStatus.BAD_REQUEST
     status = HTTPStatus.CONFLICT if isinstance(error, StaleError) else HTTPStatus.BAD_REQUEST

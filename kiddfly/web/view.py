@@ -65,4 +65,4 @@ def _advice(sitting: Sitting, hint: Hint) -> str:
     if values is None:
         return text
     units = remark_on_units(hint.policy, sitting.state)
-    return f"{text} It expects your return to be {values[sitting.seat]:+.2f}.{units}"
+    return f"{text} It expects your return to be {values[sitting.seat]:+z.2f}.{units}"

@@ -5,6 +5,7 @@ import pytest
 
 import kiddfly
 from kiddfly import GameRecord
+from kiddfly.cli.play import _opponents
 from tests.helpers import DATA, random_game, run_command
 from tests.terminal import needs_a_terminal, terminal
 
@@ -56,14 +57,14 @@ def test_a_game_with_dice_is_played_to_its_end(tmp_path):
     settings = f"-o players=3 -o max_rounds=1 --seat 2 --against random --seed 0 --save {file}"
     with terminal(f"play freshwater_fly_v0 {settings}") as running:
         shown = running.read(rb"\n> $")
-        assert re.search(r"Chance: \d+ steps, then; one \w+ token is drawn", shown)
+        assert "Chance: the game is set up" in shown
         assert "Player 1: tie on the " in shown
         answer(running, "1")
         assert "more, which `moves` lists" in answer(running, "1")
         assert " 20  finesse hatch " in answer(running, "moves")
         while "Saved. " not in shown:
             shown = answer(running, "1")
-        assert "The game ended by round limit" in shown
+        assert "The game ended (round limit)" in shown
     assert GameRecord.load(file).final_state().is_truncated()
 
 
@@ -76,6 +77,14 @@ def test_every_legal_action_has_words_of_its_own(game):
                 for a in legal
             }
             assert len(words - set(map(state.action_to_string, legal))) == len(legal)
+
+
+def test_against_confirms_one_of_a_records_several_opponents():
+    game, recorded = kiddfly.load_game("madagascar_v0", players=3), ["mine.npz", "greedy"]
+    assert _opponents(game, "mine.npz", recorded) == recorded
+    assert _opponents(game, "random", recorded) == ["random", "random"]
+    with pytest.raises(kiddfly.InputError, match=r"give --against mine\.npz"):
+        _opponents(game, None, recorded)
 
 
 def test_a_rescue_is_put_in_words():

@@ -120,6 +120,16 @@ def test_a_token_is_clicked_and_then_where_it_goes(page, captain):
     expect(page.locator("#news li").last).to_contain_text("Player 1: ")
 
 
+def test_a_double_click_plays_one_move(page, captain):
+    page.locator("#moves .move").first.click()
+    settle(page)
+    page.locator("#moves .move").first.hover()
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    settle(page)
+    assert len(captain()) == 2
+
+
 def test_the_keyboard_is_enough(page, captain):
     for key in ["m", "ArrowDown", "Enter"]:
         page.keyboard.press(key)
@@ -279,6 +289,7 @@ def test_the_analysis_has_a_line_for_each_seat_and_leads_to_the_mistakes(page, t
     page.locator("#scrub").fill("0")
     expect(page.locator("#status")).to_contain_text("Decision 1 of")
     page.keyboard.press("ArrowRight")
+    page.reload()
     expect(page.locator("#status")).to_contain_text("Decision 2 of")
     page.locator("#graph .mistake").last.click()
     expect(page.locator("#status")).to_have_text(worst)

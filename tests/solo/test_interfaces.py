@@ -94,4 +94,4 @@ def test_a_person_plays_alone_leaves_and_comes_back_to_finish(tmp_path, monkeypa
     assert "the Silent Angler misses at column" in shown
     code, shown = run(f"play --resume {GAME}-1.json --seed 1", "1\n" * 500)
     assert (code, [file.name for file in tmp_path.glob("*.json")]) == (0, [f"{GAME}-1.json"])
-    assert "The game ended by seventh fish." in shown
+    assert "The game ended (seventh fish)." in shown

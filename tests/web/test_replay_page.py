@@ -1,5 +1,6 @@
 """The data of the replay page, and the analysis behind it."""
 
+import dataclasses
 import json
 import re
 from pathlib import Path
@@ -101,6 +102,34 @@ def test_a_policy_sees_which_seat_is_about_to_win(name, seat):
     opinion = consult(load_policy(name, game), state, 0)
     assert opinion.values[seat] > 0.2 > -0.2 > opinion.values[1 - seat]
     assert opinion.odds @ state.legal_actions_mask() == pytest.approx(1)
+
+
+def late_in_fly_for_four():
+    states = random_game(kiddfly.load_game("freshwater_fly_v0", players=4, reward="score"), 0)
+    return [state for state in states if state.current_player() == 1][-1]
+
+
+def test_a_fly_networks_values_go_to_the_right_seats():
+    state = late_in_fly_for_four()
+    network = load_policy("baseline", state.game)
+    to_come = consult(network, state, 0).values - state.returns()
+    assert to_come[[1, 2, 3, 0]] == pytest.approx(network.values(state.observation(1)))
+
+
+@pytest.mark.slow
+def test_a_fly_search_ranks_four_seats_as_the_scores_do_at_the_end():
+    state = late_in_fly_for_four()
+    values = consult(load_policy("mcts:300", state.game), state, 0).values
+    assert np.corrcoef(values, state.scores())[0, 1] > 0.9
+
+
+def test_the_fuzzers_last_position_is_shown_but_never_searched(monkeypatch):
+    record = dataclasses.replace(opening(1), end=None)
+    data = data_of(record, "--analyse", "mcts:10")
+    assert [frame["values"] is None for frame in data["frames"]] == [False, True]
+    monkeypatch.setattr(replay_page, "board_of", lambda *_: [][0])
+    data = data_of(record)
+    assert "too broken to show" in unpacked(data, data["frames"][-1]["text"])
 
 
 def test_the_studied_search_is_the_bots_own():

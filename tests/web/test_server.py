@@ -1,6 +1,7 @@
 """What the page's server does, and what it refuses. tests/extras has the page in a browser."""
 
 import json
+import shutil
 import socket
 import sys
 import threading
@@ -9,10 +10,13 @@ import pytest
 from typer.testing import CliRunner
 
 import kiddfly
+from kidd_envs.games import LoyalCaptain
 from kiddfly import GameRecord
+from kiddfly.authoring import Option
 from kiddfly.cli import app
 from kiddfly.web.server import MAX_REQUEST_BYTES, listening
 from tests.core.test_networks import random_network
+from tests.exact.solved import endgame
 from tests.helpers import DATA, ROOT
 from tests.web.hosting import CAPTAIN, MARKUP, deck_with_markup, hosted
 
@@ -165,17 +169,39 @@ def test_a_slow_bot_leaves_the_page_alive_and_undo_discards_its_move():
         assert (bool(page.view()["busy"]), page.view()["actions"]) == (True, [])
         assert page.act("move", action=37).json["error"] == "it is not your turn"
         assert page.act("undo").json["busy"] == ""
+        page.post("new", **NEW | {"seat": 1, "opponents": ["baseline"]})
+        assert len(page.settled()["news"]) == 1  # the call that was given up delays nobody
+        steps = page.steps()
         may_answer.set()
-    assert page.steps() == []
+        page.host.wait_for_workers()
+        assert page.steps() == steps
 
 
-@pytest.mark.parametrize("answer", [lambda _: 1 / 0, lambda _: [0]])
+@pytest.mark.parametrize("answer", [lambda _: 1 / 0, lambda _: [0], lambda _: sys.exit(1)])
 def test_a_bot_that_fails_is_reported_and_the_game_is_kept(answer):
     with hosted(answer, "faulty") as page:
         page.move("+A")
         assert page.settled()["notice"].startswith("The policy failed")
         assert page.steps() == ["player 0: +A"]
         assert page.act("undo").json["notice"] == ""
+        page.act("hint", policy="faulty")
+        assert page.settled()["notice"].startswith("The policy failed")
+        page.act("hint", policy="mcts:10")
+        assert page.settled()["notice"] == ""
+
+
+def test_a_fault_in_a_games_drawing_is_named(page, monkeypatch):
+    monkeypatch.setattr(LoyalCaptain, "draw_canvas", lambda _, state, overlay: state.heap)
+    answer = page.client.get("/api/view")
+    assert (answer.status_code, "AttributeError" in answer.json["error"]) == (500, True)
+
+
+def test_the_solution_of_an_endgame_is_no_opponent_for_a_new_game():
+    with hosted(endgame().policy, "endgame", tokens=2) as page:
+        assert "endgame" in page.view()["advisers"]
+        assert "endgame" not in page.post("form", game=CAPTAIN, options={}).json["policies"]
+        refused = page.post("new", **NEW | {"opponents": ["endgame"]})
+        assert "the solution does not have the position" in refused.json["error"]
 
 
 def test_what_the_command_was_given_can_be_chosen_again(tmp_path):
@@ -218,8 +244,12 @@ def test_a_new_game_leaves_the_last_ones_file_and_has_none_until_a_move(page, tm
 def test_play_goes_on_if_the_game_cannot_be_saved(page, tmp_path):
     (file := tmp_path / page.view()["file"]).unlink()
     file.mkdir()
-    assert "not being saved" in page.act("undo").json["notice"]
-    assert page.steps() == []
+    view = page.act("undo").json
+    assert (view["file"], page.steps()) == (None, [])
+    assert "cannot be written" in view["unsaved"]
+    shutil.rmtree(tmp_path)
+    page.move("+B")
+    assert (len(page.settled()["news"]), page.view()["file"]) == (2, None)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -228,6 +258,28 @@ def test_a_record_is_resumed_however_it_was_saved(page, encoding):
     data = text.replace("\n", "\r\n").encode(encoding)
     view = page.client.post("/api/resume", data=data, content_type="application/json").json
     assert (view["opponents"], page.steps()) == ({"1": "greedy"}, ["player 0: +A", "player 1: +B"])
+    assert view["file"] is None
+
+
+def test_a_huge_name_is_cut_short_on_the_board(page):
+    deck = {**deck_with_markup(), "name": "\x7f" * 150_000}
+    assert len(page.post("resume", **record_data(options={"deck": deck})).json["svg"]) < 100_000
+
+
+def test_a_third_partys_own_kind_of_option_cannot_be_set(page, monkeypatch):
+    class Opens(Option):
+        default, describe, asked = 400, str, ()
+
+        def check(self, name, value):
+            self.asked += (value,)
+            return value
+
+    monkeypatch.setitem(LoyalCaptain.valid_options, "max_turns", option := Opens())
+    data = record_data()
+    data["options"]["max_turns"] = WHEEL
+    assert "a page cannot set max_turns" in page.post("resume", **data).json["error"]
+    assert page.post("new", **NEW | {"options": {"max_turns": WHEEL}}).status_code == 400
+    assert WHEEL not in option.asked
 
 
 def test_a_record_gets_to_name_no_module_or_path(page):

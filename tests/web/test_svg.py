@@ -3,6 +3,7 @@
 import base64
 import io
 import itertools
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -11,10 +12,12 @@ from PIL import Image
 
 import kiddfly
 from kidd_envs.games import LoyalCaptain
+from kiddfly.authoring import Overlay
 from kiddfly.drawing import Box, Canvas
 from kiddfly.web.board import board_of
 from tests.fly.scenarios import THREE_MATCHES, position
-from tests.helpers import play, random_game
+from tests.helpers import ROOT, play, random_game
+from tests.test_docs import blocks
 from tests.web.hosting import CAPTAIN, MARKUP, deck_with_markup
 
 BY_BUTTON_ALONE = ("end", "stop", "momentum flip", "momentum keep")
@@ -56,6 +59,15 @@ def test_a_game_that_draws_with_pillow_has_its_bitmap_embedded(monkeypatch):
     (image,) = ElementTree.fromstring(kiddfly.load_game(CAPTAIN).new_initial_state().svg())
     embedded = Image.open(io.BytesIO(base64.b64decode(image.get("href").partition(",")[2])))
     assert embedded.tobytes() == picture.tobytes()
+
+
+def test_the_manuals_drawing_can_be_clicked_where_it_is_drawn():
+    (code,), names = blocks(ROOT / "docs/pictures.md", "py"), {"HEAP": 21}
+    exec(code, names)
+    game, state = SimpleNamespace(title="Stones"), SimpleNamespace(taken=0)
+    canvas = names["draw_canvas"](game, state, Overlay("", "", None, {}))
+    boxes = {action: box for action, (box,) in canvas.clicks}
+    assert boxes[2].left < boxes[1].left < boxes[0].left < canvas.box.width - boxes[0].width
 
 
 def test_each_legal_action_has_clicks_of_its_own(game):

@@ -3,6 +3,7 @@
 
 const POLL_WHILE_BUSY = 80;
 const POLL_WHILE_IDLE = 1000;
+const SLOW_ANSWER = 500;
 const MOST_UNFOLDED = 6;
 const NO_SERVER = "the server does not answer. If it was stopped, go on with kiddfly play --web --resume";
 
@@ -33,6 +34,7 @@ async function send(path, body, where = "problem") {
   isSending = true;
   requestsSent += 1;
   document.body.ariaBusy = true;
+  const slowness = setTimeout(() => (byId("slow").hidden = false), SLOW_ANSWER);
   try {
     const changed = await request(path, body);
     complain("", where);
@@ -43,12 +45,17 @@ async function send(path, body, where = "problem") {
     return false;
   } finally {
     isSending = false;
+    clearTimeout(slowness);
+    byId("slow").hidden = true;
     document.body.ariaBusy = Boolean(view?.busy);
     pollAfter(POLL_WHILE_BUSY);
   }
 }
 
 const act = (path, fields) => send(path, JSON.stringify({ position: view.position, ...fields }));
+
+/** The second half of a double click would land on a move of the next position. */
+const onSingleClick = (respond) => (event) => event.detail <= 1 && respond();
 
 function pollAfter(milliseconds) {
   clearTimeout(pollTimer);
@@ -76,7 +83,7 @@ function show(changed) {
   view = changed;
   document.title = `${view.title} · kiddfly`;
   document.body.ariaBusy = Boolean(view.busy);
-  if (view.notice) complain(view.notice);
+  byId("notice").textContent = view.notice;
   showPosition(view.svg, view.text);
   showTargets();
   showMoves();
@@ -92,9 +99,11 @@ function showPanel() {
   const idle = view.actions.length ? "Your move" : "The game cannot go on. Undo, or start another.";
   byId("status").textContent = view.verdict ?? (view.busy ? `${view.busy}…` : idle);
   byId("advice").textContent = view.hint;
+  byId("unsaved").textContent = view.unsaved && `The game is not being saved (${view.unsaved}). Download it with Save.`;
   byId("file").textContent = view.file && `The game is saved after every move, in ${view.file}.`;
   showLog(byId("news"), view.news);
   showLog(byId("earlier"), view.earlier);
+  byId("new-game").disabled = byId("resume").disabled = false;
   byId("undo").disabled = !view.can_undo;
   byId("hint").disabled = !view.actions.length;
   fillSelect(byId("adviser"), view.advisers, byId("adviser").value, view.default_policy);
@@ -113,7 +122,7 @@ function moveButton(action) {
   const odds = action.odds === null ? [] : [element("b", {}, percent(action.odds))];
   const button = element("button", { type: "button", className: "move", title: action.text });
   button.append(element("span", {}, sentence(action.words)), ...odds);
-  button.onclick = () => act("move", { action: action.number });
+  button.onclick = onSingleClick(() => act("move", { action: action.number }));
   button.onmouseenter = button.onfocus = () => outlineRoute(action.routes[0] ?? []);
   button.onmouseleave = button.onblur = () => outlineRoute([]);
   return button;
@@ -131,7 +140,7 @@ function showMoves() {
     const isLong = actions.length > MOST_UNFOLDED;
     unfolded.push(...actions.filter((action) => !isLong || action.odds !== null));
     if (isLong) {
-      const summary = element("summary", {}, `All ${actions.length} “${kind}” moves`);
+      const summary = element("summary", {}, `${actions.length} moves like “${actions[0].words}”`);
       folded.push(element("details", {}, summary, ...actions.map(moveButton)));
     }
   }
@@ -173,7 +182,9 @@ function addTarget({ box, route, actions, completes }, style) {
   const title = actions.map((action) => sentence(action.words)).join("\n") || "Choose something else";
   // The keyboard has the list of moves, so these stay out of its way.
   const target = element("button", { className: `target ${style}`, title, tabIndex: -1 });
-  target.onclick = () => (completes ? act("move", { action: completes.number }) : setClicked(route));
+  target.onclick = onSingleClick(() =>
+    completes ? act("move", { action: completes.number }) : setClicked(route),
+  );
   layOver(target, box);
 }
 
@@ -191,7 +202,7 @@ function focusAnotherMove(offset) {
 }
 
 document.onkeydown = (event) => {
-  if (!view || hasModifier(event) || event.target.closest("dialog, select, pre, .log")) return;
+  if (!view || hasModifier(event) || event.target.closest("dialog")) return;
   const command = {
     u: () => byId("undo").click(),
     h: () => byId("hint").click(),

@@ -19,6 +19,7 @@ function seek(wanted) {
   byId("status").textContent = frame.played ? `Decision ${current + 1} of ${lastFrame}` : "The last position";
   byId("played").textContent = frame.played ? `Player ${frame.player} now plays: ${frame.played}.` : ending(frame);
   if (game.analyst) showAnalysis(frame);
+  history.replaceState(null, "", `#${current + 1}`); // so that a reload or a link comes back here
 }
 
 function ending({ returns }) {
@@ -33,7 +34,7 @@ function showAnalysis({ values, favourites, mistake }) {
       element("span", { className: `seat-${seat}` }, `Player ${seat}: ${values ? signed(values[seat]) : "unknown"}`),
     ),
   );
-  byId("verdict").textContent = mistake && `This loses ${lossOf(mistake)} of return. Better: ${mistake.better}.`;
+  byId("verdict").textContent = mistake && `This lowers the mover's expected return by ${lossOf(mistake)}. Better: ${mistake.better}.`;
   byId("advice").textContent = favourites.length ? `${game.analyst.name} prefers:` : "";
   byId("favourites").replaceChildren(
     ...favourites.map(([words, odds]) => element("li", {}, sentence(words), element("b", {}, percent(odds)))),
@@ -72,4 +73,4 @@ if (game.analyst) {
   byId("method").textContent = game.analyst.method;
   byId("mistakes").append(...(game.mistakes.length ? game.mistakes.map(mistakeButton) : ["None was found."]));
 }
-seek(0);
+seek((parseInt(location.hash.slice(1), 10) || 1) - 1);

@@ -30,6 +30,7 @@ function showOpponents(policies) {
 /** With no `options`, those of the game are shown afresh. Answers are applied in order. */
 function loadForm(options) {
   const body = JSON.stringify({ game: byId("game").value, options: options ?? {} });
+  if (!options) byId("options").replaceChildren(element("p", { className: "muted" }, "Loading…"));
   latestForm = latestForm.then(async () => {
     try {
       const form = await request("form", body);
@@ -74,7 +75,7 @@ byId("setup-form").onsubmit = async (event) => {
     opponents: controlsIn("opponents").map((control) => control.value),
   });
   if (await send("new", body, "setup-problem")) {
-    complain(view.notice);
+    complain("");
     byId("setup").close();
   }
   byId("start").textContent = "Start";
