@@ -60,8 +60,9 @@ class Menu:
         option = game.internal.definition.valid_options[name]
         assert isinstance(option, FileOption)
         for label, value in self._files(name, option).items():
-            if option.to_data(option.check(name, value)) == game.internal.plain_options[name]:
-                return label
+            with suppress(InputError):  # a variant's file may have cards that this game lacks
+                if option.to_data(option.check(name, value)) == game.internal.plain_options[name]:
+                    return label
         return None
 
     def games(self) -> list[dict[str, str]]:
