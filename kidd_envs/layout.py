@@ -42,7 +42,7 @@ class Layout(NamedTuple):
 
 @lru_cache(32)
 def lay_out(deck: Deck) -> Layout:
-    paths = np.array([(a, b) for a in range(SPACES) for b in deck.neighbours[a] if a < b])
+    paths = np.array(paths_of(deck))
     if deck.positions is None or len(set(deck.positions)) < SPACES / 2:
         drawings = (_stretched(_pinned_to_oval(deck, rim)) for rim in _cycles(deck))
         points = min(drawings, key=lambda p: (count_crossings(p, paths), _untidiness(p, paths)))
@@ -54,6 +54,11 @@ def lay_out(deck: Deck) -> Layout:
     ):
         points = _spread(points, paths)
     return Layout(deck, points.tolist())
+
+
+def paths_of(deck: Deck) -> list[tuple[int, int]]:
+    """Each path once, as the numbers of its two spaces."""
+    return [(a, b) for a in range(SPACES) for b in deck.neighbours[a] if a < b]
 
 
 def _polar(radius: float, turns: float) -> Point:

@@ -170,10 +170,6 @@ def unplayed(data: Any) -> GameRecord:
     return GameRecord(game, steps, found.get("start"), found.get("note", ""), found.get("end"))
 
 
-def actions_of(record: GameRecord) -> list[int | None]:
-    return list(map(action_in, record.states(), record.steps))
-
-
 def played(state: State, action: int | None) -> State:
     """The position after an action, or with None after a forfeit."""
     if action is not None:

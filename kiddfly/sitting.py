@@ -10,7 +10,7 @@ from typing import NamedTuple
 from kiddfly.engine.rules import CHANCE
 from kiddfly.game import Game
 from kiddfly.policies import Decisions, Policy
-from kiddfly.records import GameRecord, actions_of
+from kiddfly.records import GameRecord, action_in
 from kiddfly.state import FORFEIT, State
 from kiddfly.support.arrays import action_array
 from kiddfly.support.text import listed, printable
@@ -35,7 +35,7 @@ class Move(NamedTuple):
 
 def moves_of(record: GameRecord) -> list[Move]:
     states = list(record.states())
-    return list(map(Move, states, actions_of(record), states[1:]))
+    return list(map(Move, states, map(action_in, states, record.steps), states[1:]))
 
 
 def in_words(state: State, action: int | None) -> str:

@@ -12,7 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kidd_envs.deck import SPACES, Deck
-from kidd_envs.layout import HEIGHT, WIDTH, Points, clearances_of, count_crossings, lay_out
+from kidd_envs.layout import (
+    HEIGHT,
+    WIDTH,
+    Points,
+    clearances_of,
+    count_crossings,
+    lay_out,
+    paths_of,
+)
 
 Cell = complex
 """A character's column, plus 1j times its line."""
@@ -59,8 +67,7 @@ def arrange(deck: Deck) -> Arrangement | None:
 
 
 def _tries(deck: Deck, likeness: float) -> Iterator[Arrangement]:
-    paths = [(a, b) for a in range(SPACES) for b in deck.neighbours[a] if a < b]
-    rng = random.Random(0)
+    paths, rng = paths_of(deck), random.Random(0)
     for middles in _placements(deck, np.array(paths), likeness, rng):
         paths.sort(key=lambda path: abs(middles[path[0]] - middles[path[1]]))
         for _ in range(_ORDERS_TRIED):  # paths are laid one by one, so their order matters

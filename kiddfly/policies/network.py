@@ -164,10 +164,7 @@ class Network(Pickled):
         The temperature is applied, and illegal actions have probability 0.
         """
         require_fit_for_batch(self, batch)
-        observation = batch.observation
-        if not self.any_limit:
-            observation = retimed(observation, batch.pool, batch.pool_index, self.game)
-        logits = np.where(batch.action_mask, self.logits(observation), -np.inf)
+        logits = np.where(batch.action_mask, self.logits(observation_for(self, batch)), -np.inf)
         gaps = logits - logits.max(axis=1, keepdims=True)
         weights = np.exp(gaps / self.temperature) if self.temperature else gaps == 0
         odds: NDArray[np.float64] = weights / weights.sum(axis=1, keepdims=True)
@@ -187,6 +184,13 @@ class Network(Pickled):
     def __repr__(self) -> str:
         sizes = [len(self.features), *[len(bias) for _, bias in self.layers]]
         return f"<Network {'-'.join(map(str, sizes))} for {self.game}>"
+
+
+def observation_for(network: Network, batch: Decisions) -> NDArray[np.int8]:
+    """The batch's observations, with any turn limit shown as the one that the network knows."""
+    if network.any_limit:
+        return batch.observation
+    return retimed(batch.observation, batch.pool, batch.pool_index, network.game)
 
 
 def value_head_of(network: Network) -> Layer:

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from functools import cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -40,6 +40,8 @@ class Analyst:
         self._judge: Policy = self._policy
         if not has_values(self._policy):
             self._judge = load_policy(DEFAULT_ADVISER, game)
+        # The position after a move is judged for that move, and again as the next decision.
+        self._verdict_on = lru_cache(4 * _SAMPLES)(partial(consult, self._judge, seed=_SEED))
         self._units = remark_on_units(self._policy, game.new_initial_state())
         self._solution = None
         if isinstance(self._policy, PerfectPolicy):
@@ -67,8 +69,8 @@ class Analyst:
             return Judgement({}, None)
         if state.current_player() < 0:
             return Judgement({}, self._values(state))
-        advice = consult(self._policy, state, _SEED)
-        opinion = advice if self._judge is self._policy else consult(self._judge, state, _SEED)
+        opinion = self._verdict_on(state)
+        advice = opinion if self._judge is self._policy else consult(self._policy, state, _SEED)
         mistake = None if played is None else self._mistake(state, played, opinion)
         return Judgement(advice.favourites(), opinion.values, mistake)
 
@@ -90,7 +92,7 @@ class Analyst:
         if state.is_terminal():
             return np.array(as_paid_for(self._judge, state).returns())
         if not state.is_chance_node():
-            return np.asarray(consult(self._judge, state, _SEED).values)
+            return np.asarray(self._verdict_on(state).values)
         samples = Counter(_past_chance(state, sample) for sample in range(_SAMPLES))
         values = [self._values(reached) for reached in samples]
         return np.asarray(np.average(values, axis=0, weights=list(samples.values())))

@@ -123,9 +123,10 @@ class Host:
         """If the record names a policy that a page may not load, the default takes its place."""
         recorded, notice = recorded_seating(record), ""
         opponents = recorded[1] if recorded else [DEFAULT_OPPONENT] * (record.game.num_players - 1)
+        last = record.final_state()
         for place, name in enumerate(opponents):
             try:
-                self.menu.opponent(name, record.final_state())
+                self.menu.opponent(name, last)
             except InputError as error:
                 notice = f"{DEFAULT_OPPONENT} takes the place of an opponent, because {error}."
                 opponents[place] = DEFAULT_OPPONENT
@@ -134,7 +135,8 @@ class Host:
     def _replace(
         self, record: GameRecord, seat: Any, opponents: list[Any], notice: str = ""
     ) -> None:
-        policies = [self.menu.opponent(name, record.final_state()) for name in opponents]
+        last = record.final_state()
+        policies = [self.menu.opponent(name, last) for name in opponents]
         seat = whole_number("seat", seat, 0, record.game.num_players - 1)
         sitting = Sitting(record, seat, opponents, checked_seed(self._seed))
         view_of(sitting, None)  # this compiles a new game before the lock is taken

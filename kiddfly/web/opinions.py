@@ -9,8 +9,8 @@ from kiddfly.engine.kernels import kernel
 from kiddfly.policies import Decisions, Network, Policy
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.bots import mcts
-from kiddfly.policies.countdown import retimed
 from kiddfly.policies.guided import GuidedPolicy, paying_as, search
+from kiddfly.policies.network import observation_for
 from kiddfly.pool import Pool
 from kiddfly.sitting import choice_of
 from kiddfly.solver.solution import PerfectPolicy, Solution
@@ -92,12 +92,11 @@ def _final_returns(state: State, still_to_come: Floats) -> Floats:
 
 
 def _of_network(network: Network, state: State, decisions: Decisions) -> Opinion:
-    odds, observation = network.probabilities(decisions)[0], decisions.observation
+    odds = network.probabilities(decisions)[0]
     if not has_values(network):
         return Opinion(int(odds.argmax()), odds)
-    if not network.any_limit:
-        observation = retimed(observation, decisions.pool, decisions.pool_index, network.game)
-    return Opinion(int(odds.argmax()), odds, _final_returns(state, network.values(observation)[0]))
+    (still_to_come,) = network.values(observation_for(network, decisions))
+    return Opinion(int(odds.argmax()), odds, _final_returns(state, still_to_come))
 
 
 def _of_tree_search(bot: Bot, state: State, decisions: Decisions) -> Opinion:

@@ -50,7 +50,7 @@ def replay_page(record: GameRecord, policy: str | None, report: Callable[[int], 
         raise missing_extra("draw", "--html")
     analyst = None if policy is None else Analyst(policy, record.game)
     moves, lines, frames = moves_of(record), _Lines(), []
-    states = [*(move.before for move in moves), record.final_state()]
+    states = [*(move.before for move in moves), moves[-1].after if moves else record.final_state()]
     shown = [n for n, state in enumerate(states) if n == len(moves) or not state.is_chance_node()]
     decisions = [state for state in states if state.current_player() >= 0]
     if analyst and decisions and not analyst.knows(decisions[-1]):
@@ -60,10 +60,9 @@ def replay_page(record: GameRecord, policy: str | None, report: Callable[[int], 
         # The fuzzer's last position breaks the rules, so no search may start from it.
         is_sound = played is not None or record.end is not None
         judge = analyst if is_sound else None
-        frame = _frame(states[step], moves[earlier:step], played, judge, lines)
-        frames.append({"step": step, **frame})
+        frames.append(_frame(states[step], moves[earlier:step], played, judge, lines))
         report(step)
-    mistakes = [n for n, frame in enumerate(frames) if frame.get("mistake")]
+    mistakes = [n for n, frame in enumerate(frames) if frame["mistake"]]
     mistakes.sort(key=lambda n: -round(frames[n]["mistake"]["loss"], 9))
     data = {
         "title": printable(definition.title),
