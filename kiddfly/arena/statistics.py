@@ -18,7 +18,8 @@ ELO_PER_LOGIT = 400 / math.log(10)
 # Each policy is credited with this many deals won outright, spread over its opponents, which
 # keeps ratings finite.
 _PRIOR_DEALS = 0.25
-_NEWTON_STEPS, _LOGIT_TOLERANCE, _SLOPE_PER_DEAL = 100, 1e-4, 1e-4
+_NEWTON_STEPS, _LOGIT_TOLERANCE = 500, 1e-4
+_LEAST_CURVATURE, _NEGLIGIBLE_LOSS = 1e-9, 1e-12
 _ROUNDING = 1e-9
 
 
@@ -85,6 +86,10 @@ def open_estimate(values: Values, bounds: Bounds, repeats: float = 1.0) -> Estim
     return Estimate(value, min(low, value), max(high, value))
 
 
+def _is_tiny(step: Values) -> bool:
+    return bool(np.abs(step).max() < _LOGIT_TOLERANCE**2)
+
+
 def elo_ratings(
     shares: Mapping[Pair, Values],
     count: int,
@@ -98,7 +103,7 @@ def elo_ratings(
     games of a deal depend on each other. A deal that a pair has not played is NaN, and as many of
     its deals as its `repeats` count as one.
     """
-    from scipy import optimize, special
+    from scipy import special
 
     signs = np.zeros((len(shares), count))
     for row, pair in enumerate(shares):
@@ -123,20 +128,18 @@ def elo_ratings(
     def best_near(guess: Values, held: int | None = None) -> Values:
         """The strengths of least loss, with any `held` one as it is in the guess."""
         free = np.eye(count - 1)[np.arange(count - 1) != held]
-        if not free.size:
-            return guess
-        found = optimize.minimize(
-            lambda step: loss(guess + step @ free)[0],
-            np.zeros(len(free)),
-            jac=lambda step: free @ loss(guess + step @ free)[1],
-            hess=lambda step: free @ curvature(guess + step @ free) @ free.T,
-            method="trust-exact",
-        )
-        # Not `success`: that is also false when rounding hides the last, negligible improvement.
-        if not np.abs(found.jac).max() <= _SLOPE_PER_DEAL * deals.max():
-            raise ArithmeticError(f"the ratings did not converge: {found.message}")
-        best: Values = guess + found.x @ free
-        return best
+        for _ in range(_NEWTON_STEPS):
+            value, slopes = loss(guess)
+            bend = free @ curvature(guess) @ free.T + _LEAST_CURVATURE * np.eye(len(free))
+            step = np.linalg.solve(bend, -free @ slopes) @ free
+            # Far from the best the loss is nearly straight, and Newton's step overshoots.
+            while loss(guess + step)[0] > value + slopes @ step / 4 and not _is_tiny(step):
+                step /= 2
+            best: Values = guess + step
+            if _is_tiny(step) or -slopes @ step < _NEGLIGIBLE_LOSS:
+                return best
+            guess = best
+        raise ArithmeticError("the ratings did not converge")
 
     strengths = best_near(np.zeros(count - 1))
     expected = special.expit(design @ strengths)
