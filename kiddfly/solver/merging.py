@@ -64,18 +64,10 @@ class Merging:
 
     def merge(self, states: Records) -> tuple[NDArray[np.int8], NDArray[np.bool_]]:
         """Make each state the one that stands for its kind. Returns as `put_mover_first` does."""
-        self._rewind(states)
-        return moves.put_mover_first(self.explored_game, states)
-
-    def rewound(self, states: Records) -> Records:
-        """Copies, with the least count that plays alike."""
-        self._rewind(copies := copy_records(states))
-        return copies
-
-    def _rewind(self, states: Records) -> None:
         if self.sets_count_aside and self.counter:
             counts = states[self.counter.field]
             np.minimum(counts, self.counter.matters_below, out=counts)
+        return moves.put_mover_first(self.explored_game, states)
 
     def limit_is_only_a_draw(self, states: Records) -> bool:
         """Whether these merged positions play alike on the last two turns, and the limit pays 0."""

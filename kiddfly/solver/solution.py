@@ -85,8 +85,7 @@ class Solution(_OfTablebase):
     Attributes:
         game: The game that was solved.
         tolerance: The largest possible error in a value. It is 0 in a game without chance.
-        respects_limit: Whether the values take the game's turn limit into account. In a game with
-            chance they usually ignore it.
+        respects_limit: It is always True: the values take the game's turn limit into account.
         policy: A policy that plays perfectly. It wins as quickly and loses as slowly as it can.
     """
 
@@ -94,7 +93,7 @@ class Solution(_OfTablebase):
         self.internal = tablebase
         self.game: Game = tablebase.merging.game
         self.tolerance: float = tablebase.tolerance
-        self.respects_limit: bool = not (tablebase.has_dice and tablebase.merging.ignores_a_limit)
+        self.respects_limit = True
         self.policy = PerfectPolicy(tablebase)
 
     @property

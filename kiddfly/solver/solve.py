@@ -9,6 +9,7 @@ from kiddfly.errors import InputError
 from kiddfly.game import Game, as_game
 from kiddfly.solver.graph import Graph, Progress, checked_progress, checksum, explore
 from kiddfly.solver.haste import best_moves, iterate_delays
+from kiddfly.solver.horizon import order_within_turns
 from kiddfly.solver.index import MAX_POSITIONS, Index
 from kiddfly.solver.iteration import iterate_values
 from kiddfly.solver.merging import Merging, require_solvable, turns_left
@@ -69,7 +70,7 @@ def _start_of(start: Game | State | str, options: dict[str, Any]) -> State:
             raise InputError("a game that was forfeited cannot be solved")
         return start.clone()
     if isinstance(start, str) and len(words := start.split()) > 1:
-        return as_game(words[0], **options).state_from_text(start)
+        return as_game(words[0].lower(), **options).state_from_text(start)
     return as_game(start, **options).new_initial_state()
 
 
@@ -85,7 +86,11 @@ def _tablebase(start: State, max_positions: int, tolerance: float, progress: Pro
     known = retrograde(backward, progress)
     if has_dice:
         known = known._replace(values=values, delays=delays)
-    return Tablebase(merging, start, index, known, tolerance if has_dice else 0.0, code)
+    del backward
+    tablebase = Tablebase(merging, start, index, known, tolerance if has_dice else 0.0, code)
+    if tablebase.layers is not None:  # now, while there is a progress bar
+        tablebase.layers.extend(int(turns_left(start.game, start.internal.records)[0]), progress)
+    return tablebase
 
 
 def _explored(start: State, max_positions: int, progress: Progress) -> tuple[Merging, Index, Graph]:
@@ -111,6 +116,8 @@ def _count_can_be_set_aside(
     sizes = np.abs(graph.payoffs[graph.payoffs != 0])
     if (sizes != sizes[:1]).any() and not merging.game.max_chance_outcomes():
         return False  # where a win would come too late, a smaller one might come in time
+    if merging.game.max_chance_outcomes() and order_within_turns(graph) is None:
+        return False
     if merging.counter.limit_pays_nothing:
         return True
     for first in range(0, len(index), _CHECKED_AT_ONCE):

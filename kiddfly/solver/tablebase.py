@@ -1,6 +1,7 @@
 """What is known of every position, and how to look it up for positions of a real game."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,8 @@ from kiddfly.engine.rules import TERMINAL
 from kiddfly.errors import InputError
 from kiddfly.game import Game
 from kiddfly.solver import moves
-from kiddfly.solver.graph import LEAST_DURATION
+from kiddfly.solver.graph import LEAST_DURATION, explore, quietly
+from kiddfly.solver.horizon import Layers
 from kiddfly.solver.index import ABSENT, Index
 from kiddfly.solver.merging import Merging, turns_left
 from kiddfly.solver.moves import Records
@@ -41,6 +43,15 @@ class Tablebase:
     def has_dice(self) -> bool:
         return self.merging.game.max_chance_outcomes() > 0
 
+    @cached_property
+    def layers(self) -> Layers | None:
+        """The values under a limit that was set aside. Without dice, `known.turns` tells those."""
+        if not (self.has_dice and self.merging.ignores_a_limit):
+            return None
+        merging, start, count = self.merging, self.start.internal.records, len(self.index)
+        values, tolerance = self.known.values, self.tolerance
+        return Layers(lambda: explore(merging, start, count, quietly)[1], values, tolerance)
+
     def outlook(self, game: Game, states: Records) -> Outlook:
         surveyed, count = moves.survey(game, states), len(states)
         found = Outlook(surveyed.payoffs, np.zeros(count, np.int32), np.zeros(count))
@@ -49,9 +60,11 @@ class Tablebase:
         found.values[rows] = signs * self.known.values[nodes]
         found.turns[rows] = self.known.turns[nodes]
         found.delays[rows] = signs * self.known.delays[nodes]
-        if self.merging.ignores_a_limit and not self.has_dice:
-            too_late = rows[found.turns[rows] > turns_left(game, states)[rows]]
+        if self.merging.ignores_a_limit:
+            too_late = rows[found.turns[rows] > (left := turns_left(game, states)[rows])]
             found.values[too_late], found.turns[too_late], found.delays[too_late] = 0, NO_END, 0
+            if self.layers is not None:
+                found.values[rows] = signs * self.layers.values(nodes, left)
         return found
 
     def _nodes_of(self, game: Game, states: Records) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
@@ -69,8 +82,6 @@ class Tablebase:
     def choices(self, game: Game, states: Records) -> Choices:
         """A player must be to move in each of the states."""
         self._nodes_of(game, states)  # so that a refusal names the position that was asked about
-        if self.has_dice:  # no limit may get in the way
-            game, states = self.merging.explored_game, self.merging.rewound(states)
         surveyed = moves.survey(game, states)
         children, actions = moves.expand(game, states, surveyed)
         values, turns, delays = self.outlook(game, children)

@@ -188,6 +188,34 @@ def test_with_no_dice_it_is_as_minimax_finds_under_any_limit(players, prizes):
     assert len(kinds) > 1
 
 
+class EndlessDiceMaze(DiceMaze):
+    def fill_table(self, table):
+        super().fill_table(table)
+        table.max_turns = 2**62
+
+    def turn_counter(self):
+        return TurnCounter("turns", None)
+
+
+@pytest.mark.parametrize("players", [1, 2])
+def test_with_dice_and_a_limit_values_are_those_of_expectimax(players):
+    @cache
+    def expectimax(state):
+        if state.is_terminal():
+            return state.returns()[0]
+        values = [expectimax(state.child(move)) for move in state.legal_actions()]
+        return {0: max, 1: min, kit.CHANCE: np.mean}[state.current_player()](values)
+
+    for seed in range(30):
+        options = {"players": players, "prizes": "various", "seed": seed, "max_turns": 3 + seed}
+        solution = solve(game := kiddfly.Game(DiceMaze, options))
+        for state in reachable(game):
+            assert solution.returns(state)[0] == pytest.approx(expectimax(state), abs=1e-7)
+            if state.current_player() >= 0:
+                chosen = state.child(solution.policy(Decisions(state, seed))[0])
+                assert expectimax(chosen) == pytest.approx(expectimax(state), abs=2e-7)
+
+
 def all_strategies(game):
     """Each room's value, with an axis for the door that is always taken in each player's room."""
     table = game.internal.definition.table
@@ -205,7 +233,7 @@ def test_with_dice_values_are_those_of_the_best_strategies_and_the_policy_has_on
     # In 137 and 395, a gamble looks good for a while to a player who can wait for ever.
     for seed in [*range(40), 137, 395]:
         prizes = "equal" if seed == 137 else "various"
-        game = kiddfly.Game(DiceMaze, {"players": players, "prizes": prizes, "seed": seed})
+        game = kiddfly.Game(EndlessDiceMaze, {"players": players, "prizes": prizes, "seed": seed})
         if np.count_nonzero(game.internal.definition.table.mover >= 0) > (7 if seed < 40 else 9):
             continue
         solution, (values, rooms, movers) = solve(game), all_strategies(game)
@@ -226,7 +254,7 @@ def laid_out(kind, rooms, prizes, **options):
     """Each of the `rooms` has a mover, three rooms to go to, and the turns that those take."""
 
     def fill_table(self, table):
-        Maze.fill_table(self, table)
+        kind.fill_table(self, table)
         table.mover[:], table.prize[:] = kit.TERMINAL, 0
         for room, (mover, leads_to, turns) in enumerate(rooms):
             table.mover[room], table.leads_to[room], table.turns[room] = mover, leads_to, turns
@@ -237,8 +265,10 @@ def laid_out(kind, rooms, prizes, **options):
 
 def test_waiting_for_ever_is_worth_0_though_a_gamble_pays_sooner_than_it_costs():
     rooms = [(0, [0, 1, 1], 1), (kit.CHANCE, [13, 2, 2], 1), (kit.CHANCE, [2, 2, 12], 1)]
-    solution = solve(laid_out(DiceMaze, rooms, {13: 1, 12: -1}, players=1))
+    solution = solve(laid_out(EndlessDiceMaze, rooms, {13: 1, 12: -1}, players=1))
     assert solution.action_values(solution.start) == pytest.approx({0: 0, 1: -1 / 3, 2: -1 / 3})
+    limited = solve(laid_out(DiceMaze, rooms, {13: 1, 12: -1}, players=1, max_turns=10**6))
+    assert limited.returns(limited.start) == pytest.approx([1 / 3])  # it waits, and then gambles
 
 
 @pytest.mark.parametrize("tolerance", [1e-2, 1e-9])
@@ -246,7 +276,7 @@ def test_the_tolerance_holds_where_values_creep(tolerance):
     """A sure 0.5, or rolls that win one time in a thousand and otherwise come round again."""
     rooms = [(0, [12, 1, 1], 1), (kit.CHANCE, [13, 1, 0], 1)]
     solution = solve(
-        laid_out(DiceMaze, rooms, {13: 1, 12: 0.5}, dice="loaded"), tolerance=tolerance
+        laid_out(EndlessDiceMaze, rooms, {13: 1, 12: 0.5}, dice="loaded"), tolerance=tolerance
     )
     assert solution.tolerance == tolerance
     assert solution.returns(solution.start)[0] == pytest.approx(1, abs=tolerance)

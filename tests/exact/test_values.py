@@ -2,13 +2,14 @@
 
 import json
 import random
+import sys
 
 import numpy as np
 import pytest
 
 import kiddfly
 from kidd_envs.fuzzing.scramble import scrambled_deck
-from kiddfly.exact import solve
+from kiddfly.exact import grade, solve
 from kiddfly.policies import alphabeta_search
 from tests.exact.solved import CAPTAIN, MADAGASCAR, MERCHANT, endgame, small, text_of
 from tests.helpers import DATA, random_game, variant
@@ -189,14 +190,56 @@ def test_quedah_merchant_has_turns_to_the_end_only_where_the_dice_cannot_help():
     assert solution.turns_to_end(position) is None
     assert solution.turns_to_end(f"{position} phase=pick roll=2") == 1
     early = position.replace("399", "9")
-    assert solution.returns(position) == solution.returns(early)
-    state, sooner = (
-        solution.game.state_from_text(f"{p} phase=move roll=2 picked=4") for p in (position, early)
-    )
-    assert solution.action_values(state) == solution.action_values(sooner)
-    assert 0 not in solution.action_values(state).values()
+    assert solution.returns(position)[0] == pytest.approx(1 / 3)  # one roll in three, and no later
+    assert solution.returns(early)[0] == pytest.approx(0.506129, abs=1e-6)
     with pytest.raises(kiddfly.InputError, match="chance comes next"):
         solution.action_values(position)
+
+
+@pytest.mark.parametrize("limit", [1, 2, 3, 7, 18, 35])
+def test_with_dice_the_values_under_a_limit_are_those_of_solving_each_turn_apart(
+    limit, monkeypatch
+):
+    game = kiddfly.load_game(MERCHANT, tokens=1, max_turns=limit)
+    solutions = [solve(game), small(MERCHANT)]  # the second was solved under another limit
+    monkeypatch.setattr(sys.modules[solve.__module__], "order_within_turns", lambda graph: None)
+    apart = solve(game)
+    assert not apart.internal.merging.sets_count_aside
+    for state in [state for seed in range(6) for state in random_game(game, seed)]:
+        for solution in solutions:
+            assert solution.returns(state) == pytest.approx(apart.returns(state), abs=1e-7)
+            if state.current_player() >= 0:
+                exact = apart.action_values(state)
+                assert solution.action_values(state) == pytest.approx(exact, abs=1e-7)
+
+
+def test_layers_that_do_not_fit_in_memory_are_made_again(monkeypatch):
+    def values(solution):
+        text = f"{MERCHANT} p0=1>4 p1=5>6 reserve=0,0 turns="
+        return [solution.returns(f"{text}{turns}") for turns in (9, 399, 350, 380, 290, 398)]
+
+    roomy = values(small(MERCHANT))
+    monkeypatch.setattr("kiddfly.solver.horizon._SHARE_OF_MEMORY", 0)
+    assert values(solve(MERCHANT, tokens=1)) == roomy
+
+
+def test_every_blunder_near_the_limit_gives_something_away():
+    game = kiddfly.load_game(MERCHANT, tokens=1, max_turns=3)
+
+    def expectimax(state):
+        if state.is_terminal():
+            return state.returns()[0]
+        if state.is_chance_node():
+            return sum(odds * expectimax(state.child(o)) for o, odds in state.chance_outcomes())
+        best = min if state.current_player() else max
+        return best(expectimax(state.child(action)) for action in state.legal_actions())
+
+    blunders = grade(game, "random", positions=200, blunders=10)["random"].blunders
+    assert len(blunders) == 10
+    for blunder in blunders:
+        state = game.state_from_text(blunder.position)
+        lost = expectimax(state) - expectimax(state.child(state.string_to_action(blunder.played)))
+        assert abs(lost) == pytest.approx(blunder.regret)
 
 
 def test_quedah_merchant_is_solved_on_a_deck_where_a_player_can_stall():
@@ -204,7 +247,7 @@ def test_quedah_merchant_is_solved_on_a_deck_where_a_player_can_stall():
     solution = solve(MERCHANT, deck=deck, tokens=1)
     values = solution.action_values(solution.start).values()
     assert solution.returns(solution.start)[0] == pytest.approx(max(values), abs=1e-7)
-    assert (solution.tolerance, solution.respects_limit) == (1e-7, False)
+    assert (solution.tolerance, solution.respects_limit) == (1e-7, True)
 
 
 @pytest.mark.parametrize("game_id", [CAPTAIN, MERCHANT, MADAGASCAR])
