@@ -1,10 +1,11 @@
-"""The error rates of `compare`, and the games that it saves, in simulated matches.
+"""The error rates of `compare`, the games that it saves and its interval's coverage, by simulation.
 
 `python -m benchmarks.sequential`
 """
 
 import os
 from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple
 
 import numpy as np
 import typer
@@ -13,6 +14,7 @@ from scipy import stats
 from benchmarks.intervals import LUCK, share_at, simulated_deals
 from benchmarks.measure import markdown
 from kiddfly.arena.sequential import ERROR_RATE, SequentialTest
+from kiddfly.arena.statistics import mean_estimate
 
 Bounds = tuple[float, float]
 
@@ -26,15 +28,27 @@ def shares(elo: float, draws: float, deals: int, rng: np.random.Generator) -> np
     )
 
 
-def outcome(bounds: Bounds, elo: float, draws: float, seed: int) -> tuple[bool, int]:
-    """Whether one test with no cap says "stronger", and after how many games."""
-    rng, test, games = np.random.default_rng(seed), SequentialTest(*bounds), 0
+class Outcome(NamedTuple):
+    is_stronger: bool
+    games: int
+    is_covered: bool
+    would_be_covered: bool
+    """By the arena's interval, which takes no account of the stop."""
+    widening: float
+
+
+def outcome(bounds: Bounds, elo: float, draws: float, seed: int) -> Outcome:
+    """One test with no cap."""
+    rng, test, seen = np.random.default_rng(seed), SequentialTest(*bounds), []
     while True:
         for share in shares(elo, draws, 256, rng).tolist():
             test.add(share)
-            games += 2
+            seen.append(share)
             if test.verdict != "undecided":
-                return test.verdict == "stronger", games
+                own, plain = test.share(), mean_estimate(np.array(seen), (0, 1))
+                covers = [low <= share_at(elo) <= high for _, low, high in (own, plain)]
+                widening = (own.high - own.low) / (plain.high - plain.low)
+                return Outcome(test.verdict == "stronger", 2 * len(seen), *covers, widening)
 
 
 def fixed_games(bounds: Bounds, draws: float) -> float:
@@ -46,7 +60,7 @@ def fixed_games(bounds: Bounds, draws: float) -> float:
 
 
 def main(trials: int = 2000) -> None:
-    rows = []
+    rows, intervals = [], []
     with ProcessPoolExecutor(os.cpu_count()) as pool:
         for bounds, draws in [((0, 20), 0.0), ((0, 20), 0.8), ((0, 100), 0.0)]:
             low, high = bounds
@@ -54,12 +68,15 @@ def main(trials: int = 2000) -> None:
             for elo in (low, (low + high) / 2, high, 3 * high):
                 count = trials if elo in bounds else trials // 10
                 arguments = [[bounds] * count, [elo] * count, [draws] * count, range(count)]
-                stronger, games = np.mean(list(pool.map(outcome, *arguments, chunksize=20)), axis=0)
+                outcomes = list(pool.map(outcome, *arguments, chunksize=20))
+                stronger, games, covered, plain, widening = np.mean(outcomes, axis=0)
                 setting = [f"{low}, {high}", f"{draws:.0%}", f"{elo:g}"]
                 figures = [f"{stronger:.1%}", f"{games:,.0f}", f"{fixed:,.0f}"]
                 rows.append([*setting, *figures, f"{1 - games / fixed:.0%}"])
+                intervals.append([*setting, f"{covered:.1%}", f"{plain:.1%}", f"{widening:.1f}x"])
     headings = ["Bounds", "Drawn deals", "True lead", "Called stronger", "Games", "Fixed test"]
-    print(markdown([*headings, "Saved"], rows))
+    print(markdown([*headings, "Saved"], rows), end="\n\n")
+    print(markdown([*headings[:3], "Coverage", "Ignoring the stop", "Width"], intervals))
 
 
 if __name__ == "__main__":

@@ -48,7 +48,7 @@ def connect_four_loop(sample: bool = False) -> Work:
 def batch_steps(
     game: kiddfly.Game | list[kiddfly.Game], size: int = BATCH, may_bypass: bool = True
 ) -> Work:
-    batch = kiddfly.BatchEnv(game, size, copy=False)
+    batch = kiddfly.BatchEnv(game, size, seed=0, copy=False)
     if not may_bypass:
         batch.internal.style = batch.internal.style._replace(bypasses_cache=False)
     batch.reset()
@@ -107,9 +107,9 @@ def pgx_steps() -> Work:
 
 def batch_bytes(game: kiddfly.Game) -> float:
     """For each game, with the buffers that it reuses."""
-    kiddfly.BatchEnv(game, 1).reset()
+    kiddfly.BatchEnv(game, 1, seed=0).reset()
     tracemalloc.start()
-    batch = kiddfly.BatchEnv(game, BATCH, copy=False)
+    batch = kiddfly.BatchEnv(game, BATCH, seed=0, copy=False)
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return held / batch.num_envs

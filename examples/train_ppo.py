@@ -8,9 +8,11 @@ One network plays every seat. After a stop or a kill, the same command goes on f
 
 import copy
 import inspect
+import re
 import shlex
 import sys
 import time
+import zipfile
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -98,7 +100,7 @@ class Agent(nn.Module):
                 hidden = layer(hidden).relu_()
             logits, value = self.policy(hidden), self.value(hidden)
         # Too low to have any chance, yet finite, so that the entropy stays defined.
-        logits = logits.float() + 1e4 * (legal - 1)
+        logits = logits.float().masked_fill(legal == 0, torch.finfo().min)
         return logits.log_softmax(-1), value.float().squeeze(-1)
 
     @torch.no_grad()
@@ -106,13 +108,17 @@ class Agent(nn.Module):
         log_probs, values = self(observation, self.tensor(mask).float())
         # This draws one random number a game, where torch.multinomial draws one an action.
         totals = log_probs.softmax(-1).cumsum(-1)
+        if not totals[:, -1].isfinite().all():
+            raise kiddfly.InputError("training has diverged; try a lower --learning-rate")
         actions = torch.searchsorted(totals, totals[:, -1:] * (1 - torch.rand_like(totals[:, :1])))
         return actions[:, 0].cpu(), log_probs.gather(1, actions)[:, 0].cpu(), values.cpu()
 
     def network(self, temperature: float) -> Network:
         """The policy alone, in half precision, to be played without torch."""
         layers = [copy.deepcopy(layer).half() for layer in [*self.trunk, self.policy]]
-        command = shlex.join(["python", "examples/train_ppo.py", *sys.argv[1:]])
+        words = shlex.join(sys.argv[1:])  # the file may be shared, so its folders are left out
+        words = re.sub(r" --out[ =]('[^']*'|\S+)|(?<==)[^=]*?[\\/](?=[^\\/]*\.toml)", "", words)
+        command = f"python examples/train_ppo.py {words}"
         return Network(self.game, layers, self.features, temperature=temperature, command=command)
 
 
@@ -200,6 +206,9 @@ def resume(file: Path, settings: Settings, game: kiddfly.Game, parts: list[Any])
             raise kiddfly.InputError(f"{file.parent} has another run's network; give another --out")
         return {"settings": wanted, "updates": 0, "seconds": 0.0, "in_games": 0.0, "curve": []}
     try:
+        with zipfile.ZipFile(file) as archive:  # torch checks no checksum
+            if archive.testzip() is not None:
+                raise zipfile.BadZipFile
         run, states = torch.load(file, map_location="cpu", weights_only=True)
     except Exception as error:
         raise kiddfly.InputError(f"{file} is damaged ({error!r}); give another --out") from None
@@ -219,7 +228,7 @@ def train(settings: Settings) -> None:
     game = kiddfly.load_game(settings.game, **kiddfly.parse_options(settings.game, settings.option))
     out = Path(settings.out or f"runs/{game.id}_{game.num_players}p")
     try:
-        with FileLock(out / ".lock", timeout=0):
+        with FileLock(out / ".train_ppo.lock", timeout=0):
             train_in(out, game, settings)
     except Timeout:
         raise kiddfly.InputError(f"another run is training in {out}; give another --out") from None
@@ -232,7 +241,8 @@ def train_in(out: Path, game: kiddfly.Game, settings: Settings) -> None:
     run = resume(out / "resume.pt", settings, game, [agent, *optimisers])
 
     # Games under way are not in the checkpoint, so a resumed run deals new ones.
-    torch.manual_seed(seed := settings.seed + (run["updates"] << 32))
+    seed = settings.seed + (run["updates"] << 32)
+    torch.manual_seed(np.random.SeedSequence(seed).generate_state(1).item())  # it keeps 32 bits
     collector = Collector(
         kiddfly.BatchEnv(game, settings.num_envs, seed, copy=False),
         gamma=settings.gamma,

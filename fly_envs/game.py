@@ -50,6 +50,7 @@ class FreshwaterFly(Definition):
     countdown = ("max_rounds", "rounds_left")
     other_versions: ClassVar[tuple[str, ...]] = ("freshwater_fly_v1",)
     reward_options = ("reward",)
+    win_options: ClassVar[Mapping[str, Any]] = {"reward": "win"}
     points = POINTS
     valid_options: ClassVar[Mapping[str, Option]] = {
         "players": IntegerOption(2, box.MIN_PLAYERS, box.SEATS),

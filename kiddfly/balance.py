@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from kiddfly.dataset import Dataset
 from kiddfly.errors import InputError
 from kiddfly.state_batch import StateBatch
-from kiddfly.support.estimates import Estimate, of_bounded_mean, of_mean, of_share
+from kiddfly.support.estimates import Estimate, mean_repeats, of_bounded_mean, of_mean, of_share
 from kiddfly.support.pickling import Pickled
 
 
@@ -48,6 +48,7 @@ class _Extras:
     """These are no fields of the result, whose released form is fixed. Older pickles lack them."""
 
     seed: int | None = None
+    openings: str | None = None
     endings: NDArray[np.int16] | None = None
     pool_index: NDArray[np.int64] | None = None
     distinct_games: int | None = None
@@ -55,6 +56,10 @@ class _Extras:
     dataset: Dataset | None = None
     _holdings: Mapping[str, tuple[int, float]] = {}
     """How many seats ended with each thing, and how many games they won."""
+    _fingerprints: NDArray[np.uint64] | None = None
+    """Identical games share one. Random games have none, as each is a sample of its own."""
+    _outcomes: NDArray[np.float64] | None = None
+    """The returns if only winning counted, where they are others."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,19 +68,21 @@ class RolloutResult(_Extras, Pickled):
 
     Attributes:
         returns: `[games, players]`, each seat's return.
-        decisions: `[games]`, the number of actions played. Chance outcomes are not counted.
+        decisions: `[games]`, the number of actions that the policy played. Those of the opening,
+            and chance outcomes, are not counted.
         truncated: `[games]`, true where a game was stopped by its limit on turns or rounds.
         ending_counts: The number of games that ended in each way, by the name of the ending.
         seconds: The wall time spent playing, not counting compilation.
         seed: The seed of the games.
+        openings: "book-1" if the games began from generated openings, and otherwise None.
         endings: `[games]`, how each game ended, as an index into the keys of `ending_counts`.
         pool_index: `[games]`, each game's index in the pool, or None if there was no pool.
         distinct_games: The number of different games among them, or None for the policy "random".
         final_states: The last position of each game with `final_states=True`, and otherwise None.
-        dataset: Every decision of the games with `dataset=True`, and otherwise None.
+        dataset: With `dataset=True`, the policy's decisions in each different game. Otherwise None.
     """
 
-    _pickle_keys = {"_holdings": "holdings"}  # noqa: RUF012
+    _pickle_keys = {f"_{key}": key for key in ("holdings", "fingerprints", "outcomes")}  # noqa: RUF012
 
     returns: NDArray[np.float64]
     decisions: NDArray[np.int64]
@@ -87,19 +94,34 @@ class RolloutResult(_Extras, Pickled):
         """Return the fraction of the games that each seat won, as a `[players]` array.
 
         A seat wins if its return is the highest and is above 0, and the game was not truncated.
-        Joint winners split one win equally.
+        Joint winners split one win equally. Where the rewards are points, the game's own rule says
+        who has won, with its tie-breaks.
         """
-        shares: NDArray[np.float64] = win_credit(self.returns, self.truncated).mean(axis=0)
+        shares: NDArray[np.float64] = self._wins().mean(axis=0)
         return shares
 
+    def _wins(self) -> NDArray[np.float64]:
+        return win_credit(
+            self.returns if self._outcomes is None else self._outcomes, self.truncated
+        )
+
+    def _repeats(self, *others: "RolloutResult") -> float:
+        """With `others`, a game repeats only if its partners in those do too."""
+        columns = [result._fingerprints for result in (self, *others)]  # noqa: SLF001
+        known = [column.tolist() for column in columns if column is not None]
+        return mean_repeats(zip(*known, strict=True)) if len(known) == len(columns) else 1.0
+
     def balance(self) -> Balance:
-        """Return the win shares, mean returns, game length and endings, with 95% intervals."""
-        games = len(self.decisions)
+        """Return the win shares, mean returns, game length and endings, with 95% intervals.
+
+        A policy's identical games count as one towards an interval.
+        """
+        games, repeats = len(self.decisions), self._repeats()
         return Balance(
-            [of_share(share, games) for share in self.win_shares().tolist()],
-            [of_mean(returns) for returns in self.returns.T],
-            of_mean(self.decisions),
-            {name: of_share(n / games, games) for name, n in self.ending_counts.items()},
+            [of_share(share, games / repeats) for share in self.win_shares().tolist()],
+            [of_mean(returns, repeats) for returns in self.returns.T],
+            of_mean(self.decisions, repeats),
+            {name: of_share(n / games, games / repeats) for name, n in self.ending_counts.items()},
         )
 
     def win_rate_by_holding(self) -> dict[str, Estimate]:
@@ -110,7 +132,8 @@ class RolloutResult(_Extras, Pickled):
         doing well.
         """
         held = [(name, games, wins) for name, (games, wins) in self._holdings.items() if games]
-        return {name: of_share(wins / games, games) for name, games, wins in held}
+        repeats = self._repeats()
+        return {name: of_share(wins / games, games / repeats) for name, games, wins in held}
 
     def difference(self, other: "RolloutResult") -> Balance:
         """Return this result's statistics minus those of `other`, with paired 95% intervals.
@@ -124,16 +147,16 @@ class RolloutResult(_Extras, Pickled):
         for name, ours, theirs in self._terms(other):
             if ours != theirs:
                 raise InputError(f"the two rollouts differ in their {name}: {ours} and {theirs}")
-        wins = win_credit(self.returns, self.truncated) - win_credit(other.returns, other.truncated)
+        wins, repeats = self._wins() - other._wins(), self._repeats(other)  # noqa: SLF001
         endings = {
             name: np.subtract(_ended_by(self, name), _ended_by(other, name), dtype=float)
             for name in {**self.ending_counts, **other.ending_counts}
         }
         return Balance(
-            [of_bounded_mean(gaps, -1, 1) for gaps in wins.T],
-            [of_mean(gaps) for gaps in (self.returns - other.returns).T],
-            of_mean(self.decisions - other.decisions),
-            {name: of_bounded_mean(gaps, -1, 1) for name, gaps in endings.items()},
+            [of_bounded_mean(gaps, -1, 1, repeats) for gaps in wins.T],
+            [of_mean(gaps, repeats) for gaps in (self.returns - other.returns).T],
+            of_mean(self.decisions - other.decisions, repeats),
+            {name: of_bounded_mean(gaps, -1, 1, repeats) for name, gaps in endings.items()},
         )
 
     def _terms(self, other: "RolloutResult") -> Iterator[tuple[str, Any, Any]]:

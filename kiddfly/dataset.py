@@ -76,8 +76,11 @@ class Recorder:
         return Dataset._make([*[column[order] for column in columns], returns])
 
 
-def joined(parts: Iterable[Dataset]) -> Dataset:
-    return Dataset(*map(np.concatenate, zip(*parts, strict=True)))
+def joined(parts: Iterable[Dataset], is_kept: NDArray[np.bool_]) -> Dataset:
+    """`is_kept` says which games, by their index."""
+    wanted = [(part, is_kept[part.game_index]) for part in parts]
+    kept = [part if rows.all() else [column[rows] for column in part] for part, rows in wanted]
+    return Dataset(*map(np.concatenate, zip(*kept, strict=True)))
 
 
 def write_dataset(path: str | os.PathLike[str], data: Dataset, about: Mapping[str, Any]) -> None:

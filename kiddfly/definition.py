@@ -43,7 +43,7 @@ class ReturnSpec(NamedTuple):
 
     Attributes:
         zero_sum: Whether the seats' returns always sum to 0. A one-player game's do not.
-        low: No seat ends a game with less, unless it forfeits.
+        low: No seat ends a game with less. One that forfeits gets this, or -1 if that is less.
         high: No seat ends a game with more, unless another forfeits.
     """
 
@@ -105,8 +105,13 @@ class Definition(ABC):
             reads their positions, and with `observation_of` their networks can play it.
         reward_options: The names of the options that change the rewards and nothing else. A
             search sets them as they were in its network's training, to match the network's values.
+        win_options: The values of those options under which the returns say only who has won. Wins
+            are counted by them, so that a tie-break counts under any rewards.
+        training_options: The values of those options with which `kiddfly train` starts a new
+            network, unless it is given others.
         points: The `@compiled` functions that a variant may replace, each under its own name.
         variant_of: The `Definition` from which `kiddfly.variant` made this one, or None.
+        changes: The additions and the replacement rules that `kiddfly.variant` was given.
         seats_see_alike: Set it if an observation is meant to be the same for every seat. The fuzzer
             otherwise takes that for a mistake.
         num_players: The option `players`. A game that has no such option sets this on its class,
@@ -122,8 +127,11 @@ class Definition(ABC):
     countdown: ClassVar[tuple[str, str] | None] = None
     other_versions: ClassVar[tuple[str, ...]] = ()
     reward_options: ClassVar[tuple[str, ...]] = ()
+    win_options: ClassVar[Mapping[str, Any]] = {}
+    training_options: ClassVar[Mapping[str, Any]] = {}
     points: ClassVar[Sequence[Callable[..., Any]]] = ()
     variant_of: ClassVar[type["Definition"] | None] = None
+    changes: ClassVar[tuple[Any, ...]] = ()
     seats_see_alike: ClassVar[bool] = False
     num_players: int = 2
 

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence, Set
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from types import MappingProxyType
 from typing import Any, Self, TypeAlias
@@ -16,7 +16,7 @@ from kiddfly.engine import state_kernels
 from kiddfly.errors import InputError, KeywordError
 from kiddfly.internal import CompiledGame
 from kiddfly.options import checked_options
-from kiddfly.pool import MAX_POOL, Pool
+from kiddfly.pool import MAX_POOL, Places, Pool
 from kiddfly.registry import find_definition
 from kiddfly.state import State
 from kiddfly.state_batch import MAX_STATES, StateBatch
@@ -84,6 +84,24 @@ def as_pool(games: "Games", /, **options: Any) -> Pool:
                 "load_game makes a Game with a deck or other options"
             )
     return Pool(as_game(game, **options) for game in listed_games)
+
+
+def paying_in(unit: Mapping[str, Any], pool: Pool) -> Pool:
+    """The same games, with these values of the options that change only the rewards."""
+    if all(game.options[name] == value for name, value in unit.items() for game in pool):
+        return pool
+    return _with_options(pool, *unit.items())
+
+
+@lru_cache(maxsize=16)
+def _with_options(pool: Pool, *options: tuple[str, Any]) -> Pool:
+    return as_pool(pool, **dict(options))
+
+
+def outcomes_of(pool: Pool, finals: NDArray[Any], places: Places) -> NDArray[np.float64] | None:
+    """What these final states pay when only winning counts, or None if that is what they do pay."""
+    for_winning = paying_in(pool[0].internal.definition.win_options, pool)
+    return None if for_winning is pool else StateBatch(for_winning, finals, places).returns()
 
 
 def _restore_game(game_id: str, options: Mapping[str, Any], module: str) -> "Game":

@@ -71,11 +71,11 @@ class CompiledGame:
     def pays_early(self) -> bool:
         return self.kernel(state_kernels.pays_early)(self.tables)
 
-    def forfeit_rewards(self, offender: int) -> list[float]:
+    def forfeit_rewards(self, offender: int, so_far: float) -> list[float]:
+        """They bring the offender's return from what it is `so_far` to the lowest that there is."""
         players, (zero_sum, low, _) = self.definition.num_players, self.return_spec
-        # Where a game can end below -1, giving up must not be the better way out.
-        is_harsher = not zero_sum and -math.inf < low < -1 and not self.pays_early
-        penalty, windfall = low if is_harsher else -1.0, 1 / (players - 1) if zero_sum else 0.0
+        penalty = min(low, -1.0) - so_far if low > -math.inf else -1.0
+        windfall = -penalty / (players - 1) if zero_sum else 0.0
         return [penalty if seat == offender else windfall for seat in range(players)]
 
     @cached_property

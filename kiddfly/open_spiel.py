@@ -114,7 +114,9 @@ class _State(pyspiel.State):  # type: ignore[misc]
     def __init__(self, game: _Game, inner: State) -> None:
         super().__init__(game)
         self.inner = inner
-        self._held = [0.0] * inner.game.num_players
+        # What a game has paid on the way here is not paid again.
+        is_paid = inner.game.internal.pays_early
+        self._held = inner.returns() if is_paid else [0.0] * inner.game.num_players
 
     def __reduce__(self) -> tuple[Any, ...]:
         """OpenSpiel's own pickle has only the game's name, from which no user's deck can load."""

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
@@ -9,17 +10,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.arena.schedule import BOOK, Setup
 from kiddfly.engine.rules import TERMINAL
-from kiddfly.engine.streams import seeds_for
+from kiddfly.engine.streams import drawn_places, seeds_for
 from kiddfly.errors import InputError, blaming
+from kiddfly.files.positions import without_remark
 from kiddfly.files.reading import read_text
 from kiddfly.game import Game
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Decisions
+from kiddfly.pool import Pool
+from kiddfly.registry import related_ids
 from kiddfly.running.episodes import Episodes
 from kiddfly.state import State, as_state
 from kiddfly.state_batch import StateBatch, gather_states
+
+BOOK = "book-1"
+"""The name of the openings that are made from the seed. Another way to make them needs another."""
 
 # Results files and the standard protocol rest on these. See BOOK before changing one.
 _ROUND, _LEAST_NEW = 64, 8  # candidates at a time, and how many must be good to keep to a length
@@ -106,20 +112,25 @@ class _Rota:
 
 
 class Openings:
-    """Each deal's first position. The deals of each game of a pool take its openings in turn."""
+    """Each deal's first position. The deals of each game of a pool take its openings in turn.
 
-    def __init__(self, setup: Setup) -> None:
-        self._setup, self._rotas = setup, dict[int, _Rota]()
+    The `source` is BOOK, or the texts of a user's positions, or None for the game's own start.
+    """
+
+    def __init__(self, pool: Pool, seed: int, source: str | tuple[str, ...] | None) -> None:
+        self._pool, self._seed, self._source = pool, seed, source
+        self._rotas: dict[int, _Rota] = {}
         self._turns: list[tuple[int, int]] = []
         """For each deal so far, its game's first place, and how many earlier deals drew that."""
         self._draws = Counter[int]()
 
     def records(self, deals: Sequence[int]) -> NDArray[Any] | None:
         """A state's record for each deal, or None if all begin at their game's own start."""
-        if self._setup.openings is None:
+        if self._source is None:
             return None
-        pool, further = self._setup.pool, range(len(self._turns), max(deals) + 1)
-        for place in pool.first_places[self._setup.places(further)].tolist():
+        pool, further = self._pool, range(len(self._turns), max(deals) + 1)
+        drawn = drawn_places(self._seed % 2**64, list(further), 0, len(pool))
+        for place in pool.first_places[drawn].tolist():
             self._turns.append((place, self._draws[place]))
             self._draws[place] += 1
         turns = [self._turns[deal] for deal in deals]
@@ -134,7 +145,7 @@ class Openings:
 
     def _rota(self, place: int) -> _Rota:
         if place not in self._rotas:
-            pool, texts, seed = self._setup.pool, self._setup.openings or (), self._setup.seed
+            pool, texts, seed = self._pool, self._source or (), self._seed
             # With one seed, games that differ little would share their openings, and so repeat.
             if len(pool) > 1:
                 seed = int(seeds_for(seed, np.array([place]))[0])
@@ -148,18 +159,27 @@ def checked_openings(
     game: Game, openings: str | os.PathLike[str] | Iterable[State | str]
 ) -> tuple[str, ...]:
     """The texts of the positions in a file, which has one on each line, or in a list."""
-    entries: dict[str, State | str]
+    entries: Sequence[tuple[str, State | str]]
     if isinstance(openings, str | os.PathLike):
-        source, lines = openings, map(str.strip, read_text(openings, _MAX_BYTES).split("\n"))
-        entries = {f"line {n}": text for n, text in enumerate(lines, 1) if text[:1] not in "#"}
+        source, entries = openings, list(_positions_in(read_text(openings, _MAX_BYTES), game))
     elif isinstance(openings, Iterable):
-        source, entries = "openings", {f"item {n}": entry for n, entry in enumerate(openings)}
+        source, entries = "openings", [(f"item {n}", entry) for n, entry in enumerate(openings)]
     else:
         raise InputError(f"openings must be a file's path or a list of positions, not {openings!r}")
     with blaming(source):
         if not entries:
             raise InputError("there is no position to start from")
-        return tuple(_text_of(game, place, position) for place, position in entries.items())
+        return tuple(_text_of(game, place, position) for place, position in entries)
+
+
+def _positions_in(text: str, game: Game) -> Iterator[tuple[str, str]]:
+    """Each with its line. In joined files, one's last line may run into the next one's first."""
+    ids = "|".join(sorted(related_ids(type(game.internal.definition)), key=len, reverse=True))
+    for number, line in enumerate(text.split("\n"), 1):
+        for piece in re.split("[\ufeff\x1a]", line):  # a byte-order mark, and what `copy` appends
+            for position in re.sub(f"(?i){ids}", r"\n\g<0>", without_remark(piece)).split("\n"):
+                if position.strip():
+                    yield f"line {number}", position
 
 
 def _text_of(game: Game, place: str, position: State | str) -> str:

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 from typing import Any, NamedTuple
@@ -20,7 +20,8 @@ from kiddfly.engine.memory import copy_into
 from kiddfly.engine.rules import TERMINAL, rules
 from kiddfly.engine.streams import checked_seed, drawn_places, episode_streams, next_seed
 from kiddfly.errors import IllegalActionError, InputError
-from kiddfly.game import Games, as_pool
+from kiddfly.game import Games, as_pool, outcomes_of, paying_in
+from kiddfly.openings import BOOK, Openings
 from kiddfly.policies import Decisions, Policy, load_policy
 from kiddfly.policies.bot import Bot, is_compiled, turn_to_run
 from kiddfly.policies.decisions import ask
@@ -52,6 +53,8 @@ class _Columns(NamedTuple):
     truncated: Flags
     places: Integers
     """Which of the pool's games it is, filled in before play."""
+    outcomes: FloatRows
+    """The returns if only winning counted. Most often this is the array of the returns itself."""
 
 
 def _play_games(
@@ -97,6 +100,7 @@ def _at_random(starts: StateBatch, seed: int, rows: slice, out: _Columns) -> NDA
 
 def _by_policy(
     policy: Policy,
+    random_opening: int,
     fingerprints: NDArray[np.uint64],
     datasets: dict[int, Dataset] | None,
     starts: StateBatch,
@@ -104,11 +108,19 @@ def _by_policy(
     rows: slice,
     out: _Columns,
 ) -> NDArray[Any]:
-    """The same, with the policy in every seat. `datasets` gets one, by the first of the rows."""
+    """The same, with the policy in every seat and a start for each row.
+
+    `datasets` gets one, by the first of the rows.
+    """
     episodes = Episodes(starts.pool, len(out.decisions))
     live, indices, prints = episodes.everyone, np.arange(rows.start, rows.stop), fingerprints[rows]
     episodes.deal(live, seed, indices)
-    episodes.start(live, positions=starts.take(out.places))
+    episodes.start(live, positions=starts)
+    for _ in range(random_opening):
+        if not (playing := np.flatnonzero(episodes.report.players != TERMINAL)).size:
+            break
+        checkpoint()
+        episodes.play(playing, episodes.random_actions(playing))
     prints[:] = starts.pool.first_places[out.places]
     streams, report = episodes.games.slots["opponents"], episodes.report
     recorder = None if datasets is None else Recorder(episodes, len(live) / len(fingerprints))
@@ -141,7 +153,7 @@ def _wins_by_holding(pool: Pool, finals: NDArray[Any], out: _Columns) -> dict[st
     """How many seats held each thing, and how many games they won."""
     if type(pool[0].internal.definition).holdings is Definition.holdings:
         return {}
-    credit, tallies = win_credit(out.returns, out.truncated), defaultdict[str, Any](int)
+    credit, tallies = win_credit(out.outcomes, out.truncated), defaultdict[str, Any](int)
     for game, rows in pool.groups(out.places):
         for name, held in game.internal.definition.holdings(take_records(finals, rows)).items():
             tallies[name] += np.array([held.sum(), credit[rows][held].sum()])
@@ -169,6 +181,7 @@ def rollouts(
     *,
     policy: str | Policy = "random",
     position: State | str | None = None,
+    random_opening: int | None = None,
     final_states: bool = False,
     dataset: bool = False,
     progress: Callable[[int], None] | None = None,
@@ -187,9 +200,12 @@ def rollouts(
         threads: The number of threads that share the games.
         policy: A policy, or a name that `kiddfly.policies.load_policy` accepts.
         position: A State, or its text, from which every game starts. It cannot be used with a pool.
+        random_opening: The number of random decisions at the start of each game, which are not the
+            policy's. If neither this nor `position` is given, and the policy is not "random", each
+            game without chance starts from its own generated opening, as in the arena.
         final_states: Whether to keep each game's last position in the result.
         dataset: Whether to keep every decision in the result, for imitation or offline learning.
-            The games are the same, but take longer to play.
+            The games are the same, but take longer to play. A policy's repeats are left out.
         progress: A callback that is given the number of games finished. It runs on the calling
             thread.
         options: The game's options, as for `load_game`.
@@ -201,28 +217,50 @@ def rollouts(
     starts = _starts(pool, position)
     decisions, endings, places = np.zeros((3, games), np.int64)
     returns, truncated = np.zeros((games, pool[0].num_players)), np.zeros(games, np.bool_)
-    out = _Columns(returns, decisions, endings, truncated, places)
+    pays_points = paying_in(compiled.definition.win_options, pool) is not pool
+    outcomes = np.zeros_like(returns) if pays_points else returns
+    out = _Columns(returns, decisions, endings, truncated, places, outcomes)
+    is_free = random_opening is None and position is None and not pool[0].max_chance_outcomes()
+    source = BOOK if is_free and not _is_random(player) else None
+    openings = Openings(pool, seed, source)
+    random_opening = (
+        0 if random_opening is None else whole_number("random_opening", random_opening, 0)
+    )
     kept = compiled.blank_states(games if final_states else 0)
-    in_kernel = _is_random(player) and not dataset
+    in_kernel = _is_random(player) and not (dataset or random_opening)
     fingerprints, datasets = np.zeros(0 if in_kernel else games, np.uint64), dict[int, Dataset]()
-    by_policy = partial(_by_policy, player, fingerprints, datasets if dataset else None)
-    play_rows = _at_random if in_kernel else by_policy
+    by_policy = partial(
+        _by_policy, player, random_opening, fingerprints, datasets if dataset else None
+    )
     per_job = min(_RANDOM_GAMES_PER_JOB if in_kernel else _GAMES_PER_JOB, -(-games // threads))
     _compile(player, pool, in_kernel)
 
-    def play_job(first: int) -> tuple[int, dict[str, NDArray[Any]]]:
-        rows = slice(first, min(first + per_job, games))
+    def jobs() -> Iterator[tuple[slice, NDArray[Any] | None]]:
+        """Openings are made in order, so not on the workers."""
+        for first in range(0, games, per_job):
+            rows = slice(first, min(first + per_job, games))
+            yield rows, openings.records(range(rows.start, rows.stop))
+
+    def play_job(job: tuple[slice, NDArray[Any] | None]) -> tuple[int, dict[str, NDArray[Any]]]:
+        rows, opened = job
         own = _Columns(*[column[rows] for column in out])
         if len(pool) > 1:
             own.places[:] = drawn_places(seed, np.arange(rows.start, rows.stop), 0, len(pool))
-        finals = play_rows(starts, seed, rows, own)
+        if in_kernel:
+            finals = _at_random(starts, seed, rows, own)
+        elif opened is None:
+            finals = by_policy(starts.take(own.places), seed, rows, own)
+        else:
+            finals = by_policy(StateBatch(pool, opened, own.places), seed, rows, own)
+        if pays_points:
+            own.outcomes[:] = outcomes_of(pool, finals, own.places)
         if final_states:
             byte_rows(kept)[rows] = byte_rows(finals)
         return rows.stop, _wins_by_holding(pool, finals, own)
 
     began, tallies = time.perf_counter(), defaultdict[str, Any](int)
-    with closing(run_jobs(play_job, range(0, games, per_job), threads)) as jobs:
-        for finished, by_holding in jobs:
+    with closing(run_jobs(play_job, jobs(), threads)) as reports:
+        for finished, by_holding in reports:
             for name, tally in by_holding.items():
                 tallies[name] += tally
             if progress is not None:
@@ -232,14 +270,19 @@ def rollouts(
     counts, kinds = {}, np.zeros(games, np.int16)
     for place, (code, name) in enumerate(compiled.rules.endings.items()):
         counts[name], kinds[endings == code] = int((endings == code).sum()), place
+    is_first = np.full(games, _is_random(player))
+    is_first[np.unique(fingerprints, return_index=True)[1]] = True
     return with_extras(
         RolloutResult(out.returns, decisions, out.truncated, counts, seconds),
         seed=seed,
+        openings=source,
         endings=kinds,
         pool_index=places if len(pool) > 1 else None,
-        distinct_games=None if _is_random(player) else len(np.unique(fingerprints)),
+        distinct_games=None if _is_random(player) else int(is_first.sum()),
         final_states=StateBatch(pool, kept, places.copy()) if final_states else None,
-        dataset=joined(datasets[first] for first in sorted(datasets)) if dataset else None,
+        dataset=joined(map(datasets.__getitem__, sorted(datasets)), is_first) if dataset else None,
+        _fingerprints=None if _is_random(player) else fingerprints,
+        _outcomes=outcomes if pays_points else None,
         # Rounded, since the order of the sums varies with the number of threads.
         _holdings={
             name: (int(held), round(float(wins), 6)) for name, (held, wins) in tallies.items()

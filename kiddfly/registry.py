@@ -4,14 +4,14 @@ import importlib
 import re
 import warnings
 from functools import cache
-from importlib.metadata import entry_points
 from types import ModuleType
 
 from kiddfly.definition import Definition
 from kiddfly.errors import InputError
+from kiddfly.support.importing import game_entry_points, shipped_packages
 from kiddfly.support.text import listed
+from kiddfly.support.user_code import contents_digest
 
-_GROUP = "kiddfly.games"
 _definitions: dict[str, type[Definition]] = {}
 
 
@@ -39,7 +39,7 @@ def register_game(definition: type[Definition]) -> None:
 
 @cache
 def _import_installed_games() -> None:
-    for entry in entry_points(group=_GROUP):
+    for entry in game_entry_points():
         try:
             entry.load()
         except Exception as error:  # one broken package must not hide the others
@@ -52,10 +52,27 @@ def list_games() -> list[str]:
     return sorted(_definitions)
 
 
-def is_installed(game_id: str) -> bool:
-    """Whether a new process would find the game, since it belongs to an entry point's package."""
-    packages = {entry.module.partition(".")[0] for entry in entry_points(group=_GROUP)}
-    return find_definition(game_id).__module__.partition(".")[0] in packages
+def is_shipped(definition: type[Definition]) -> bool:
+    return definition.__module__.partition(".")[0] in shipped_packages()
+
+
+def name_for_processes(game_id: str) -> str:
+    """How a new process can find the game: as `module:id`, unless its package is installed."""
+    packages = {entry.module.partition(".")[0] for entry in game_entry_points()}
+    module = _definitions[game_id].__module__ if game_id in _definitions else None
+    is_found = module is None or module.partition(".")[0] in packages
+    return game_id if is_found else f"{module}:{game_id}"
+
+
+def rules_digest(definition: type[Definition]) -> str | None:
+    """It is None for a game that ships, whose rules change only with its id."""
+
+    def own_parts(game: type[Definition]) -> object:
+        if game.variant_of is not None and "changes" in vars(game):
+            return own_parts(game.variant_of), game.changes
+        return game.rules.name if is_shipped(game) else game
+
+    return None if is_shipped(definition) else contents_digest(own_parts(definition))
 
 
 def find_definition(game_id: str, module: str | None = None) -> type[Definition]:

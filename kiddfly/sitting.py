@@ -5,12 +5,14 @@ import itertools
 import random
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from kiddfly.engine.rules import CHANCE
-from kiddfly.game import Game
+from kiddfly.game import Game, paying_in
 from kiddfly.policies import Decisions, Policy
-from kiddfly.records import GameRecord, action_in
+from kiddfly.pool import Pool
+from kiddfly.records import GameRecord, action_in, step_text
 from kiddfly.state import FORFEIT, State
 from kiddfly.support.arrays import action_array
 from kiddfly.support.text import listed, printable
@@ -88,6 +90,7 @@ class Sitting:
         self.opponents = dict(zip(others, opponents, strict=True))
         self.seat, self.moves = seat, moves_of(record)
         self._start, self._seed = next(record.states()), seed
+        self._first_record = GameRecord.from_actions(self._start, [])
 
     @property
     def game(self) -> Game:
@@ -145,19 +148,21 @@ class Sitting:
         return last is not None
 
     def verdict(self) -> str:
-        returns = self.state.returns()
-        own, result = returns[self.seat], ""
-        if self.game.return_spec.zero_sum and any(returns) and not self.state.is_truncated():
-            result = "You win. " if own == max(returns) else "You lose. "
+        own, result = self.state.returns()[self.seat], ""
+        for_winning = paying_in(self.game.internal.definition.win_options, Pool([self.game]))[0]
+        outcomes = State(for_winning, *self.state.internal).returns()
+        if self.game.return_spec.zero_sum and any(outcomes) and not self.state.is_truncated():
+            result = "You win. " if outcomes[self.seat] == max(outcomes) else "You lose. "
         if any(scores := self.state.scores()):
             result += f"The scores are {listed(scores)}. "
         amount = f"{own:+.4g}" if own else "0"
         return f"The game ended ({self.state.ending()}). {result}Your return is {amount}."
 
     def record(self) -> GameRecord:
-        actions = [move.action for move in self.moves]
+        """Its moves are not played again, as it is saved after every one."""
+        steps = tuple(step_text(self.game, move.player, move.action) for move in self.moves)
         note = _NOTE.format(self.seat, self.against) if self.opponents else _NOTE_ALONE
-        return GameRecord.from_actions(self._start, actions, note)
+        return replace(self._first_record, steps=steps, note=note, end=self.state.to_text())
 
 
 def choice_of(policy: Policy, state: State, seed: int) -> int:

@@ -13,7 +13,7 @@ from kiddfly.engine import batch_kernels, state_kernels
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.errors import IllegalActionError, InputError
 from kiddfly.internal import RawState
-from kiddfly.support.arrays import copy_records
+from kiddfly.support.arrays import copy_records, off_device
 from kiddfly.support.checks import as_action, missing_extra, whole_number
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed, plain_word, printable
@@ -157,7 +157,7 @@ class State(Pickled):
         returns = np.empty(self._game.num_players)
         self._run(batch_kernels.write_returns, _ONLY, _ONLY, returns[None])
         if self._forfeiter is not None:
-            returns += self._compiled.forfeit_rewards(self._forfeiter)
+            returns += self._compiled.forfeit_rewards(self._forfeiter, returns[self._forfeiter])
         return returns.tolist()
 
     def rewards(self) -> list[float]:
@@ -324,7 +324,7 @@ def _overlay(
 def _of_legal_actions(state: State, probabilities: ArrayLike) -> dict[int, float]:
     count = state.game.num_distinct_actions()
     try:
-        values = np.asarray(probabilities, np.float64)
+        values = np.asarray(off_device(probabilities), np.float64)
     except (TypeError, ValueError):
         values = np.empty(0)
     if values.shape != (count,) or not ((values >= 0) & (values <= 1)).all():

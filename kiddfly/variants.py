@@ -65,6 +65,7 @@ def variant(
         "title": f"{stock.title}, variant {game_id}" if title is None else str(title),
         "valid_options": _with_defaults(parent.valid_options, defaults or {}),
         "variant_of": stock,
+        "changes": (additions, sorted(rules.items())),
         "other_versions": (),
         "suites": None,  # their answers are those of the other game
     }

@@ -1,10 +1,13 @@
 import re
 import signal
+import sys
+import warnings
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import kiddfly
+from kiddfly.cli import main
 from tests.helpers import SETUPS, setup_id
 
 # Seeded, and with no deadline because a first example may wait for the compiler.
@@ -47,3 +50,37 @@ def pytest_collection_modifyitems(items):
         name = item.nodeid.replace("kiddfly", "").lower()
         if found := re.search("solo", name) or re.search("fly|quedah|madagascar", name):
             item.add_marker(pytest.mark.xdist_group(found[0]))
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    """Run a command in this process, in an empty folder. It returns the output, or the error."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(warnings, "showwarning", warnings.showwarning)
+
+    def run(*arguments, status=0):
+        monkeypatch.setattr(sys, "argv", ["kiddfly", *map(str, arguments)])
+        with pytest.raises(SystemExit) as finished:
+            main()
+        printed = capsys.readouterr()
+        assert finished.value.code == status, printed.err
+        return printed.err if status in (2, 130) else printed.out
+
+    return run
+
+
+@pytest.fixture
+def edit(tmp_path, monkeypatch):
+    """Write modules in the test's folder, and forget all of those, as a new process would."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def write(**sources):
+        for name, source in sources.items():
+            (tmp_path / f"{name}.py").write_text(source)
+        for file in tmp_path.glob("*.py"):
+            sys.modules.pop(file.stem, None)
+
+    yield write
+    write()

@@ -71,7 +71,7 @@ def random_game(game, seed):
 
 def midgame(game, count=50):
     """Decisions some way into random games."""
-    batch = kiddfly.BatchEnv(game, count)
+    batch = kiddfly.BatchEnv(game, count, seed=0)
     batch.reset()
     for _ in range(20):
         batch.step(batch.random_actions())

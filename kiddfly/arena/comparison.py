@@ -47,8 +47,8 @@ class Comparison(Pickled):
         games: The number of games that the test used.
         distinct_games: The number of different games among them.
         llr: The final log-likelihood ratio. The test decides when it reaches 2.94 or -2.94.
-        elo: The new policy's Elo lead in those games. Stopping early biases it towards the verdict,
-            so to measure the lead, run `arena` with another seed.
+        elo: The new policy's Elo lead in those games. Its 95% interval holds wherever the test
+            stops, and so is wider than an arena's.
         result: The games, as an `ArenaResult`.
     """
 
@@ -134,11 +134,12 @@ def compare(
     processes: bool = False,
     ray: str | bool = False,
     progress: Callable[[int, float], None] | None = None,
+    assume_unchanged: bool = False,
 ) -> Comparison:
     """Play two policies until a sequential test can say whether the new one is stronger.
 
     The arguments `seed`, `workers`, `random_opening`, `openings`, `out`, `records`, `batch_size`,
-    `processes` and `ray` are as for `arena`. The guide is docs/compare.md.
+    `processes`, `ray` and `assume_unchanged` are as for `arena`. The guide is docs/compare.md.
 
     Args:
         game: A Game, a game's id, or a pool, which is a list of games of which each deal draws one.
@@ -163,6 +164,7 @@ def compare(
         batch_size=batch_size,
         out=out,
         records=records,
+        assume_unchanged=assume_unchanged,
     )
     names = (name_of(old), name_of(new)) if name_of(old) != name_of(new) else ("old", "new")
     entrants = loaded(pool, dict(zip(names, (old, new), strict=True)))
@@ -193,6 +195,6 @@ def _concluded(judge: _Judge, result: ArenaResult, new: str, old: str) -> Compar
     if verdict == "undecided" and reason is None:
         stale = f"the games only repeat the same {variety.distinct_games:,}; give more openings"
         reason = stale if judge.is_stale else f"the limit of {variety.games:,} games came first"
-    lead = Estimate(*map(elo_at, result.pairing(new, old).share))
+    lead = Estimate(*map(elo_at, judge.test.share()))
     counts = variety.games, variety.distinct_games
     return Comparison(new, old, verdict, reason, *counts, judge.test.llr, lead, result)

@@ -15,7 +15,7 @@ from kiddfly.support.text import listed
 class Entrant(NamedTuple):
     policy: str | Policy
     """As it is sent to a worker."""
-    digest: str | None
+    digest: str
 
 
 def loaded(pool: Pool, policies: Mapping[str, str | Policy]) -> dict[str, Entrant]:

@@ -12,7 +12,8 @@ class Tally(NamedTuple):
 
     A win is the highest return in the game, alone or shared. If all seats have the same return, the
     game is a draw. In a one-player game, a win is a return above 0 and a draw is a return of 0. A
-    truncated game counts only as a truncation.
+    truncated game counts only as a truncation. Where the rewards are points, the game's own rule
+    says who has won, with its tie-breaks.
     """
 
     wins: int

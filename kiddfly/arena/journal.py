@@ -18,9 +18,11 @@ from kiddfly.arena.results_file import (
 from kiddfly.arena.schedule import Played, Setup
 from kiddfly.errors import DataFileError
 from kiddfly.files.reading import user_path
+from kiddfly.files.resuming import Digests, require_unchanged
 from kiddfly.files.writing import save_as_new, writing_to
 from kiddfly.pool import Pool
 from kiddfly.support.text import listed
+from kiddfly.support.user_code import is_of_code
 from kiddfly.support.version import __version__
 
 
@@ -42,17 +44,18 @@ def _require_same_games(
     keys += ["versions"] * (versions.get("kiddfly") != __version__)
     if changed := [key for key in keys if then[key] != now[key]]:
         key = changed[0]
-        detail = "" if key in ("options", "openings") else f" ({then[key]}, not {now[key]})"
+        is_long = key == "options" or tuple in (type(then[key]), type(now[key]))
+        detail = "" if is_long else f" ({then[key]}, not {now[key]})"
         raise DataFileError(
             f"{path} is from an arena with other {key}{detail}; "
             "give the same to resume it, or name another file"
         )
 
 
-def _require_same_policies(
+def _policies_in(
     path: str | os.PathLike[str], stored: Setup, games: Games, setup: Setup, plays_all: bool
-) -> None:
-    """A policy that has not finished a game there binds nobody."""
+) -> list[str]:
+    """Those that have finished a game there. Any other binds nobody."""
     numbers = sorted({number for fixture in games for number in fixture.seating})
     played = [stored.policies[number] for number in numbers]
     absent = [name for name in played if name not in setup.policies]
@@ -61,18 +64,19 @@ def _require_same_policies(
             f"{path} is from an arena with other policies ({listed(absent)}); list them too, "
             "or play a gauntlet against some of them, or name another file"
         )
-    digests = dict(stored.digests)
-    for name, digest in [entry for entry in setup.digests if entry[0] in played]:
-        if digests.get(name, digest) != digest:
-            raise DataFileError(
-                f"the policy {name} has changed since it played the games in {path}; "
-                "give it as it was to resume, or name another file"
-            )
-        is_unknown = name not in digests and digest not in (None, name)
-        # A test or a rating is often run again after an edit, and not to resume it.
-        if is_unknown or (digest is None and not plays_all):
-            message = f"{path} has no digest of {name}, whose games there are used as they are"
-            warnings.warn(message, stacklevel=2)
+    return played
+
+
+def _inputs(stored: Setup, setup: Setup, played: list[str]) -> tuple[Digests, Digests]:
+    """The digests of the game and of those policies, in the file and now."""
+    game, earlier = f"the game {setup.game.id}", dict(stored.digests)
+    then, now = {game: stored.rules}, {game: setup.rules if played else None}
+    for name, digest in setup.digests:
+        if name in played and (name in earlier or digest != name):  # a bot's name is its digest
+            was_code = name in earlier and earlier[name] is None and not is_of_code(digest)
+            then[f"the policy {name}"] = "code" if was_code else earlier.get(name)
+            now[f"the policy {name}"] = digest
+    return then, now
 
 
 def _joined(stored: Setup, setup: Setup) -> Setup:
@@ -84,6 +88,7 @@ def _joined(stored: Setup, setup: Setup) -> Setup:
         policies=policies,
         digests=tuple(dict([*stored.digests, *setup.digests]).items()),
         joiners=stored.joiners + len(newcomers),
+        rules=setup.rules,
     )
 
 
@@ -91,11 +96,12 @@ class Journal:
     """A running arena's file. `games` are those in it, and `is_new` says if it was just begun.
 
     Its `setup` is the one given, joined to any in the file. Unless the run `plays_all`, the file
-    may have further policies. Unless it `has_own_start`, its deals start as those in the file do.
+    may have further policies. If neither chose how deals start, they start as in the file, since
+    the default was once another.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], setup: Setup, *, plays_all: bool, has_own_start: bool
+        self, path: str | os.PathLike[str], setup: Setup, plays_all: bool, assume_unchanged: bool
     ) -> None:
         self._path, self.setup = user_path(path).absolute(), setup
         self._versions = current_versions()
@@ -103,12 +109,13 @@ class Journal:
         self.is_new = not (self._path.is_file() and self._path.stat().st_size)
         if not self.is_new:
             stored, self._versions, self.games = read_results(path)
-            if not has_own_start:
+            if not (setup.has_own_start or stored.has_own_start or setup.protocol):
                 setup = replace(
                     setup, random_opening=stored.random_opening, openings=stored.openings
                 )
             _require_same_games(path, stored, self._versions, setup)
-            _require_same_policies(path, stored, self.games, setup, plays_all)
+            played = _policies_in(path, stored, self.games, setup, plays_all)
+            require_unchanged(path, *_inputs(stored, setup, played), assume_unchanged)
             self.setup = _joined(stored, setup)
         self._file: BinaryIO | None = None
 

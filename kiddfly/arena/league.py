@@ -10,19 +10,22 @@ from typing import Any, NamedTuple
 from kiddfly.arena.entrants import Entrant, checked_groups
 from kiddfly.arena.journal import Journal
 from kiddfly.arena.match import Match, Mishap, play_match, report_death
-from kiddfly.arena.openings import Openings, checked_openings
 from kiddfly.arena.record_folder import RecordFolder
 from kiddfly.arena.results_file import Games
-from kiddfly.arena.schedule import BOOK, Setup
+from kiddfly.arena.schedule import Setup
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
 from kiddfly.files.reading import user_path
 from kiddfly.files.writing import sole_writer, writing_to
+from kiddfly.openings import BOOK, Openings, checked_openings
+from kiddfly.policies import load_policy
 from kiddfly.pool import Pool
+from kiddfly.registry import rules_digest
 from kiddfly.solver.solution import PerfectPolicy, require_known
 from kiddfly.state import State
 from kiddfly.support.checks import whole_number
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
+from kiddfly.support.user_code import is_of_code, note_use
 
 DEFAULT_BATCH_SIZE, MAX_GAMES = 32, 10**9
 
@@ -39,12 +42,14 @@ class Venue:
     batch_size: int
     out: str | os.PathLike[str] | None
     records: str | os.PathLike[str] | None
+    assume_unchanged: bool
 
     def __post_init__(self) -> None:
         whole_number("workers", self.workers, 1, MAX_THREADS)
         whole_number("batch_size", self.batch_size, 1)
-        if not isinstance(self.processes, bool):
-            raise InputError(f"processes must be True or False, not {self.processes!r}")
+        for name in ("processes", "assume_unchanged"):
+            if not isinstance(flag := getattr(self, name), bool):
+                raise InputError(f"{name} must be True or False, not {flag!r}")
 
 
 class Request(NamedTuple):
@@ -52,8 +57,6 @@ class Request(NamedTuple):
 
     setup: Setup
     entrants: Mapping[str, Entrant]
-    has_own_start: bool
-    """Whether the caller said how deals start. If not, a file that is resumed says so."""
     hosts: tuple[str, ...] | None = None
     """If given, only the games that compare one of these with another policy are played."""
     groups: Any = None
@@ -83,12 +86,14 @@ def new_request(
         tuple((name, entrant.digest) for name, entrant in entrants.items()),
         usual if openings is None else checked_openings(game, openings),
         rest_of_pool=tuple(rest),
+        rules=rules_digest(type(game.internal.definition)),
+        has_own_start=has_own_start,
     )
     for name, entrant in entrants.items() if openings is None else []:
         advice = "start the deals from positions that it has, with openings (--openings)"
         for each in pool if isinstance(entrant.policy, PerfectPolicy) else []:
             require_known(entrant.policy, name, each.new_initial_state(), advice)
-    return Request(setup, entrants, has_own_start)
+    return Request(setup, entrants)
 
 
 class League(ExitStack):
@@ -120,11 +125,11 @@ class League(ExitStack):
         out, records, journal = self._venue.out, self._venue.records, None
         if out is not None:
             stack.enter_context(sole_writer(out))
-            terms = {"plays_all": request.hosts is None, "has_own_start": request.has_own_start}
-            self._journal = journal = stack.enter_context(
-                closing(Journal(out, self.setup, **terms))
-            )
-            self.setup = journal.setup
+            journal = Journal(out, self.setup, request.hosts is None, self._venue.assume_unchanged)
+            self._journal, self.setup = stack.enter_context(closing(journal)), journal.setup
+            for policy, digest in request.entrants.values():
+                if is_of_code(digest):
+                    stack.callback(note_use, load_policy(policy, self.setup.pool), digest)
         if request.groups is not None:
             groups = checked_groups(request.groups, self.setup.policies)
             self.setup = replace(self.setup, groups=groups)
@@ -164,7 +169,8 @@ class League(ExitStack):
         return None
 
     def _matches(self) -> Iterator[Match]:
-        openings, setup = Openings(self.setup), self.setup
+        setup = self.setup
+        openings = Openings(setup.pool, setup.seed, setup.openings)
         stride = max(self._venue.batch_size // setup.games_per_deal, 1)
         for first in range(0, self._deals, stride):
             for party in self._parties:

@@ -13,6 +13,7 @@ from kiddfly.arena.schedule import Fixture, Played, Setup
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.streams import branch
 from kiddfly.errors import IllegalActionError, IllegalInBatchError
+from kiddfly.game import outcomes_of
 from kiddfly.policies import Decisions, Policy, load_policy
 from kiddfly.policies.bot import is_compiled, turn_to_run
 from kiddfly.policies.decisions import ask
@@ -21,7 +22,9 @@ from kiddfly.running.episodes import Episodes, Indices
 from kiddfly.running.fingerprints import extended
 from kiddfly.state_batch import StateBatch
 from kiddfly.support.interrupts import checkpoint
+from kiddfly.support.sharing import without_folders
 from kiddfly.support.tuples import with_extras
+from kiddfly.support.user_code import is_of_code
 
 
 class _BadAnswer(IllegalInBatchError):
@@ -60,11 +63,11 @@ def report_death(setup: Setup, match: Match, cause: str) -> MatchReport:
     """A dead worker cannot say which game or policy killed it, but built-in ones do not crash."""
     names = [setup.policies[number] for number in match.policies]
     digests = dict(setup.digests)
-    name = " or ".join([name for name in names if digests.get(name) is None] or names)
+    name = " or ".join([name for name in names if is_of_code(digests.get(name))] or names)
     first, last = (setup.game_index(match.fixtures[row]) for row in (0, -1))
     complaint = f"was playing games {first} to {last} when {cause}"
     game = setup.game_of(match.fixtures[0].deal)
-    record = GameRecord(game, (), note=f"The policy {name} {complaint}.")
+    record = GameRecord(game, (), note=without_folders(f"The policy {name} {complaint}."))
     return MatchReport(mishap=Mishap(name, complaint, "", record))
 
 
@@ -164,7 +167,9 @@ class _Referee:
         if culprit is None:
             culprit, complaint = int(rows[0]), f"{complaint} (on a batch, but on no game alone)"
         name = self._setup.policies[number]
-        record = self._record(culprit, f"Here {name} {complaint}.")
+        record = self._record(
+            culprit, f"Here {self._setup.labels[name]} {without_folders(complaint)}."
+        )
         self._report.mishap = Mishap(name, complaint, trace, record)
 
     def _finish(self, row: int) -> None:
@@ -173,10 +178,13 @@ class _Referee:
         returns, decisions, seconds = (tuple(values.tolist()) for values in by_seat)
         truncated = bool(self._episodes.report.truncated[row])
         played = Played(*fixture, truncated, returns, decisions, seconds)
-        scores = tuple(self._episodes.report.final_scores[row].tolist())
+        scores = tuple(self._episodes.report.scores[row].tolist())
         # The same moves in another game of the pool are not a repeat.
         place = int(self._setup.pool.first_places[self._places[row]])
         fingerprint = f"{int(self._fingerprints[row]) ^ place:016x}"
+        final = self._episodes.games.states[row : row + 1], self._places[row : row + 1]
+        if (outcomes := outcomes_of(self._setup.pool, *final)) is not None:
+            played = with_extras(played, outcomes=tuple(outcomes[0].tolist()))
         self._report.played.append(with_extras(played, scores=scores, fingerprint=fingerprint))
         if self._match.wants_records:
             self._report.records[fixture] = self._record(row)

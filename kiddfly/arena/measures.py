@@ -26,7 +26,8 @@ def outcome(game: Played, seat: int) -> str:
     """The field of a `Tally` that counts it. A lone player's return is compared with 0."""
     if game.truncated:
         return "truncations"
-    returns = [*game.returns, 0.0] if len(game.returns) == 1 else game.returns
+    returns = game.outcomes or game.returns
+    returns = (*returns, 0.0) if len(returns) == 1 else returns
     if max(returns) - min(returns) <= _TIE:
         return "draws"
     return "wins" if returns[seat] >= max(returns) - _TIE else "losses"

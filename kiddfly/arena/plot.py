@@ -1,10 +1,17 @@
 """A picture of an arena's ratings or mean returns."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from kiddfly.arena.statistics import Estimate
 from kiddfly.files.figures import Lettering, new_axes, save_figure
+from kiddfly.pool import Pool
+from kiddfly.pool_data import in_brief
+from kiddfly.support.sharing import file_label
+
+
+def subjects_of(pool: Pool, policies: Iterable[str]) -> list[object]:
+    return [("arena", in_brief(pool)), *map(file_label, policies)]
 
 
 def save_plot(
@@ -12,6 +19,7 @@ def save_plot(
     title: str,
     quantity: str,
     estimates: Mapping[str, Estimate],
+    subjects: list[object],
     decimals: int = 0,
 ) -> None:
     axes = new_axes(7, 1.3 + 0.45 * len(estimates))
@@ -26,4 +34,4 @@ def save_plot(
     axes.set_xlabel(f"{label(quantity)}, with 95% intervals", **label.style)
     axes.figure.suptitle(label(title), fontsize="medium", **label.style)
     axes.grid(axis="x", alpha=0.3)
-    save_figure(axes.figure, path)
+    save_figure(axes.figure, path, subjects)

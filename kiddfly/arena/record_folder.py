@@ -8,6 +8,7 @@ from kiddfly.arena.schedule import Fixture, Played, Setup
 from kiddfly.errors import InputError
 from kiddfly.files.reading import user_path
 from kiddfly.records import GameRecord
+from kiddfly.support.text import listed
 
 _RECORDS_COMPARED = 16  # each must be played through, so not all of them
 
@@ -30,10 +31,11 @@ class RecordFolder:
         """One that is there already, as after a crash, must be the same."""
         files = {self._folder / self._file(fixture): record for fixture, record in records.items()}
         for file, record in files.items():
-            if file.exists() and GameRecord.load(file) != record:
+            if file.exists() and GameRecord.load(file).with_note(record.note) != record:
                 raise self._refusal(f" ({file.name} is of another game)")
         for file, record in files.items():
-            record.save(file)
+            if not file.exists():
+                record.save(file)
 
     def _file(self, fixture: Fixture) -> str:
         if self._setup.has_joiner(fixture):
@@ -44,9 +46,10 @@ class RecordFolder:
     def _tells_of(self, record: GameRecord, game: Played) -> bool:
         actors = [step.partition(":")[0] for step in record.steps]
         decided = Counter([a for a in actors if a != "chance"][self._setup.random_opening :])
+        in_full = listed(self._setup.policies[n] for n in game.seating)  # as in older records
         return (
             record.game == self._setup.game_of(game.deal)
-            and record.note == self._setup.note_of(game.seating)
+            and record.note in (self._setup.note_of(game.seating), f"Seats: {in_full}.")
             and game.decisions == tuple(decided[f"player {s}"] for s in range(len(game.seating)))
         )
 

@@ -16,7 +16,7 @@ from kiddfly.arena.evidence import Evidence, Measure, Variety
 from kiddfly.arena.findings import Difference, verdict_of
 from kiddfly.arena.findings import Pairing as Pairing  # pickles name these two here
 from kiddfly.arena.findings import Tally as Tally
-from kiddfly.arena.plot import save_plot
+from kiddfly.arena.plot import save_plot, subjects_of
 from kiddfly.arena.ratings import ratings_of
 from kiddfly.arena.results_file import read_results, write_results
 from kiddfly.arena.schedule import Played, Setup
@@ -204,7 +204,8 @@ class ArenaResult(Pickled):
     def win_rate(self, policy: str) -> Estimate:
         """Return the fraction of its games that `policy` won. It is for one-player games only.
 
-        A win is a return above 0 in a game that was not truncated.
+        A win is a return above 0 in a game that was not truncated. Where the rewards are points,
+        a win on a tie-break counts too.
         """
         self._require_solo("win_rate")
         wins, repeats = self._overall(measures.win, policy)
@@ -262,9 +263,11 @@ class ArenaResult(Pickled):
 
         In a game that is not zero-sum, it plots the mean returns instead.
         """
-        title = title_of(self._setup.pool)
+        pool, labels, ratings = self._setup.pool, self._setup.labels, self.ratings()
         if self._setup.is_zero_sum:
-            save_plot(path, title, f"Elo above {self.anchor}", self.ratings())
+            quantity, estimates, decimals = f"Elo above {labels[self.anchor]}", ratings, 0
         else:
-            returns = {name: self.mean_return(name) for name in self.ratings()}
-            save_plot(path, title, "Mean return", returns, decimals=2)
+            quantity, decimals = "Mean return", 2
+            estimates = {name: self.mean_return(name) for name in ratings}
+        shown = {labels[name]: estimate for name, estimate in estimates.items()}
+        save_plot(path, title_of(pool), quantity, shown, subjects_of(pool, self.policies), decimals)

@@ -8,13 +8,13 @@ from importlib.metadata import version
 from typing import Any
 
 from kiddfly.arena.entrants import checked_groups
-from kiddfly.arena.openings import checked_openings
-from kiddfly.arena.schedule import BOOK, Fixture, Played, Setup
+from kiddfly.arena.schedule import Fixture, Played, Setup
 from kiddfly.arena.standard import require_standard
 from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.files.reading import read_text
 from kiddfly.files.stored import checked_format, exact_fields
 from kiddfly.files.writing import write_atomically
+from kiddfly.openings import BOOK, checked_openings
 from kiddfly.pool import Pool
 from kiddfly.pool_data import own_options, pool_from_data, shared_options
 from kiddfly.records import game_from_data
@@ -23,16 +23,17 @@ from kiddfly.support.tuples import with_extras
 from kiddfly.support.version import __version__
 
 KIND = "kiddfly arena result"
-FORMAT, _FORMAT_FOR_ONE_GAME = 4, 3
+FORMAT = 5
 _MAX_BYTES, _LARGEST = 2_000_000_000, 1e100
 # Each with the format that brought it.
 _HEADER_KEYS = {
     **dict.fromkeys(["kind", "format", "game", "options", "policies", "seed"], 1),
     **{"random_opening": 1, "versions": 1, "digests": 2},
     **dict.fromkeys(["openings", "joiners", "protocol", "groups"], 3),
-    "pool": 4,
+    **{"pool": 4, "rules": 5, "has_own_start": 5},
 }
-_BY_SEAT, _EXTRAS = ("seating", "returns", "decisions", "seconds"), ("scores", "fingerprint")
+_BY_SEAT = ("seating", "returns", "decisions", "seconds")
+_EXTRAS = ("scores", "fingerprint", "outcomes")
 
 Games = dict[Fixture, Played]
 
@@ -45,8 +46,9 @@ def current_versions() -> dict[str, str]:
 def header_of(setup: Setup, versions: Mapping[str, str]) -> dict[str, Any]:
     return {
         "kind": KIND,
-        "format": FORMAT if setup.rest_of_pool else _FORMAT_FOR_ONE_GAME,
+        "format": FORMAT,
         "game": setup.game.id,
+        "rules": setup.rules,
         "policies": list(setup.policies),
         "digests": dict(setup.digests),
         "joiners": setup.joiners,
@@ -54,10 +56,11 @@ def header_of(setup: Setup, versions: Mapping[str, str]) -> dict[str, Any]:
         "protocol": setup.protocol,
         "seed": setup.seed,
         "random_opening": setup.random_opening,
+        "has_own_start": setup.has_own_start,
         "versions": dict(versions),
         "options": shared_options(setup.pool),
         "openings": setup.openings,
-        **({"pool": own_options(setup.pool)} if setup.rest_of_pool else {}),
+        "pool": own_options(setup.pool) if setup.rest_of_pool else None,
     }
 
 
@@ -104,6 +107,10 @@ def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
         if not _are_texts(openings):
             raise InputError(f"openings must be null, {BOOK} or a list of texts, not {openings!r}")
         openings = checked_openings(game, openings)
+    if not isinstance(rules := found.get("rules"), str | None):
+        raise InputError(f"rules must be null or a text, not {rules!r}")
+    if not isinstance(has_own_start := found.get("has_own_start", False), bool):
+        raise InputError(f"has_own_start must be true or false, not {has_own_start!r}")
     setup = Setup(
         game,
         tuple(names),
@@ -115,6 +122,8 @@ def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
         found.get("protocol"),
         checked_groups(found["groups"], names),
         tuple(rest),
+        rules,
+        has_own_start,
     )
     if setup.protocol is not None:
         require_standard(setup)
@@ -122,7 +131,7 @@ def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
 
 
 def _read_pool(header: Mapping[str, Any]) -> Pool:
-    if "pool" in header:
+    if header["format"] == 4 or header.get("pool") is not None:
         return pool_from_data(header["game"], header["options"], header["pool"])
     return Pool([game_from_data(header["game"], header["options"])])
 
@@ -150,6 +159,8 @@ def _read_game(setup: Setup, data: Any) -> Played:
         raise InputError(f"truncated must be true or false, not {found['truncated']!r}")
     if "scores" in found:
         extras["scores"] = _numbers(found, "scores", setup.game.internal.num_scores)
+    if "outcomes" in found:
+        extras["outcomes"] = _numbers(found, "outcomes", setup.game.num_players)
     if not isinstance(fingerprint := found.get("fingerprint"), str | None):
         raise InputError(f"fingerprint must be text, not {fingerprint!r}")
     deal = whole_number("deal", found["deal"], 0)

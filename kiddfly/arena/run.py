@@ -75,6 +75,7 @@ def arena(
     processes: bool = False,
     ray: str | bool = False,
     progress: Callable[[int, int], None] | None = None,
+    assume_unchanged: bool = False,
 ) -> ArenaResult:
     """Play a round robin between policies, and return the games with their statistics.
 
@@ -111,6 +112,8 @@ def arena(
             Python can run in parallel.
         ray: True to play on a local Ray instance, or the address of a Ray cluster.
         progress: A callback that is given the number of games finished and the total.
+        assume_unchanged: Whether to resume `out` although a policy or the game's code has changed
+            since, or its contents cannot be known. By default that is refused.
 
     Raises:
         PolicyError: A policy raised an exception or chose an illegal action.
@@ -124,6 +127,7 @@ def arena(
         batch_size=batch_size,
         out=out,
         records=records,
+        assume_unchanged=assume_unchanged,
     )
     games = whole_number("games", games, 1, MAX_GAMES)
     if standard:
@@ -164,7 +168,7 @@ def _standard_request(pool: Pool, named: Mapping[str, str | Policy]) -> Request:
     entrants = loaded(pool, protocol.with_yardsticks(game, named))
     setup = new_request(pool, entrants, protocol.SEED, None, None).setup
     protocol.require_standard(setup := replace(setup, protocol=protocol.protocol_of(game)))
-    return Request(setup, entrants, has_own_start=True, hosts=protocol.yardsticks(game))
+    return Request(setup, entrants, hosts=protocol.yardsticks(game))
 
 
 def _name_among(named: Mapping[str, str | Policy], policy: str | Policy) -> str:

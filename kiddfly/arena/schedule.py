@@ -16,6 +16,7 @@ from kiddfly.engine.streams import drawn_places
 from kiddfly.game import Game
 from kiddfly.pool import Places, Pool
 from kiddfly.support.pickling import Pickled
+from kiddfly.support.sharing import file_labels
 from kiddfly.support.text import listed
 from kiddfly.support.tuples import WithExtras
 
@@ -23,9 +24,6 @@ Seating = tuple[int, ...]
 """The policy in each seat, by its place in the list."""
 Party = tuple[int, ...]
 """Policies by their places, in order."""
-
-BOOK = "book-1"
-"""The name of the openings that are made from the seed. Another way to make them needs another."""
 
 _JOINERS_SHIFT = 40  # beyond the index of any game between founders
 
@@ -51,7 +49,7 @@ class _PlayedFields(NamedTuple):
 class Played(WithExtras, _PlayedFields):
     """A Played describes one finished game of an arena.
 
-    As a tuple it unpacks to the first six values below. The last two are attributes only.
+    As a tuple it unpacks to the first six values below. The last three are attributes only.
 
     Attributes:
         deal: The number of the deal, which decides the dice, the draws and the opening.
@@ -63,10 +61,13 @@ class Played(WithExtras, _PlayedFields):
         scores: The final scores, as `State.scores` returns them, or None from a file that lacks
             them.
         fingerprint: A hash that is the same for identical games, or None from a file that lacks it.
+        outcomes: What each seat would have got if only winning counted, as it does not under
+            `reward="score"`. It is None where the returns say who won, and from an older file.
     """
 
     scores: tuple[int, ...] | None = None
     fingerprint: str | None = None
+    outcomes: tuple[float, ...] | None = None
 
     @property
     def fixture(self) -> Fixture:
@@ -99,6 +100,10 @@ class Setup(Pickled):
     protocol: str | None = None
     groups: tuple[tuple[str, tuple[str, ...]], ...] = ()
     rest_of_pool: tuple[Game, ...] = ()
+    rules: str | None = None
+    """The digest of the game's code, unless it ships. Formats before 5 have none."""
+    has_own_start: bool = False
+    """Whether the caller said how deals start. Formats before 5 do not tell."""
 
     def _from_pickle(self, contents: dict[str, Any]) -> None:
         """An older one may hold caches that are no longer kept."""
@@ -107,6 +112,11 @@ class Setup(Pickled):
     @cached_property
     def pool(self) -> Pool:
         return Pool([self.game, *self.rest_of_pool])
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """What each policy is called in a record or a plot, which may be shared."""
+        return file_labels(self.policies)
 
     def places(self, deals: Sequence[int]) -> Places:
         """Which game of the pool each deal plays. It is the one that `Episodes` would draw."""
@@ -150,7 +160,7 @@ class Setup(Pickled):
 
     def note_of(self, seating: Seating) -> str:
         """What a game's record says."""
-        return f"Seats: {listed(self.policies[number] for number in seating)}."
+        return f"Seats: {listed(self.labels[self.policies[number]] for number in seating)}."
 
     def has_joiner(self, fixture: Fixture) -> bool:
         return max(fixture.seating) >= len(self.policies) - self.joiners

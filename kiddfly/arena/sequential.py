@@ -3,7 +3,10 @@
 import math
 from collections import Counter
 
-from kiddfly.arena.statistics import ELO_PER_LOGIT
+import numpy as np
+
+from kiddfly.arena.statistics import ELO_PER_LOGIT, Values
+from kiddfly.support.estimates import UPPER_QUANTILE, Estimate
 
 ERROR_RATE = 0.05
 LIMIT = math.log((1 - ERROR_RATE) / ERROR_RATE)
@@ -11,6 +14,8 @@ LIMIT = math.log((1 - ERROR_RATE) / ERROR_RATE)
 
 # So many deals are imagined at each extreme. Without any, a run of wins could have no lower mean.
 _PRIOR_DEALS = 1e-3
+# Parts of a fortune to stake on each deal. Small ones suit long tests, and large ones short tests.
+_STAKES = np.geomspace(0.03, 0.97, 16)[:, None]
 
 
 def share_at(elo: float) -> float:
@@ -40,21 +45,43 @@ def _log_likelihood(counts: list[tuple[float, float]], mean: float) -> float:
     return -sum(count * math.log1p(slope * gap) for gap, count in gaps)
 
 
+def _lowest_mean(shares: Values, counts: Values) -> float:
+    """The lower end of a confidence sequence (Waudby-Smith and Ramdas, 2024).
+
+    Bets that each deal's share exceeds the true mean are fair. So by Ville's inequality, they ever
+    multiply a fortune by 40 at most one time in 40, whenever the betting stops.
+    """
+    from scipy import optimize, special
+
+    def excess(mean: float) -> float:
+        fortunes = np.log1p(_STAKES * (shares / mean - 1)) @ counts
+        return float(special.logsumexp(fortunes) + math.log((1 - UPPER_QUANTILE) / len(_STAKES)))
+
+    return float(optimize.brentq(excess, 1e-9, 1)) if excess(1e-9) > 0 else 0.0
+
+
 class SequentialTest:
     """It weighs a lead of `high` Elo against one of `low`, whatever the spread of the deals."""
 
     def __init__(self, low: float, high: float) -> None:
         self._means = share_at(low), share_at(high)
         self._deals = Counter[float]()
-        self.llr = 0.0
+        self.llr, self._repeats = 0.0, 1.0
 
     def add(self, share: float, repeats: float = 1.0) -> None:
         """Take the next deal. Of all those so far, as many as `repeats` count as one."""
         self._deals[share] += 1
+        self._repeats = repeats
         counts = [(share, count / repeats) for share, count in self._deals.items()]
         counts += [(0.0, _PRIOR_DEALS), (1.0, _PRIOR_DEALS)]
         lower, higher = (_log_likelihood(counts, mean) for mean in self._means)
         self.llr = higher - lower
+
+    def share(self) -> Estimate:
+        """The mean share so far, with a 95% interval that holds under any rule for stopping."""
+        shares, counts = np.array(list(self._deals.items())).T
+        value, counts = float(np.average(shares, weights=counts)), counts / self._repeats
+        return Estimate(value, _lowest_mean(shares, counts), 1 - _lowest_mean(1 - shares, counts))
 
     @property
     def verdict(self) -> str:

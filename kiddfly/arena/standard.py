@@ -5,9 +5,10 @@ Published figures rest on everything here, so a change to any of it needs a new 
 
 from collections.abc import Mapping
 
-from kiddfly.arena.schedule import BOOK, Setup
+from kiddfly.arena.schedule import Setup
 from kiddfly.errors import InputError
 from kiddfly.game import Game, load_game
+from kiddfly.openings import BOOK
 from kiddfly.policies import Policy
 from kiddfly.pool import Pool
 

@@ -1,18 +1,26 @@
 """`kiddfly arena`"""
 
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from kiddfly.arena import arena
+from kiddfly.arena import ArenaResult, arena
 from kiddfly.arena.league import DEFAULT_BATCH_SIZE
+from kiddfly.arena.plot import subjects_of
 from kiddfly.arena.run import DEFAULT_GAMES
+from kiddfly.arena.standard import yardsticks
 from kiddfly.cli import common, playing, pools
 from kiddfly.cli.arena_tables import print_result
+from kiddfly.cli.outputs import Force, claimed
 from kiddfly.errors import InputError
 from kiddfly.files.figures import require_drawable
 from kiddfly.files.reading import user_path
+from kiddfly.files.stamps import shows_only
+from kiddfly.policies.names import by_name
+from kiddfly.pool import Pool
 
 
 def arena_command(
@@ -59,6 +67,8 @@ def arena_command(
     ray: common.Ray = None,
     as_json: common.AsJson = False,
     markdown: common.AsMarkdown = False,
+    assume_unchanged: common.AssumeUnchanged = False,
+    force: Force = False,
 ) -> None:
     """Play a round robin between policies, and rate them with 95% confidence intervals.
 
@@ -74,30 +84,42 @@ def arena_command(
             raise InputError(f"{plot}: the plot would replace the results")
     if gauntlet is not None and gauntlet not in policies:
         policies = [*policies, gauntlet]
-    with playing.reporting(None, out, failure_status=1) as progress:
-        result = arena(
-            pool,
-            policies,
-            games,
-            seed,
-            random_opening=random_opening,
-            openings=openings,
-            gauntlet=gauntlet,
-            groups=_groups(group) if group else None,
-            standard=standard,
-            out=out,
-            records=records,
-            batch_size=batch_size,
-            ray=ray or False,
-            progress=progress,
-            **playing.workers_for(pool, policies, workers, processes),
-        )
-    if as_json:
-        common.print_json(result.summary())
-    else:
-        print_result(result, markdown, headlined=policies if standard else [])
-    if plot is not None:
-        result.plot(plot)
+    entered = [*policies, *(yardsticks(pool[0]) if standard else ())]
+    with claimed(plot, force, partial(_is_own_plot, pool, entered, out)):
+        with playing.reporting(None, out, failure_status=1) as progress:
+            result = arena(
+                pool,
+                policies,
+                games,
+                seed,
+                random_opening=random_opening,
+                openings=openings,
+                gauntlet=gauntlet,
+                groups=_groups(group) if group else None,
+                standard=standard,
+                out=out,
+                records=records,
+                batch_size=batch_size,
+                ray=ray or False,
+                progress=progress,
+                assume_unchanged=assume_unchanged,
+                **playing.workers_for(pool, policies, workers, processes),
+            )
+        if as_json:
+            common.print_json(result.summary())
+        else:
+            print_result(result, markdown, headlined=policies if standard else [])
+        if plot is not None:
+            result.plot(plot)
+
+
+def _is_own_plot(pool: Pool, policies: list[str], out: Path | None, file: Path) -> bool:
+    """The plot of a league also has the policies that are only in its file."""
+    names = list(by_name(policies))
+    if out is not None and not shows_only(file, subjects_of(pool, names)):
+        with suppress(InputError):
+            names += ArenaResult.load(out).policies
+    return shows_only(file, subjects_of(pool, names))
 
 
 def _groups(settings: list[str]) -> dict[str, list[str]]:

@@ -1,7 +1,6 @@
 """The arguments and the output that commands share."""
 
 import json
-import os
 import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -19,8 +18,9 @@ from kiddfly.errors import DataFileError, InputError
 from kiddfly.files.writing import save_as_new
 from kiddfly.game import Game, load_game, parse_options
 from kiddfly.records import GameRecord
-from kiddfly.registry import is_installed, register_from
+from kiddfly.registry import name_for_processes, register_from
 from kiddfly.support.importing import import_games
+from kiddfly.support.machine import cores_at_hand
 from kiddfly.support.text import printable
 
 
@@ -33,17 +33,8 @@ def imported_game(name: str | None) -> str | None:
     return game_id
 
 
-def name_for_commands(game: Game) -> str:
-    """How a later command can name the game. One that is not installed needs its module."""
-    return (
-        game.id
-        if is_installed(game.id)
-        else f"{type(game.internal.definition).__module__}:{game.id}"
-    )
-
-
 def replay_advice(record: GameRecord, file: Path) -> str:
-    name = name_for_commands(record.game)
+    name = name_for_processes(record.game.id)
     return f"kiddfly replay {file}" + f" --game {name}" * (name != record.game.id)
 
 
@@ -75,6 +66,14 @@ Ray = Annotated[
         metavar="[ADDRESS]", help="Run on this Ray cluster, or with no address on a local one."
     ),
 ]
+AssumeUnchanged = Annotated[
+    bool,
+    typer.Option(
+        "--assume-unchanged",
+        help="Resume although a policy, a weights file or the game's code has changed, or its "
+        "contents cannot be known.",
+    ),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 AsMarkdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown.")]
 Policies = Annotated[
@@ -98,9 +97,7 @@ def game_from(game_id: str, settings: list[str] | None) -> Game:
 
 
 def thread_count(threads: int | None) -> int:
-    if threads is not None:
-        return threads
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return cores_at_hand() if threads is None else threads
 
 
 @contextmanager

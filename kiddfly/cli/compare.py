@@ -11,13 +11,13 @@ import typer
 from kiddfly.arena import Comparison, compare
 from kiddfly.arena.comparison import DEFAULT_ELO, DEFAULT_MAX_GAMES
 from kiddfly.arena.league import DEFAULT_BATCH_SIZE
-from kiddfly.arena.sequential import LIMIT
+from kiddfly.arena.sequential import LIMIT, share_at
 from kiddfly.arena.summary import settings_of
 from kiddfly.cli import common, playing, pools
 from kiddfly.cli.common import say
 from kiddfly.errors import InputError
 from kiddfly.pool_data import title_of
-from kiddfly.support.estimates import as_data
+from kiddfly.support.estimates import Estimate, as_data
 
 # 2 is for bad input, as in every command.
 _STATUS, _POLICY_FAILED = {"stronger": 0, "not stronger": 1, "undecided": 3}, 4
@@ -49,6 +49,7 @@ def compare_command(
     workers: common.Threads = None,
     processes: playing.Processes = None,
     ray: common.Ray = None,
+    assume_unchanged: common.AssumeUnchanged = False,
     as_json: common.AsJson = False,
 ) -> None:
     """Play games until a sequential test can say whether NEW is stronger than OLD.
@@ -70,6 +71,7 @@ def compare_command(
             records=records,
             batch_size=batch_size,
             ray=ray or False,
+            assume_unchanged=assume_unchanged,
             progress=lambda games, llr: show(games, label=_evidence(llr)),
             **playing.workers_for(pool, [new, old], workers, processes),
         )
@@ -105,7 +107,7 @@ def _report(test: Comparison, elo: tuple[float, float]) -> dict[str, Any]:
         **{key: getattr(test, key) for key in keys},
         "elo_bounds": list(elo),
         "elo": as_data(test.elo),
-        "share": as_data(test.result.pairing(test.new, test.old).share),
+        "share": as_data(Estimate(*map(share_at, test.elo))),
     }
 
 
@@ -115,7 +117,7 @@ def _print(test: Comparison, report: dict[str, Any]) -> None:
     say("{games:,} games, {distinct_games:,} distinct, seed {seed}.".format(**report))
     say(f"{_evidence(test.llr)}, for a lead of {high:g} Elo against one of {low:g}.")
     share, lead = common.interval(report["share"], ".1%"), common.interval(report["elo"], "+.0f")
-    say(f"Share {share} and Elo {lead} in these games, which the early stop can bias.", "")
+    say(f"Share {share} and Elo {lead}. Intervals are 95%, and allow for the early stop.", "")
     if test.reason is not None:
         say(f"Undecided: {test.reason}.")
     elif test.verdict == "stronger":

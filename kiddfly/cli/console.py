@@ -37,10 +37,10 @@ class _Console:
     def run(self) -> None:
         while True:
             told = len(self._sitting.moves)
-            self._sitting.record().save(self._file)  # first too, as a bot may take long
+            self._sitting.record().save(self._file)
             while self._sitting.awaits_others:
                 self._sitting.play_another(self._policies)
-            self._sitting.record().save(self._file)
+                self._sitting.record().save(self._file)
             self._narrate(self._sitting.moves[told:])
             self._show()
             if self._sitting.state.is_terminal():

@@ -19,7 +19,7 @@ from kiddfly.fuzz.inspector import Checks
 from kiddfly.fuzz.run import DEFAULT_GAMES
 from kiddfly.game import parse_options
 from kiddfly.records import FORMAT, KIND, MAX_RECORD_BYTES, GameRecord, unplayed
-from kiddfly.registry import is_installed
+from kiddfly.registry import find_definition, is_shipped, name_for_processes
 from kiddfly.support.importing import import_object
 
 _OBJECT = "MODULE:NAME"
@@ -37,8 +37,8 @@ def fuzz_command(
         bool,
         typer.Option(
             "--checked",
-            help="Also check the bounds of every array index. This is always on for a game that is "
-            "not installed.",
+            help="Also check the bounds of every array index. This is always on for a game that "
+            "does not ship with kiddfly.",
         ),
     ] = False,
     vary: Annotated[
@@ -90,7 +90,7 @@ def fuzz_command(
             raise InputError("--replay plays one saved game, with the options that its file holds")
         _replay(game_id, replay, _imported(invariant, reference), as_json)
         return
-    checked = checked or not is_installed(game_id)
+    checked = checked or not is_shipped(find_definition(game_id))
     if out is not None and user_path(out).exists():
         with blaming("--out names a file that is not a game record, and so is not replaced"):
             checked_format(read_json(out, MAX_RECORD_BYTES), KIND, FORMAT)
@@ -175,7 +175,7 @@ def _summary(report: FuzzReport, file: Path | None) -> dict[str, Any]:
 def _print(report: FuzzReport, summary: dict[str, Any]) -> None:
     if report.failure:
         record, file = report.failure.record, summary["failure"]["record"]
-        name = common.name_for_commands(record.game)
+        name = name_for_processes(record.game.id)
         say(
             "FAILED in game {game_index}, found by {found_by}: {message}\n"
             "Shrunk from {original_steps} steps to {steps}".format(**summary["failure"])

@@ -9,10 +9,14 @@ from typing import Annotated
 import typer
 
 from kiddfly.cli import common
+from kiddfly.cli.outputs import Force, claimed
 from kiddfly.cli.page import Page
 from kiddfly.exact import Blunder, Grade, GradeReport, Score, grade
 from kiddfly.exact.grading import DEFAULT_BLUNDERS, DEFAULT_POSITIONS
+from kiddfly.exact.report import subjects_of
 from kiddfly.files.figures import require_drawable
+from kiddfly.files.stamps import shows_only
+from kiddfly.policies.names import by_name
 from kiddfly.support.estimates import as_data
 
 _MEASURES = ["Kept the best value", "Gave away"]
@@ -41,30 +45,32 @@ def grade_command(
     threads: common.Threads = None,
     as_json: common.AsJson = False,
     markdown: common.AsMarkdown = False,
+    force: Force = False,
 ) -> None:
     """Measure how often each policy plays an optimal action, in solved positions."""
     game = common.game_from(game_id, options)
     common.require_one_form(as_json, markdown)
     if plot is not None:
         require_drawable(plot)
-    # Whatever a policy prints must not end up in the JSON.
-    with redirect_stdout(sys.stderr), common.stages("Grading") as progress:
-        report = grade(
-            game,
-            policies,
-            solution=solution,
-            positions=positions,
-            seed=seed,
-            threads=common.thread_count(threads),
-            blunders=blunders,
-            progress=progress,
-        )
-    if as_json:
-        common.print_json(report.summary())
-    else:
-        _print(report, Page(markdown))
-    if plot is not None:
-        report.plot(plot)
+    with claimed(plot, force, lambda file: shows_only(file, subjects_of(game, by_name(policies)))):
+        # Whatever a policy prints must not end up in the JSON.
+        with redirect_stdout(sys.stderr), common.stages("Grading") as progress:
+            report = grade(
+                game,
+                policies,
+                solution=solution,
+                positions=positions,
+                seed=seed,
+                threads=common.thread_count(threads),
+                blunders=blunders,
+                progress=progress,
+            )
+        if as_json:
+            common.print_json(report.summary())
+        else:
+            _print(report, Page(markdown))
+        if plot is not None:
+            report.plot(plot)
 
 
 def _cells(score: Score | Grade) -> list[str]:

@@ -4,6 +4,7 @@ import re
 import threading
 import webbrowser
 from collections.abc import Mapping
+from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -13,16 +14,17 @@ import typer
 from kiddfly.cli import common
 from kiddfly.cli.common import say
 from kiddfly.cli.console import sit_in_terminal
+from kiddfly.cli.outputs import Force
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
-from kiddfly.files.reading import user_path
-from kiddfly.files.writing import save_as_new, sole_writer
+from kiddfly.files.writing import replaceable, save_as_new, sole_writer
 from kiddfly.game import Game
 from kiddfly.policies import Policy, load_policy
 from kiddfly.records import GameRecord
 from kiddfly.sitting import DEFAULT_OPPONENT, Sitting, default_seat, recorded_seating
 from kiddfly.solver.solution import require_known
 from kiddfly.support.checks import missing_extra, whole_number
+from kiddfly.support.sharing import file_label
 
 
 def play_command(
@@ -52,6 +54,7 @@ def play_command(
     opens: Annotated[
         bool, typer.Option("--open/--no-open", help="Open the --web page in your browser.")
     ] = True,
+    force: Force = False,
 ) -> None:
     """Play in the terminal or in a browser, against bots or alone. The game is saved as you go."""
     if not web and (port is not None or not opens):
@@ -60,16 +63,22 @@ def play_command(
     game, earlier = record.game, recorded_seating(record)
     seat = default_seat(record) if seat is None else seat
     opponents = _opponents(game, against, earlier[1] if earlier else None)
-    policies = {name: load_policy(name, game) for name in dict.fromkeys(opponents)}
+    # The record may be shared, so from here on a policy goes by its label.
+    policies = {file_label(name): load_policy(name, game) for name in dict.fromkeys(opponents)}
     advice = "give --resume a record that starts from a position that it has"
     for name, policy in policies.items():
         require_known(policy, name, record.final_state(), advice)
     seat = whole_number("seat", seat, 0, game.num_players - 1)
-    sitting = Sitting(record, seat, opponents, checked_seed(seed))
-    if save is not None and save != resume and user_path(save).exists():
-        raise InputError(f"{save} already exists; use --resume to go on with it, or another name")
+    sitting = Sitting(record, seat, list(map(file_label, opponents)), checked_seed(seed))
     # Only a file that this command wrote is written over, never an arena's or the fuzzer's.
-    file = save or (resume if earlier else None)
+    own = resume if earlier else None
+    is_taken = save is not None and replaceable(save).exists()
+    if save and is_taken and not (force or (own and replaceable(own) == replaceable(save))):
+        raise InputError(
+            f"{save} already exists; go on with it by --resume alone, choose another name, or "
+            "replace it with --force"
+        )
+    file = save or own
     if web:
         _sit_in_browser(sitting, policies, file, seed, port or 0, opens)
         return
@@ -81,11 +90,15 @@ def play_command(
 def _opponents(game: Game, given: str | None, recorded: list[str] | None) -> list[str]:
     if game.num_players == 1 and given is not None:
         raise InputError(f"{game.id} has one player, so leave out --against")
+    if recorded and given is not None:
+        recorded = [given if file_label(name) == file_label(given) else name for name in recorded]
     if not recorded or given not in (None, *recorded):
         return [given or DEFAULT_OPPONENT] * (game.num_players - 1)
     for name in recorded:  # a record never gets to name code to import
         if name != given and not re.fullmatch(r"[a-z]+(:[0-9]+)?", name):
-            raise InputError(f"to go on against that policy, give --against {name}")
+            raise InputError(
+                f"to go on against that policy, give --against {name}, with any folder"
+            )
     return recorded
 
 
@@ -100,13 +113,14 @@ def _sit_in_browser(
     if not all(map(find_spec, ["flask", "waitress", "PIL"])):
         raise missing_extra("web", "--web")
     from kiddfly.web.host import Host
-    from kiddfly.web.server import listening
+    from kiddfly.web.server import listening, private_link
 
     host = Host(sitting, policies, seed)
-    with listening(host, port) as (address, serve), host.playing(file):
+    with listening(host, port) as (address, serve), host.playing(file), ExitStack() as stack:
         say(f"Play at {address} and press Ctrl-C here to stop.", flush=True)
         if opens:  # some browsers keep their caller waiting
-            threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+            link = stack.enter_context(private_link(address))
+            threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
         serve()
         if saved := host.autosave.file:
             say(f"\nSaved. To come back to it: kiddfly play --web --resume {saved}", flush=True)

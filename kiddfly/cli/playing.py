@@ -12,7 +12,7 @@ from kiddfly.arena import PolicyError
 from kiddfly.cli import common
 from kiddfly.cli.common import say
 from kiddfly.policies import load_policy
-from kiddfly.policies.names import identity_of
+from kiddfly.policies.names import is_built_in
 from kiddfly.pool import Pool
 
 RandomOpening = Annotated[
@@ -47,7 +47,7 @@ def workers_for(
     """Each process loads a policy anew, which may take much memory, so none starts unasked."""
     if processes is None:
         is_asked = workers is not None and workers > 1
-        processes = is_asked and any(identity_of(load_policy(p, pool)) is None for p in policies)
+        processes = is_asked and not all(is_built_in(load_policy(p, pool)) for p in policies)
     return {"workers": common.thread_count(workers), "processes": processes}
 
 
@@ -72,4 +72,8 @@ def _report_failure(error: PolicyError, out: Path | None) -> None:
     say(f"See the game with: {common.replay_advice(error.record, file)}", file=sys.stderr)
     if finished:
         out = out or common.save_somewhere(error.result.save, f"{game_id}-arena.jsonl")
-        say(f"{finished:,} finished games are kept. To go on, use --out {out}", file=sys.stderr)
+        say(
+            f"{finished:,} finished games are kept. To go on, use --out {out}",
+            "If your repair would not have changed those games, add --assume-unchanged.",
+            file=sys.stderr,
+        )

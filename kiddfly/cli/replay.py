@@ -2,19 +2,24 @@
 
 import os
 from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from kiddfly.cli.common import OwnGame, progress_bar, require_game_of, say
+from kiddfly.cli.outputs import Force, claimed
 from kiddfly.errors import InputError
 from kiddfly.files.reading import user_path
+from kiddfly.files.stamps import shows_only, stamp_of
 from kiddfly.files.writing import write_atomically
 from kiddfly.records import GameRecord
 from kiddfly.sitting import score_change
 from kiddfly.state import State, has_pillow
 from kiddfly.support.checks import missing_extra
+from kiddfly.support.digests import digest_of
 from kiddfly.web.replay_page import replay_page
 
 if TYPE_CHECKING:
@@ -42,6 +47,7 @@ def replay_command(
             help="Add this policy's or solution's values and preferred moves to the --html page.",
         ),
     ] = None,
+    force: Force = False,
 ) -> None:
     """Print a game record move by move, or write it as an animation or as a web page."""
     if analyse is not None and html is None:
@@ -50,12 +56,22 @@ def replay_command(
     require_game_of(record, game_id, file)
     _check_output(gif, file, "animation", ".gif")
     _check_output(html, file, "page", ".html", ".htm")
-    if html is not None:
-        _write_page(record, html, analyse)
-    if gif is not None:
-        _animate(record, gif)
+    if gif is not None and not has_pillow():
+        raise missing_extra("draw", "--gif")
+    stages = _stages_of(record)
+    is_own, stamp = partial(shows_only, subjects=stages), stamp_of(stages[-1:])
+    with claimed(html, force, is_own), claimed(gif, force, is_own):
+        if html is not None:
+            _write_page(record, html, analyse, stamp)
+        if gif is not None:
+            _animate(record, gif, stamp)
     if gif is None and html is None:
         _print_moves(record, boards)
+
+
+def _stages_of(record: GameRecord) -> list[str]:
+    """A digest of the game at each step, as it may have gone on since it was last drawn."""
+    return list(accumulate(record.steps, digest_of, initial=digest_of(record.game, record.start)))
 
 
 def _check_output(out: Path | None, record: Path, kind: str, *suffixes: str) -> None:
@@ -67,9 +83,9 @@ def _check_output(out: Path | None, record: Path, kind: str, *suffixes: str) -> 
         raise InputError(f"{out}: the name of the {kind} must end in {suffixes[0]}")
 
 
-def _write_page(record: GameRecord, path: Path, policy: str | None) -> None:
+def _write_page(record: GameRecord, path: Path, policy: str | None, stamp: str) -> None:
     with progress_bar("Analysing" if policy else "Drawing", len(record.steps)) as report:
-        write_atomically(path, replay_page(record, policy, report))
+        write_atomically(path, replay_page(record, policy, report, stamp))
     say(f"Wrote {path}")
 
 
@@ -98,13 +114,11 @@ def _show(state: State) -> None:
         say(f"\nThis position is too broken to show: {error!r}\n")
 
 
-def _animate(record: GameRecord, path: Path) -> None:
-    if not has_pillow():
-        raise missing_extra("draw", "--gif")
+def _animate(record: GameRecord, path: Path, stamp: str) -> None:
     from kiddfly.drawing.gif import write_gif
 
     with progress_bar("Drawing", len(record.steps)) as report:
-        write_gif(path, _frames(record, report))
+        write_gif(path, _frames(record, report), stamp)
     say(f"Wrote {path}")
 
 

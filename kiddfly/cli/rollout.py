@@ -11,16 +11,17 @@ import typer
 from kiddfly.balance import Balance, RolloutResult
 from kiddfly.cli import common, pools
 from kiddfly.cli.common import interval, say
+from kiddfly.cli.outputs import Force, claimed
 from kiddfly.dataset import write_dataset
 from kiddfly.errors import InputError
-from kiddfly.files.reading import user_path
-from kiddfly.files.writing import write_atomically
+from kiddfly.files.writing import replaceable, write_atomically
 from kiddfly.game import as_pool, parse_options
 from kiddfly.playouts import rollouts
 from kiddfly.policies import load_policy
 from kiddfly.pool import Pool
 from kiddfly.pool_data import in_brief, title_of
 from kiddfly.support.estimates import as_data
+from kiddfly.support.sharing import file_label
 
 _RANDOM_GAMES, _OTHER_GAMES = 1_000_000, 1000
 
@@ -39,6 +40,13 @@ def rollout_command(
     policy: Annotated[str, typer.Option(help="Use this policy in every seat.")] = "random",
     position: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Start every game from this position.")
+    ] = None,
+    random_opening: Annotated[
+        int | None,
+        typer.Option(
+            help="Play this many decisions of each game at random. With 0, none is random.",
+            show_default="an opening for each game, if a policy plays a game with no chance",
+        ),
     ] = None,
     versus: Annotated[
         list[str] | None,
@@ -59,12 +67,13 @@ def rollout_command(
         Path | None,
         typer.Option(
             metavar="FILE",
-            help="Write every decision to this new .npz file, for imitation or offline learning.",
+            help="Write the policy's decisions to this new .npz file, for offline learning.",
         ),
     ] = None,
     seed: common.Seed = 0,
     threads: common.Threads = None,
     as_json: common.AsJson = False,
+    force: Force = False,
 ) -> None:
     """Play whole games with one policy in every seat, and report how balanced they are.
 
@@ -78,11 +87,17 @@ def rollout_command(
     played = [pool := pools.pool_from(game_id, options, pool_source)]
     played += [as_pool(pool, **changes)] if versus else []
     _require_playable(played, policy, position)
-    _require_new([file for file in (final_states, dataset) if file is not None])
+    if final_states and dataset and replaceable(final_states) == replaceable(dataset):
+        raise InputError("--final-states and --dataset each need a file of their own")
     if games is None:
         games = _RANDOM_GAMES if policy == "random" and dataset is None else _OTHER_GAMES
     threads, results = common.thread_count(threads), list[RolloutResult]()
-    with redirect_stdout(sys.stderr), common.progress_bar("Playing", games * len(played)) as show:
+    with (
+        claimed(final_states, force),
+        claimed(dataset, force),
+        redirect_stdout(sys.stderr),
+        common.progress_bar("Playing", games * len(played)) as show,
+    ):
         for each in played:
             result = rollouts(
                 each,
@@ -91,22 +106,21 @@ def rollout_command(
                 threads,
                 policy=policy,
                 position=position,
+                random_opening=random_opening,
                 final_states=final_states is not None and not results,
                 dataset=dataset is not None and not results,
                 progress=lambda done: show(games * len(results) + done),
             )
             results.append(result)
+        start: dict[str, Any] = {"position": position, "random_opening": random_opening or 0}
+        start |= {"openings": results[0].openings}
+        about = {**in_brief(pool), "policy": file_label(policy), "seed": seed, **start}
+        written = _write(results[0], final_states, dataset, about)
     settings = {"games": games, "seed": seed, "threads": threads, "policy": policy}
     report, *others = map(_summary, played, results)
-    report |= {**settings, "position": position}
+    report |= {**settings, **start, "files": written}
     if versus:
         report |= {"versus": others[0], "difference": _plain(results[1].difference(results[0]))}
-    if final_states is not None:
-        lines = (f"{state}\n".encode() for state in results[0].final_states or ())
-        write_atomically(final_states, lines)
-    if dataset is not None and (decisions := results[0].dataset) is not None:
-        about = {**in_brief(pool), "policy": policy, "seed": seed, "position": position}
-        write_dataset(dataset, decisions, about)
     if as_json:
         common.print_json(report)
     else:
@@ -136,12 +150,19 @@ def _require_playable(played: list[Pool], policy: str, position: str | None) -> 
             pool[0].state_from_text(position)
 
 
-def _require_new(files: list[Path]) -> None:
-    if len({user_path(file).resolve() for file in files}) < len(files):
-        raise InputError("--final-states and --dataset each need a file of their own")
-    for file in files:
-        if user_path(file).exists():
-            raise InputError(f"{file} already exists; choose another name")
+def _write(
+    result: RolloutResult, final_states: Path | None, dataset: Path | None, about: dict[str, Any]
+) -> list[dict[str, Any]]:
+    """Returns each file's name, with its numbers of rows and of games."""
+    written = []
+    if final_states is not None and (states := result.final_states) is not None:
+        write_atomically(final_states, (f"{state}\n".encode() for state in states))
+        written.append({"file": str(final_states), "rows": len(states), "games": len(states)})
+    if dataset is not None and (data := result.dataset) is not None:
+        write_dataset(dataset, data, about)
+        games = len(np.unique(data.game_index))
+        written.append({"file": str(dataset), "rows": len(data.action), "games": games})
+    return written
 
 
 def _plain(balance: Balance) -> dict[str, Any]:
@@ -195,6 +216,8 @@ def _print_rows(rows: dict[str, list[str]]) -> None:
 def _print(played: list[Pool], report: dict[str, Any]) -> None:
     kind = "random games" if report["policy"] == "random" else "games of {policy}"
     say(title_of(played[0]), *[f"From {report['position']}"] * bool(report["position"]))
+    kind += ", from varied openings" * bool(report["openings"])
+    kind += ", each after {random_opening} random decisions" * bool(report["random_opening"])
     say(f"{{games:,}} {kind}, seed {{seed}}. Intervals are 95%.\n".format(**report))
     zero_sum = all(game.return_spec.zero_sum for game in played[0])
     _print_one(report, report, zero_sum)
@@ -203,6 +226,10 @@ def _print(played: list[Pool], report: dict[str, Any]) -> None:
         _print_one(report["versus"], report, zero_sum)
         say("", "The second less the first, game by game", "")
         _print_rows(_figures(report["difference"], zero_sum, "+"))
+    if lines := [
+        "Wrote {file}: {rows:,} rows from {games:,} games.".format(**f) for f in report["files"]
+    ]:
+        say("", *lines)
 
 
 def _print_one(summary: dict[str, Any], settings: dict[str, Any], zero_sum: bool) -> None:

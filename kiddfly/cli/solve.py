@@ -1,18 +1,15 @@
 """`kiddfly solve`"""
 
 import time
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from kiddfly.cli import common
+from kiddfly.cli.outputs import Force, claimed
 from kiddfly.cli.page import Page
-from kiddfly.errors import InputError
 from kiddfly.exact import Solution, solve
-from kiddfly.files.reading import user_path
-from kiddfly.files.writing import sole_writer
 from kiddfly.solver.solution_file import is_solution
 from kiddfly.solver.solve import DEFAULT_MAX_POSITIONS, DEFAULT_TOLERANCE
 
@@ -41,13 +38,12 @@ def solve_command(
         typer.Option(help="In a game with chance, allow at most this error in a position's value."),
     ] = DEFAULT_TOLERANCE,
     as_json: common.AsJson = False,
+    force: Force = False,
 ) -> None:
     """Compute perfect play for a small game or an endgame, with one or two players."""
     game = common.game_from(game_id, options)
     start = game.new_initial_state() if position is None else game.state_from_text(position)
-    with nullcontext() if out is None else sole_writer(out):
-        if out is not None and user_path(out).exists() and not is_solution(out):
-            raise InputError(f"{out} already exists and is not a solution; give another name")
+    with claimed(out, force, lambda file: is_solution(file, start)):
         began = time.perf_counter()
         with common.stages("Solving") as progress:
             solution = solve(
@@ -97,8 +93,6 @@ def _print(solution: Solution, report: dict[str, Any], out: Path | None) -> None
     facts = ["Solved {positions:,} positions in {seconds:.1f} s.".format(**report)]
     if solution.tolerance:
         facts += [f"Values are within {solution.tolerance:g}."]
-        verb = "respect" if solution.respects_limit else "leave out"
-        facts += [f"They {verb} any turn limit."]
     elif longest:
         facts += [f"The longest forced win among them takes {common.turns(longest)}."]
     page.text(repr(solution.game), *facts)

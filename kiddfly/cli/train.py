@@ -1,6 +1,7 @@
 """`kiddfly train`"""
 
 import importlib.util
+import itertools
 import shlex
 import sys
 from contextlib import closing
@@ -10,12 +11,16 @@ from typer import Option
 
 from kiddfly.cli import common, pools
 from kiddfly.cli.common import interval, say
+from kiddfly.cli.outputs import Force
+from kiddfly.errors import DataFileError
 from kiddfly.files.reading import user_path
 from kiddfly.files.writing import sole_writer, writing_to
+from kiddfly.game import parse_options
 from kiddfly.pool_data import title_of
 from kiddfly.support.checks import missing_extra, one_of, real_number, whole_number
 from kiddfly.support.estimates import as_data
 from kiddfly.support.parallel import MAX_THREADS
+from kiddfly.support.text import listed
 from kiddfly.trainers.settings import ALGORITHMS, Request
 
 if TYPE_CHECKING:
@@ -117,13 +122,15 @@ def train_command(
         int,
         Option(
             help="Evaluate each snapshot with this many games against each of random, greedy and "
-            "mcts:100. 0 skips the evaluation."
+            "mcts:100, or alone in a one-player game. 0 skips the evaluation."
         ),
     ] = 100,
     seed: Annotated[int, Option(help="Use this seed for the initial weights and the games.")] = 0,
     threads: Annotated[
         int | None, Option(help="Use this many CPU threads.", show_default="all cores")
     ] = None,
+    assume_unchanged: common.AssumeUnchanged = False,
+    force: Force = False,
 ) -> None:
     """Train a network by self-play, with PPO or AlphaZero.
 
@@ -136,6 +143,7 @@ def train_command(
     method = algorithm if against is None else "response"
     request = Request(
         pool=pool,
+        given_options=list(parse_options(game_id, options)),
         algorithm=algorithm,
         changes=changes or [],
         minutes=None if minutes is None else real_number("--minutes", minutes, 0.001, 10**7),
@@ -153,6 +161,8 @@ def train_command(
         games=whole_number("--games", games, 0, 10**6),
         seed=whole_number("--seed", seed, 0, 2**63 - 1),
         threads=whole_number("--threads", common.thread_count(threads), 1, MAX_THREADS),
+        assume_unchanged=assume_unchanged,
+        force=force,
         command=shlex.join(["kiddfly", *sys.argv[1:]]),
     )
     _carry_out(request)
@@ -173,16 +183,19 @@ def _carry_out(request: Request) -> None:
         folder.path.mkdir(parents=True, exist_ok=True)
     with sole_writer(folder.path), closing(folder):
         run = Run(request, folder)
-        say(f"{title_of(request.pool)}: {request.algorithm} on the {run.device.upper()}")
+        say(f"{title_of(run.pool)}: {request.algorithm} on the {run.device.upper()}")
         if run.part_done() == 1:
             say(f"The run has spent its budget: {_so_far(run)}. A larger one extends it.")
         elif run.log:
             say(f"Going on from {_so_far(run)}.")
         _train(run)
+    if folder.stale:
+        files = listed(sorted(folder.stale))
+        raise DataFileError(f"{files} could not be written; close it, and run the command again")
     say(f"The network is {folder.network}")
     if (opponent := run.practice.opponent) is not None:
         with common.progress_bar("Measuring", None):
-            gain = gain_of_response(run.network(), opponent, request.pool, run.practice.opening)
+            gain = gain_of_response(run.network(), opponent, run.pool, run.practice.opening)
         say(
             f"With it, a seat gains {interval(as_data(gain), '+.3f')} a game against "
             f"{request.against} (95% interval). That policy is at least so exploitable."
@@ -193,11 +206,17 @@ def _so_far(run: "Run") -> str:
     return f"{run.total('decisions'):,} decisions in {run.total('seconds'):.0f} s"
 
 
+def _in_words(column: str, value: float) -> str:
+    if column.startswith("share/"):
+        return f"{value:.0%} against {column.removeprefix('share/')}"
+    return f"{value:.0%} won" if column == "win_rate" else f"mean score {value:.1f}"
+
+
 def _train(run: "Run") -> None:
     with common.progress_bar("Training, %", 100) as show:
         for snapshot in run.train():
             show(int(100 * run.part_done()))
             if snapshot is not None:
-                shares = [f"{share:.0%} against {bot}" for bot, share in snapshot.shares.items()]
-                say(", ".join([f"{snapshot.file.name}: {_so_far(run)}", *shares]))
+                results = itertools.starmap(_in_words, snapshot.results.items())
+                say(", ".join([f"{snapshot.file.name}: {_so_far(run)}", *results]))
                 sys.stdout.flush()

@@ -14,18 +14,19 @@ _KEEP_FRAME = 1
 _TRAILER = b";"
 
 
-def write_gif(path: Path, frames: Iterable[tuple[Image.Image, int]]) -> None:
+def write_gif(path: Path, frames: Iterable[tuple[Image.Image, int]], stamp: str) -> None:
     """Each frame comes with its milliseconds. A failure leaves whatever was at the path before."""
-    write_atomically(path, _blocks(frames))
+    write_atomically(path, _blocks(frames, stamp))
 
 
-def _blocks(frames: Iterable[tuple[Image.Image, int]]) -> Iterator[bytes]:
+def _blocks(frames: Iterable[tuple[Image.Image, int]], stamp: str) -> Iterator[bytes]:
     """Pillow's `save_all` would hold every frame until the last."""
     shown = None
     for frame, milliseconds in frames:
         pixels = np.asarray(frame)
         if shown is None:
-            yield from GifImagePlugin.getheader(Image.new("P", frame.size), info={"loop": 0})[0]
+            info = {"loop": 0, "comment": stamp}
+            yield from GifImagePlugin.getheader(Image.new("P", frame.size), info=info)[0]
         changed = np.ones(pixels.shape[:2], np.bool_) if shown is None else _differs(pixels, shown)
         yield from GifImagePlugin.getdata(
             _only(pixels, changed),

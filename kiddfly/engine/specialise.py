@@ -8,15 +8,13 @@ in memory, so editing a rule under a running process cannot mislabel what that p
 """
 
 import builtins
-import dis
-import hashlib
 import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum, EnumType
 from functools import cache
 from pathlib import Path
-from types import BuiltinFunctionType, CellType, CodeType, FunctionType, ModuleType
+from types import BuiltinFunctionType, CellType, FunctionType, ModuleType
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
@@ -31,6 +29,7 @@ from kiddfly.engine.numba_internals import (
 )
 from kiddfly.engine.numba_mistakes import Unusable
 from kiddfly.errors import InputError, RuleError
+from kiddfly.support.digests import code_digest, digest_of, names_in
 from kiddfly.support.places import place_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -92,31 +91,6 @@ class Resolved(NamedTuple):
     digest: str
 
 
-def digest_of(*parts: object) -> str:
-    return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:20]
-
-
-def _code_digest(code: CodeType) -> str:
-    constants = [_code_digest(c) if isinstance(c, CodeType) else repr(c) for c in code.co_consts]
-    names = code.co_names, code.co_varnames, code.co_freevars, code.co_argcount
-    return digest_of(code.co_code.hex(), code.co_exceptiontable, *names, *constants)
-
-
-@cache
-def _names_in(code: CodeType) -> tuple[list[str], list[str]]:
-    """The globals that the code reads, and the attributes."""
-    global_names: set[str] = set()
-    attributes: set[str] = set()
-    for step in dis.get_instructions(code):
-        if step.opcode in dis.hasname:
-            (global_names if step.opname == "LOAD_GLOBAL" else attributes).add(step.argval)
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            global_names.update(_names_in(inner)[0])
-            attributes.update(_names_in(inner)[1])
-    return sorted(global_names), sorted(attributes)
-
-
 @cache
 def file_digest(path: str) -> str:
     try:
@@ -153,7 +127,7 @@ class Specialiser:
             raise RuleError(place_of(function).with_cause(cause))
         self._open.append(function)
         code = function.__code__
-        global_names, names = _names_in(code)
+        global_names, names = names_in(code)
         scope = function.__globals__
         used = {n: self._resolve(n, scope[n], names) for n in global_names if n in scope}
         enclosed = zip(code.co_freevars, function.__closure__ or (), strict=True)
@@ -165,7 +139,7 @@ class Specialiser:
         digest = digest_of(
             self._salt,
             function.__qualname__,
-            _code_digest(code),
+            code_digest(code),
             sorted(function.__dict__),
             self._contract_of(function),
             # A watched loop reports its place.

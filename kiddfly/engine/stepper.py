@@ -66,8 +66,8 @@ class Report(NamedTuple):
     truncated: Flags
     final_views: Views
     """Where games restart, a row for each seat of each slot: zeros, unless a game just ended."""
-    final_scores: IntegerRows
-    """Where games do not restart."""
+    scores: IntegerRows
+    """Where games do not restart. Against an opponent, they are also written before the end."""
 
 
 class Style(NamedTuple):
@@ -145,6 +145,13 @@ def _clear_ending(report: Report, index: int, style: Style) -> None:
 
 
 @compiled_apart
+def _write_scores(games: Games, report: Report, index: int) -> None:
+    fill_bytes(report.scores[index], 0)
+    table = _table_of(games, games.slots[index])
+    rules.scores(games.states[index], table, report.scores[index])
+
+
+@compiled_apart
 def _settle(games: Games, report: Report, index: int, style: Style, is_over: bool) -> bool:
     """Pay the rewards that are due, and report any ending. Returns whether anyone was paid."""
     state, table = games.states[index], _table_of(games, games.slots[index])
@@ -158,8 +165,7 @@ def _settle(games: Games, report: Report, index: int, style: Style, is_over: boo
         for seat in range(seats):
             rules.observe(state, table, seat, report.final_views[index * seats + seat])
     else:
-        fill_bytes(report.final_scores[index], 0)
-        rules.scores(state, table, report.final_scores[index])
+        _write_scores(games, report, index)
     return was_paid
 
 
@@ -204,7 +210,10 @@ def step(
             command, has_ended = NEW_GAME, True
 
         report.players[index] = player
-        observer = max(player, 0) if slot.seat == EVERY_SEAT else slot.seat
+        observer = max(player, 0)
+        if slot.seat != EVERY_SEAT:
+            observer = slot.seat
+            _write_scores(games, report, index)
         view = report.views[index]
         rules.observe(state, table, observer, draft if style.bypasses_cache else view)
         if style.bypasses_cache:

@@ -12,14 +12,14 @@ from numpy.typing import NDArray
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.envs import spaces
 from kiddfly.envs.episode import Episode
-from kiddfly.envs.keywords import ON_ILLEGAL, chosen_features, game_with
+from kiddfly.envs.keywords import MASK_ADVICE, checked_on_illegal, chosen_features, game_with
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.errors import IllegalActionError, InputError
 from kiddfly.game import Game
 from kiddfly.policies.features import Features
+from kiddfly.pool import Pool
 from kiddfly.records import GameRecord
 from kiddfly.state import State, illegal_action
-from kiddfly.support.checks import one_of
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
 
@@ -35,7 +35,9 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         game: A Game or a game's id.
         render_mode: "ansi", "rgb_array", "human" or None.
         on_illegal: With "raise", an illegal action raises IllegalActionError and changes nothing.
-            With "forfeit", it ends the game as a loss for the agent that played it.
+            With "forfeit", it ends the game as a loss for the agent that played it. With "random",
+            a random legal action is played instead, and that agent's info has "illegal_action" true
+            until it acts again.
         record: Whether to log the episodes, so that `game_record` can return them.
         features: By default, observations are raw int8 arrays. With True they are the standardised
             float32 inputs of `Features.of(game)`. You can also pass your own `Features`.
@@ -70,7 +72,7 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         self.metadata["render_modes"] = render_metadata(game)["render_modes"]
         self.render_mode = checked_render_mode(self.game, render_mode)
         self._viewer = Viewer()
-        self.on_illegal = one_of("on_illegal", on_illegal, ON_ILLEGAL)
+        self.on_illegal = checked_on_illegal(on_illegal, Pool([game]))
         self._names = names = [f"player_{seat}" for seat in range(game.num_players)]
         self._seats = {name: seat for seat, name in enumerate(names)}
         self.possible_agents = list(names)
@@ -130,6 +132,8 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         self.terminations = dict.fromkeys(names, False)
         self.truncations = dict.fromkeys(names, False)
         self.infos: dict[str, dict[str, Any]] = {name: {} for name in names}
+        if self.on_illegal == "random":
+            self.infos = {name: {"illegal_action": False} for name in names}
         self._skip_agent_selection = None
         self._report(was_paid, None)
 
@@ -144,9 +148,15 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         if episode.players[0] != self._seats[agent]:
             raise InputError(f"{agent} is selected, but it is not that agent's turn")
         was_paid = episode.step(action)
+        if self.on_illegal == "random":
+            self.infos[agent] = {**self.infos[agent], "illegal_action": was_paid is None}
+            if was_paid is None:
+                was_paid = episode.step(action := episode.random_actions(episode.everyone)[0])
         if was_paid is None:
             if self.on_illegal == "raise":
-                raise illegal_action(episode.state(0), action)
+                raise IllegalActionError(
+                    f"{illegal_action(episode.state(0), action)}. {MASK_ADVICE}"
+                )
             episode.forfeit(episode.everyone)
             was_paid = True
         self._cumulative_rewards[agent] = 0.0
@@ -169,7 +179,8 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
             info = self.game.internal.definition.final_info(episode.games.states[0])
             for name in names:
                 over[name] = True
-                self.infos[name] = {"scores": episode.report.final_scores[0].tolist(), **info}
+                scores = episode.report.scores[0].tolist()
+                self.infos[name] = {**self.infos[name], "scores": scores, **info}
         self.agent_selection = names[0 if player == TERMINAL else player]
         if self.render_mode is not None:
             self._viewer.note(0, self.game_state, action)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.engine.streams import checked_seed
-from kiddfly.errors import InputError
+from kiddfly.errors import IllegalInBatchError, InputError
 from kiddfly.game import Game, Games, as_pool
 from kiddfly.records import GameRecord
 from kiddfly.running.episodes import Episodes
@@ -60,7 +60,7 @@ class BatchEnv(Pickled):
             one.
         num_envs: The number of games that run at once, n.
         seed: The episodes at batch index i depend only on this seed, on i and on the actions played
-            there. None takes a random seed.
+            there. Without one, the first `reset` takes a random seed.
         threads: The number of threads that share each step.
         copy: If false, each call overwrites the arrays that the previous call returned, which saves
             allocating new ones.
@@ -68,13 +68,18 @@ class BatchEnv(Pickled):
         options: The game's options, as for `load_game`.
     """
 
-    _pickle_keys: ClassVar[Mapping[str, str]] = {"internal": "episodes", "_copies": "copy"}
+    _pickle_keys: ClassVar[Mapping[str, str]] = {
+        "internal": "episodes",
+        "_copies": "copy",
+        "_is_unseeded": "is_unseeded",
+    }
+    _is_unseeded = False
 
     def __init__(
         self,
         game: Games,
         num_envs: int = 4096,
-        seed: int | None = 0,
+        seed: int | None = None,
         threads: int = 1,
         copy: bool = True,
         *,
@@ -87,6 +92,7 @@ class BatchEnv(Pickled):
         style = {"restarts": True, "bypasses_cache": bypass}
         self.internal = Episodes(pool, count, threads, record, **style)
         self.internal.deal(self.internal.everyone, checked_seed(seed), self.internal.everyone)
+        self._is_unseeded = seed is None
         if not copy:  # touch these pages now, rather than one at a time as games end
             byte_rows(self.internal.report.final_views).fill(0)
 
@@ -148,6 +154,8 @@ class BatchEnv(Pickled):
             others = np.delete(self.internal.everyone, chosen)
             if others.size:
                 self.internal.require_reset()
+            if seed is None and self._is_unseeded and not self.internal.has_begun:
+                seed = checked_seed(None)  # only now, so that each worker's copy takes its own
             self._writable().start(chosen, None if seed is None else checked_seed(seed), states)
             self.internal.look(others)
             return self._shown()
@@ -159,7 +167,11 @@ class BatchEnv(Pickled):
         """
         with self.internal.lock:
             self.internal.require_reset()
-            legal = self.internal.checked(self.internal.everyone, actions)
+            try:
+                legal = self.internal.checked(self.internal.everyone, actions)
+            except IllegalInBatchError as error:
+                advice = "Choose with the last step's action_mask, or take random_actions()"
+                raise IllegalInBatchError(error.index, f"{error.complaint}. {advice}") from None
             self._writable().play(self.internal.everyone, legal)
             return self._shown()
 

@@ -4,13 +4,14 @@ from typing import Any
 
 import gymnasium
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from kiddfly.envs import spaces
 from kiddfly.envs.gym_base import GymBase
-from kiddfly.envs.keywords import chosen_features, pool_with
+from kiddfly.envs.keywords import MASK_ADVICE, checked_dtype, chosen_features, pool_with
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
+from kiddfly.errors import IllegalActionError
 from kiddfly.game import Games
 from kiddfly.policies.features import Features
 from kiddfly.policies.opponents import OneOrMore
@@ -35,11 +36,14 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
             episode draws one from it. Leave it out in a one-player game.
         seat: The learner's seat, or "random" to draw one for each episode.
         on_illegal: With "raise", an illegal action raises IllegalActionError and changes nothing.
-            With "forfeit", it ends the game as a loss for the learner.
+            With "forfeit", it ends the game as a loss for the learner. With "random", a random
+            legal action is played instead, which suits a trainer that knows no masks.
         render_mode: "ansi", "rgb_array", "human" or None.
         record: Whether to log the episodes, so that `game_record` can return them.
-        features: By default, observations are raw int8 arrays. With True they are the standardised
-            float32 inputs of `Features.of(game)`. You can also pass your own `Features`.
+        features: By default, observations have the game's raw values. With True they are the
+            standardised inputs of `Features.of(game)`. You can also pass your own `Features`.
+        dtype: The type of the observations. Raw ones may be "int8", which takes less memory, but
+            which wrappers that rescale would round to 0.
         options: The game's options, as for `load_game`.
     """
 
@@ -55,6 +59,7 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         render_mode: str | None = None,
         record: bool = False,
         features: Features | bool = False,
+        dtype: DTypeLike = "float32",
         **options: Any,
     ) -> None:
         pool = pool_with(game, options)
@@ -62,7 +67,8 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         self.metadata = render_metadata(self.game)
         self.render_mode = checked_render_mode(self.game, render_mode)
         self._viewer = Viewer()
-        self.observation_space = spaces.observation_box(self.game, self.features)
+        self._dtype = checked_dtype(dtype, self.features)
+        self.observation_space = spaces.observation_box(self.game, self.features, self._dtype)
         self.action_space = spaces.action_space(self.game)
         self._versus = Versus(pool, 1, opponent, seat, on_illegal, record)
 
@@ -116,9 +122,9 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         """Play the learner's `action`, and then the opponents' moves until the learner's next turn.
 
         It returns Gymnasium's `(observation, reward, terminated, truncated, info)`. The reward
-        includes what the learner received during the opponents' moves. The info always has
-        "action_mask" and "seat". It also has "pool_index" if there is a pool, and "scores" once the
-        game is over.
+        includes what the learner received during the opponents' moves. The info has the same keys
+        at every step: "action_mask", "seat" and "scores", with "pool_index" if there is a pool, and
+        "illegal_action" under `on_illegal="random"`.
         """
         versus = self._versus
         versus.require_reset()
@@ -126,13 +132,15 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
             raise RuntimeError("the episode is over: call reset()")
         number = as_action(action)
         if number is None or not (0 <= number < versus.masks.shape[1] and versus.masks[0, number]):
-            if not versus.forfeits:
-                raise illegal_action(self.game_state, action)
+            if versus.on_illegal == "raise":
+                raise IllegalActionError(
+                    f"{illegal_action(self.game_state, action)}. {MASK_ADVICE}"
+                )
             number = -1
         self._heed_generators()
         with versus.all_or_nothing():
-            reward = versus.step(np.array([number], np.int64), _LIVE)
-        observation, info = self._shown(number)
+            reward = versus.step(played := np.array([number], np.int64), _LIVE)
+        observation, info = self._shown(played.item())
         terminated, truncated = versus.report.terminated.item(), versus.report.truncated.item()
         return observation, reward.item(), terminated, truncated, info
 
@@ -141,8 +149,9 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         info = {"action_mask": versus.masks[0].copy(), "seat": int(versus.seats[0])}
         if len(versus.pool) > 1:
             info["pool_index"] = int(versus.places(versus.everyone)[0])
-        if versus.over[0]:
-            info["scores"] = versus.report.final_scores[0].copy()
+        info["scores"] = versus.report.scores[0].copy()
+        if versus.on_illegal == "random":
+            info["illegal_action"] = bool(versus.was_illegal[0])
         if self.render_mode is not None:
             self._viewer.note(0, self.game_state, action)
         if self.render_mode == "human":

@@ -23,6 +23,7 @@ class GymBase(Pickled):
         "_versus": "versus",
         "_viewer": "viewer",
         "_generators": "generators",
+        "_dtype": "dtype",
     }
     _versus: Versus
     _viewer: Viewer
@@ -31,6 +32,8 @@ class GymBase(Pickled):
     _generators: Mapping[int, np.random.Generator] = {}
     """Those that were assigned and have not yet given their game a seed."""
     features: Features | None = None
+    _dtype: np.dtype[Any] = np.dtype(np.int8)
+    """That of raw observations. A pickle without one is from when they were all int8."""
 
     @overridable
     def pool(self) -> tuple[Game, ...]:
@@ -83,6 +86,6 @@ class GymBase(Pickled):
             self._generators = {}
 
     def _observed(self, raw: NDArray[np.int8]) -> NDArray[Any]:
-        return raw.copy() if self.features is None else self.features(raw)
+        return raw.astype(self._dtype) if self.features is None else self.features(raw)
 
     __copy__ = copy.deepcopy  # two environments that shared games would corrupt each other

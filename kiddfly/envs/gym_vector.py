@@ -7,12 +7,12 @@ from typing import Any, ClassVar
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from kiddfly.envs import spaces
 from kiddfly.envs.gym import GymEnv
 from kiddfly.envs.gym_base import GymBase
-from kiddfly.envs.keywords import chosen_features, pool_with
+from kiddfly.envs.keywords import checked_dtype, chosen_features, pool_with
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import InputError
@@ -31,8 +31,8 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
     """A GymVectorEnv is a Gymnasium VectorEnv that steps many games in compiled code.
 
     It plays the same episodes as a `SyncVectorEnv` of `GymEnv`s would. The arguments `game`,
-    `opponent`, `seat`, `on_illegal`, `render_mode`, `record`, `features` and `options` are as for
-    `GymEnv`.
+    `opponent`, `seat`, `on_illegal`, `render_mode`, `record`, `features`, `dtype` and `options` are
+    as for `GymEnv`.
 
     Args:
         num_envs: The number of games that run at once, n.
@@ -65,6 +65,7 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         record: bool = False,
         features: Features | bool = False,
         max_episode_steps: int | None = None,
+        dtype: DTypeLike = "float32",
         **options: Any,
     ) -> None:
         pool = pool_with(game, options)
@@ -81,7 +82,10 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         self.metadata = {**render_metadata(self.game), "autoreset_mode": self.autoreset_mode}
         self.render_mode = checked_render_mode(self.game, render_mode)
         self._viewer = Viewer()
-        self.single_observation_space = spaces.observation_box(self.game, self.features)
+        self._dtype = checked_dtype(dtype, self.features)
+        self.single_observation_space = spaces.observation_box(
+            self.game, self.features, self._dtype
+        )
         self.single_action_space = spaces.action_space(self.game)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -196,17 +200,16 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
     def _info(self, rows: NDArray[np.bool_]) -> dict[str, Any]:
         """In Gymnasium's form: beside each key, `_key` says which rows hold a value."""
         versus, info = self._versus, {}
-        columns: list[tuple[str, NDArray[Any], NDArray[np.bool_]]] = [
-            ("action_mask", versus.masks, rows),
-            ("seat", versus.seats.astype(np.int64), rows),
-            ("scores", versus.report.final_scores, rows & versus.over),
-        ]
+        columns: dict[str, NDArray[Any]] = {"action_mask": versus.masks}
+        columns |= {"seat": versus.seats.astype(np.int64), "scores": versus.report.scores}
         if len(versus.pool) > 1:
-            columns.append(("pool_index", versus.places(versus.everyone), rows))
-        for key, values, present in columns:
-            if present.any():
-                info[key], info[f"_{key}"] = values.copy(), present.copy()
-                info[key][~present] = 0
+            columns["pool_index"] = versus.places(versus.everyone)
+        if versus.on_illegal == "random":
+            columns["illegal_action"] = versus.was_illegal
+        absent = np.flatnonzero(~rows)
+        for key, values in columns.items() if len(absent) < len(rows) else ():
+            info[key], info[f"_{key}"] = values.copy(), rows.copy()
+            info[key][absent] = 0
         return info
 
     def _shown(self, rows: NDArray[np.bool_]) -> tuple[NDArray[Any], dict[str, Any]]:

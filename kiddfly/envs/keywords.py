@@ -1,15 +1,26 @@
 """The keywords that PettingZoo's and Gymnasium's environments both take."""
 
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
+
+import numpy as np
 
 from kiddfly.errors import InputError, KeywordError
 from kiddfly.game import Game, Games, as_game, as_pool
 from kiddfly.policies.features import Features, checked_features
+from kiddfly.policies.guided import sampled_returns
 from kiddfly.pool import Pool
+from kiddfly.registry import find_definition
+from kiddfly.support.checks import one_of
 
-ON_ILLEGAL = ("raise", "forfeit")
+ON_ILLEGAL = ("raise", "forfeit", "random")
+MASK_ADVICE = (
+    "Choose with the action mask, as in action_space.sample(mask), or make the environment with "
+    'on_illegal="random" or on_illegal="forfeit"'
+)
 
 _usual_features = lru_cache(8)(Features.of)  # trainers make one environment many times over
 
@@ -19,7 +30,29 @@ def unexpected(keyword: str, cause: object) -> KeywordError:
     return KeywordError(f"{cause} (__init__() got an unexpected keyword argument {keyword!r})")
 
 
+def checked_on_illegal(on_illegal: str, pool: Pool) -> str:
+    """A forfeit must be no better than any ending, so the worst of those must be known."""
+    if one_of("on_illegal", on_illegal, ON_ILLEGAL) == "forfeit":
+        for game in [game for game in pool if game.return_spec.low == -math.inf][:1]:
+            if game.internal.pays_early or sampled_returns(game).min() < -1:
+                raise InputError(
+                    f"a forfeit could pay more than playing on, as {game.id} declares no lowest "
+                    'return; give its return_spec a low bound, or use on_illegal="random"'
+                )
+    return on_illegal
+
+
+def checked_dtype(dtype: Any, features: Features | None) -> np.dtype[Any]:
+    allowed = ["float32"] if features is not None else ["float32", "int8"]
+    with suppress(TypeError):
+        dtype = np.dtype(dtype).name
+    return np.dtype(one_of("dtype" + ", with features," * (features is not None), dtype, allowed))
+
+
 def pool_with(games: Games, options: Mapping[str, Any]) -> Pool:
+    if isinstance(games, str) and ":" in games:  # as registered, for a worker to find the game
+        module, _, games = games.partition(":")
+        find_definition(games, module)
     try:
         return as_pool(games, **options)
     except KeywordError as error:

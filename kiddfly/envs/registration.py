@@ -9,6 +9,7 @@ import pettingzoo
 from kiddfly.envs.aec import AECEnv
 from kiddfly.envs.rendering import render_metadata
 from kiddfly.policies.features import Features
+from kiddfly.registry import name_for_processes
 
 
 class GameEnv(AECEnv):
@@ -64,16 +65,16 @@ def register_environments(namespace: str, game_id: str) -> None:
     `namespace/my_game-v0` in PettingZoo, if the installed version of PettingZoo has a registry.
     """
     name, _, version = game_id.rpartition("_")
-    aec_id = f"{namespace}/{name}-{version}"
+    aec_id, found_as = f"{namespace}/{name}-{version}", name_for_processes(game_id)
     if hasattr(pettingzoo, "register") and aec_id not in pettingzoo.aec_registry:
-        pettingzoo.register("aec", aec_id, partial(make_aec, game_id))
+        pettingzoo.register("aec", aec_id, partial(make_aec, found_as))
     gym_id = f"{namespace}/{name.title().replace('_', '')}-{version}"
     if gym_id not in gymnasium.registry:
         gymnasium.register(
             gym_id,
             entry_point="kiddfly:GymEnv",
             vector_entry_point="kiddfly:GymVectorEnv",
-            kwargs={"game": game_id},
+            kwargs={"game": found_as},
             # Gymnasium's own wrappers would hide `action_masks`, so the environment checks.
             order_enforce=False,
             disable_env_checker=True,

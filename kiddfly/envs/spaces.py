@@ -9,10 +9,12 @@ from kiddfly.game import Game
 from kiddfly.policies.features import Features
 
 
-def observation_box(game: Game, features: Features | None = None) -> spaces.Space[Any]:
+def observation_box(
+    game: Game, features: Features | None = None, dtype: Any = np.int8
+) -> spaces.Space[Any]:
     highs = game.internal.observation_highs()
     if features is None:
-        return spaces.Box(0, highs, dtype=np.int8)
+        return spaces.Box(0, highs.astype(dtype), dtype=np.dtype(dtype).type)
     ends = features(np.stack([np.zeros_like(highs), highs]))
     return spaces.Box(ends.min(axis=0), ends.max(axis=0), dtype=np.float32)
 

@@ -11,8 +11,8 @@ from kiddfly.engine import uniform
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.stepper import RANDOM_SEAT
 from kiddfly.engine.streams import checked_seed
-from kiddfly.envs.keywords import ON_ILLEGAL
-from kiddfly.errors import InputError
+from kiddfly.envs.keywords import MASK_ADVICE, checked_on_illegal
+from kiddfly.errors import IllegalInBatchError, InputError
 from kiddfly.game import Game, Games, as_pool
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.decisions import Policy
@@ -20,9 +20,10 @@ from kiddfly.policies.names import name_of
 from kiddfly.policies.opponents import OneOrMore, Opponent, Opponents, as_list, is_list
 from kiddfly.running.episodes import Episodes, Indices, starting_states
 from kiddfly.running.saved import saved_from
+from kiddfly.state import illegal_action
 from kiddfly.state_batch import MAX_STATES
 from kiddfly.support.arrays import byte_rows
-from kiddfly.support.checks import one_of, whole_number
+from kiddfly.support.checks import whole_number
 
 _MAX_DEALS = 100
 _SETTINGS = ("game", "count", "opponent", "seat", "on_illegal", "record")
@@ -54,7 +55,7 @@ class Versus(Episodes):
         pool = as_pool(game)
         game = pool[0]
         given = pool if len(pool) > 1 else game, count, opponent, seat, on_illegal, record
-        self.forfeits = one_of("on_illegal", on_illegal, ON_ILLEGAL) == "forfeit"
+        self.on_illegal = checked_on_illegal(on_illegal, pool)
         if isinstance(seat, str) and seat == "random":
             seat = RANDOM_SEAT
         else:
@@ -70,6 +71,8 @@ class Versus(Episodes):
             self._bot, self._work = bot.module, bot.workspace(game)
         self._settings = dict(zip(_SETTINGS, given, strict=True))
         self.seats = self.games.slots["seat"]
+        self.was_illegal = np.zeros(count, np.bool_)
+        """Whether the learner's last action in each episode was."""
         self.observations, self.masks = byte_rows(self.report.views), byte_rows(self.report.masks)
 
     @property
@@ -122,6 +125,7 @@ class Versus(Episodes):
             self._ask_opponent()
             if not (waiting := np.flatnonzero(self.over[chosen])).size:
                 self.games.paid[chosen] = 0  # what is due so far comes with the first step
+                self.was_illegal[chosen] = False
                 if self.logbook and earlier:  # and not a game that was dealt again
                     for index in chosen.tolist():
                         self.logbook.previous[index] = earlier.current[index]
@@ -129,16 +133,25 @@ class Versus(Episodes):
         raise InputError(f"{_MAX_DEALS} games in a row ended before the learner's first move")
 
     def step(self, actions: NDArray[np.int64], live: NDArray[np.bool_]) -> NDArray[np.float64]:
-        """Play the learner's action in the live games, and return its rewards."""
+        """Play the learner's action in the live games, and return its rewards.
+
+        Where one of the `actions` is replaced by a random one, that is written in its place.
+        """
         in_range = (actions >= 0) & (actions < self.masks.shape[1])
         allowed = in_range & (self.masks[self.everyone, actions * in_range] != 0)
-        offenders, playing = (live & ~allowed).nonzero()[0], (live & allowed).nonzero()[0]
+        was_illegal = live & ~allowed
+        offenders, playing = was_illegal.nonzero()[0], (live & allowed).nonzero()[0]
         if offenders.size:
-            if not self.forfeits:
-                self.checked(offenders, actions[offenders])  # raises
-            self.forfeit(offenders)
+            if self.on_illegal == "forfeit":
+                self.forfeit(offenders)
+            elif self.on_illegal == "random":
+                actions[offenders], playing = self.random_actions(offenders), live.nonzero()[0]
+            else:
+                complaint = illegal_action(self.state(offenders[0]), actions[offenders[0]])
+                raise IllegalInBatchError(int(offenders[0]), f"{complaint}. {MASK_ADVICE}")
         self.play(playing, actions[playing])
         self._ask_opponent()
+        self.was_illegal = was_illegal
         return np.where(live, self.report.rewards[self.everyone, self.seats], 0.0)
 
     def _ask_opponent(self) -> None:

@@ -1,7 +1,7 @@
 """What grading shows."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from textwrap import fill
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from kiddfly.files.figures import Lettering, new_axes, save_figure
 from kiddfly.game import Game
 from kiddfly.support.estimates import Estimate, as_data
 from kiddfly.support.pickling import Pickled
+from kiddfly.support.sharing import file_label, file_labels
 from kiddfly.support.version import __version__
 
 UNFORCED = "no forced end"
@@ -73,6 +74,10 @@ class Grade(Pickled):
     by_value: Mapping[str, Score]
     by_turns: Mapping[str, Score]
     blunders: tuple[Blunder, ...]
+
+
+def subjects_of(game: Game, policies: Iterable[str]) -> list[object]:
+    return [("grade", game), *map(file_label, policies)]
 
 
 def _score_as_data(score: Score | Grade) -> dict[str, Any]:
@@ -147,12 +152,13 @@ class GradeReport(Pickled):
         axes.set(xlim=(-0.5, len(groups) - 0.5), ylim=(0, 1.03))
         axes.yaxis.set_major_formatter("{x:.0%}")
         axes.grid(axis="y", alpha=0.3)
-        label = Lettering(repr(self.game) + "".join(self.grades))
+        names = file_labels(self.grades).values()
+        label = Lettering(repr(self.game) + "".join(names))
         axes.figure.suptitle(label(repr(self.game)), fontsize="medium", **label.style)
         # A legend leaves out a name that begins with an underscore, so the names go in afterwards.
         legend = axes.figure.legend(
             lines, ["-"] * len(lines), loc="outside right center", frameon=False
         )
-        for text, name in zip(legend.get_texts(), self.grades, strict=True):
+        for text, name in zip(legend.get_texts(), names, strict=True):
             text.set(text=label(name), **label.style)
-        save_figure(axes.figure, path)
+        save_figure(axes.figure, path, subjects_of(self.game, self.grades))

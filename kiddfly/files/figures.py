@@ -2,13 +2,21 @@
 
 import io
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from kiddfly.errors import DataFileError
+from kiddfly.files.stamps import stamp_of
 from kiddfly.files.writing import write_atomically
 from kiddfly.support.checks import missing_extra, one_of
 from kiddfly.support.text import escaped, printable
+
+_PILLOW_FIELDS = {
+    **dict.fromkeys([".jpg", ".jpeg", ".gif"], "comment"),
+    **dict.fromkeys([".tif", ".tiff"], "description"),
+    ".webp": "xmp",
+}
 
 
 def new_axes(width: float, height: float) -> Any:
@@ -24,18 +32,24 @@ def new_axes(width: float, height: float) -> Any:
 
 def require_drawable(path: str | os.PathLike[str]) -> None:
     """Raises if such a file cannot be drawn, so that a command can find out before it plays."""
-    _rendered(new_axes(2, 2).figure, path)
+    _rendered(new_axes(2, 2).figure, path, "kiddfly")
 
 
-def save_figure(figure: Any, path: str | os.PathLike[str]) -> None:
-    write_atomically(path, [_rendered(figure, path)])
+def save_figure(figure: Any, path: str | os.PathLike[str], subjects: Iterable[object]) -> None:
+    """The `subjects` go into its stamp, in the kinds of file that have room for one."""
+    write_atomically(path, [_rendered(figure, path, stamp_of(subjects))])
 
 
-def _rendered(figure: Any, path: str | os.PathLike[str]) -> bytes:
+def _rendered(figure: Any, path: str | os.PathLike[str], stamp: str) -> bytes:
     endings = [f".{ending}" for ending in figure.canvas.get_supported_filetypes()]
     ending = one_of("a plot's file ending", Path(path).suffix.lower(), endings)
+    settings = {}
+    if ending in (".png", ".svg", ".pdf", ".ps", ".eps"):
+        settings["metadata"] = {"Creator": stamp}
+    elif ending in _PILLOW_FIELDS:
+        settings["pil_kwargs"] = {_PILLOW_FIELDS[ending]: stamp}
     try:
-        figure.savefig(drawn := io.BytesIO(), format=ending[1:], dpi=130)
+        figure.savefig(drawn := io.BytesIO(), format=ending[1:], dpi=130, **settings)
     except Exception as error:  # each kind of file has its own needs, such as LaTeX for .pgf
         raise DataFileError(f"{path}: cannot be drawn: {error}") from None
     return drawn.getvalue()

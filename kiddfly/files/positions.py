@@ -12,9 +12,17 @@ from kiddfly.support.checks import whole_number
 from kiddfly.support.text import folded, listed
 
 
+def without_remark(text: str) -> str:
+    """Inside a field, a game may use `#` for its own ends."""
+    return re.split(r"(?:^|\s)#", folded(text))[0]
+
+
 def split_position(game_id: str, text: str, aliases: Iterable[str] = ()) -> dict[str, str]:
-    first, *words = folded(text.lstrip("\ufeff")).split() or [""]
-    if first not in (game_id, *aliases):
+    """A remark after `#`, the id's letter case, and spaces around `,` and `=` do not matter."""
+    plain = " ".join(without_remark(text.lstrip("\ufeff")).split())
+    # A space after `key=` or a last comma may instead end the field, if another key follows.
+    first, *words = re.sub(r" (?=[,=])|(?<=[,=]) (?![^ =]* ?=)", "", plain).split() or [""]
+    if first.lower() not in (game_id, *aliases):
         raise InputError(f"it must begin with {game_id}, not {first!r}")
     fields: dict[str, str] = {}
     for word in words:

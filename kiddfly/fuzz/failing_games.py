@@ -8,6 +8,7 @@ from kiddfly.fuzz.findings import Finding, Source
 from kiddfly.fuzz.inspector import Checks, Inspector
 from kiddfly.fuzz.shrinking import Case
 from kiddfly.records import GameRecord, action_in, step_text
+from kiddfly.support.sharing import without_folders
 
 _MOST_STEPS_IN_PYTHON = 2000
 _LAST_FORKS, _VISITS_TO_A_FORK = 4, 10
@@ -34,7 +35,7 @@ def record_of(case: Case) -> GameRecord:
     when = "After the last step"
     if finding.source is Source.LOOP and steps:  # to load a record is to play it, which must end
         when = f"After one more step, `{steps.pop()}`"
-    return GameRecord(game, tuple(steps), note=f"{when}, {finding.message()}")
+    return GameRecord(game, tuple(steps), note=without_folders(f"{when}, {finding.message()}"))
 
 
 def _traces(record: GameRecord) -> Iterator[list[int]]:

@@ -24,6 +24,7 @@ from kiddfly.fuzz.shrinking import Case, shrunk
 from kiddfly.fuzz.vary import varied_game
 from kiddfly.game import Game, as_game
 from kiddfly.records import GameRecord
+from kiddfly.registry import is_shipped
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.parallel import run_jobs
@@ -162,7 +163,7 @@ def fuzz(
     threads: int = 1,
     *,
     options: Mapping[str, Any] | None = None,
-    checked: bool = False,
+    checked: bool | None = None,
     vary: bool = False,
     invariant: Invariant | None = None,
     reference: Callable[[Game], Reference] | None = None,
@@ -182,7 +183,8 @@ def fuzz(
         seed: The seed of the games. None takes a random seed.
         threads: The number of threads, or of processes on a local Ray instance, that play at once.
         options: The game's options.
-        checked: Whether to check the bounds of every array index in compiled code.
+        checked: Whether to check the bounds of every array index in compiled code. By default they
+            are checked in every game that does not ship with kiddfly.
         vary: Whether to draw the game's options and files at random. Those in `options`, and those
             that a given Game has changed from their defaults, stay fixed.
         invariant: Your own check, which is called with every State. It fails by raising an
@@ -203,13 +205,15 @@ def fuzz(
     for name, function in {"invariant": invariant, "reference": reference}.items():
         if function is not None and not callable(function):
             raise InputError(f"{name} must be a function, not {function!r}")
+    definition = type(game.internal.definition)
+    if checked is None:
+        checked = not is_shipped(definition)
     if checked:
         require_bounds_checks(game)
     checks = Checks(checked, invariant, reference)
     Inspector(game, checks), CloseChecks(game)  # they compile before the clock starts
     began = time.perf_counter()
     deadline = math.inf if seconds is None else time.time() + seconds + _SECONDS_TO_FINISH_A_JOB
-    definition = type(game.internal.definition)
     free = tuple(name for name in definition.valid_options if name not in fixed)
     if is_jit_disabled() and not ray:
         threads = 1  # a debugger wants the main thread, and the others would only wait for the GIL

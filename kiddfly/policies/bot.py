@@ -26,6 +26,7 @@ from kiddfly.game import Game
 from kiddfly.policies.bots import alphabeta, greedy, mcts
 from kiddfly.policies.decisions import Decisions, Policy
 from kiddfly.policies.guided import GuidedPolicy
+from kiddfly.policies.network import Network
 from kiddfly.support.arrays import integers
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.pickling import Pickled
@@ -121,4 +122,4 @@ def is_compiled(policy: Policy) -> bool:
 
 def turn_to_run(policy: Policy) -> AbstractContextManager[Any]:
     """A user's policy may not be safe on two threads, so only one is ever inside any of them."""
-    return nullcontext() if is_compiled(policy) else _PYTHON_POLICIES
+    return nullcontext() if is_compiled(policy) or type(policy) is Network else _PYTHON_POLICIES

@@ -12,7 +12,7 @@ from kiddfly.errors import InputError
 from kiddfly.game import Game, Games, as_pool
 from kiddfly.pool import Pool
 from kiddfly.running.episodes import Episodes
-from kiddfly.support.arrays import byte_rows, chosen_indices, finite_floats
+from kiddfly.support.arrays import byte_rows, chosen_indices, finite_floats, off_device
 from kiddfly.support.checks import one_of, whole_number
 from kiddfly.support.pickling import Pickled
 
@@ -111,7 +111,7 @@ class Features(Pickled):
         """Return the `[..., inputs]` float32 inputs for an `observation` of `[..., size]`."""
         if isinstance(observation, dict):
             raise InputError('features take an array: give the dict\'s entry "observation"')
-        array = np.asarray(observation)
+        array = np.asarray(off_device(observation))
         if array.shape[-1:] != (self.observation_size,):
             raise InputError(
                 f"observations must have {self.observation_size} entries, not shape {array.shape}"

@@ -13,7 +13,7 @@ from kiddfly.engine.kernels import kernel
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.streams import branch
 from kiddfly.errors import InputError
-from kiddfly.game import Game, as_pool
+from kiddfly.game import Game, paying_in
 from kiddfly.policies.bots import dense, guided
 from kiddfly.policies.bots.gumbel import NOTE, Settings
 from kiddfly.policies.bots.lookahead import NONE
@@ -30,7 +30,15 @@ from kiddfly.policies.network import (
 from kiddfly.pool import Pool
 from kiddfly.running.episodes import Episodes
 from kiddfly.state_batch import StateBatch
-from kiddfly.support.arrays import byte_rows, finite_floats, integers, rotated, take_records
+from kiddfly.support.arrays import (
+    byte_rows,
+    finite_floats,
+    integers,
+    off_device,
+    rotated,
+    take_records,
+)
+from kiddfly.support.blas import one_blas_thread
 from kiddfly.support.checks import real_number, whole_number
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.pickling import Pickled
@@ -119,7 +127,7 @@ def search(
         model, stack = _prepared(model, pool[0])
         require_fit_for_batch(model, decisions)
         _require_same_sizes(model, pool[0])
-        pool, judge = paying_as(model.game, pool), _judge_for(model, stack, pool)
+        pool, judge = paying_in(model.value_unit, pool), _judge_for(model, stack, pool)
     else:
         judge = _judge_for(None, _NO_LAYERS, pool)
     if least_spread is None:
@@ -200,9 +208,9 @@ def _ask(
     answer = model(Decisions(states, seeds, game_index[rows]))
     if not isinstance(answer, tuple | list) or len(answer) != 2:
         raise InputError("a model must return two arrays: logits and values")
-    logits, is_legal = np.asarray(answer[0]), states.legal_actions_mask() != 0
+    logits, is_legal = np.asarray(off_device(answer[0])), states.legal_actions_mask() != 0
     if logits.shape == is_legal.shape and logits.dtype.kind == "f":  # it may have masked them
-        logits = np.where(is_legal, np.maximum(logits, np.finfo(np.float32).min), 0)
+        logits = np.where(is_legal, np.maximum(logits.astype(float), np.finfo(np.float32).min), 0)
     forest.outputs[rows] = np.hstack(
         [
             finite_floats("the model's logits", logits, is_legal.shape),
@@ -219,7 +227,8 @@ def _prepared(network: Network, like: Game) -> tuple[Network, dense.Stack]:
         network = fitted(network, Pool([like]))
     (weight, bias), *rest = joined_layers(network)
     weight, features = weight * network.features.scale, network.features
-    layers = [(weight, bias - weight @ features.mean), *rest]
+    with one_blas_thread:
+        layers = [(weight, bias - weight @ features.mean), *rest]
     return network, dense.stack_of(features.entries, layers, network.activation == "tanh")
 
 
@@ -243,23 +252,9 @@ def _judge_for(network: Network | None, stack: dense.Stack, pool: Pool) -> guide
     return guided.Judge(stack, scratch, views, byte_rows(views)[0], place, usual, pool.limits)
 
 
-def paying_as(trained_on: Game, pool: Pool) -> Pool:
-    """The same games, with the rewards in which a network's values are counted."""
-    names = trained_on.internal.definition.reward_options
-    wanted = {name: trained_on.options[name] for name in names}
-    if all(game.options[name] == wanted[name] for name in names for game in pool):
-        return pool
-    return _with_options(pool, *wanted.items())
-
-
-@lru_cache(maxsize=16)
-def _with_options(pool: Pool, *options: tuple[str, Any]) -> Pool:
-    return as_pool(pool, **dict(options))
-
-
 @lru_cache(maxsize=64)
-def typical_return(game: Game) -> float:
-    """The root mean square of the returns in a fixed sample of random play, if any is not 0."""
+def sampled_returns(game: Game) -> NDArray[np.float64]:
+    """Those of a fixed sample of random games."""
     sample = Episodes([game], _SAMPLE_GAMES)
     sample.deal(sample.everyone, 0, sample.everyone)
     sample.start(sample.everyone)
@@ -267,7 +262,13 @@ def typical_return(game: Game) -> float:
         if not (live := np.flatnonzero(sample.report.players != TERMINAL)).size:
             break
         sample.play(live, sample.random_actions(live))
-    returns = sample.states(sample.everyone).returns()
+    return sample.states(sample.everyone).returns()
+
+
+@lru_cache(maxsize=64)
+def typical_return(game: Game) -> float:
+    """The root mean square of the returns in a fixed sample of random play, if any is not 0."""
+    returns = sampled_returns(game)
     paying = returns[returns.any(axis=1)]
     return math.sqrt(np.mean(paying**2)) if paying.size else 1.0
 

@@ -25,6 +25,7 @@ from kiddfly.registry import related_ids
 from kiddfly.solver.solution import PerfectPolicy, Solution
 from kiddfly.solver.solution_file import digest_of_solution, is_solution
 from kiddfly.support.importing import import_object
+from kiddfly.support.user_code import contents_digest
 
 Entries = Iterable[str | Policy] | Mapping[str, str | Policy]
 
@@ -121,15 +122,19 @@ def portable(given: str | Policy, loaded: Policy) -> str | Policy:
     return loaded if isinstance(loaded, Network | GuidedPolicy | PerfectPolicy) else given
 
 
-def identity_of(policy: Policy) -> str | None:
-    """What changes whenever one of our policies plays differently. Other code cannot be told."""
-    if isinstance(policy, Network):
+def is_built_in(policy: Policy) -> bool:
+    return type(policy) in (Bot, Network, GuidedPolicy, PerfectPolicy)
+
+
+def identity_of(policy: Policy) -> str:
+    """A digest that changes whenever the policy may play differently."""
+    if type(policy) is Network:  # a subclass has code of its own
         return digest_of_network(policy)
     if isinstance(policy, GuidedPolicy):
         return f"guided:{policy.simulations}:{digest_of_network(policy.network)}"
     if isinstance(policy, PerfectPolicy):
         return digest_of_solution(policy.internal)
-    return policy.name if isinstance(policy, Bot) else None
+    return policy.name if isinstance(policy, Bot) else contents_digest(policy)
 
 
 def _effort_in(name: str, number: str, meaning: str, limit: int, example: int) -> int:

@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from kiddfly.definition import Definition
 from kiddfly.engine.streams import branch
 from kiddfly.errors import InputError, blaming
-from kiddfly.game import Game, Games, as_game, as_pool
+from kiddfly.game import Game, Games, as_game, as_pool, paying_in
 from kiddfly.policies.countdown import limit_of, retimed, with_limit_of
 from kiddfly.policies.decisions import Decisions
 from kiddfly.policies.features import Features, checked_features, setup_of
@@ -24,6 +24,7 @@ from kiddfly.policies.weights_file import read_weights, write_weights
 from kiddfly.pool import Pool
 from kiddfly.registry import related_ids
 from kiddfly.support.arrays import finite_floats, integers
+from kiddfly.support.blas import one_blas_thread
 from kiddfly.support.checks import one_of, real_number
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
@@ -105,6 +106,15 @@ class Network(Pickled):
             any_limit=any_limit or any(limit_of(other) != limit_of(game) for other in others),
         )
 
+    @property
+    def value_unit(self) -> dict[str, Any]:
+        """Return the options that set the rewards which its values count, as `{"reward": "score"}`.
+
+        The dict is empty if the game has only one kind of reward, or the network has no values.
+        """
+        names = self.game.internal.definition.reward_options if self.value_head else ()
+        return {name: self.game.options[name] for name in names}
+
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Network":
         """Read and check the weights file at `path`."""
@@ -122,11 +132,14 @@ class Network(Pickled):
         """Return a copy with `changes` to the constructor's arguments, such as `temperature=0`.
 
         A new `game` can have another deck, but the copy keeps the turn limit that the network was
-        trained with. New `layers` remove the value head, unless a `value_head` is given too.
+        trained with, and the `value_unit` of its values. New `layers` remove the value head, unless
+        a `value_head` is given too.
         """
         changes = {"value_head": None, **changes} if "layers" in changes else changes
         game, *others = as_pool(changes.get("game", self.game))
         _require_same_setup(self, game)
+        if "value_head" not in changes:
+            game = paying_in(self.value_unit, Pool([game]))[0]
         changes |= {"game": with_limit_of(self.game, game), **({"pooled": True} if others else {})}
         return type(self)(**{**self._to_pickle(), **changes})
 
@@ -140,8 +153,7 @@ class Network(Pickled):
 
     def logits(self, observation: ArrayLike) -> NDArray[np.float64]:
         """Return unmasked `[..., actions]` logits for an `observation` of `[..., size]`."""
-        weight, bias = self._wide_layers[-1]
-        return np.asarray(self._hidden(observation) @ weight + bias)
+        return self._outputs(observation, *self._wide_layers[-1])
 
     def values(self, observation: ArrayLike) -> NDArray[np.float64]:
         """Return `[..., players]` values for an `observation` of shape `[..., size]`.
@@ -150,13 +162,14 @@ class Network(Pickled):
         the others follow in the order of play. The network must have a value head.
         """
         weight, bias = value_head_of(self)
-        return np.asarray(self._hidden(observation) @ weight.T.astype(float) + bias)
+        return self._outputs(observation, weight.T.astype(float), bias)
 
-    def _hidden(self, observation: ArrayLike) -> Any:
+    def _outputs(self, observation: ArrayLike, weight: Any, bias: Any) -> NDArray[np.float64]:
         signal: Any = self.features(observation)
-        for weight, bias in self._wide_layers[:-1]:
-            signal = _ACTIVATIONS[self.activation](signal @ weight + bias)
-        return signal
+        with one_blas_thread:
+            for hidden_weight, hidden_bias in self._wide_layers[:-1]:
+                signal = _ACTIVATIONS[self.activation](signal @ hidden_weight + hidden_bias)
+            return np.asarray(signal @ weight + bias)
 
     def probabilities(self, batch: Decisions) -> NDArray[np.float64]:
         """Return the probability of each action in a `batch`, as an `[n, actions]` array.
@@ -255,8 +268,9 @@ def _for_version(network: Network, like: Game) -> Network:
     (weight, bias), *rest = joined_layers(network)
     features, (matrix, offset) = network.features, source
     scaled = weight * features.scale
-    bias = bias + scaled @ (offset[features.entries] - features.mean)
-    weight = scaled @ matrix[features.entries]
+    with one_blas_thread:
+        bias = bias + scaled @ (offset[features.entries] - features.mean)
+        weight = scaled @ matrix[features.entries]
     entries = np.flatnonzero(weight.any(axis=0))
     plain = np.zeros(len(entries), "f4"), np.ones(len(entries), "f4")
     *hidden, (weight, bias) = [(weight[:, entries], bias), *rest]
@@ -333,12 +347,7 @@ def digest_of_network(network: Network) -> str:
 
 def _weight_and_bias(layer: Any) -> tuple[Any, Any]:
     weight, bias = (layer.weight, layer.bias) if hasattr(layer, "weight") else layer
-    return _off_device(weight), np.zeros(len(weight)) if bias is None else _off_device(bias)
-
-
-def _off_device(values: Any) -> Any:
-    """A torch parameter cannot be read as an array until it is detached."""
-    return values.detach().cpu() if hasattr(values, "detach") else values
+    return weight, np.zeros(len(weight)) if bias is None else bias
 
 
 def _checked_layer(name: str, weight: Any, bias: Any, outputs: int | None, inputs: int) -> Layer:

@@ -75,7 +75,7 @@ class Episodes(Pickled):
             terminated=np.zeros(count, np.bool_),
             truncated=np.zeros(count, np.bool_),
             final_views=np.zeros(count * seats if self.style.restarts else 0, view),
-            final_scores=np.zeros((0 if self.style.restarts else count, scores), np.int64),
+            scores=np.zeros((0 if self.style.restarts else count, scores), np.int64),
         )
 
     def require_reset(self) -> None:
@@ -126,7 +126,8 @@ class Episodes(Pickled):
         self._tell(chosen, FORFEIT)
         for index, offender in zip(chosen.tolist(), offenders, strict=True):
             game = self.pool[self.games.slots["table"][index]]
-            self.report.rewards[index] += game.internal.forfeit_rewards(offender)
+            so_far = self.games.paid[index, offender]
+            self.report.rewards[index] += game.internal.forfeit_rewards(offender, so_far)
 
     def _tell(self, chosen: Indices, command: int) -> bool:
         return self.play(chosen, np.full(len(chosen), command, np.int64))

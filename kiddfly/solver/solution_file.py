@@ -38,14 +38,16 @@ _FIELDS += ["sets_count_aside", "tolerance"]
 _OTHER_RULES = "its positions are not those that the game's rules now give; solve it again"
 
 
+def _subject(start: State) -> dict[str, Any]:
+    options = json.loads(json.dumps(start.game.internal.plain_options))  # as it will be read
+    return {"game": start.game.id, "options": options, "start": start.to_text()}
+
+
 def _about(tablebase: Tablebase) -> dict[str, Any]:
-    game = tablebase.merging.game
     return {
         "kind": KIND,
         "format": FORMAT,
-        "game": game.id,
-        "options": game.internal.plain_options,
-        "start": tablebase.start.to_text(),
+        **_subject(tablebase.start),
         "positions": len(tablebase.index),
         "checksum": tablebase.checksum,
         "sets_count_aside": tablebase.merging.sets_count_aside,
@@ -69,14 +71,15 @@ def write(path: str | os.PathLike[str], tablebase: Tablebase) -> None:
     write_atomically(path, [packed(tablebase)])
 
 
-def is_solution(path: str | os.PathLike[str]) -> bool:
-    """Whether the file says that it is one."""
+def is_solution(path: str | os.PathLike[str], start: State | None = None) -> bool:
+    """Whether the file says that it is one, and if a `start` is given, of that game from there."""
     try:
         with open_archive(path, _ARCHIVE) as archive:
             about = archive.about()
     except InputError:
         return False
-    return isinstance(about, dict) and about.get("kind") == KIND
+    wanted = {"kind": KIND, **({} if start is None else _subject(start))}
+    return isinstance(about, dict) and all(about.get(key) == wanted[key] for key in wanted)
 
 
 def read(source: Source, wanted: Game | None = None) -> Tablebase:

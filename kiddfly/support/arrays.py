@@ -10,9 +10,17 @@ from kiddfly.errors import IllegalActionError, InputError
 CACHE_LINE = 64
 
 
+def off_device(values: Any) -> Any:
+    """NumPy cannot read a torch tensor that has a gradient, is on a GPU, or holds bfloat16."""
+    if not hasattr(values, "detach"):
+        return values
+    values = values.detach().cpu()
+    return values.float() if "bfloat16" in str(values.dtype) else values
+
+
 def _as_array(name: str, values: Any, error: type[InputError]) -> NDArray[Any]:
     try:
-        return np.asarray(values)
+        return np.asarray(off_device(values))
     except (ValueError, TypeError, RuntimeError) as cause:
         raise error(f"{name} cannot be read as an array: {cause}") from None
 

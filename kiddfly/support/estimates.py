@@ -26,7 +26,7 @@ def as_data(estimate: Estimate) -> dict[str, float | None]:
     return {key: end if math.isfinite(end) else None for key, end in estimate._asdict().items()}
 
 
-def of_share(share: float, count: int) -> Estimate:
+def of_share(share: float, count: float) -> Estimate:
     """Wilson's interval, which claims no certainty for a share of 0 or 1."""
     pull = _Z**2 / count
     centre = (share + pull / 2) / (1 + pull)
@@ -34,16 +34,26 @@ def of_share(share: float, count: int) -> Estimate:
     return Estimate(share, max(min(centre - margin, share), 0), min(max(centre + margin, share), 1))
 
 
-def of_mean(values: NDArray[Any]) -> Estimate:
-    mean, freedom = float(values.mean()), len(values) - 1
-    margin = _Z * float(values.std()) / math.sqrt(freedom) if freedom else math.inf
+def of_mean(values: NDArray[Any], repeats: float = 1.0) -> Estimate:
+    """As many of the values as `repeats` count as one."""
+    mean, freedom = float(values.mean()), len(values) / repeats - 1
+    margin = _Z * float(values.std()) / math.sqrt(freedom) if freedom >= 1 else math.inf
     return Estimate(mean, mean - margin, mean + margin)
 
 
-def of_bounded_mean(values: NDArray[Any], least: float, most: float) -> Estimate:
+def of_bounded_mean(
+    values: NDArray[Any], least: float, most: float, repeats: float = 1.0
+) -> Estimate:
     """One value is imagined at each extreme, for the same reason as in Wilson's interval."""
-    (_, low, high), mean = of_mean(np.append(values, [least, most])), float(values.mean())
-    return Estimate(mean, max(min(low, mean), least), min(max(high, mean), most))
+    mean, sample = float(values.mean()), np.append(values, [least, most])
+    weights = np.append(np.full(len(values), 1 / repeats), [1, 1])
+    centre = float(np.average(sample, weights=weights))
+    margin = _Z * math.sqrt(
+        np.average((sample - centre) ** 2, weights=weights) / (weights.sum() - 1)
+    )
+    return Estimate(
+        mean, max(min(centre - margin, mean), least), min(max(centre + margin, mean), most)
+    )
 
 
 def mean_repeats(games: Iterable[Hashable]) -> float:

@@ -3,11 +3,24 @@
 import importlib
 import os
 import sys
-from functools import reduce
+from functools import cache, reduce
+from importlib.metadata import EntryPoints, entry_points
 from types import ModuleType
 
 from kiddfly.errors import InputError, RuleError
 from kiddfly.support.places import Place, raised_at
+
+
+@cache
+def game_entry_points() -> EntryPoints:
+    return entry_points(group="kiddfly.games")
+
+
+@cache
+def shipped_packages() -> frozenset[str]:
+    """kiddfly itself, and the packages of the games that come with it."""
+    ours = [e for e in game_entry_points() if e.dist is not None and e.dist.name == "kiddfly"]
+    return frozenset({"kiddfly", *[entry.module for entry in ours]})
 
 
 def import_object(name: str) -> object:

@@ -1,4 +1,4 @@
-"""How much more memory this process can take."""
+"""How many cores and how much more memory this process can take."""
 
 import math
 import os
@@ -7,6 +7,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _CGROUPS = Path("/sys/fs/cgroup")
+
+
+def cores_at_hand() -> int:
+    """A container may see all of a machine's cores, yet be given the time of only a few."""
+    seen = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min([seen or 1, *_container_quotas()])
 
 
 def memory_at_hand() -> float:
@@ -30,10 +36,24 @@ def _kilobytes(path: str, key: str) -> int | None:
     return None if found is None else int(found[1])
 
 
+def _control_groups(controller: str) -> Iterator[Path]:
+    """The folders of this process's groups and of those above them, in either version."""
+    for names, group in re.findall(r"^\d+:([^:]*):/(.*)", _text_of("/proc/self/cgroup"), re.M):
+        if not names or controller in names.split(","):
+            root = _CGROUPS / controller if names else _CGROUPS
+            yield from (root / folder for folder in (Path(group), *Path(group).parents))
+
+
 def _container_limits() -> Iterator[int]:
-    """Those of this process's control groups, in either version. Past one, it would be killed."""
-    for memory, group in re.findall(r"^\d+:(memory|):/(.*)", _text_of("/proc/self/cgroup"), re.M):
-        name = "memory.limit_in_bytes" if memory else "memory.max"
-        for folder in (Path(group), *Path(group).parents):
-            if (limit := _text_of(_CGROUPS / memory / folder / name).strip()).isdigit():
+    """Past one of these, the process would be killed."""
+    for folder in _control_groups("memory"):
+        for name in ("memory.max", "memory.limit_in_bytes"):
+            if (limit := _text_of(folder / name).strip()).isdigit():
                 yield int(limit)
+
+
+def _container_quotas() -> Iterator[int]:
+    for folder in _control_groups("cpu"):
+        files = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+        if found := re.match(r"\s*(\d+)\s+(\d+)", " ".join(_text_of(folder / f) for f in files)):
+            yield max(math.ceil(int(found[1]) / int(found[2])), 1)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from kiddfly.errors import InputError
 
-PICKLE_VERSION = 2
+PICKLE_VERSION = 3
 """Version 1 has no mark. Raise this whenever the contents of any class's pickle change."""
 
 

@@ -1,7 +1,7 @@
 """A `Network` in torch, and its optimiser."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from kiddfly.errors import InputError
 from kiddfly.policies import Features, Network
 from kiddfly.policies.guided import typical_return
 from kiddfly.policies.network import Layer
@@ -21,6 +22,14 @@ _WARM_UP_STEPS = 100
 _MOMENTUM, _WEIGHT_DECAY = 0.9, 0.01
 _ADAM_STEP_SIZE = 0.2  # the typical entry of an Adam step, which Muon's is scaled to match
 _QUINTIC = (3.4445, -4.7750, 2.0315)  # Muon's, from Jordan and others, 2024
+
+
+def require_finite(*tensors: Any) -> None:
+    if not all(tensor.isfinite().all() for tensor in tensors):
+        raise InputError(
+            "training has diverged, as the network's numbers are no longer finite; its last good "
+            "state is saved. Start again, with another --out and a lower learning_rate"
+        )
 
 
 def _new_layer(inputs: int, outputs: int, gain: float) -> Layer:
@@ -68,7 +77,7 @@ class Agent(nn.Module):
                 layer(hidden).relu_() if self.start.activation == "relu" else layer(hidden).tanh()
             )
         # Too low to have any chance, yet finite, so that the entropy stays defined.
-        logits = self.policy(hidden) + 1e4 * (legal - 1)
+        logits = self.policy(hidden).masked_fill(legal == 0, torch.finfo().min)
         return logits.log_softmax(-1), self.unit * self.value(hidden)
 
     @torch.no_grad()
@@ -78,6 +87,7 @@ class Agent(nn.Module):
         layers += [(self.policy.weight, self.policy.bias)]
         layers += [(self.unit * self.value.weight, self.unit * self.value.bias)]
         *stack, head = [(weight.to(dtype), bias.to(dtype)) for weight, bias in layers]
+        require_finite(*chain(*stack, head))
         return self.start.replace(layers=stack, value_head=head, **settings)
 
 
@@ -118,10 +128,16 @@ class Optimiser:
         others = [each for each in agent.parameters() if all(each is not m for m in matrices)]
         self.parts = [_Muon(matrices), torch.optim.Adam(others, eps=1e-5, fused=True)]
 
+    def load(self, states: Iterable[dict[str, Any]]) -> None:
+        """Adam has counted the steps, so a run that goes on does not warm up again."""
+        for part, state in zip(self.parts, states, strict=True):
+            part.load_state_dict(state)
+        self._steps = max((int(each["step"]) for each in self.parts[1].state.values()), default=0)
+
     def descend(self, loss: Tensor, learning_rate: float) -> None:
         self._agent.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        nn.utils.clip_grad_norm_(self._agent.parameters(), _MAX_GRADIENT_NORM)
+        require_finite(nn.utils.clip_grad_norm_(self._agent.parameters(), _MAX_GRADIENT_NORM))
         self._steps += 1
         for part in self.parts:
             part.param_groups[0]["lr"] = learning_rate * min(self._steps / _WARM_UP_STEPS, 1)

@@ -5,7 +5,10 @@ import io
 import itertools
 import json
 import math
-from collections.abc import Mapping
+import warnings
+import zipfile
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +21,10 @@ from kiddfly.files.stored import checked_format
 from kiddfly.files.writing import write_atomically, writing_to
 from kiddfly.policies import Features, Network
 from kiddfly.pool import Pool
+from kiddfly.support.sharing import shared_command
 from kiddfly.support.version import __version__
 
-KIND, FORMAT = "kiddfly training run", 1
+KIND, FORMAT = "kiddfly training run", 2
 
 _FEATURES = ("entries", "mean", "scale")
 
@@ -32,6 +36,8 @@ class Folder:
         self.path, self.network = path, path / "network.npz"
         self._checkpoint, self._events = path / "checkpoint.pt", path / "tensorboard"
         self._writer: SummaryWriter | None = None
+        self.stale: set[Path] = set()
+        """The files that could not be brought up to date."""
 
     def read_checkpoint(self) -> dict[str, Any] | None:
         """It is None if the folder is free for a new run."""
@@ -46,14 +52,28 @@ class Folder:
             return None
         with blaming(self._checkpoint):
             try:
+                with zipfile.ZipFile(self._checkpoint) as archive:  # torch checks no checksum
+                    if archive.testzip() is not None:
+                        raise zipfile.BadZipFile
                 saved: dict[str, Any] = torch.load(self._checkpoint, "cpu", weights_only=True)
             except Exception as error:  # torch reports damaged bytes in any number of ways
                 raise InputError(
                     f"it is cut short or damaged ({type(error).__name__}); give another --out, "
-                    "and a snapshot as --from"
+                    "and network.npz or a snapshot as --from"
                 ) from None
             checked_format(saved, KIND, FORMAT)
         return saved
+
+    def require_own_network(self, commands: list[str]) -> None:
+        """Every network of a run names the first of its commands."""
+        try:
+            found = shared_command(Network.load(self.network).command)
+        except InputError:  # there is none, or it is damaged
+            return
+        if not found.startswith(shared_command(" && ".join(commands[:1]))):
+            raise DataFileError(
+                f"{self.network} is not this run's network; move it, or replace it with --force"
+            )
 
     def write_checkpoint(self, contents: Mapping[str, Any], log: list[Row]) -> None:
         """The log is in the checkpoint too, so the two agree whenever a run is killed."""
@@ -64,10 +84,21 @@ class Folder:
         table = csv.DictWriter(text := io.StringIO(), columns, lineterminator="\n")
         table.writeheader()
         table.writerows({name: f"{value:.10g}" for name, value in row.items()} for row in log)
-        write_atomically(self.path / "log.csv", text.getvalue())
+        self.update(self.path / "log.csv", partial(write_atomically, contents=text.getvalue()))
 
     def write_settings(self, settings: Mapping[str, Any]) -> None:
-        write_atomically(self.path / "settings.json", json.dumps(settings, indent=2) + "\n")
+        text = json.dumps(settings, indent=2) + "\n"
+        self.update(self.path / "settings.json", partial(write_atomically, contents=text))
+
+    def update(self, file: Path, write: Callable[[Path], None]) -> None:
+        """Write a file that the checkpoint can give again. On Windows, a reader may block it."""
+        try:
+            write(file)
+            self.stale.discard(file)
+        except DataFileError as error:
+            if file not in self.stale:
+                warnings.warn(f"{error}; it is tried again at each checkpoint", stacklevel=2)
+            self.stale.add(file)
 
     def add_snapshot(self, network: Network, last: int) -> tuple[int, Path]:
         """Its number is the first after the `last` that no file has."""

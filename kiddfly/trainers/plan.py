@@ -5,13 +5,20 @@ import json
 import warnings
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from kiddfly.errors import InputError, blaming
+from kiddfly.files.resuming import require_unchanged
+from kiddfly.game import paying_in
 from kiddfly.policies import Features, Network, load_policy
 from kiddfly.policies.countdown import limit_of
 from kiddfly.policies.names import baseline_file, identity_of
 from kiddfly.policies.network import fitted
 from kiddfly.pool import Pool
 from kiddfly.pool_data import title_of
+from kiddfly.registry import rules_digest
+from kiddfly.support.user_code import UNKNOWN
 from kiddfly.trainers.agent import new_network
 from kiddfly.trainers.experience import Practice
 from kiddfly.trainers.folder import Folder
@@ -58,7 +65,6 @@ def recipe_of(request: Request, practice: Practice, settings: dict[str, Any]) ->
         **settings,
         "from": request.start,
         "against": request.against,
-        "against_contents": practice.opponent and identity_of(practice.opponent),
         "width": None if request.start else request.width or _USUAL_WIDTH,
         "depth": None if request.start else request.depth or _USUAL_DEPTH,
         "ignore": request.ignore,
@@ -68,25 +74,55 @@ def recipe_of(request: Request, practice: Practice, settings: dict[str, Any]) ->
     }
 
 
-def require_same(saved: dict[str, Any], wanted: dict[str, Any], folder: Folder) -> None:
-    for name in saved:
-        if saved[name] != wanted.get(name):
+def digests_of(request: Request, practice: Practice, start: Network | None) -> dict[str, Any]:
+    """Those of the inputs that a recipe only names. `start` is None if it cannot be read."""
+    return {
+        "rules": rules_digest(type(request.pool[0].internal.definition)),
+        "from_contents": request.start and (UNKNOWN if start is None else identity_of(start)),
+        "against_contents": practice.opponent and identity_of(practice.opponent),
+    }
+
+
+def require_same(
+    saved: dict[str, Any], wanted: dict[str, Any], request: Request, folder: Folder
+) -> None:
+    names = {"rules": f"the game {request.pool[0].id}", "from_contents": f"--from {request.start}"}
+    names |= {"against_contents": f"--against {request.against}"}
+    for name in [name for name in saved if name not in names]:
+        is_moved = saved.get(f"{name}_contents") and wanted.get(name) and name != "game"
+        if saved[name] != wanted.get(name) and not is_moved:
             raise InputError(
                 f"{folder.path} has a run whose {name} is {saved[name]}, not {wanted.get(name)}; "
                 "give the same settings to go on with it, or another --out"
             )
+    then, now = ({names[key]: each.get(key) for key in names} for each in (saved, wanted))
+    require_unchanged(folder.path, then, now, request.assume_unchanged)
 
 
-def first_network(request: Request) -> Network:
-    pool = request.pool
+def starting_network(request: Request) -> Network | None:
     if request.start is None:
+        return None
+    is_baseline = request.start == "baseline"
+    return Network.load(baseline_file(request.pool[0]) if is_baseline else request.start)
+
+
+def usual_unit(pool: Pool, start: Network | None) -> dict[str, Any]:
+    """The rewards to train on, unless others are asked for. Values keep those that they count."""
+    definition = pool[0].internal.definition
+    inherited = start.value_unit if start is not None else {}
+    unit = {**definition.training_options, **inherited}
+    return {name: value for name, value in unit.items() if name in definition.reward_options}
+
+
+def first_network(request: Request, given: Network | None) -> Network:
+    pool = request.pool
+    if given is None:
         hidden = [request.width or _USUAL_WIDTH] * (request.depth or _USUAL_DEPTH)
         return new_network(pool, Features.of(pool, request.ignore), hidden)
     if request.width or request.depth or request.ignore:
         raise InputError(
             "--from decides the network's shape, so leave out --width, --depth and --ignore"
         )
-    given = Network.load(baseline_file(pool[0]) if request.start == "baseline" else request.start)
     with blaming(request.start):
         if given.game.id != pool[0].id:
             given = fitted(given, Pool([pool[0], pool[0]]))  # a pool may be of any deck
@@ -94,9 +130,32 @@ def first_network(request: Request) -> Network:
     if (limit := limit_of(given.game)) != limit_of(pool[0]) and not hides_limit(given):
         message = f"{request.start} learnt under a limit of {limit}, and may start weaker here"
         warnings.warn(message, stacklevel=2)
-    # Values in another kind of reward would only mislead.
-    names = pool[0].internal.definition.reward_options
-    pays_alike = all(given.game.options[name] == pool[0].options[name] for name in names)
-    head = given.value_head if pays_alike else None
+    if paying_in(given.value_unit, pool) is not pool:  # its values would only mislead
+        message = f"the values of {request.start} count other rewards, so they are learnt anew"
+        warnings.warn(message, stacklevel=2)
+        given = given.replace(value_head=None)
+    given = _seeing(given, pool) if len(pool) > 1 else given
     kept: dict[str, Any] = {"activation": given.activation, "command": given.command}
-    return Network(pool, given.layers, given.features, value_head=head, **kept)
+    return Network(pool, given.layers, given.features, value_head=given.value_head, **kept)
+
+
+def _seeing(network: Network, pool: Pool) -> Network:
+    """The same function, with further inputs for what tells the pool's games apart.
+
+    Their weights begin at 0. Any that it could have had in its own game were left out on purpose.
+    """
+    own, wide = network.features, Features.of(pool)
+    is_new = ~np.isin(wide.entries, [*own.entries, *Features.of(network.game).entries])
+    names = ("entries", "mean", "scale")
+    joined = [np.concatenate([getattr(own, name), getattr(wide, name)[is_new]]) for name in names]
+    (weight, bias), *rest = network.layers
+
+    def widened(weight: NDArray[Any]) -> NDArray[Any]:
+        return np.pad(weight, [(0, 0), (0, int(is_new.sum()))])
+
+    head = network.value_head
+    head = (widened(head[0]), head[1]) if head and not rest else head
+    features = Features(own.observation_size, *joined)
+    return network.replace(
+        layers=[(widened(weight), bias), *rest], features=features, value_head=head
+    )

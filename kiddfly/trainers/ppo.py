@@ -3,15 +3,16 @@
 One network plays every seat, or one seat against a fixed opponent.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from kiddfly.trainers.agent import Agent, Optimiser
+from kiddfly.definition import Symmetry
+from kiddfly.trainers.agent import Agent, Optimiser, require_finite
 from kiddfly.trainers.experience import Games, Practice, explained_variance, relabelled
 from kiddfly.trainers.settings import setting
 
@@ -38,16 +39,35 @@ class Settings:
     gae_lambda: float = setting(0.85, 0, 1)
 
 
+class _Choices(NamedTuple):
+    """A decision in each game, as the network saw it. With symmetries, that is relabelled."""
+
+    observation: NDArray[np.int8]
+    action_mask: NDArray[np.int8]
+    action: NDArray[np.int64]
+    log_prob: NDArray[np.float32]
+    values: NDArray[np.float32]
+
+
 @torch.no_grad()
-def _act(agent: Agent, games: Games) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """A sampled action in each game, with its log probability, and the values."""
-    legal = agent.tensor(games.waiting.action_mask).float()
-    log_probs, values = agent(games.waiting.observation, legal)
+def _act(
+    agent: Agent, games: Games, symmetries: Sequence[Symmetry], rng: np.random.Generator
+) -> tuple[_Choices, NDArray[np.int64]]:
+    """A sampled action in each game, and what that is in the game's own labels.
+
+    A symmetry is applied now and not when learning, as PPO's ratio must be of one position.
+    """
+    seen = games.waiting.observation, games.waiting.action_mask
+    labels = np.broadcast_to(np.arange(seen[1].shape[1]), seen[1].shape)
+    observation, mask, labels = relabelled(symmetries, rng, *seen, labels)
+    log_probs, values = agent(observation, agent.tensor(mask).float())
     # This draws one random number a game, where torch.multinomial draws one an action.
     totals = log_probs.softmax(-1).cumsum(-1)
-    actions = torch.searchsorted(totals, totals[:, -1:] * (1 - torch.rand_like(totals[:, :1])))
-    chosen = log_probs.gather(1, actions)
-    return actions[:, 0].cpu().numpy(), chosen[:, 0].cpu().numpy(), values.cpu().numpy()
+    require_finite(totals[:, -1], values)
+    drawn = torch.searchsorted(totals, totals[:, -1:] * (1 - torch.rand_like(totals[:, :1])))
+    action, log_prob = (each[:, 0].cpu().numpy() for each in (drawn, log_probs.gather(1, drawn)))
+    choices = _Choices(observation, mask, action, log_prob, values.cpu().numpy())
+    return choices, labels[np.arange(len(action)), action]
 
 
 def updates(
@@ -64,15 +84,15 @@ def updates(
         # Play.
         steps, choices = [], []
         for _ in range(settings.steps):
-            choices.append(choice := _act(agent, games))
-            steps.append(games.play(choice[0], choice[2]))
-        observations = np.concatenate([step.observation for step in steps])
-        masks = np.concatenate([step.action_mask for step in steps])
-        actions, old_log_probs, old_values = map(np.concatenate, zip(*choices, strict=True))
-        is_played = np.arange(masks.shape[1]) == actions[:, None]
+            choice, played = _act(agent, games, practice.symmetries, rng)
+            choices.append(choice)
+            steps.append(games.play(played, choice.values))
+        columns = map(np.concatenate, zip(*choices, strict=True))
+        observations, masks, actions, old_log_probs, old_values = columns
 
         # Judge each decision by what followed it.
-        errors = games.advantages(steps, _act(agent, games)[2], settings.gae_lambda)
+        last, _ = _act(agent, games, practice.symmetries, rng)
+        errors = games.advantages(steps, last.values, settings.gae_lambda)
         targets, advantages = old_values + errors, errors[:, 0]
         advantages = (advantages - advantages.mean()) / (advantages.std() + 1e-8)
 
@@ -81,12 +101,10 @@ def updates(
         minibatches, figures = max(round(len(actions) / settings.minibatch), 1), []
         order = np.concatenate([rng.permutation(len(actions)) for _ in range(settings.epochs)])
         for rows in np.array_split(order, settings.epochs * minibatches):
-            seen = observations[rows], masks[rows], is_played[rows]
-            observation, *by_action = relabelled(practice.symmetries, rng, *seen)
-            legal, played = (agent.tensor(column).float() for column in by_action)
-            log_probs, values = agent(observation, legal)
+            legal, action = agent.tensor(masks[rows]).float(), agent.tensor(actions[rows, None])
+            log_probs, values = agent(observations[rows], legal)
 
-            log_ratio = (played * log_probs).sum(-1) - agent.tensor(old_log_probs[rows])
+            log_ratio = log_probs.gather(1, action)[:, 0] - agent.tensor(old_log_probs[rows])
             ratio, advantage = log_ratio.exp(), agent.tensor(advantages[rows])
             gain = torch.min(ratio * advantage, ratio.clamp(1 - _CLIP, 1 + _CLIP) * advantage)
             policy_loss = -gain.mean()

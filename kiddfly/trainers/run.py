@@ -1,22 +1,34 @@
 """A training run, from its request or its checkpoint to the end of its budget."""
 
 import json
-import math
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 
 from kiddfly.errors import InputError
+from kiddfly.game import paying_in
 from kiddfly.policies import Network
+from kiddfly.support.sharing import shared_command
 from kiddfly.trainers import alphazero, ppo
-from kiddfly.trainers.agent import Agent, Optimiser
+from kiddfly.trainers.agent import Agent, Optimiser, require_finite
 from kiddfly.trainers.folder import Folder, Row, packed, unpacked
-from kiddfly.trainers.plan import first_network, hides_limit, practice_for, recipe_of, require_same
-from kiddfly.trainers.scores import ladder_shares
+from kiddfly.trainers.plan import (
+    digests_of,
+    first_network,
+    hides_limit,
+    practice_for,
+    recipe_of,
+    require_same,
+    starting_network,
+    usual_unit,
+)
+from kiddfly.trainers.scores import evaluated
 from kiddfly.trainers.settings import Request, with_changes
 
 _MODULES: dict[str, Any] = {"ppo": ppo, "alphazero": alphazero}
@@ -26,20 +38,31 @@ _CHECKPOINT_SECONDS = 15
 
 class Snapshot(NamedTuple):
     file: Path
-    shares: dict[str, float]
+    results: dict[str, float]
 
 
 class Run:
     """It reads and checks all that it needs, and writes nothing until it is told to `train`."""
 
     def __init__(self, request: Request, folder: Folder) -> None:
-        self._request, self._folder, pool = request, folder, request.pool
-        self._algorithm, saved = _MODULES[request.algorithm], folder.read_checkpoint()
-        earlier = saved["recipe"] if saved else {}
-        self._settings = with_changes(self._algorithm.Settings, request.changes, earlier)
+        self._folder, saved, given = folder, folder.read_checkpoint(), None
+        with suppress(InputError) if saved else nullcontext():  # a checkpoint has the network
+            given = starting_network(request)
+        self._unit = saved.get("unit", {}) if saved else usual_unit(request.pool, given)
+        unit = {
+            name: each for name, each in self._unit.items() if name not in request.given_options
+        }
+        self.pool = pool = paying_in(unit, request.pool)
+        self._request = request = replace(request, pool=pool)
+        self._algorithm = _MODULES[request.algorithm]
+        self._settings = with_changes(self._algorithm.Settings, request.changes)
         self.practice = practice_for(request)
         self._recipe = recipe_of(request, self.practice, asdict(self._settings))
-        require_same(earlier, self._recipe, folder)
+        self._recipe |= digests_of(request, self.practice, given)
+        if saved:
+            require_same(saved["recipe"], self._recipe, request, folder)
+            if not request.force:
+                folder.require_own_network(saved["commands"])
         self._budget = {"minutes": request.minutes, "decisions": request.decisions}
         if not any(self._budget.values()):
             self._budget = saved["budget"] if saved else {**self._budget, "minutes": _USUAL_MINUTES}
@@ -48,13 +71,12 @@ class Run:
 
         torch.set_num_threads(request.threads)
         torch.manual_seed(request.seed)
-        start = unpacked(saved["network"], pool) if saved else first_network(request)
+        start = unpacked(saved["network"], pool) if saved else first_network(request, given)
         self._commands, self.log = start.command.splitlines(), list[Row]()
         self._agent = Agent(start)
         self._optimiser = Optimiser(self._agent)
         if saved:
-            for part, state in zip(self._optimiser.parts, saved["optimiser"], strict=True):
-                part.load_state_dict(state)
+            self._optimiser.load(saved["optimiser"])
             self._commands, self.log = saved["commands"], json.loads(saved["log"])
 
     @property
@@ -69,7 +91,7 @@ class Run:
         return min(max(spent[unit] / most for unit, most in self._budget.items() if most), 1.0)
 
     def network(self) -> Network:
-        command = " && ".join(self._commands)
+        command = shared_command(" && ".join(self._commands))
         return self._agent.network(torch.half, temperature=self._temperature, command=command)
 
     def train(self) -> Iterator[Snapshot | None]:
@@ -82,7 +104,8 @@ class Run:
         self._folder.write_settings({**self._recipe, **self._budget, **free})
         self._warm_up()
         # Games under way are not in a checkpoint, so a run that goes on deals new ones.
-        torch.manual_seed(seed := (self._request.seed + (len(self.log) << 32)) % 2**63)
+        seed = (self._request.seed + (len(self.log) << 32)) % 2**63
+        torch.manual_seed(np.random.SeedSequence(seed).generate_state(1).item())  # it keeps 32 bits
         practice = self.practice._replace(seed=seed, hides_limit=hides_limit(self._agent.start))
         updates = self._algorithm.updates(
             self._agent, self._optimiser, practice, self._settings, lambda: 1 - self.part_done()
@@ -109,10 +132,7 @@ class Run:
         began = time.perf_counter()
         decisions, figures = next(updates)
         seconds = time.perf_counter() - began
-        if not math.isfinite(figures["policy_loss"] + figures["value_loss"]):
-            raise InputError(
-                "the losses are no longer finite; start again with a lower learning_rate"
-            )
+        require_finite(torch.tensor([figures["policy_loss"], figures["value_loss"]]))
         row = {"update": len(self.log) + 1, "decisions": self.total("decisions") + decisions}
         row |= {"seconds": self.total("seconds") + seconds}
         self.log.append({**row, "decisions_per_second": decisions / seconds, **figures})
@@ -122,14 +142,15 @@ class Run:
         last = max(int(row.get("snapshot", 0)) for row in self.log)
         self.log[-1]["snapshot"], file = self._folder.add_snapshot(network, last)
         self._save()  # as the matches may take long
-        shares = ladder_shares(network, request.pool, request.games, request.threads)
-        self.log[-1] |= {f"share/{bot}": share for bot, share in shares.items()}
-        return Snapshot(file, shares)
+        results = evaluated(network, request.pool, request.games, request.threads)
+        self.log[-1] |= results
+        return Snapshot(file, results)
 
     def _save(self) -> None:
         contents: dict[str, Any] = {"recipe": self._recipe, "budget": self._budget}
-        contents |= {"commands": self._commands}
+        contents |= {"commands": self._commands, "unit": self._unit}
         contents |= {"temperature": self._temperature, "network": packed(self._agent.network())}
         contents |= {"optimiser": [part.state_dict() for part in self._optimiser.parts]}
+        network = self.network()  # first, as it may find that the run has diverged
         self._folder.write_checkpoint(contents, self.log)
-        self.network().save(self._folder.network)
+        self._folder.update(self._folder.network, network.save)

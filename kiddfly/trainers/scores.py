@@ -18,13 +18,17 @@ _BEST_RESPONSE_GAMES = 2000
 _SEED = 2**40 + 1  # so that these games are not among those of any usual seed
 
 
-def ladder_shares(network: Network, pool: Pool, games: int, threads: int) -> dict[str, float]:
-    """The network's share against each bot. A draw counts half."""
+def evaluated(network: Network, pool: Pool, games: int, threads: int) -> dict[str, float]:
+    """The log's columns: its share against each bot, or in a one-player game its own results."""
     if not games:
         return {}
+    if pool[0].num_players == 1:
+        alone = arena(pool, {"network": network}, games, _SEED, threads)
+        wins, score = alone.win_rate("network"), alone.mean_score("network")
+        return {"win_rate": wins.value, "score": score.value}
     policies: dict[str, str | Policy] = {"network": network, **{bot: bot for bot in LADDER}}
     result = arena(pool, policies, games, _SEED, threads, gauntlet="network")
-    return {bot: result.pairing("network", bot).share.value for bot in LADDER}
+    return {f"share/{bot}": result.pairing("network", bot).share.value for bot in LADDER}
 
 
 def _returns_of_one_seat(

@@ -1,9 +1,9 @@
 """What a run is asked to do. Nothing here needs torch."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, fields
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from kiddfly.errors import InputError
 from kiddfly.pool import Pool
@@ -22,6 +22,8 @@ class Request:
     """The arguments of `kiddfly train`, whose help says what each is."""
 
     pool: Pool
+    given_options: Collection[str]
+    """The names of the game's options that were set, and not left to their defaults."""
     algorithm: str
     changes: list[str]
     minutes: float | None
@@ -39,6 +41,8 @@ class Request:
     games: int
     seed: int
     threads: int
+    assume_unchanged: bool
+    force: bool
     command: str
 
 
@@ -47,15 +51,9 @@ def setting(default: _Number, low: float, high: float) -> _Number:
     return field(default=default, metadata={"range": (low, high)})
 
 
-def with_changes(
-    kind: type[_Settings], texts: Iterable[str], earlier: Mapping[str, Any]
-) -> _Settings:
-    """An algorithm's settings, from texts such as `learning_rate=1e-3`.
-
-    A run that goes on keeps its `earlier` ones, even if the defaults have changed since.
-    """
-    known = {each.name: each for each in fields(kind)}  # type: ignore[arg-type]
-    changes = {name: earlier[name] for name in known if name in earlier}
+def with_changes(kind: type[_Settings], texts: Iterable[str]) -> _Settings:
+    """An algorithm's settings, from texts such as `learning_rate=1e-3`."""
+    known, changes = {each.name: each for each in fields(kind)}, {}  # type: ignore[arg-type]
     for text in texts:
         name, _, number = text.partition("=")
         if (name := name.strip().replace("-", "_")) not in known:

@@ -1,7 +1,8 @@
 """Environments whose observations are ready to be a network's inputs."""
 
+import itertools
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import gymnasium
 import numpy as np
@@ -23,11 +24,14 @@ from kiddfly.support.pickling import Pickled
 class _GymFeatures(
     Pickled, gymnasium.ObservationWrapper[Any, Any, Any], gymnasium.utils.RecordConstructorArgs
 ):
-    def __init__(self, env: Any, features: Features) -> None:
-        gymnasium.utils.RecordConstructorArgs.__init__(self, features=features)
+    def __init__(self, env: Any, features: Features | dict[str, Any]) -> None:
+        """The spec has the features as plain data, so that it can go to JSON and come back."""
+        self.features = Features(**features) if isinstance(features, dict) else features
+        names = ("observation_size", "entries", "mean", "scale")
+        plain = {name: np.asarray(getattr(self.features, name)).tolist() for name in names}
+        gymnasium.utils.RecordConstructorArgs.__init__(self, features=plain)
         super().__init__(env)
-        self.features = features
-        self.observation_space = observation_box(env.unwrapped.game, features)
+        self.observation_space = observation_box(env.unwrapped.game, self.features)
 
     def observation(self, observation: NDArray[np.int8]) -> NDArray[np.float32]:
         return self.features(observation)
@@ -74,9 +78,17 @@ class _AECFeatures(Pickled, BaseWrapper):  # type: ignore[misc]
 
     @property
     def infos(self) -> dict[str, dict[str, Any]]:
-        """Scores alone: Tianshou stores infos as arrays, and takes text in some for damage."""
-        infos = self.env.infos.items()
-        return {agent: {k: v for k, v in info.items() if k == "scores"} for agent, info in infos}
+        """Without the game's own last entries: Tianshou takes text in an info for damage."""
+        inner, infos = self.env.unwrapped, self.env.infos
+        if any(info.keys() > {"scores"} for info in infos.values()):
+            last = inner.game.internal.definition.final_info(inner.game_state.internal.records[0])
+            for info, key in itertools.product(infos.values(), last):
+                info.pop(key, None)
+        return cast(dict[str, dict[str, Any]], infos)
+
+    @infos.setter
+    def infos(self, infos: dict[str, dict[str, Any]]) -> None:
+        self.env.unwrapped.infos = infos
 
     def observe(self, agent: str) -> dict[str, NDArray[Any]]:
         seen = self.env.observe(agent)
@@ -95,7 +107,8 @@ def _attribute(env: Any, name: str) -> Any:
 def with_features(env: Any, features: Features | None = None) -> Any:
     """Wrap an environment so that its observations are standardised float32 features.
 
-    The action masks are unchanged. In an AEC environment, the infos keep only "scores".
+    The action masks are unchanged. In an AEC environment, the last infos lose what the game adds
+    to "scores", such as Freshwater Fly's "score_breakdown".
 
     Args:
         env: One of kiddfly's Gymnasium, vector or AEC environments, with raw observations.
@@ -105,10 +118,11 @@ def with_features(env: Any, features: Features | None = None) -> Any:
     if not isinstance(game := _attribute(env, "game"), Game):
         raise InputError(f"env must be one of kiddfly's Gymnasium or AEC environments, not {env!r}")
     wrapper: Any
+    raw = [observation_box(game, dtype=dtype) for dtype in ("float32", "int8")]
     if isinstance(env, VectorEnv):
-        wrapper, is_raw = _VectorFeatures, env.single_observation_space == observation_box(game)
+        wrapper, is_raw = _VectorFeatures, env.single_observation_space in raw
     elif isinstance(env, gymnasium.Env):
-        wrapper, is_raw = _GymFeatures, env.observation_space == observation_box(game)
+        wrapper, is_raw = _GymFeatures, env.observation_space in raw
     else:
         space = env.observation_space(env.possible_agents[0])
         wrapper, is_raw = _AECFeatures, space == masked_observation_space(game)

@@ -14,6 +14,7 @@ from kiddfly.policies.guided import typical_return
 from kiddfly.sitting import DEFAULT_ADVISER
 from kiddfly.solver.solution import PerfectPolicy, Solution
 from kiddfly.state import FORFEIT, State
+from kiddfly.support.sharing import file_label
 from kiddfly.web.opinions import Floats, Opinion, as_paid_for, consult, has_values, remark_on_units
 
 _SEED = 0
@@ -36,7 +37,7 @@ class Analyst:
     """A policy that has no values of its own gives only its preferences, and a search the rest."""
 
     def __init__(self, name: str, game: Game) -> None:
-        self.name, self._policy = name, load_policy(name, game)
+        self.name, self._policy = file_label(name), load_policy(name, game)
         self._judge: Policy = self._policy
         if not has_values(self._policy):
             self._judge = load_policy(DEFAULT_ADVISER, game)
@@ -51,8 +52,7 @@ class Analyst:
     def method(self) -> str:
         """This tells a reader how far to trust the values."""
         if self._solution is not None:
-            caveat = "" if self._solution.respects_limit else " They ignore the turn limit."
-            return f"Values and mistakes are exact, from the solution {self.name}.{caveat}"
+            return f"Values and mistakes are exact, from the solution {self.name}."
         if self._judge is self._policy:
             return f"Values and mistakes are estimates by {self.name}.{self._units}"
         return f"Values and mistakes are estimates by {DEFAULT_ADVISER}, as {self.name} has none."

@@ -11,7 +11,7 @@ from typing import Any
 
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import IllegalActionError, InputError
-from kiddfly.policies import Network, Policy
+from kiddfly.policies import Policy
 from kiddfly.policies.bot import turn_to_run
 from kiddfly.records import GameRecord
 from kiddfly.sitting import DEFAULT_OPPONENT, Sitting, default_seat, recorded_seating
@@ -19,6 +19,7 @@ from kiddfly.solver.solution import PerfectPolicy
 from kiddfly.state import State
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import Stopped, checkpoint, stop_this_thread_on
+from kiddfly.support.sharing import file_label
 from kiddfly.support.text import printable
 from kiddfly.web.autosave import Autosave
 from kiddfly.web.menu import Menu
@@ -32,7 +33,7 @@ class StaleError(InputError):
 
 def _turn_of(policy: Policy | None) -> AbstractContextManager[Any]:
     """A user's function waits for any earlier call to end, but holds up none of our policies."""
-    if policy is None or isinstance(policy, Network | PerfectPolicy):
+    if policy is None or isinstance(policy, PerfectPolicy):
         return nullcontext()
     return turn_to_run(policy)
 
@@ -124,6 +125,7 @@ class Host:
         recorded, notice = recorded_seating(record), ""
         opponents = recorded[1] if recorded else [DEFAULT_OPPONENT] * (record.game.num_players - 1)
         last = record.final_state()
+        opponents = list(map(file_label, opponents))
         for place, name in enumerate(opponents):
             try:
                 self.menu.opponent(name, last)
@@ -179,9 +181,9 @@ class Host:
                 ahead.play_another(policies)
             with self._publishing():
                 self._sitting.moves.append(ahead.moves[-1])
+                self.autosave.save(self._sitting.record(), may_create=False)
                 if not ahead.awaits_others:
                     self._busy = ""
-                    self.autosave.save(self._sitting.record(), may_create=False)
 
     def _advise(self, name: str, policy: Policy, state: State, seed: int) -> None:
         with _turn_of(policy):

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.engine.kernels import kernel
+from kiddfly.game import paying_in
 from kiddfly.policies import Decisions, Network, Policy
 from kiddfly.policies.bot import Bot
 from kiddfly.policies.bots import mcts
-from kiddfly.policies.guided import GuidedPolicy, paying_as, search
+from kiddfly.policies.guided import GuidedPolicy, search
 from kiddfly.policies.network import observation_for
 from kiddfly.pool import Pool
 from kiddfly.sitting import choice_of
@@ -49,7 +50,7 @@ def as_paid_for(policy: Policy, state: State) -> State:
     network = policy.network if isinstance(policy, GuidedPolicy) else policy
     if not isinstance(network, Network):
         return state
-    return State(paying_as(network.game, Pool([state.game]))[0], *state.internal)
+    return State(paying_in(network.value_unit, Pool([state.game]))[0], *state.internal)
 
 
 def remark_on_units(policy: Policy, state: State) -> str:

@@ -11,9 +11,10 @@ from typing import Any
 
 from kiddfly.errors import InputError
 from kiddfly.records import GameRecord
-from kiddfly.sitting import Move, in_words, moves_of, narrated
+from kiddfly.sitting import Move, in_words, moves_of, narrated, recorded_seating
 from kiddfly.state import State, has_pillow
 from kiddfly.support.checks import missing_extra
+from kiddfly.support.sharing import file_label, without_folders
 from kiddfly.support.text import printable
 from kiddfly.web.analysis import Analyst, Judgement
 from kiddfly.web.board import Board, board_of
@@ -41,7 +42,9 @@ class _Lines:
         return runs
 
 
-def replay_page(record: GameRecord, policy: str | None, report: Callable[[int], None]) -> str:
+def replay_page(
+    record: GameRecord, policy: str | None, report: Callable[[int], None], stamp: str = ""
+) -> str:
     """`policy` is the one that analyses the game, and `report` is told how many steps are done."""
     definition = record.game.internal.definition
     if len(record.steps) > MAX_STEPS:
@@ -66,7 +69,7 @@ def replay_page(record: GameRecord, policy: str | None, report: Callable[[int], 
     mistakes.sort(key=lambda n: -round(frames[n]["mistake"]["loss"], 9))
     data = {
         "title": printable(definition.title),
-        "about": [repr(record.game), printable(record.note)],
+        "about": [repr(record.game), printable(_shared_note(record))],
         "players": record.game.num_players,
         "analyst": analyst
         and {"name": printable(analyst.name), "method": printable(analyst.method)},
@@ -74,7 +77,16 @@ def replay_page(record: GameRecord, policy: str | None, report: Callable[[int], 
         "frames": frames,
         "lines": list(lines.numbers),
     }
-    return _filled_in(data)
+    return _filled_in(data, stamp)
+
+
+def _shared_note(record: GameRecord) -> str:
+    """A record that an earlier release wrote may name its policies' folders."""
+    note, seating = record.note, recorded_seating(record)
+    for name in seating[1] if seating else note.removeprefix("Seats: ").rstrip(".").split(", "):
+        if seating or note.startswith("Seats: "):
+            note = note.replace(name, file_label(name))
+    return without_folders(note)
 
 
 def _frame(
@@ -86,7 +98,10 @@ def _frame(
         board = board_of(state, judged.favourites, since[0].before if since else None)
         text = state.render(diagram=board.svg is None)
     except (LookupError, ValueError, OverflowError) as error:  # a faulty rule can leave anything
-        board, text = Board(None, {}), printable(f"This position is too broken to show: {error!r}")
+        board, text = (
+            Board(None, {}),
+            printable(without_folders(f"This position is too broken to show: {error!r}")),
+        )
     mistake = judged.mistake
     return {
         "svg": board.svg and lines.runs_for(board.svg),
@@ -102,10 +117,11 @@ def _frame(
     }
 
 
-def _filled_in(data: dict[str, Any]) -> str:
+def _filled_in(data: dict[str, Any], stamp: str) -> str:
     style, script = _read(["page.css"]), _read(["shared.js", "graph.js", "replay.js"])
     return Template(_read(["replay.html"])).substitute(
         title=html.escape(data["title"]),
+        stamp=stamp,
         style=style,
         style_hash=_hash(style),
         script=script,

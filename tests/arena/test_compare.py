@@ -10,7 +10,7 @@ from scipy import optimize
 import kiddfly
 from benchmarks.sequential import fixed_games, outcome
 from kiddfly.arena import ArenaResult, PolicyError, compare
-from kiddfly.arena.sequential import LIMIT, SequentialTest, share_at
+from kiddfly.arena.sequential import LIMIT, SequentialTest, elo_at, share_at
 from kiddfly.cli import main
 from tests.arena.made_up import CAPTAIN
 from tests.arena.test_openings import openings
@@ -52,7 +52,9 @@ def test_deals_that_all_end_alike_decide_it_but_not_at_once(share, verdict):
 
 @pytest.mark.parametrize("lead", [0, 100])
 def test_it_errs_about_one_time_in_twenty_with_fewer_games_than_a_fixed_test(lead):
-    stronger, games = np.mean([outcome((0, 100), lead, 0, seed) for seed in range(200)], axis=0)
+    outcomes = [outcome((0, 100), lead, 0, seed) for seed in range(200)]
+    stronger, games, covered, _, widening = np.mean(outcomes, axis=0)
+    assert (covered >= 0.95, widening < 1.7) == (True, True)
     assert 0 < abs(stronger - lead / 100) < 0.08
     assert games < 0.75 * fixed_games((0, 100), 0)
 
@@ -98,10 +100,18 @@ def test_it_gives_up_once_the_openings_bring_no_new_game():
     assert "only repeat the same 24" in test.reason
 
 
-def test_it_warns_when_it_uses_the_old_games_of_a_policy_in_python(tmp_path):
-    compare(CAPTAIN, first, "random", max_games=4, out=tmp_path / "test.jsonl")
-    with pytest.warns(UserWarning, match="no digest of first"):
-        compare(CAPTAIN, first, "random", max_games=4, out=tmp_path / "test.jsonl")
+def test_the_interval_holds_for_one_who_stops_as_soon_as_it_is_wrong():
+    def is_ever_wrong(rng):
+        test = SequentialTest(0, 20)
+        for share in rng.integers(3, size=(12, 10)) / 2:
+            test._deals.update(share.tolist())
+            if not test.share().low <= 0.5 <= test.share().high:
+                return True
+        return False
+
+    assert sum(is_ever_wrong(np.random.default_rng(seed)) for seed in range(100)) <= 5
+    test = compare(CAPTAIN, "greedy", "random")
+    assert 0 < test.elo.low < elo_at(test.result.pairing("greedy", "random").share.low)
 
 
 def test_a_policy_is_not_stronger_than_itself():

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import threading
+import time
 
 import numpy as np
 import pytest
@@ -202,6 +203,22 @@ def test_a_worker_process_that_dies_names_the_policy_and_keeps_the_finished_game
     ) as caught:
         arena(CAPTAIN, ["random", fatal], 40, batch_size=4, processes=True)
     assert len(caught.value.result.games) == 8
+
+
+@pytest.mark.slow
+def test_a_policy_that_was_only_waiting_is_not_blamed_and_no_pgrep_is_needed(monkeypatch, tmp_path):
+    def slow(batch):
+        time.sleep(0.02)
+        return first(batch)
+
+    def fatal(batch):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+    monkeypatch.setenv("PATH", str(tmp_path))
+    settings = {"workers": 2, "processes": True, "gauntlet": "random"}
+    with pytest.raises(PolicyError, match="the policy fatal was playing") as caught:
+        arena(CAPTAIN, ["random", slow, fatal], 4, **settings)
+    assert len(caught.value.result.games) == 4
 
 
 @pytest.mark.slow

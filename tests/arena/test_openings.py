@@ -8,7 +8,7 @@ import pytest
 import kiddfly
 from kidd_envs import random_deck
 from kiddfly.arena import ArenaResult, arena
-from kiddfly.arena.openings import book
+from kiddfly.openings import book, checked_openings
 from kiddfly.policies import alphabeta_search, load_policy
 from tests.core.test_arena import first, last, untimed
 from tests.helpers import DATA, play, variant
@@ -37,9 +37,9 @@ def test_openings_differ_follow_the_seed_and_are_not_decided(deck):
 
 
 def test_the_search_turns_away_openings_that_are_decided(monkeypatch):
-    monkeypatch.setattr("kiddfly.arena.openings._length_and_depth", lambda game: (50, 6))
+    monkeypatch.setattr("kiddfly.openings._length_and_depth", lambda game: (50, 6))
     assert not any(alphabeta_search(state, 6).proved for state in openings(CAPTAIN, 100))
-    monkeypatch.setattr("kiddfly.arena.openings._length_and_depth", lambda game: (50, 1))
+    monkeypatch.setattr("kiddfly.openings._length_and_depth", lambda game: (50, 1))
     assert any(alphabeta_search(state, 6).proved for state in openings(CAPTAIN, 100))
 
 
@@ -108,11 +108,29 @@ def test_a_file_of_openings_is_played_in_turn_and_stored(encoding, tmp_path):
     assert result.pairing("first", "last").distinct_games == 4
     assert ArenaResult.load(out).summary()["openings"] == texts
     given = [CAPTAIN.state_from_text(texts[0]), texts[1]]
-    assert untimed(arena(CAPTAIN, [first, last], 10, out=out)) == untimed(
+    assert untimed(arena(CAPTAIN, [first, last], 10, openings=file, out=out)) == untimed(
         arena(CAPTAIN, [first, last], 10, openings=given)
     )
-    with pytest.raises(kiddfly.DataFileError, match="other openings"):
-        arena(CAPTAIN, [first, last], openings=texts[:1], out=out)
+    for others in (texts[:1], None):
+        with pytest.raises(kiddfly.DataFileError, match="other openings;"):
+            arena(CAPTAIN, [first, last], openings=others, out=out)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "{0}  # a remark, with {1} in it\n{1}\t#another",
+        "{0}\r\n\ufeff{1}\r\n",
+        "{0}\ufeff# the second file\r\n{1}\x1a",
+        "{0}{1}",
+        "Loyal_Captain_V0 p0=+A, +B p1 = +C ,+D reserve=5, 5 turns= 4\n{1}",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_openings_read_the_same_as_people_type_and_join_them(typed, encoding, tmp_path):
+    texts = str(play(START, "+A", "+C", "+B", "+D")), str(play(START, "+B"))
+    (file := tmp_path / "openings.txt").write_bytes(typed.format(*texts).encode(encoding))
+    assert checked_openings(CAPTAIN, file) == texts
 
 
 @pytest.mark.parametrize(

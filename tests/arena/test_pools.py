@@ -71,8 +71,8 @@ def test_the_games_depend_on_the_seed_alone_and_a_file_resumes(tmp_path):
 def test_a_pool_of_one_is_that_game(tmp_path):
     result = arena([CAPTAIN], BOTS, 8, out=(out := tmp_path / "out.jsonl"))
     assert played(result) == played(arena(CAPTAIN, BOTS, 8))
-    assert json.loads(out.read_text().splitlines()[0])["format"] == 3
-    assert "pool" not in out.read_text()
+    assert json.loads(out.read_text().splitlines()[0])["pool"] is None
+    assert "pool_index" not in out.read_text()
     assert "pool" not in result.summary()
 
 

@@ -5,11 +5,9 @@ import signal
 import subprocess
 import sys
 import time
-from functools import partial
 
 import numpy as np
 import pytest
-from scipy import optimize
 
 import kiddfly
 from benchmarks.intervals import coverage
@@ -119,9 +117,19 @@ def test_a_rating_interval_is_the_same_measured_from_either_end():
 
 
 def test_ratings_that_did_not_converge_are_not_reported(monkeypatch):
-    monkeypatch.setattr(optimize, "minimize", partial(optimize.minimize, options={"maxiter": 1}))
+    monkeypatch.setattr("kiddfly.arena.statistics._NEWTON_STEPS", 1)
     with pytest.raises(ArithmeticError, match="did not converge"):
         elo_ratings(lopsided_league(seed=2, count=5), 5, anchor=0)
+
+
+def test_the_fewest_games_give_ratings_whatever_their_results():
+    rng = np.random.default_rng(0)
+    for _ in range(150):
+        shares = {(a, b): rng.integers(3, size=2) / 2 for b in range(4) for a in range(b)}
+        for value, low, high in elo_ratings(shares, 4, anchor=0):
+            assert -np.inf < low <= value <= high < np.inf
+    ratings = arena(CAPTAIN, ["random", "baseline", "guided:4", "greedy"], 2, seed=1).ratings()
+    assert ratings["baseline"].low < 0 < ratings["baseline"].value
 
 
 def test_intervals_cover_the_truth_about_95_times_in_100():
@@ -149,7 +157,9 @@ def test_a_policy_that_fails_is_named_with_its_game_and_finished_games_are_kept(
         assert caught.value.record.final_state().current_player() == 0
         assert "Seats: mine, random" in caught.value.record.note
         assert len(caught.value.result.games) == len(ArenaResult.load(out).games) == 4
-        mended = arena(CAPTAIN, {"random": "random", "mine": first}, 8, out=out)
+        mended = arena(
+            CAPTAIN, {"random": "random", "mine": first}, 8, out=out, assume_unchanged=True
+        )
         assert untimed(mended) == untimed(arena(CAPTAIN, ["random", first], 8))
 
 

@@ -11,8 +11,8 @@ from kiddfly import BatchEnv
 from tests.helpers import random_game, short, variant
 
 
-def started(game, num_envs=8, steps=0, **settings):
-    batch = BatchEnv(game, num_envs, **settings)
+def started(game, num_envs=8, steps=0, seed=0, **settings):
+    batch = BatchEnv(game, num_envs, seed, **settings)
     batch.reset()
     run(batch, steps)
     return batch
@@ -88,7 +88,7 @@ def test_sampling_actions_does_not_disturb_the_dice():
 def test_random_actions_are_uniform_over_all_words_of_the_mask():
     game = kiddfly.load_game("freshwater_fly_v0")
     text = "freshwater_fly_v0 dice=1 die=3 tile1=grey tile7=brown p0.fly=blue p0.finesse=2"
-    batch = BatchEnv(game, 13_000)
+    batch = BatchEnv(game, 13_000, seed=0)
     mask = batch.reset(states=text).action_mask[0]
     counts = np.bincount(batch.random_actions(), minlength=len(mask))
     assert (mask.sum(), mask[128:].sum()) == (13, 1)
@@ -136,9 +136,9 @@ def test_copies_pickles_and_saves_go_on_alike(game):
         assert all(map(np.array_equal, other.restore(pickle.loads(pickle.dumps(saved))), waiting))
         assert run(other, 100) == expected
     with pytest.raises(kiddfly.InputError, match="8 games were saved"):
-        BatchEnv(game, 3).restore(saved)
+        BatchEnv(game, 3, seed=0).restore(saved)
     with pytest.raises(kiddfly.InputError, match="differs"):
-        BatchEnv(short(game), 8).restore(saved)
+        BatchEnv(short(game), 8, seed=0).restore(saved)
 
 
 def test_reset_moves_on_unless_it_is_seeded():
@@ -172,7 +172,7 @@ def test_a_given_state_that_chance_ends_is_reported_by_reset():
         "freshwater_fly_v0 phase=fish stage=used cast=1.1 river=1.1:brook/green tile1=blue "
         "p0.fly=blue p0.finesse=0"
     )
-    step = BatchEnv(game, 1).reset(states=text)
+    step = BatchEnv(game, 1, seed=0).reset(states=text)
     assert step.truncated[0]
     assert step.rewards.tolist() == [[1, -1]]
 
@@ -200,13 +200,20 @@ def test_two_batches_on_two_threads(game):
 
 
 def test_calls_before_reset_say_so():
-    batch = BatchEnv("loyal_captain_v0", 2)
+    batch = BatchEnv("loyal_captain_v0", 2, seed=0)
     for call in (batch.random_actions, batch.save, lambda: batch.reset(where=[0]), batch.observe):
         with pytest.raises(RuntimeError, match="reset"):
             call()
     assert run(started("loyal_captain_v0", 2), 3) == run(
         reset(pickle.loads(pickle.dumps(batch))), 3
     )
+
+
+def test_with_no_seed_each_batch_and_each_workers_copy_plays_its_own_games():
+    sent = pickle.dumps(BatchEnv("loyal_captain_v0", 8))
+    batches = [pickle.loads(sent), pickle.loads(sent), BatchEnv("loyal_captain_v0", 8)]
+    assert len({repr(run(reset(batch), 5)) for batch in batches}) == 3
+    assert run(pickle.loads(pickle.dumps(batches[0])), 5) == run(batches[0], 5)
 
 
 def reset(batch):
@@ -216,8 +223,8 @@ def reset(batch):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_fly_observations_written_past_the_cache_are_the_same(threads):
-    plain = kiddfly.BatchEnv("freshwater_fly_v0", 1001)
-    reusing = kiddfly.BatchEnv("freshwater_fly_v0", 1001, threads=threads, copy=False)
+    plain = kiddfly.BatchEnv("freshwater_fly_v0", 1001, seed=0)
+    reusing = kiddfly.BatchEnv("freshwater_fly_v0", 1001, seed=0, threads=threads, copy=False)
     assert reusing.internal.style.bypasses_cache
     steps = plain.reset(), reusing.reset()
     for _ in range(30):

@@ -162,7 +162,7 @@ def test_however_real_games_are_cut_each_decision_comes_once(game, copy):
 
 
 def test_the_limit_is_valued_from_each_seats_final_observation(game):
-    batch, twin = (kiddfly.BatchEnv(short(game), 1) for _ in range(2))
+    batch, twin = (kiddfly.BatchEnv(short(game), 1, seed=0) for _ in range(2))
     step, steps = twin.reset(), 0
     while not step.truncated[0]:
         step, steps = twin.step(by_position(step.observation, step.action_mask)[0]), steps + 1
@@ -182,7 +182,9 @@ def test_the_limit_is_valued_from_each_seats_final_observation(game):
     ],
 )
 def test_a_bad_answer_loses_nothing(spoil, message):
-    collector, undisturbed = (Collector(kiddfly.BatchEnv("loyal_captain_v0", 4)) for _ in range(2))
+    collector, undisturbed = (
+        Collector(kiddfly.BatchEnv("loyal_captain_v0", 4, seed=0)) for _ in range(2)
+    )
     calls = iter(range(99))
 
     def fails_later(observation, mask):
@@ -195,7 +197,7 @@ def test_a_bad_answer_loses_nothing(spoil, message):
 
 
 def test_old_decisions_are_never_joined_to_other_games():
-    collector = Collector(batch := kiddfly.BatchEnv("loyal_captain_v0", 4))
+    collector = Collector(batch := kiddfly.BatchEnv("loyal_captain_v0", 4, seed=0))
     collector.collect(by_position, 5)
     batch.reset()
     with pytest.raises(kiddfly.InputError, match="the batch has moved on"):
@@ -203,7 +205,7 @@ def test_old_decisions_are_never_joined_to_other_games():
 
 
 def test_bad_settings_are_named():
-    batch = kiddfly.BatchEnv("loyal_captain_v0", 4)
+    batch = kiddfly.BatchEnv("loyal_captain_v0", 4, seed=0)
     with pytest.raises(kiddfly.InputError, match="batch must be a BatchEnv"):
         Collector(batch.game)
     with pytest.raises(kiddfly.InputError, match="gae_lambda must be a number from 0 to 1"):

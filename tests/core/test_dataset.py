@@ -30,7 +30,7 @@ def test_a_dataset_holds_the_games_that_are_played_without_one(game, policy):
 
 def test_each_row_is_the_position_before_its_action_on_its_own_deck():
     pool = [short(CAPTAIN), short(variant(CAPTAIN, deck="wheel"))]
-    data = kiddfly.rollouts(pool, 6, policy="mcts:5", dataset=True).dataset
+    data = kiddfly.rollouts(pool, 6, policy="mcts:5", random_opening=0, dataset=True).dataset
     assert set(data.pool_index) == {0, 1}
     for row, action in enumerate(data.action.tolist()):
         if row == 0 or data.game_index[row] != data.game_index[row - 1]:
@@ -41,6 +41,25 @@ def test_each_row_is_the_position_before_its_action_on_its_own_deck():
         state.apply_action(action)
 
 
+def first_legal(batch):
+    return batch.action_mask.argmax(axis=1)
+
+
+@pytest.mark.parametrize("opening", [None, 0, 1, 3])
+def test_it_holds_the_policys_own_decisions_and_each_game_once(opening):
+    settings = {"policy": first_legal, "random_opening": opening, "dataset": True}
+    result = kiddfly.rollouts(CAPTAIN, 60, **settings)
+    data = result.dataset
+    assert (data.action == data.action_mask.argmax(axis=1)).all()
+    games, lengths = np.unique(data.game_index, return_counts=True)
+    assert lengths.tolist() == result.decisions[games].tolist()
+    courses = {data.observation[data.game_index == game].tobytes() for game in games}
+    assert len(courses) == len(games) == result.distinct_games
+    assert len(games) in {None: [60], 0: [1], 1: range(2, 19), 3: range(19, 61)}[opening]
+    threaded = kiddfly.rollouts(CAPTAIN, 60, threads=3, **settings).dataset
+    assert all(map(np.array_equal, data, threaded))
+
+
 def test_too_large_a_dataset_is_refused_at_once():
     with pytest.raises(kiddfly.InputError, match="over 4 GB; play fewer"):
         kiddfly.rollouts(CAPTAIN, 2_000_000, dataset=True)
@@ -48,8 +67,9 @@ def test_too_large_a_dataset_is_refused_at_once():
 
 def test_the_command_writes_a_file_that_numpy_reads_and_never_writes_over_one(tmp_path):
     command = ["rollout", CAPTAIN.id, "--policy", "greedy", "--games", 9, "--dataset", "d.npz"]
-    assert run_command(*command, cwd=tmp_path).returncode == 0
+    said = run_command(*command, cwd=tmp_path).stdout
     expected = kiddfly.rollouts(CAPTAIN, 9, policy="greedy", dataset=True).dataset._asdict()
+    assert f"Wrote d.npz: {len(expected['action']):,} rows from 9 games." in said
     with np.load(tmp_path / "d.npz") as stored:
         assert set(stored) == {"about", *expected}
         assert all(np.array_equal(stored[name], array) for name, array in expected.items())

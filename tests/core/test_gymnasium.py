@@ -49,7 +49,7 @@ def test_the_learner_sees_its_seat_and_gets_its_returns(game):
         if seed < 3:
             steps, final = play_out(env, random.Random(seed)), env.game_state
             assert sum(step[1] for step in steps) == pytest.approx(final.returns()[seat])
-            assert steps[-1][0] == final.observation(seat).tobytes()
+            assert steps[-1][0] == final.observation(seat).astype(np.float32).tobytes()
             assert steps[-1][2:] == (not final.is_truncated(), final.is_truncated())
     assert seats == set(range(game.num_players))
     assert GymEnv(game, seat=max(seats)).reset()[1]["seat"] == max(seats)

@@ -140,7 +140,7 @@ def episodes_of(batch, collector, steps):
 
 def test_against_an_opponent_the_actor_has_one_seat_and_all_of_its_rewards():
     game = kiddfly.load_game("freshwater_fly_v0", players=3, reward="score", max_rounds=3)
-    batch = kiddfly.BatchEnv(game, GAMES, record=True)
+    batch = kiddfly.BatchEnv(game, GAMES, seed=0, record=True)
     seats, returns = set(), set()
     for record, rows, name in episodes_of(batch, Collector(batch, opponent="greedy"), 120):
         (seat,) = {player for player, _ in rows}
@@ -156,7 +156,7 @@ def test_against_an_opponent_the_actor_has_one_seat_and_all_of_its_rewards():
 
 
 def test_none_in_a_list_is_self_play_and_an_episode_under_way_stays_so():
-    batch = kiddfly.BatchEnv(CAPTAIN, GAMES, record=True)
+    batch = kiddfly.BatchEnv(CAPTAIN, GAMES, seed=0, record=True)
     collector = Collector(batch)
     list(episodes_of(batch, collector, 3))
     collector.set_opponent([None, "random"])
@@ -169,7 +169,7 @@ def test_the_limit_is_bootstrapped_when_an_opponents_move_reaches_it():
     def actor(observation, mask):
         return mask.argmax(axis=1), np.zeros(len(mask)), np.full(len(mask), 0.5)
 
-    batch = kiddfly.BatchEnv(variant(CAPTAIN, max_turns=4), GAMES)
+    batch = kiddfly.BatchEnv(variant(CAPTAIN, max_turns=4), GAMES, seed=0)
     rollout = Collector(batch, opponent="random", bootstrap_truncated=True).collect(actor, 6)
     assert rollout.games_truncated == 3 * GAMES
     assert set(rollout.player) == {0, 1}
@@ -184,7 +184,7 @@ def test_a_collector_survives_a_failing_opponent_and_a_pickle():
         return batch.action_mask.argmax(axis=1) if len(calls) != 9 else np.full(len(batch), 99)
 
     failing, steady = (
-        Collector(kiddfly.BatchEnv(CAPTAIN, GAMES), opponent=opponent)
+        Collector(kiddfly.BatchEnv(CAPTAIN, GAMES, seed=0), opponent=opponent)
         for opponent in (flaky, Spy("steady", []))
     )
     with pytest.raises(IllegalActionError, match="the opponent flaky"):

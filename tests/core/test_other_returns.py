@@ -12,9 +12,9 @@ from pettingzoo.test import api_test
 import kiddfly
 from kiddfly import authoring as kit
 from kiddfly.arena import arena, compare
-from kiddfly.arena.openings import book
 from kiddfly.authoring import ReturnSpec, compiled
 from kiddfly.fuzz import fuzz
+from kiddfly.openings import book
 from kiddfly.policies import load_policy
 from kiddfly.training import Collector
 
@@ -189,7 +189,7 @@ def test_batches_and_the_collector_pay_each_seat_its_own_return(debts):
     def give(observation, mask):
         return np.full(len(mask), GIVE), np.zeros(len(mask)), np.zeros(len(mask))
 
-    rollout = Collector(kiddfly.BatchEnv(debts, 3), gae_lambda=1).collect(give, TURNS)
+    rollout = Collector(kiddfly.BatchEnv(debts, 3, seed=0), gae_lambda=1).collect(give, TURNS)
     assert rollout.value_target.tolist() == [-6] * 3 * TURNS
     assert kiddfly.rollouts(debts, 2000).returns.mean() == pytest.approx(
         {1: -4, 2: -6}[debts.num_players], abs=0.1

@@ -69,7 +69,7 @@ def test_a_saved_result_keeps_its_digests(tmp_path):
 def test_format_1_resumes_with_a_warning_where_it_cannot_know_a_network(tmp_path):
     old = ArenaResult.load(out := shutil.copy(DATA / "formats" / "arena_1.jsonl", tmp_path))
     settings = {"out": out}
-    with pytest.warns(UserWarning, match="no digest of greedy"):
+    with pytest.warns(UserWarning, match="no digest of the policy greedy"):
         new = arena(old.game, {"random": "random", "greedy": random_network()}, 12, **settings)
     assert (new.games[:8], len(new.games)) == (old.games, 12)
     with pytest.raises(DataFileError, match="greedy has changed"):

@@ -237,5 +237,5 @@ def test_an_interrupted_gif_leaves_the_old_file(tmp_path):
     out = tmp_path / "game.gif"
     out.write_text("old")
     with pytest.raises(KeyboardInterrupt):
-        gif.write_gif(out, frames())
+        gif.write_gif(out, frames(), "stamp")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

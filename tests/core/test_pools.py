@@ -50,7 +50,10 @@ def test_every_step_is_that_of_the_game_that_was_drawn(reuses):
 
 
 def test_the_draws_are_even_and_depend_on_the_seed_and_the_place_alone():
-    large, small = kiddfly.BatchEnv(POOL, 4000, threads=2), kiddfly.BatchEnv(POOL, 50)
+    large, small = (
+        kiddfly.BatchEnv(POOL, 4000, seed=0, threads=2),
+        kiddfly.BatchEnv(POOL, 50, seed=0),
+    )
     reseeded = kiddfly.BatchEnv(POOL, 50, seed=1)
     for batch in (large, small, reseeded):
         played(batch, 30)
@@ -62,7 +65,7 @@ def test_the_draws_are_even_and_depend_on_the_seed_and_the_place_alone():
 
 
 def test_a_pool_of_one_game_over_again_plays_that_game():
-    alone, twice = kiddfly.BatchEnv(POOL[0], 5), kiddfly.BatchEnv(POOL[:1] * 2, 5)
+    alone, twice = kiddfly.BatchEnv(POOL[0], 5, seed=0), kiddfly.BatchEnv(POOL[:1] * 2, 5, seed=0)
     assert (played(alone, 40).observation == played(twice, 40).observation).all()
     assert twice.states.game == POOL[0]
     assert not alone.pool_index.any()
@@ -70,7 +73,7 @@ def test_a_pool_of_one_game_over_again_plays_that_game():
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda each: pickle.loads(pickle.dumps(each))])
 def test_a_copy_goes_on_with_the_same_games(clone):
-    batch = kiddfly.BatchEnv(POOL, 6, record=True)
+    batch = kiddfly.BatchEnv(POOL, 6, seed=0, record=True)
     played(batch, 15)
     twin, states = clone(batch), clone(batch.states)
     assert list(states) == list(batch.states)
@@ -81,23 +84,23 @@ def test_a_copy_goes_on_with_the_same_games(clone):
 
 def test_a_stored_pool_opens():
     batch = pickle.loads((DATA / "formats" / "pool_batch_2.pickle").read_bytes())
-    again = kiddfly.BatchEnv(POOL[:2], 3)
+    again = kiddfly.BatchEnv(POOL[:2], 3, seed=0)
     assert (played(again, 20).observation == played(batch, 15).observation).all()
 
 
 def test_a_saved_batch_fits_only_its_own_pool():
-    batch = kiddfly.BatchEnv(POOL, 6)
+    batch = kiddfly.BatchEnv(POOL, 6, seed=0)
     played(batch, 5)
     saved, places = batch.save(), batch.pool_index
     played(batch, 30)
     batch.restore(saved)
     assert (batch.pool_index == places).all()
     with pytest.raises(kiddfly.InputError, match=r"pool of 4 games .*, not a pool of 3"):
-        kiddfly.BatchEnv(POOL[:3], 6).restore(saved)
+        kiddfly.BatchEnv(POOL[:3], 6, seed=0).restore(saved)
 
 
 def test_a_position_brings_its_game():
-    batch = kiddfly.BatchEnv(POOL, 3, record=True)
+    batch = kiddfly.BatchEnv(POOL, 3, seed=0, record=True)
     starts = [POOL[place].new_initial_state().child(36) for place in (3, 0, 3)]
     batch.reset(states=starts)
     assert batch.pool_index.tolist() == [3, 0, 3]
@@ -112,7 +115,7 @@ def test_a_position_brings_its_game():
 
 
 def test_states_of_several_games_keep_their_own():
-    batch = kiddfly.BatchEnv(POOL, 12)
+    batch = kiddfly.BatchEnv(POOL, 12, seed=0)
     played(batch, 4)
     states, before = batch.states, list(batch.states)
     with pytest.raises(kiddfly.InputError, match="belong to 4 different games"):
@@ -148,16 +151,19 @@ def test_what_is_no_pool_is_refused_by_name(games, message):
 
 
 def test_options_apply_to_every_game():
-    assert {game.options["max_turns"] for game in kiddfly.BatchEnv(POOL, max_turns=5).pool} == {5}
+    assert {
+        game.options["max_turns"] for game in kiddfly.BatchEnv(POOL, seed=0, max_turns=5).pool
+    } == {5}
     with pytest.raises(kiddfly.InputError, match="one game is needed here"):
         kiddfly.AECEnv(POOL)
 
 
 @pytest.mark.parametrize("policy", ["random", "greedy", "baseline", first_legal])
 def test_a_rollout_is_that_of_its_game_alone(policy):
-    result = kiddfly.rollouts(POOL, 24, policy=policy, final_states=True, threads=2)
+    settings = {"final_states": True, "random_opening": 0}
+    result = kiddfly.rollouts(POOL, 24, policy=policy, threads=2, **settings)
     for place, game in enumerate(POOL):
-        alone = kiddfly.rollouts(game, 24, policy=load_policy(policy, POOL), final_states=True)
+        alone = kiddfly.rollouts(game, 24, policy=load_policy(policy, POOL), **settings)
         rows = np.flatnonzero(result.pool_index == place)
         assert rows.size
         assert list(result.final_states.take(rows)) == list(alone.final_states.take(rows))
@@ -214,7 +220,7 @@ def test_the_collector_says_which_game_each_transition_is_from():
     def actor(observation, mask):
         return mask.argmax(axis=1), np.zeros(len(mask)), np.zeros(len(mask))
 
-    collector = Collector(kiddfly.BatchEnv(POOL, 8))
+    collector = Collector(kiddfly.BatchEnv(POOL, 8, seed=0))
     deck = POOL[0].observation_parts["deck"]
     decks = np.array([game.new_initial_state().observation(0)[deck] for game in POOL])
     for _ in range(3):
@@ -251,7 +257,7 @@ def test_a_network_made_for_a_pool_plays_any_deck(tmp_path):
         )
     with pytest.raises(kiddfly.InputError, match="trained on the deck random 0"):
         load_policy(tmp_path / "plain.npz", unseen)
-    batch = kiddfly.BatchEnv(POOL, 9)
+    batch = kiddfly.BatchEnv(POOL, 9, seed=0)
     batch.reset()
     with pytest.raises(kiddfly.InputError, match="trained on the deck random 0"):
         Network.load(tmp_path / "plain.npz")(Decisions(batch.states))
@@ -259,7 +265,7 @@ def test_a_network_made_for_a_pool_plays_any_deck(tmp_path):
 
 @pytest.mark.parametrize("place", [-1, 4, 10**6])
 def test_a_damaged_place_never_reaches_compiled_code(place):
-    batch = kiddfly.BatchEnv(POOL, 3)
+    batch = kiddfly.BatchEnv(POOL, 3, seed=0)
     before, saved = played(batch, 2), batch.save()
     stored, positions = saved.__getstate__(), batch.states.__getstate__()
     saved.slots["table"][1] = stored["slots"]["table"][1] = positions["places"][1] = place
@@ -274,9 +280,9 @@ def test_a_damaged_place_never_reaches_compiled_code(place):
 
 
 def test_a_pool_in_another_order_is_told_apart():
-    played(batch := kiddfly.BatchEnv(POOL, 3), 1)
+    played(batch := kiddfly.BatchEnv(POOL, 3, seed=0), 1)
     with pytest.raises(kiddfly.InputError, match=r"game 0 is .*max_turns=9\), not .*max_turns=12"):
-        kiddfly.BatchEnv(POOL[::-1], 3).restore(batch.save())
+        kiddfly.BatchEnv(POOL[::-1], 3, seed=0).restore(batch.save())
 
 
 @pytest.mark.parametrize("kind", [kiddfly.BatchEnv, kiddfly.GymEnv, kiddfly.GymVectorEnv])
@@ -288,13 +294,13 @@ def test_a_subclass_may_keep_its_own_pool(kind):
 
 
 def test_rewards_that_were_changed_in_place_do_not_come_back():
-    batch = kiddfly.BatchEnv(CAPTAIN, 4, copy=False)
+    batch = kiddfly.BatchEnv(CAPTAIN, 4, seed=0, copy=False)
     played(batch, 1).rewards[:] -= 0.01
     assert not batch.step(batch.random_actions()).rewards.any()
 
 
 def test_an_actor_can_tell_the_game_of_every_row_that_it_is_asked_about():
-    collector, sizes = Collector(kiddfly.BatchEnv(POOL, 5), bootstrap_truncated=True), set()
+    collector, sizes = Collector(kiddfly.BatchEnv(POOL, 5, seed=0), bootstrap_truncated=True), set()
     decks = np.array([game.new_initial_state().observation(0) for game in POOL])
     deck = POOL[0].observation_parts["deck"]
 
@@ -322,7 +328,7 @@ def test_a_network_trained_under_several_limits_sees_each_as_it_is(tmp_path):
     weight = np.random.default_rng(0).normal(size=(54, POOL[0].observation_shape[0]))
     Network(POOL, [(weight, np.zeros(54))], temperature=0).save(tmp_path / "net.npz")
     network = load_policy(tmp_path / "net.npz", POOL)
-    played(batch := kiddfly.BatchEnv(POOL, 64), 5)
+    played(batch := kiddfly.BatchEnv(POOL, 64, seed=0), 5)
     asked = Decisions(batch.states, 0)
     best = np.where(asked.action_mask, network.logits(asked.observation), -np.inf).argmax(axis=1)
     assert (network(asked) == best).all()

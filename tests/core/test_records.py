@@ -46,7 +46,7 @@ def test_a_start_position_and_a_forfeit_show_in_the_record(game):
 
 
 def test_a_batch_records_each_place(game):
-    batch = kiddfly.BatchEnv(short(game), 3, record=True)
+    batch = kiddfly.BatchEnv(short(game), 3, seed=0, record=True)
     step = batch.reset()
     for _ in range(2):
         while not (step := batch.step(batch.random_actions())).truncated[2]:

@@ -59,7 +59,9 @@ CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 
 def test_the_random_policy_through_python_has_the_balance_of_the_compiled_one():
     bot = load_policy("random", CAPTAIN)
-    slow = kiddfly.rollouts(CAPTAIN, 1500, policy=lambda batch: bot(batch), final_states=True)
+    slow = kiddfly.rollouts(
+        CAPTAIN, 1500, policy=lambda batch: bot(batch), final_states=True, random_opening=0
+    )
     fast, balance = kiddfly.rollouts(CAPTAIN, 100_000).balance(), slow.balance()
     assert balance.decisions.low < fast.decisions.value < balance.decisions.high
     assert balance.win_share[0].low < fast.win_share[0].value < balance.win_share[0].high
@@ -96,9 +98,17 @@ def test_a_shares_interval_is_wilsons():
 
 
 def test_one_game_replayed_is_reported_as_one():
-    result = kiddfly.rollouts(CAPTAIN, 100, policy=lambda batch: batch.action_mask.argmax(axis=1))
-    assert pickle.loads(pickle.dumps(result)).distinct_games == 1
-    assert kiddfly.rollouts(CAPTAIN, 100, policy="greedy").distinct_games == 100
+    def first(batch):
+        return batch.action_mask.argmax(axis=1)
+
+    bare = pickle.loads(
+        pickle.dumps(kiddfly.rollouts(CAPTAIN, 100, policy=first, random_opening=0))
+    )
+    alone = kiddfly.rollouts(CAPTAIN, 1, policy=first, random_opening=0)
+    assert (bare.distinct_games, bare.openings, bare.balance()) == (1, None, alone.balance())
+    assert bare.difference(bare).win_share == alone.difference(alone).win_share
+    varied = kiddfly.rollouts(CAPTAIN, 100, policy=first)
+    assert (varied.distinct_games, varied.openings) == (100, "book-1")
 
 
 def test_a_policy_that_plays_illegally_is_named():

@@ -122,7 +122,7 @@ def test_a_damaged_position_is_refused_or_plays_to_the_end(game):
     [
         ("", "must begin with loyal_captain_v0"),
         ("madagascar_v0 reserve=7,7", "must begin with loyal_captain_v0"),
-        ("loyal_captain_v0 reserve = 7,7", "key=value"),
+        ("loyal_captain_v0 reserve 7,7", "key=value"),
         ("loyal_captain_v0 reserve=7,7 reserve=7,7", "given twice"),
         ("loyal_captain_v0 reserve=7,7 wind=3", "unknown field 'wind'; the fields are p0, p1"),
         ("loyal_captain_v0 reserve=7,7 forfeit=1", "only the player to move"),

@@ -176,11 +176,11 @@ def test_solve_reports_saves_and_is_played_against(command, tmp_path, monkeypatc
     assert "against one.npz" in command("play", *game, "--against", "one.npz")
     assert len(kiddfly.GameRecord.load(f"{CAPTAIN}-1.json").steps) == 2
     refusal = command("solve", *game, "--out", f"{CAPTAIN}-1.json", status=2)
-    assert "already exists and is not a solution" in refusal
+    assert "already exists, and is not known to be from this job" in refusal
 
     start = endgame().start
     arguments = CAPTAIN, "-o", "tokens=2", "--position", start, "--out", "one.npz"
-    report = json.loads(command("solve", *arguments, "--json"))
+    report = json.loads(command("solve", *arguments, "--json", "--force"))
     assert (report["positions"], report["returns"]) == (len(endgame()), [1, -1])
     assert report["actions"][0]["turns_to_end"] + 1 == report["turns_to_end"]
     assert Solution.load("one.npz").start == start
@@ -194,7 +194,7 @@ def test_solve_reports_saves_and_is_played_against(command, tmp_path, monkeypatc
 
 def test_solve_states_its_tolerance_in_quedah_merchant(command):
     shown = command("solve", MERCHANT, "-o", "tokens=1")
-    assert "Values are within 1e-07.\nThey leave out any turn limit." in shown
+    assert "Values are within 1e-07." in shown
     assert "+0.015568 for player 0" in shown
 
 

@@ -45,7 +45,7 @@ def served(folder, *arguments):
     ) as server:
         try:
             line = server.stdout.readline()
-            address = re.search(r"http://127\.0\.0\.1:\d+/", line)
+            address = re.search(r"http://127\.0\.0\.1:\d+/\?token=\S+", line)
             assert address, line
             yield address[0]
         finally:

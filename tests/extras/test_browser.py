@@ -58,7 +58,9 @@ def write_page(folder, record, *flags):
 
 
 def test_every_shipped_game_is_played_here():
-    shipped = [name for name in kiddfly.list_games() if kiddfly.registry.is_installed(name)]
+    shipped = [
+        name for name in kiddfly.list_games() if kiddfly.registry.name_for_processes(name) == name
+    ]
     assert sorted(GAMES) == shipped
 
 

@@ -60,6 +60,16 @@ def test_a_position_carries_over(game):
     assert str(theirs) == state.to_text()
 
 
+def test_a_position_that_is_carried_over_pays_nothing_again():
+    positions = random_game(kiddfly.load_game("freshwater_fly_v0", reward="score"), seed=0)
+    start = next(state for state in positions if state.is_chance_node() and any(state.returns()))
+    state = bridge.to_open_spiel(start)
+    assert (state.rewards(), state.returns()) == ([0, 0], start.returns())
+    while state.is_chance_node():
+        state.apply_action(state.legal_actions()[0])
+    assert state.rewards() == np.subtract(state.returns(), start.returns()).tolist()
+
+
 def test_open_spiels_search_enters_the_arena_and_beats_random():
     result = arena("loyal_captain_v0", ["random", bridge.MCTSPolicy(20)], games=10)
     assert result.pairing("open_spiel_mcts:20", "random").share.value > 0.7

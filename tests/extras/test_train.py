@@ -1,11 +1,15 @@
 """`kiddfly train`, and the graph network's example."""
 
+import copy
 import csv
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
+import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
@@ -16,12 +20,16 @@ import kiddfly
 from examples import train_graph
 from kidd_envs import deck_set
 from kiddfly.arena import arena
-from kiddfly.cli import main
 from kiddfly.files.writing import sole_writer
-from kiddfly.policies import Network, load_policy
+from kiddfly.policies import Network, guided_search, load_policy
 from kiddfly.pool import Pool
-from kiddfly.trainers.agent import Agent
+from kiddfly.support.user_code import UNKNOWN, contents_digest
+from kiddfly.trainers import ppo
+from kiddfly.trainers.agent import Agent, Optimiser
 from kiddfly.trainers.experience import Games, Practice, relabelled
+from kiddfly.training import Collector
+from tests.arena.test_changed_inputs import IMPORTS, POLICY
+from tests.core.test_networks import random_network
 from tests.extras.trainers import run_example
 from tests.helpers import DATA, midgame, variant
 from tests.test_docs import PAGES, commands
@@ -36,19 +44,8 @@ ALGORITHMS = pytest.mark.parametrize("algorithm", ["ppo", "alphazero"])
 
 
 @pytest.fixture
-def train(tmp_path, monkeypatch, capsys):
-    """Run the command in an empty folder. It returns what was printed, or the error."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, status=0):
-        monkeypatch.setattr(sys, "argv", ["kiddfly", "train", *map(str, arguments)])
-        with pytest.raises(SystemExit) as finished:
-            main()
-        printed = capsys.readouterr()
-        assert finished.value.code == status, printed.err
-        return printed.err if status else printed.out
-
-    return run
+def train(command):
+    return partial(command, "train")
 
 
 def log_of(folder):
@@ -237,7 +234,7 @@ def test_a_stop_during_a_snapshots_matches_loses_nothing(train, tmp_path, monkey
 
     arguments = [CAPTAIN.id, *SMALL, "--decisions", 512, "--snapshots", 2, "--out", "run"]
     with monkeypatch.context() as patch:
-        patch.setattr("kiddfly.trainers.run.ladder_shares", interrupt)
+        patch.setattr("kiddfly.trainers.run.evaluated", interrupt)
         train(*arguments, status=130)
     first = files_in(tmp_path / "run" / "snapshots")
     assert "Going on from 256" in train(*arguments)
@@ -249,11 +246,165 @@ def test_an_opening_may_be_longer_than_the_game(train):
     assert "512 decisions" in train(CAPTAIN.id, *arguments)
 
 
-def test_the_sample_checkpoint_goes_on(train, tmp_path):
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_sample_checkpoint_goes_on(version, train, tmp_path):
     (tmp_path / "run").mkdir()
-    shutil.copy(DATA / "formats" / "training_run_1.pt", "run/checkpoint.pt")
-    arguments = ["--width", 4, "--depth", 1, "--games", 0, "--decisions", 768, "--out", "run"]
+    shutil.copy(DATA / "formats" / f"training_run_{version}.pt", "run/checkpoint.pt")
+    arguments = [*BATCHES[: 2 + 2 * version], "--width", 4, "--depth", 1, "--games", 0]
+    arguments += ["--decisions", 768, "--out", "run"]
     assert "Going on from 512" in train(CAPTAIN.id, *arguments)
+
+
+def test_a_setting_that_is_left_out_is_the_default_and_not_the_last_runs(train):
+    train(CAPTAIN.id, *SMALL, "--decisions", 256, "--set", "gamma=0.5")
+    assert "gamma is 0.5, not 0.99" in train(CAPTAIN.id, *SMALL, "--decisions", 512, status=2)
+
+
+def test_a_changed_input_is_refused_by_name_unless_vouched_for(train, edit, tmp_path, monkeypatch):
+    def set_up(temperature=1, power=1, rules="code:1"):
+        random_network(temperature=temperature).save("start.npz")
+        edit(mine=IMPORTS + POLICY.format(power))
+        monkeypatch.setattr("kiddfly.trainers.plan.rules_digest", lambda game: rules)
+
+    arguments = [CAPTAIN.id, *BATCHES, "--games", 0, "--decisions", 256, "--out", "run"]
+    arguments += ["--against", "mine:policy", "--from"]
+    set_up()
+    train(*arguments, "start.npz")
+    (tmp_path / "start.npz").rename("moved.npz")
+    assert "has spent its budget" in train(*arguments, "moved.npz")
+    assert "cannot be known" in train(*arguments, "start.npz", status=2)
+    for change, name in [
+        ({"temperature": 0}, "--from start.npz"),
+        ({"power": 2}, "--against mine:policy"),
+        ({"rules": "code:2"}, "the game loyal_captain_v0"),
+    ]:
+        set_up(**change)
+        assert f"resumed: {name} has changed." in train(*arguments, "start.npz", status=2)
+    train(*arguments, "start.npz", "--assume-unchanged")
+    train(*arguments, "start.npz")
+
+
+def test_a_damaged_checkpoint_or_another_network_is_left_as_it_is(train, tmp_path):
+    arguments = [CAPTAIN.id, *SMALL, "--decisions", 256, "--out", "run"]
+    train(*arguments)
+    good = (checkpoint := tmp_path / "run" / "checkpoint.pt").read_bytes()
+    with zipfile.ZipFile(checkpoint) as archive:
+        start = max(archive.infolist(), key=lambda member: member.file_size).header_offset + 999
+    checkpoint.write_bytes(good[:start] + bytes(2048) + good[start + 2048 :])
+    before = files_in(tmp_path)
+    assert "cut short or damaged" in train(*arguments, status=2)
+    assert files_in(tmp_path) == before
+    checkpoint.write_bytes(good)
+    random_network().save("run/network.npz")
+    assert "is not this run's network" in train(*arguments, status=2)
+    train(*arguments, "--force")
+
+
+def test_a_log_that_another_program_holds_does_not_stop_training(train, tmp_path, monkeypatch):
+    def as_on_windows(draft, target):
+        if target.name == "log.csv":
+            raise PermissionError(13, "Access is denied")
+        os.rename(draft, target)
+
+    arguments = [CAPTAIN.id, *SMALL, "--decisions", 1024, "--out", "run"]
+    with monkeypatch.context() as patch:
+        patch.setattr("os.replace", as_on_windows)
+        assert "log.csv could not be written; close it" in train(*arguments, status=2)
+    assert "has spent its budget" in train(*arguments)
+    assert len(log_of(tmp_path / "run")) == 4
+
+
+def test_a_run_that_goes_on_repeats_no_warm_up_and_no_random_numbers(train, monkeypatch):
+    def spy(agent, optimiser, *others):
+        starts.append((optimiser._steps, torch.rand(1).item()))
+        return updates(agent, optimiser, *others)
+
+    starts, updates = [], ppo.updates
+    monkeypatch.setattr(ppo, "updates", spy)
+    for decisions in (512, 1024):
+        train(CAPTAIN.id, *SMALL, "--decisions", decisions)
+    (steps, number), (later_steps, later_number) = starts[1::2]  # the others only compile
+    assert (steps, later_steps, number == later_number) == (0, 4, False)
+
+
+def test_with_symmetries_the_ratio_is_of_one_position(train, tmp_path):
+    arguments = ["-o", "deck=wheel", "--from", "baseline", "--symmetries", "--games", 0, *BATCHES]
+    train(CAPTAIN.id, *arguments, "--set", "learning_rate=0", "--decisions", 1, "--out", "run")
+    assert float(log_of(tmp_path / "run")[0]["kl"]) == pytest.approx(0, abs=1e-6)
+
+
+@ALGORITHMS
+@pytest.mark.parametrize("factor", [1e6, float("nan")])
+def test_a_run_that_diverges_says_so_and_keeps_its_network(algorithm, factor, train, monkeypatch):
+    def descend(optimiser, loss, learning_rate):
+        for weight in optimiser._agent.parameters() if learning_rate else ():
+            weight.data *= factor
+
+    monkeypatch.setattr(Optimiser, "descend", descend)
+    arguments = ["--algorithm", algorithm, *SMALL, "--set=minibatch=256", "--decisions", 9999]
+    assert "has diverged" in train(CAPTAIN.id, *arguments, "--out", "run", status=2)
+    assert Network.load("run/network.npz").layers
+
+
+def test_fine_tuning_keeps_the_values_and_their_unit_unless_told_otherwise(train):
+    fly = kiddfly.load_game("freshwater_fly_v0")
+    arguments = [fly.id, "--from", "baseline", *BATCHES, "--set", "learning_rate=0", "--games", 0]
+    assert "reward=score" in train(*arguments, "--decisions", 1, "--out", "a")
+    train(*arguments, "--decisions", 1, "--out", "b", "-o", "reward=win")
+    assert "whose game is" in train(*arguments, "--out", "b", status=2)
+    kept, anew = (Network.load(f"{run}/network.npz") for run in "ab")
+    baseline, seen = load_policy("baseline", fly), midgame(fly).observation
+    assert (kept.value_unit, anew.value_unit) == ({"reward": "score"}, {"reward": "win"})
+    assert kept.values(seen) == pytest.approx(baseline.values(seen), abs=0.02)
+
+
+def test_a_network_that_is_fine_tuned_on_a_pool_starts_the_same_and_can_see_the_deck(train):
+    arguments = [CAPTAIN.id, "--from", "baseline", "--pool", "0..5", *BATCHES, "--games", 0]
+    train(*arguments, "--set", "learning_rate=0", "--decisions", 1, "--out", "a")
+    train(*arguments, "--decisions", 1024, "--out", "b")
+    start, trained = (Network.load(f"{run}/network.npz") for run in "ab")
+    seen, deck = midgame(CAPTAIN).observation, CAPTAIN.observation_parts["deck"]
+    assert start.logits(seen) == pytest.approx(load_policy("baseline", CAPTAIN).logits(seen))
+    (elsewhere := seen.copy())[:, deck] = seen[:, deck][:, ::-1]
+    assert (trained.logits(elsewhere) != trained.logits(seen)).any()
+
+
+def test_the_solo_game_trains_for_points_and_logs_wins_and_score(train, tmp_path):
+    said = train("freshwater_fly_solo_v0", *SMALL, "--games", 4, "--decisions", 1, "--out", "run")
+    assert re.search(r"reward=score.*\n.* \d+% won, mean score \d", said)
+    assert {"win_rate", "score"} < log_of(tmp_path / "run")[0].keys()
+
+
+def test_a_network_names_no_folder(train, tmp_path):
+    random_network(command="made in /home/secret/x.py").save(start := tmp_path / "secret" / "a.npz")
+    train(CAPTAIN.id, "--from", start, *BATCHES, "--games", 0, "--decisions", 1, "--out", "secret")
+    command = Network.load("secret/network.npz").command
+    assert ("--from a.npz" in command, "secret" in command) == (True, False)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32])
+def test_torchs_outputs_are_taken_with_gradients_and_under_autocast(dtype):
+    def model(leaves):
+        with torch.autocast("cpu", dtype, dtype != torch.float32):
+            outputs = layer(torch.tensor(leaves.observation).float() / 50)
+        return outputs[:, :54].masked_fill(torch.tensor(leaves.action_mask == 0), -np.inf), outputs[
+            :, 54:
+        ]
+
+    def detached(leaves):
+        return [each.detach().float().numpy() for each in model(leaves)]
+
+    def actor(observation, mask):
+        values = layer(torch.tensor(observation).float())[:, 0].to(dtype)
+        return torch.tensor(mask).argmax(1), values * 0, values
+
+    layer, decisions = torch.nn.Linear(170, 56), midgame(CAPTAIN, 4)
+    found = [guided_search(decisions, each, 8) for each in (model, detached)]
+    assert all(map(np.array_equal, *found))
+    assert len(Collector(kiddfly.BatchEnv(CAPTAIN, 2), gamma=1).collect(actor, 6))
+    layers = layer.to(dtype), copy.deepcopy(layer), torch.nn.Linear(170, 56).to(dtype)
+    digests = [contents_digest(partial(lambda model, batch: model(batch), each)) for each in layers]
+    assert UNKNOWN != digests[0] == digests[1] != digests[2]
 
 
 def test_another_runs_folder_is_left_as_it_is(train, tmp_path):

@@ -33,7 +33,7 @@ def test_the_versions_play_alike_and_nothing_is_lost(players):
     settings = [{}, {"reward": "score", "components": boxes[0]}, {"components": boxes[1]}]
     old, new = (
         kiddfly.BatchEnv(
-            [kiddfly.load_game(v, players=players, **s) for s in settings], 6, max_rounds=8
+            [kiddfly.load_game(v, players=players, **s) for s in settings], 6, seed=0, max_rounds=8
         )
         for v in (OLD, NEW)
     )

@@ -84,7 +84,7 @@ def refused(complaint):
     [
         ("", f"must begin with {GAME}"),
         ("madagascar_v0 reserve=7,7", "not 'madagascar_v0'"),
-        (f"{GAME} dice=1, 2", "'2' is not of the form key=value"),
+        (f"{GAME} dice=1 2", "'2' is not of the form key=value"),
         (f"{GAME} die=1 die=2", "die is given twice"),
     ],
 )

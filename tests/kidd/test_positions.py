@@ -80,7 +80,7 @@ def test_the_text_must_begin_with_its_game(text, complaint):
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ("p0=+A, +B reserve=5,7", "'+B' is not of the form key=value, with no spaces"),
+        ("p0=+A +B reserve=5,7", "'+B' is not of the form key=value, with no spaces"),
         ("reserve=7,7 RESERVE=7,7", "RESERVE is given twice"),
         ("reserve=7,7 p2=+A", "unknown field 'p2'; the fields are p0, p1, reserve, turns, player"),
         ("reserve=7,7 roll=1", "unknown field 'roll'"),

@@ -204,7 +204,7 @@ sample("SearchResult", lambda: policies.alphabeta_search(decisions().states[5], 
 
 
 def collector():
-    collecting = Collector(kiddfly.BatchEnv(QUEDAH, 3), gamma=0.5, gae_lambda=0.25)
+    collecting = Collector(kiddfly.BatchEnv(QUEDAH, 3, seed=0), gamma=0.5, gae_lambda=0.25)
     return after([collecting.collect(actor, 7)], collecting)
 
 
@@ -235,7 +235,8 @@ def use_report(report):
 
 def use_error(error):
     assert isinstance(error, kiddfly.InputError | PolicyError)
-    return str(error), getattr(error, "policy", None), getattr(error, "record", None)
+    complaint = str(error).partition(". Choose with")[0]  # the advice came later
+    return complaint, getattr(error, "policy", None), getattr(error, "record", None)
 
 
 sample("ArenaResult", result, use_result)

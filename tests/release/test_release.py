@@ -6,6 +6,8 @@ import zipfile
 
 import pytest
 
+from kiddfly import GymEnv, GymVectorEnv
+from kiddfly.internal import CompiledGame
 from tests.helpers import DATA
 from tests.release import interface, objects, play
 
@@ -17,7 +19,34 @@ NOW_NONE = [
     ('["random_opening", "KEYWORD_ONLY", ', '"0"'),
     ('"arena --random-opening": [false, 1, false, ', '"0"'),
     ('"rollout --games": [false, 1, false, ', '"1000000"'),
+    ('["checked", "KEYWORD_ONLY", ', '"False"'),
+    ('["num_envs", "POSITIONAL_OR_KEYWORD", "4096"], ["seed", "POSITIONAL_OR_KEYWORD", ', '"0"'),
 ]
+
+
+@pytest.fixture
+def announced_changes_undone(monkeypatch):
+    """Those in CHANGELOG.md, which have tests of their own. All else must be as it was."""
+    shown, info = GymEnv._shown, GymVectorEnv._info
+
+    def scores_at_the_end(env, action):
+        observation, found = shown(env, action)
+        return observation, {k: v for k, v in found.items() if k != "scores" or env._versus.over[0]}
+
+    def scores_at_each_end(envs, rows):
+        found, ended = info(envs, rows), info(envs, rows & envs._versus.over)
+        rest = {key: value for key, value in found.items() if "scores" not in key}
+        return rest | {key: value for key, value in ended.items() if "scores" in key}
+
+    def one_point(game, offender, so_far):
+        seats = game.definition.num_players
+        return [-1.0 if seat == offender else 1 / (seats - 1) for seat in range(seats)]
+
+    monkeypatch.setattr(GymEnv, "_shown", scores_at_the_end)
+    monkeypatch.setattr(GymVectorEnv, "_info", scores_at_each_end)
+    monkeypatch.setattr(CompiledGame, "forfeit_rewards", one_point)
+    for kind in (GymEnv, GymVectorEnv):
+        monkeypatch.setitem(kind.__init__.__kwdefaults__, "dtype", "int8")
 
 
 def frozen(name):
@@ -68,13 +97,13 @@ def test_every_command_keeps_its_flags():
 
 
 @pytest.mark.parametrize("setup", frozen("play"))
-def test_seeded_play_is_as_it_was(setup):
+def test_seeded_play_is_as_it_was(setup, announced_changes_undone):
     game, released = play.load(setup), frozen("play")[setup]
     assert {way: play.digest(play.WAYS[way](game)) for way in released} == released
 
 
 @pytest.mark.parametrize("name", frozen("pickles"))
-def test_a_pickle_of_the_release_goes_on_as_its_object_did(name):
+def test_a_pickle_of_the_release_goes_on_as_its_object_did(name, announced_changes_undone):
     (attributes, expected), (make, use) = frozen("pickles")[name], objects.SAMPLES[name]
     with zipfile.ZipFile(RELEASE / "pickles.zip") as archive:
         stored = archive.read(name)

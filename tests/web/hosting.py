@@ -2,6 +2,7 @@
 
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import kiddfly
 from kidd_envs import load_deck
@@ -10,7 +11,7 @@ from kiddfly.sitting import Sitting
 from kiddfly.web.host import Host
 from kiddfly.web.server import application
 
-CAPTAIN = "loyal_captain_v0"
+CAPTAIN, TOKEN = "loyal_captain_v0", "secret"
 MARKUP = '</script><img src=x onerror=alert(1)>&lt;"]]>$$'
 
 
@@ -18,9 +19,14 @@ def deck_with_markup():
     return {**load_deck().to_data(), "name": MARKUP}
 
 
+def with_token(send, path, **settings):
+    return send(f"{path}{'&' if '?' in path else '?'}token={TOKEN}", **settings)
+
+
 class Page:
     def __init__(self, host):
-        self.host, self.client = host, application(host).test_client()
+        self.host, self.client = host, application(host, TOKEN).test_client()
+        self.client.open = partial(with_token, self.client.open)
 
     def view(self):
         return self.client.get("/api/view").json

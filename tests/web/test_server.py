@@ -1,10 +1,14 @@
 """What the page's server does, and what it refuses. tests/extras has the page in a browser."""
 
 import json
+import os
 import shutil
 import socket
 import sys
 import threading
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 import pytest
 from typer.testing import CliRunner
@@ -14,7 +18,9 @@ from kidd_envs.games import LoyalCaptain
 from kiddfly import GameRecord
 from kiddfly.authoring import Option
 from kiddfly.cli import app
-from kiddfly.web.server import MAX_REQUEST_BYTES, listening
+from kiddfly.sitting import Sitting
+from kiddfly.web.host import Host
+from kiddfly.web.server import MAX_REQUEST_BYTES, application, listening, private_link
 from tests.core.test_networks import random_network
 from tests.exact.solved import endgame
 from tests.helpers import DATA, ROOT
@@ -153,6 +159,46 @@ def test_it_listens_on_loopback_alone_and_names_a_port_in_use(page):
             listening(page.host, port).__enter__()
     with listening(page.host, 0) as (_, serve):
         assert serve.__self__.socket.getsockname()[0] == "127.0.0.1"
+
+
+def test_nothing_is_answered_without_the_token(page):
+    app, before = application(page.host, "right"), page.steps()
+    for rule in app.url_map.iter_rules():
+        for query in ("", "?token=", "?token=wrong", "?token=%C3%A9"):
+            path, method = rule.rule.replace("<name>", "play.js"), {"GET", "POST"} & rule.methods
+            answer = app.test_client().open(path + query, method=method.pop(), json={})
+            assert (answer.status_code, "right" in answer.text) == (403, False)
+    assert page.steps() == before
+
+
+def test_each_server_has_its_own_token_which_no_other_user_can_read(page):
+    with listening(page.host, 0) as (first, _), listening(page.host, 0) as (second, _):
+        tokens = {address.partition("?token=")[2] for address in (first, second)}
+        assert list(map(len, tokens)) == [32, 32]
+    with private_link(first) as link:
+        file = Path(url2pathname(urlsplit(link).path))
+        assert first in file.read_text()
+        assert os.name == "nt" or file.parent.stat().st_mode & 0o077 == 0
+    assert not file.exists()
+
+
+def test_scripts_are_scripts_whatever_the_system_calls_them(page, monkeypatch):
+    monkeypatch.setattr("mimetypes.guess_type", lambda *_: ("text/plain", None))
+    for name, kind in {"play.js": "text/javascript", "page.css": "text/css"}.items():
+        with page.client.get(f"/static/{name}") as answer:
+            assert answer.mimetype == kind
+
+
+def test_each_bots_move_is_saved_before_the_next_bot_thinks(tmp_path):
+    def watching(batch):
+        saved.append(len(GameRecord.load(tmp_path / "g.json").steps))
+        return batch.action_mask.argmax(1)
+
+    saved, game = [], kiddfly.load_game("madagascar_v0", players=3)
+    host = Host(Sitting(GameRecord(game, ()), 2, ["w", "w"], 0), {"w": watching}, 0)
+    with host.playing(tmp_path / "g.json"):
+        host.wait_for_workers()
+    assert saved == [0, 1]
 
 
 def test_a_slow_bot_leaves_the_page_alive_and_undo_discards_its_move():

@@ -15,7 +15,9 @@ let pollTimer = null;
 
 async function request(path, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body };
-  const response = await fetch(`/api/${path}`, body === undefined ? {} : post).catch(() => {
+  const address = new URL(`/api/${path}`, location);
+  address.searchParams.set("token", new URLSearchParams(location.search).get("token"));
+  const response = await fetch(address, body === undefined ? {} : post).catch(() => {
     throw new Error(NO_SERVER);
   });
   if (response.status === 204) return null;
