@@ -92,6 +92,7 @@ nav:
       - new_game.md
       - fuzzing.md
       - architecture.md
+  - Files: files.md
   - Results: results.md
   - Glossary: glossary.md
   - API:

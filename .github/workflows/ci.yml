@@ -1,4 +1,4 @@
-# The checks are all in .ci/run. This workflow only prepares a runner for that script.
+# The checks are all in .ci/run. The first job only prepares a runner for that script.
 name: CI
 
 on:
@@ -38,3 +38,27 @@ jobs:
 
       - name: Run the checks
         run: .ci/run
+
+  # .ci/run needs Linux, so the other systems run the README's tests.
+  other-systems:
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    timeout-minutes: 60
+    steps:
+      # The samples of stored formats must arrive byte for byte.
+      - run: git config --global core.autocrlf false
+
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+
+      - name: Run the tests
+        shell: bash
+        run: pip install -e ".[test]" && pytest -n auto

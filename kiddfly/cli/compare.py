@@ -117,7 +117,7 @@ def _print(test: Comparison, report: dict[str, Any]) -> None:
     say("{games:,} games, {distinct_games:,} distinct, seed {seed}.".format(**report))
     say(f"{_evidence(test.llr)}, for a lead of {high:g} Elo against one of {low:g}.")
     share, lead = common.interval(report["share"], ".1%"), common.interval(report["elo"], "+.0f")
-    say(f"Share {share} and Elo {lead}. Intervals are 95%, and allow for the early stop.", "")
+    say(f"Share {share} and Elo {lead}. Intervals are at least 95%, wherever it stops.", "")
     if test.reason is not None:
         say(f"Undecided: {test.reason}.")
     elif test.verdict == "stronger":

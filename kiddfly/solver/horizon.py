@@ -2,8 +2,8 @@
 
 Backward induction gives a **layer** of values for each number of turns left. Each layer is no
 further than the one before from the values without a limit. So once one is within the tolerance of
-those, all later ones are, and that number of turns is the **horizon**. There is none if a player gains
-by waiting for the last turns, but then the layers come to repeat.
+those, all later ones are, and that number of turns is the **horizon**. There is none if a player
+gains by waiting for the last turns, but then the layers come to repeat.
 """
 
 import math
