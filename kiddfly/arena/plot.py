@@ -7,11 +7,10 @@ from kiddfly.arena.statistics import Estimate
 from kiddfly.files.figures import Lettering, new_axes, save_figure
 from kiddfly.pool import Pool
 from kiddfly.pool_data import in_brief
-from kiddfly.support.sharing import file_label
 
 
-def subjects_of(pool: Pool, policies: Iterable[str]) -> list[object]:
-    return [("arena", in_brief(pool)), *map(file_label, policies)]
+def subjects_of(pool: Pool, seed: int, policies: Iterable[str]) -> list[object]:
+    return [("arena", in_brief(pool), seed), *policies]
 
 
 def save_plot(

@@ -270,4 +270,11 @@ class ArenaResult(Pickled):
             quantity, decimals = "Mean return", 2
             estimates = {name: self.mean_return(name) for name in ratings}
         shown = {labels[name]: estimate for name, estimate in estimates.items()}
-        save_plot(path, title_of(pool), quantity, shown, subjects_of(pool, self.policies), decimals)
+        save_plot(
+            path,
+            title_of(pool),
+            quantity,
+            shown,
+            subjects_of(pool, self._setup.seed, self.policies),
+            decimals,
+        )

@@ -11,7 +11,7 @@ from kiddfly.arena import ArenaResult, arena
 from kiddfly.arena.league import DEFAULT_BATCH_SIZE
 from kiddfly.arena.plot import subjects_of
 from kiddfly.arena.run import DEFAULT_GAMES
-from kiddfly.arena.standard import yardsticks
+from kiddfly.arena.standard import SEED, yardsticks
 from kiddfly.cli import common, playing, pools
 from kiddfly.cli.arena_tables import print_result
 from kiddfly.cli.outputs import Force, claimed
@@ -85,7 +85,9 @@ def arena_command(
     if gauntlet is not None and gauntlet not in policies:
         policies = [*policies, gauntlet]
     entered = [*policies, *(yardsticks(pool[0]) if standard else ())]
-    with claimed(plot, force, partial(_is_own_plot, pool, entered, out)):
+    with claimed(
+        plot, force, partial(_is_own_plot, pool, SEED if standard else seed, entered, out)
+    ):
         with playing.reporting(None, out, failure_status=1) as progress:
             result = arena(
                 pool,
@@ -113,13 +115,13 @@ def arena_command(
             result.plot(plot)
 
 
-def _is_own_plot(pool: Pool, policies: list[str], out: Path | None, file: Path) -> bool:
+def _is_own_plot(pool: Pool, seed: int, policies: list[str], out: Path | None, file: Path) -> bool:
     """The plot of a league also has the policies that are only in its file."""
     names = list(by_name(policies))
-    if out is not None and not shows_only(file, subjects_of(pool, names)):
+    if out is not None and not shows_only(file, subjects_of(pool, seed, names)):
         with suppress(InputError):
             names += ArenaResult.load(out).policies
-    return shows_only(file, subjects_of(pool, names))
+    return shows_only(file, subjects_of(pool, seed, names))
 
 
 def _groups(settings: list[str]) -> dict[str, list[str]]:

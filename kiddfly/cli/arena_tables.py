@@ -16,7 +16,7 @@ def print_result(
     result: ArenaResult, markdown: bool = False, headlined: Sequence[str] = ()
 ) -> None:
     """The `headlined` policies' ratings come first, and only their own pairings are listed."""
-    summary, game, page = result.summary(), result.game, Page(markdown)
+    summary, game, page = result.summary(), result.game, Page(markdown, result.policies)
     page.text(page.name(title_of(result.internal.pool)), _settings(summary))
     for name in headlined:
         rating = interval(summary["policies"][name]["rating"], "+.0f")

@@ -1,7 +1,7 @@
 """`kiddfly fuzz`"""
 
 import sys
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -91,7 +91,9 @@ def fuzz_command(
         _replay(game_id, replay, _imported(invariant, reference), as_json)
         return
     checked = checked or not is_shipped(find_definition(game_id))
-    if out is not None and user_path(out).exists():
+    with nullcontext() if out is None else sole_writer(out):
+        is_taken = out is not None and user_path(out).exists()
+    if out is not None and is_taken:
         with blaming("--out names a file that is not a game record, and so is not replaced"):
             checked_format(read_json(out, MAX_RECORD_BYTES), KIND, FORMAT)
     total = games or (None if seconds else DEFAULT_GAMES)

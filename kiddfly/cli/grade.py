@@ -52,7 +52,9 @@ def grade_command(
     common.require_one_form(as_json, markdown)
     if plot is not None:
         require_drawable(plot)
-    with claimed(plot, force, lambda file: shows_only(file, subjects_of(game, by_name(policies)))):
+    with claimed(
+        plot, force, lambda file: shows_only(file, subjects_of(game, seed, by_name(policies)))
+    ):
         # Whatever a policy prints must not end up in the JSON.
         with redirect_stdout(sys.stderr), common.stages("Grading") as progress:
             report = grade(
@@ -68,7 +70,7 @@ def grade_command(
         if as_json:
             common.print_json(report.summary())
         else:
-            _print(report, Page(markdown))
+            _print(report, Page(markdown, report.grades))
         if plot is not None:
             report.plot(plot)
 

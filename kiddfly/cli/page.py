@@ -1,18 +1,21 @@
 """Text and tables, for a terminal or as Markdown."""
 
 import re
+from collections.abc import Iterable
 
 from kiddfly.cli.common import print_table, say
+from kiddfly.support.sharing import file_labels
 from kiddfly.support.text import printable
 
 
 class Page:
-    def __init__(self, markdown: bool) -> None:
+    def __init__(self, markdown: bool, policies: Iterable[str] = ()) -> None:
+        self._labels = file_labels(policies) if markdown else {}  # which is made to be shared
         self._markdown, self._is_blank = markdown, True
 
     def name(self, text: object) -> str:
         """A user's text, which Markdown must show as it is."""
-        shown = printable(str(text))
+        shown = printable(self._labels.get(str(text), str(text)))
         if not self._markdown:
             return shown
         longest = max(map(len, re.findall("`+", shown)), default=0)

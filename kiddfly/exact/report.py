@@ -10,7 +10,7 @@ from kiddfly.files.figures import Lettering, new_axes, save_figure
 from kiddfly.game import Game
 from kiddfly.support.estimates import Estimate, as_data
 from kiddfly.support.pickling import Pickled
-from kiddfly.support.sharing import file_label, file_labels
+from kiddfly.support.sharing import file_labels
 from kiddfly.support.version import __version__
 
 UNFORCED = "no forced end"
@@ -76,8 +76,8 @@ class Grade(Pickled):
     blunders: tuple[Blunder, ...]
 
 
-def subjects_of(game: Game, policies: Iterable[str]) -> list[object]:
-    return [("grade", game), *map(file_label, policies)]
+def subjects_of(game: Game, seed: int, policies: Iterable[str]) -> list[object]:
+    return [("grade", game, seed), *policies]
 
 
 def _score_as_data(score: Score | Grade) -> dict[str, Any]:
@@ -161,4 +161,4 @@ class GradeReport(Pickled):
         )
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set(text=label(name), **label.style)
-        save_figure(axes.figure, path, subjects_of(self.game, self.grades))
+        save_figure(axes.figure, path, subjects_of(self.game, self.seed, self.grades))

@@ -9,7 +9,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -30,12 +30,14 @@ def writing_to(path: str | os.PathLike[str]) -> Iterator[None]:
 
 
 @contextmanager
-def _holding(lock_file: Path, patience: float) -> Iterator[Path]:
+def _holding(lock_file: Path, patience: float, is_optional: bool = False) -> Iterator[Path]:
     """Gives the lock's draft, and removes both at the end. Raises TimeoutError if it is held."""
     import filelock
 
     draft = lock_file.with_suffix(".tmp")
-    with filelock.FileLock(lock_file, patience, thread_local=False):
+    with ExitStack() as held:
+        with suppress(OSError) if is_optional else nullcontext():
+            held.enter_context(filelock.FileLock(lock_file, patience, thread_local=False))
         try:
             yield draft
         finally:
@@ -57,7 +59,8 @@ _remove_leftovers_once = lru_cache(_remove_leftovers)  # a folder of records may
 def _draft_in(folder: Path) -> Iterator[Path]:
     folder.mkdir(parents=True, exist_ok=True)
     _remove_leftovers_once(folder)
-    with _holding(folder / _LOCK_NAME.format(secrets.token_hex(10)), -1) as draft:
+    # This lock only keeps the draft from being removed, so a disk that has no locks can do without.
+    with _holding(folder / _LOCK_NAME.format(secrets.token_hex(10)), -1, is_optional=True) as draft:
         yield draft
 
 

@@ -7,7 +7,8 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable
 
-_ABSOLUTE = r"(?:~\w*|[A-Za-z]:\\?|\\+)?[\\/](?:(?:(?!\.\w{1,5} )[^\\/\n\"',;<>])+[\\/]+)+"
+_FOLDER_NAME = r"""(?:(?!\.[A-Za-z]\w{0,4} )(?:[^\\/\n"',;<>]|(?<=\w)'(?=\w)))+"""
+_ABSOLUTE = rf"(?:file://|~\w*|[A-Za-z]:\\?|\\+)?[\\/](?:{_FOLDER_NAME}[\\/]+)+"
 _RELATIVE = r"(?:[\w.~-]+[\\/]+)+(?=[^\s\\/]+\.[A-Za-z]\w{0,4}\b)"
 _FOLDERS = re.compile(rf"(?<![\w<\\/.~-])(?![\\/] )(?:{_ABSOLUTE}|{_RELATIVE})")
 _SEARCH = re.compile("(guided:[0-9]+:)?(.*)", re.DOTALL)

@@ -26,20 +26,18 @@ import numpy as np
 from kiddfly.support.arrays import off_device
 from kiddfly.support.digests import code_digest, digest_of, names_in, with_inner_code
 from kiddfly.support.importing import shipped_packages
+from kiddfly.support.outside_inputs import LONGEST_PATH, OutsideInputs, UnknowableError
 
 UNKNOWN = "unknown"
 """Stands for the digest of something whose contents cannot be known."""
 
-_MAX_OBJECTS, _LONGEST_PATH = 300_000, 4096
+_MAX_OBJECTS = 300_000
 _PLAIN = (bool, int, float, complex, bytes, range, type(None))
 # Their state does not say how a policy plays, and most differ in every run.
 _INERT = (
     *(np.random.Generator, np.random.RandomState, random.Random, logging.Logger, io.TextIOWrapper),
     *(type(threading.Lock()), type(threading.RLock())),
 )
-_READERS = {"open", "load", "loadtxt", "genfromtxt", "fromfile", "load_file", "load_model"}
-_READERS |= {"read_text", "read_bytes", "read_csv", "from_pretrained", "InferenceSession"}
-_WRITE_MODES = {"a", "ab", "at", "w", "wb", "wt"}
 _BOOKKEEPING = {"_abc_impl", "pickle_version"}
 
 _before_use: dict[str, str] = {}
@@ -49,7 +47,7 @@ def contents_digest(value: object) -> str:
     """It is UNKNOWN if a part cannot be looked into, or reads a file that cannot be found."""
     walk = _Walk()
     try:
-        digest = f"code:{digest_of(walk.digest(value), *walk.outside_inputs())}"
+        digest = f"code:{digest_of(walk.digest(value), *walk.modules(), *walk.outside.digests())}"
     except Exception:  # a user's object may refuse in any way, or be nested too deeply
         return UNKNOWN
     return _before_use.get(digest, digest)
@@ -98,28 +96,41 @@ def _imports_in(code: CodeType) -> Iterator[tuple[str, Sequence[str], int]]:
 
 class _Walk:
     def __init__(self) -> None:
-        self._seen: dict[object, tuple[object, str]] = {}
+        self.outside = OutsideInputs()
+        self._seen: dict[int, tuple[object, str]] = {}
+        self._modules: dict[str, ModuleType] = {}
         self._home: str | None = None
-        self._texts, self._logs, self._folders = set[str](), set[str](), {""}
-        self._names = set[str]()
-        self._reads_in_play = False
 
-    def digest(self, value: Any, attributes: Sequence[str] | None = None) -> str:
-        """If the value is a module, only the `attributes` that some code reads count."""
+    def digest(self, value: Any) -> str:
         if type(value) in _PLAIN:
             return repr(value)
         if type(value) is str or isinstance(value, PurePath):
-            self._texts.add(text := str(value))
-            is_path = len(text) < _LONGEST_PATH and os.path.isabs(text) and os.path.exists(text)
+            self.outside.texts.add(text := str(value))
+            is_path = len(text) < LONGEST_PATH and os.path.isabs(text) and os.path.exists(text)
             return repr(os.path.basename(text) if is_path else text)  # a project may be moved
-        is_module = isinstance(value, ModuleType)
-        if (key := (id(value), is_module and attributes and tuple(attributes))) not in self._seen:
+        if isinstance(value, ModuleType):
+            if self._is_own(value.__name__):
+                self._modules[value.__name__] = value
+            return value.__name__
+        if id(value) not in self._seen:
             if len(self._seen) > _MAX_OBJECTS:
-                raise MemoryError
-            self._seen[key] = value, "cycle"  # the value is kept, so that its id stays its own
-            parts = self._of_module(value, attributes) if is_module else self._parts(value)
-            self._seen[key] = value, digest_of(*parts)
-        return self._seen[key][1]
+                raise UnknowableError
+            self._seen[id(value)] = value, "cycle"  # it is kept, so that its id stays its own
+            self._seen[id(value)] = value, digest_of(*self._parts(value))
+        return self._seen[id(value)][1]
+
+    def modules(self) -> list[tuple[tuple[str, str], str]]:
+        """Each attribute of the user's modules that any code names, as they may be passed round."""
+        found: dict[tuple[str, str], str] = {}
+        while waiting := sorted(
+            (module, name)
+            for module in self._modules
+            for name in vars(self._modules[module]).keys()
+            & (self.outside.names | self.outside.texts)
+            if (module, name) not in found and name[:2] != "__"
+        ):
+            found |= {(m, name): self.digest(vars(self._modules[m])[name]) for m, name in waiting}
+        return sorted(found.items())
 
     def _is_own(self, module: object) -> bool:
         return (package := _package_of(module)) == self._home or not _is_library(package)
@@ -142,13 +153,6 @@ class _Walk:
             return ["{", *sorted(map(self.digest, value))]
         return list(map(self.digest, _contents(value)))
 
-    def _of_module(self, module: ModuleType, attributes: Sequence[str] | None) -> list[object]:
-        if not self._is_own(module.__name__):
-            return [module.__name__]
-        held = vars(module)
-        names = [n for n in held if n[:2] != "__"] if attributes is None else attributes
-        return [(name, self.digest(held[name], attributes)) for name in names if name in held]
-
     def _of_class(self, kind: type) -> list[object]:
         if not self._is_own(kind.__module__):
             return [kind.__qualname__]
@@ -160,48 +164,14 @@ class _Walk:
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         if not self._is_own(scope.get("__name__")):  # it may be a decorator around the user's
             return [function.__qualname__, self.digest(cells)]
-        global_names, attributes = names_in(code)
-        used = [scope[name] for name in global_names if name in scope]
+        used = [scope[name] for name in names_in(code)[0] if name in scope]
         used += [*cells, function.__defaults__, function.__kwdefaults__]
         used += [{name: each for name, each in vars(function).items() if name[0] != "_"}]
         for module, names, level in _imports_in(code):
             if level or self._is_own(module):
                 used.append(importlib.__import__(module, scope, None, names, level))
-        self._note_files(function, used)
-        return [code_digest(code), *[self.digest(value, attributes) for value in used]]
-
-    def _note_files(self, function: FunctionType, used: list[Any]) -> None:
-        code = function.__code__
-        constants = [each for part in with_inner_code(code) for each in part.co_consts]
-        texts = {str(each) for each in constants + used if isinstance(each, str | PurePath)}
-        names = set[str]().union(*names_in(code))
-        if names & {"write_text", "write_bytes"} or ("open" in names and texts & _WRITE_MODES):
-            self._logs |= texts
-            names -= {"open"}
-        self._texts |= texts
-        self._names |= names
-        self._folders.add(os.path.dirname(code.co_filename))
-        # Most other methods that read a file do so to make the object, which then holds the data.
-        is_method = "." in code.co_qualname.rpartition("<locals>.")[2]
-        if names & _READERS and (not is_method or code.co_name == "__call__"):
-            self._reads_in_play = True
-
-    def outside_inputs(self) -> list[str]:
-        """Those of the files and the environment variables that the code names, and may read."""
-        texts = {text for text in self._texts - self._logs if len(text) < _LONGEST_PATH}
-        uses_environment = self._names & {"environ", "getenv"}
-        variables = {os.environ[t] for t in texts if uses_environment and t in os.environ}
-        files = {
-            os.path.realpath(file)
-            for text in (texts | variables if self._names & {*_READERS, "load_policy"} else ())
-            for folder in self._folders
-            for name in (text, text.rpartition(":")[2])  # as in guided:200:FILE
-            if os.path.isfile(file := os.path.join(folder, os.path.expanduser(name)))
-            and not file.endswith(".py")
-        }
-        if self._reads_in_play and not files:
-            raise FileNotFoundError
-        return sorted([*variables, *map(_file_digest, files)])
+        self.outside.add(code, [str(each) for each in used if isinstance(each, str | PurePath)])
+        return [code_digest(code), *map(self.digest, used)]
 
 
 def _contents(value: Any) -> Sequence[object]:
@@ -222,8 +192,3 @@ def _contents(value: Any) -> Sequence[object]:
     if isinstance(reduced, str):
         return [reduced]
     return [list(part) if isinstance(part, Iterator) else part for part in reduced]
-
-
-def _file_digest(path: str) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

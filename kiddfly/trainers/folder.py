@@ -65,12 +65,14 @@ class Folder:
         return saved
 
     def require_own_network(self, commands: list[str]) -> None:
-        """Every network of a run names the first of its commands."""
+        """A run's network names its commands so far, though a kill may have cut off the last."""
         try:
             found = shared_command(Network.load(self.network).command)
         except InputError:  # there is none, or it is damaged
             return
-        if not found.startswith(shared_command(" && ".join(commands[:1]))):
+        if found not in [
+            shared_command(" && ".join(commands[:n])) for n in range(1, 1 + len(commands))
+        ]:
             raise DataFileError(
                 f"{self.network} is not this run's network; move it, or replace it with --force"
             )

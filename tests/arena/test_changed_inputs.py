@@ -10,6 +10,7 @@ import pytest
 
 import kiddfly
 from kiddfly.arena import ArenaResult, arena
+from kiddfly.files.writing import write_atomically
 from kiddfly.registry import find_definition, rules_digest
 from kiddfly.support.importing import import_object
 from kiddfly.support.user_code import UNKNOWN, contents_digest
@@ -35,6 +36,18 @@ POLICIES = {
     "weights": "class P:\n  def f(s, b): return s.w\np = P()\np.w = np.ones(9) * N\npolicy = p.f",
     "loaded": "W = np.loadtxt('w.txt')\ndef policy(b): return W",
     "loaded later": "def policy(b): return np.loadtxt(Path(__file__).with_name('w.txt'))",
+    "loaded by a method": (
+        "class P:\n  def __init__(s, d): s.d = Path(d)\n  def __call__(s, b): return s.w\n"
+        "  @functools.cached_property\n  def w(s): return np.loadtxt(s.d / 'v.txt')\n"
+        "policy = P('ck')"
+    ),
+    "loaded with a key like a mode": "def policy(b): return np.load(open('w.txt', 'rb'))['w']",
+    "made by a method": (
+        "class P:\n  def load(s, d): s.w = np.loadtxt(d)\n  def __call__(s, b): return s.w\n"
+        "policy = P()\npolicy.load('w.txt')"
+    ),
+    "passed on": "import helper\ndef f(h): return h.value()\ndef policy(b): return f(helper)",
+    "getattr": "import helper\ndef policy(b): return getattr(helper, 'value')()",
     "variable": "def policy(b): return os.environ['TUNING']",
     "adapter": "from kiddfly.policies import *\npolicy = from_state_function(lambda s: N)",
     "beside a lock, a generator, a set and a log": (
@@ -47,7 +60,8 @@ POLICIES = {
 @pytest.mark.parametrize("kind", POLICIES)
 def test_a_digest_follows_each_edit_and_nothing_else(kind, edit, tmp_path, monkeypatch):
     def digest(number, remark=""):
-        (tmp_path / "w.txt").write_text(str(number))
+        for file in ("w.txt", "ck/v.txt"):
+            write_atomically(tmp_path / file, str(number))
         (tmp_path / "log.txt").write_text(remark)
         monkeypatch.setenv("TUNING", str(number))
         source = remark + IMPORTS + POLICIES[kind].replace(" N", f" {number}")
@@ -59,10 +73,25 @@ def test_a_digest_follows_each_edit_and_nothing_else(kind, edit, tmp_path, monke
     assert UNKNOWN != digest(1) == digest(1, "# a remark\n\n") != digest(2) != UNKNOWN
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "np.load(open('mine.json').read()), np.load(f'{b}.npy')",
+        "__import__('helper').value()",
+        "os.popen('engine').read()",
+    ],
+)
+def test_what_cannot_be_followed_is_unknown(body, edit, tmp_path):
+    (tmp_path / "mine.json").write_text("{}")
+    edit(mine=f"{IMPORTS}def policy(b): return {body}")
+    assert contents_digest(import_object("mine:policy")) == UNKNOWN
+
+
 def test_a_digest_is_the_same_in_every_process(edit, tmp_path):
     sources = {f"p{n}": IMPORTS + "N = 1\n" + source for n, source in enumerate(POLICIES.values())}
     edit(**sources, helper="def value(): return 1")
-    (tmp_path / "w.txt").write_text("1")
+    for file in ("w.txt", "ck/v.txt"):
+        write_atomically(tmp_path / file, "1")
     script = (
         "from kiddfly.support.user_code import contents_digest as digest\n"
         f"print([digest(__import__(name).policy) for name in {list(sources)}])"

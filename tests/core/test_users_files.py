@@ -1,5 +1,6 @@
 """A command replaces only its own output, leaves no litter, and shares no folder's name."""
 
+import errno
 import json
 import os
 import subprocess
@@ -97,6 +98,25 @@ def test_a_file_that_cannot_be_written_is_refused_before_the_work(file, command,
         assert "cannot be written" in command(*COMMANDS[file].split(), path, status=2)
 
 
+def test_a_file_is_saved_on_a_disk_that_has_no_locks(tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("filelock.FileLock.acquire", refuse)
+    write_atomically(file := tmp_path / "out" / "a", "saved")
+    assert contents(file.parent) == {file: b"saved"}
+
+
+def test_a_plot_of_another_file_of_that_name_or_another_seed_is_another_jobs(command):
+    for folder in "ab":
+        random_network().save(f"{folder}/network.npz")
+    flags = ["--games", 4, "--plot", "a.svg"]
+    said = command("arena", CAPTAIN, "random", "a/network.npz", *flags, "--markdown")
+    assert ("`network.npz`" in said, "a/" in said) == (True, False)
+    for others in (["b/network.npz"], ["a/network.npz", "--seed", 1]):
+        assert "--force" in command("arena", CAPTAIN, "random", *others, *flags, status=2)
+
+
 def test_a_users_own_lock_files_stay(tmp_path):
     (folder := tmp_path / "records").mkdir()
     for file in (folder / ".lock", tmp_path / ".l.jsonl.lock", tmp_path / ".kiddfly-mine.lock"):
@@ -128,6 +148,7 @@ def test_what_a_killed_writer_left_goes_and_a_live_writers_draft_stays(tmp_path)
         ("against /home/a b/x.npz and guided:9:~/runs/y.npz", "against x.npz and guided:9:y.npz"),
         ('File "C:\\Users\\Jo Doe\\house.py", line 3', 'File "house.py", line 3'),
         ("OSError('D:\\\\secret\\\\w.pt') in ../runs/a/n.npz", "OSError('w.pt') in n.npz"),
+        ("file:///home/al/x.npz, /home/o'brien/v1.2 final/y.npz", "x.npz, y.npz"),
         ("50/50, and/or 1 / 2 </b> https://example.org/a/b.html", None),
     ],
 )

@@ -295,7 +295,19 @@ def test_a_damaged_checkpoint_or_another_network_is_left_as_it_is(train, tmp_pat
     assert "cut short or damaged" in train(*arguments, status=2)
     assert files_in(tmp_path) == before
     checkpoint.write_bytes(good)
-    random_network().save("run/network.npz")
+    tuned = [
+        "--from",
+        "run/network.npz",
+        *BATCHES,
+        "--games",
+        0,
+        "--decisions",
+        1,
+        "--out",
+        "tuned",
+    ]
+    train(CAPTAIN.id, *tuned)
+    shutil.copy("tuned/network.npz", "run")
     assert "is not this run's network" in train(*arguments, status=2)
     train(*arguments, "--force")
 
