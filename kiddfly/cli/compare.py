@@ -118,9 +118,10 @@ def _print(test: Comparison, report: dict[str, Any]) -> None:
     say(f"{_evidence(test.llr)}, for a lead of {high:g} Elo against one of {low:g}.")
     share, lead = common.interval(report["share"], ".1%"), common.interval(report["elo"], "+.0f")
     say(f"Share {share} and Elo {lead}. Intervals are at least 95%, wherever it stops.", "")
+    risk = "This one-sided test errs about one time in 20, and so decides before the interval does."
     if test.reason is not None:
         say(f"Undecided: {test.reason}.")
     elif test.verdict == "stronger":
-        say(f"Stronger: the lead of {test.new} over {test.old} is above {low:g} Elo.")
+        say(f"Stronger: the lead of {test.new} over {test.old} is above {low:g} Elo.", risk)
     else:
-        say(f"Not stronger: the lead of {test.new} over {test.old} is below {high:g} Elo.")
+        say(f"Not stronger: the lead of {test.new} over {test.old} is below {high:g} Elo.", risk)

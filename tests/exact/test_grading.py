@@ -202,7 +202,7 @@ def test_grade_prints_tables_blunders_and_json(command, tmp_path):
     endgame().save(file := tmp_path / "[red]end.npz")
     arguments = "grade", CAPTAIN, "-o", "tokens=2", "--solution", file, "random", file
     shown = command(*arguments, "--positions", 100, "--markdown")
-    assert f"| `{file}` | 100.0% [96.3, 100.0] |" in shown
+    assert f"| `{file.name}` | 100.0% [96.3, 100.0] |" in shown
     assert "| Turns to the end |" in shown
     assert shown.count(f"- `{CAPTAIN} p0=") == 3
     report = json.loads(command("grade", CAPTAIN, "random", "--positions", 50, "--json"))

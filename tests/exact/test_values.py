@@ -219,8 +219,10 @@ def test_layers_that_do_not_fit_in_memory_are_made_again(monkeypatch):
         return [solution.returns(f"{text}{turns}") for turns in (9, 399, 350, 380, 290, 398)]
 
     roomy = values(small(MERCHANT))
-    monkeypatch.setattr("kiddfly.solver.horizon._SHARE_OF_MEMORY", 0)
-    assert values(solve(MERCHANT, tokens=1)) == roomy
+    monkeypatch.setattr("kiddfly.solver.horizon.memory_at_hand", lambda: 0)
+    assert values(cramped := solve(MERCHANT, tokens=1)) == roomy
+    with pytest.raises(kiddfly.InputError, match="GB of free memory"):
+        list(map(values, [cramped] * 20))
 
 
 def test_every_blunder_near_the_limit_gives_something_away():
