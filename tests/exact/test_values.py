@@ -220,7 +220,8 @@ def test_layers_that_do_not_fit_in_memory_are_made_again(monkeypatch):
 
     roomy = values(small(MERCHANT))
     monkeypatch.setattr("kiddfly.solver.horizon.memory_at_hand", lambda: 0)
-    assert values(cramped := solve(MERCHANT, tokens=1)) == roomy
+    cramped = solve(MERCHANT, tokens=1)
+    assert values(cramped) == roomy
     with pytest.raises(kiddfly.InputError, match="GB of free memory"):
         list(map(values, [cramped] * 20))
 
