@@ -61,6 +61,8 @@ class Run:
         self._recipe |= digests_of(request, self.practice, given)
         if saved:
             require_same(saved["recipe"], self._recipe, request, folder)
+            if given is None:  # so that the file is known again if it comes back
+                self._recipe["from_contents"] = saved["recipe"].get("from_contents")
             if not request.force:
                 folder.require_own_network(saved["commands"])
         self._budget = {"minutes": request.minutes, "decisions": request.decisions}

@@ -273,6 +273,7 @@ def test_a_changed_input_is_refused_by_name_unless_vouched_for(train, edit, tmp_
     (tmp_path / "start.npz").rename("moved.npz")
     assert "has spent its budget" in train(*arguments, "moved.npz")
     assert "cannot be known" in train(*arguments, "start.npz", status=2)
+    train(*arguments, "start.npz", "--assume-unchanged")
     for change, name in [
         ({"temperature": 0}, "--from start.npz"),
         ({"power": 2}, "--against mine:policy"),
