@@ -16,7 +16,7 @@ from kiddfly.engine import state_kernels
 from kiddfly.errors import InputError, KeywordError
 from kiddfly.internal import CompiledGame
 from kiddfly.options import checked_options
-from kiddfly.pool import MAX_POOL, Places, Pool
+from kiddfly.pool import MAX_POOL, Pool
 from kiddfly.registry import find_definition
 from kiddfly.state import State
 from kiddfly.state_batch import MAX_STATES, StateBatch
@@ -98,10 +98,9 @@ def _with_options(pool: Pool, *options: tuple[str, Any]) -> Pool:
     return as_pool(pool, **dict(options))
 
 
-def outcomes_of(pool: Pool, finals: NDArray[Any], places: Places) -> NDArray[np.float64] | None:
-    """What these final states pay when only winning counts, or None if that is what they do pay."""
-    for_winning = paying_in(pool[0].internal.definition.win_options, pool)
-    return None if for_winning is pool else StateBatch(for_winning, finals, places).returns()
+def paying_for_wins(pool: Pool) -> Pool:
+    """The same games, with returns that say only who won. It is `pool` itself if its own do."""
+    return paying_in(pool[0].internal.definition.win_options, pool)
 
 
 def _restore_game(game_id: str, options: Mapping[str, Any], module: str) -> "Game":

@@ -44,8 +44,7 @@ def _random_games(game: Game, seed: int, first: int, decisions: int) -> Iterator
     episodes.start(episodes.everyone)
     yield episodes
     for _ in range(decisions):
-        live = np.flatnonzero(episodes.report.players != TERMINAL)
-        episodes.play(live, episodes.random_actions(live))
+        episodes.play_at_random(1)
         yield episodes
 
 

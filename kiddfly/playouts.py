@@ -20,7 +20,7 @@ from kiddfly.engine.memory import copy_into
 from kiddfly.engine.rules import TERMINAL, rules
 from kiddfly.engine.streams import checked_seed, drawn_places, episode_streams, next_seed
 from kiddfly.errors import IllegalActionError, InputError
-from kiddfly.game import Games, as_pool, outcomes_of, paying_in
+from kiddfly.game import Games, as_pool, paying_for_wins
 from kiddfly.openings import BOOK, Openings
 from kiddfly.policies import Decisions, Policy, load_policy
 from kiddfly.policies.bot import Bot, is_compiled, turn_to_run
@@ -116,11 +116,7 @@ def _by_policy(
     live, indices, prints = episodes.everyone, np.arange(rows.start, rows.stop), fingerprints[rows]
     episodes.deal(live, seed, indices)
     episodes.start(live, positions=starts)
-    for _ in range(random_opening):
-        if not (playing := np.flatnonzero(episodes.report.players != TERMINAL)).size:
-            break
-        checkpoint()
-        episodes.play(playing, episodes.random_actions(playing))
+    episodes.play_at_random(random_opening)
     prints[:] = starts.pool.first_places[out.places]
     streams, report = episodes.games.slots["opponents"], episodes.report
     recorder = None if datasets is None else Recorder(episodes, len(live) / len(fingerprints))
@@ -217,7 +213,8 @@ def rollouts(
     starts = _starts(pool, position)
     decisions, endings, places = np.zeros((3, games), np.int64)
     returns, truncated = np.zeros((games, pool[0].num_players)), np.zeros(games, np.bool_)
-    pays_points = paying_in(compiled.definition.win_options, pool) is not pool
+    for_wins = paying_for_wins(pool)
+    pays_points = for_wins is not pool
     outcomes = np.zeros_like(returns) if pays_points else returns
     out = _Columns(returns, decisions, endings, truncated, places, outcomes)
     is_free = random_opening is None and position is None and not pool[0].max_chance_outcomes()
@@ -253,7 +250,7 @@ def rollouts(
         else:
             finals = by_policy(StateBatch(pool, opened, own.places), seed, rows, own)
         if pays_points:
-            own.outcomes[:] = outcomes_of(pool, finals, own.places)
+            own.outcomes[:] = StateBatch(for_wins, finals, own.places).returns()
         if final_states:
             byte_rows(kept)[rows] = byte_rows(finals)
         return rows.stop, _wins_by_holding(pool, finals, own)

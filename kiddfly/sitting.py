@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from kiddfly.engine.rules import CHANCE
-from kiddfly.game import Game, paying_in
+from kiddfly.game import Game, paying_for_wins
 from kiddfly.policies import Decisions, Policy
 from kiddfly.pool import Pool
 from kiddfly.records import GameRecord, action_in, step_text
@@ -149,8 +149,7 @@ class Sitting:
 
     def verdict(self) -> str:
         own, result = self.state.returns()[self.seat], ""
-        for_winning = paying_in(self.game.internal.definition.win_options, Pool([self.game]))[0]
-        outcomes = State(for_winning, *self.state.internal).returns()
+        outcomes = State(paying_for_wins(Pool([self.game]))[0], *self.state.internal).returns()
         if self.game.return_spec.zero_sum and any(outcomes) and not self.state.is_truncated():
             result = "You win. " if outcomes[self.seat] == max(outcomes) else "You lose. "
         if any(scores := self.state.scores()):

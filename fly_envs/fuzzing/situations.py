@@ -76,7 +76,7 @@ def spot(before: Record, after: Record, table: Record, action: int, memo: Any) -
         is_short = total(after.tiles[WAITING_TILE]) < after.tile_sizes[WAITING_TILE]
         seen |= when(is_short, Situation.TILE_LEFT_SHORT)
     elif after.phase == Phase.FINISHED:
-        seen |= _spot_scores(after, table)
+        seen |= _spot_final_scores(after, table)
     return seen
 
 
@@ -117,7 +117,7 @@ def _spot_action(before: Record, after: Record, table: Record, action: int) -> i
 
 
 @compiled
-def _spot_scores(state: Record, table: Record) -> int:
+def _spot_final_scores(state: Record, table: Record) -> int:
     seen, best, second = 0, -1, -1
     for seat in range(table.anglers):
         goals = scoring.goals_held(state.anglers[seat], table)

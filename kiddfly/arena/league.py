@@ -23,7 +23,7 @@ from kiddfly.pool import Pool
 from kiddfly.registry import rules_digest
 from kiddfly.solver.solution import PerfectPolicy, require_known
 from kiddfly.state import State
-from kiddfly.support.checks import whole_number
+from kiddfly.support.checks import require_flags, whole_number
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
 from kiddfly.support.user_code import is_of_code, note_use
 
@@ -47,9 +47,7 @@ class Venue:
     def __post_init__(self) -> None:
         whole_number("workers", self.workers, 1, MAX_THREADS)
         whole_number("batch_size", self.batch_size, 1)
-        for name in ("processes", "assume_unchanged"):
-            if not isinstance(flag := getattr(self, name), bool):
-                raise InputError(f"{name} must be True or False, not {flag!r}")
+        require_flags(processes=self.processes, assume_unchanged=self.assume_unchanged)
 
 
 class Request(NamedTuple):

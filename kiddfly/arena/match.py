@@ -13,7 +13,7 @@ from kiddfly.arena.schedule import Fixture, Played, Setup
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.streams import branch
 from kiddfly.errors import IllegalActionError, IllegalInBatchError
-from kiddfly.game import outcomes_of
+from kiddfly.game import paying_for_wins
 from kiddfly.policies import Decisions, Policy, load_policy
 from kiddfly.policies.bot import is_compiled, turn_to_run
 from kiddfly.policies.decisions import ask
@@ -83,6 +83,7 @@ class _Referee:
         starts = None if match.starts is None else StateBatch(pool, match.starts, self._places)
         episodes.deal(episodes.everyone, setup.seed, deals)
         episodes.start(episodes.everyone, positions=starts)
+        self._for_wins = paying_for_wins(pool)
         self._players, self._steps = episodes.report.players, 0
         labels = np.array([setup.seed_label(fixture) for fixture in match.fixtures])
         self._streams = branch(episodes.games.slots["opponents"].copy(), labels)
@@ -182,9 +183,10 @@ class _Referee:
         # The same moves in another game of the pool are not a repeat.
         place = int(self._setup.pool.first_places[self._places[row]])
         fingerprint = f"{int(self._fingerprints[row]) ^ place:016x}"
-        final = self._episodes.games.states[row : row + 1], self._places[row : row + 1]
-        if (outcomes := outcomes_of(self._setup.pool, *final)) is not None:
-            played = with_extras(played, outcomes=tuple(outcomes[0].tolist()))
+        if self._for_wins is not self._setup.pool:
+            final = self._episodes.games.states[row : row + 1], self._places[row : row + 1]
+            outcomes = StateBatch(self._for_wins, *final).returns()[0]
+            played = with_extras(played, outcomes=tuple(outcomes.tolist()))
         self._report.played.append(with_extras(played, scores=scores, fingerprint=fingerprint))
         if self._match.wants_records:
             self._report.records[fixture] = self._record(row)

@@ -1,7 +1,7 @@
 """`kiddfly fuzz`"""
 
 import sys
-from contextlib import nullcontext, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -91,11 +91,8 @@ def fuzz_command(
         _replay(game_id, replay, _imported(invariant, reference), as_json)
         return
     checked = checked or not is_shipped(find_definition(game_id))
-    with nullcontext() if out is None else sole_writer(out):
-        is_taken = out is not None and user_path(out).exists()
-    if out is not None and is_taken:
-        with blaming("--out names a file that is not a game record, and so is not replaced"):
-            checked_format(read_json(out, MAX_RECORD_BYTES), KIND, FORMAT)
+    if out is not None:
+        _require_usable(out)
     total = games or (None if seconds else DEFAULT_GAMES)
     with redirect_stdout(sys.stderr), common.progress_bar("Fuzzing", total) as progress:
         report = fuzz(
@@ -116,6 +113,13 @@ def fuzz_command(
         _print(report, summary)
     if report.failure is not None:
         raise typer.Exit(1)
+
+
+def _require_usable(out: Path) -> None:
+    with sole_writer(out):
+        if user_path(out).exists():
+            with blaming("--out names a file that is not a game record, and so is not replaced"):
+                checked_format(read_json(out, MAX_RECORD_BYTES), KIND, FORMAT)
 
 
 def _imported(invariant: str | None, reference: str | None) -> dict[str, Any]:

@@ -16,6 +16,9 @@ from kiddfly.support.arrays import byte_rows, chosen_indices, finite_floats, off
 from kiddfly.support.checks import one_of, whole_number
 from kiddfly.support.pickling import Pickled
 
+FEATURE_ARRAYS = ("entries", "mean", "scale")
+"""In the order in which `Features` takes them, after the observation's size."""
+
 # Users' models depend on what `of` gives, so these never change.
 _SAMPLE_GAMES, _SAMPLE_STEPS, _SAMPLE_SEED = 256, 500, 0
 _LEAST_SPREAD = 0.5  # or a rare flag would be scaled up enormously

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.engine.kernels import kernel
-from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.streams import branch
 from kiddfly.errors import InputError
 from kiddfly.game import Game, paying_in
@@ -258,10 +257,7 @@ def sampled_returns(game: Game) -> NDArray[np.float64]:
     sample = Episodes([game], _SAMPLE_GAMES)
     sample.deal(sample.everyone, 0, sample.everyone)
     sample.start(sample.everyone)
-    for _ in range(_SAMPLE_STEPS):
-        if not (live := np.flatnonzero(sample.report.players != TERMINAL)).size:
-            break
-        sample.play(live, sample.random_actions(live))
+    sample.play_at_random(_SAMPLE_STEPS)
     return sample.states(sample.everyone).returns()
 
 

@@ -25,7 +25,7 @@ from kiddfly.pool import Pool
 from kiddfly.registry import related_ids
 from kiddfly.support.arrays import finite_floats, integers
 from kiddfly.support.blas import one_blas_thread
-from kiddfly.support.checks import one_of, real_number
+from kiddfly.support.checks import one_of, real_number, require_flags
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
 
@@ -87,9 +87,7 @@ class Network(Pickled):
         value_head: Any = None,
     ) -> None:
         game, *others = as_pool(game)
-        for name, flag in {"pooled": pooled, "any_limit": any_limit}.items():
-            if not isinstance(flag, bool):
-                raise InputError(f"{name} must be True or False, not {flag!r}")
+        require_flags(pooled=pooled, any_limit=any_limit)
         features = checked_features(features, game)
         if not isinstance(command, str):
             raise InputError(f"command must be text, not {command!r}")

@@ -12,7 +12,7 @@ from kiddfly.files.archives import ArchiveKind, open_archive, pack
 from kiddfly.files.stored import checked_format, exact_fields
 from kiddfly.files.writing import write_atomically
 from kiddfly.game import Game
-from kiddfly.policies.features import Features
+from kiddfly.policies.features import FEATURE_ARRAYS, Features
 from kiddfly.records import game_from_data
 from kiddfly.support.version import __version__
 
@@ -22,7 +22,6 @@ MAX_UNPACKED_BYTES = 1_000_000_000
 _SETTINGS = ("activation", "temperature", "command")
 _FLAGS = ("pooled", "any_limit")  # of format 2
 _VALUE_HEAD = ("value_weight", "value_bias")  # of format 2
-_FEATURES = ("entries", "mean", "scale")
 _ARCHIVE = ArchiveKind("weights", "a weights file is the .npz that Network.save writes")
 
 
@@ -39,7 +38,7 @@ def write_weights(
     about = {"kind": KIND, "format": FORMAT if flags or value_head else 1, "kiddfly": __version__}
     about |= settings | flags
     about |= {"game": game.id, "options": game.internal.plain_options}
-    arrays = {name: getattr(features, name) for name in _FEATURES}
+    arrays = {name: getattr(features, name) for name in FEATURE_ARRAYS}
     for number, (weight, bias) in enumerate(layers):
         arrays |= {f"weight_{number}": weight, f"bias_{number}": bias}
     arrays |= dict(zip(_VALUE_HEAD, value_head or (), strict=False))
@@ -61,12 +60,14 @@ def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:
         depth = max(sum(name.startswith("weight_") for name in arrays), 1)
         pairs = [(f"weight_{number}", f"bias_{number}") for number in range(depth)]
         head = _VALUE_HEAD if about["format"] > 1 and arrays.keys() & _VALUE_HEAD else ()
-        arrays = exact_fields(arrays, [*_FEATURES, *itertools.chain(*pairs), *head])
+        arrays = exact_fields(arrays, [*FEATURE_ARRAYS, *itertools.chain(*pairs), *head])
         return {
             "game": game,
             "layers": [(arrays[weight], arrays[bias]) for weight, bias in pairs],
             "value_head": [arrays[name] for name in head] or None,
-            "features": Features(game.observation_shape[0], *[arrays[name] for name in _FEATURES]),
+            "features": Features(
+                game.observation_shape[0], *[arrays[name] for name in FEATURE_ARRAYS]
+            ),
             **{name: about[name] for name in _SETTINGS},
             **{name: about.get(name, False) for name in _FLAGS},
         }

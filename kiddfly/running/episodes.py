@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.engine import stepper, uniform
 from kiddfly.engine.kernels import kernel
+from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.stepper import FORFEIT, FROM_POSITION, LOOK, NEW_GAME, Games, Report, Style
 from kiddfly.engine.streams import drawn_places, episode_streams
 from kiddfly.errors import IllegalInBatchError, InputError
@@ -28,6 +29,7 @@ from kiddfly.support.arrays import (
     take_records,
 )
 from kiddfly.support.checks import whole_number
+from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.parallel import SplitCall
 from kiddfly.support.pickling import Pickled
 
@@ -189,6 +191,14 @@ class Episodes(Pickled):
         sample = self.pool[0].internal.kernel(stepper.sample_actions, threads=True)
         sample(self.games, chosen, actions := np.empty(len(chosen), np.int64))
         return actions
+
+    def play_at_random(self, decisions: int) -> None:
+        """Make so many random decisions in each game, or as many as it has left."""
+        for _ in range(decisions):
+            if not (live := np.flatnonzero(self.report.players != TERMINAL)).size:
+                break
+            checkpoint()
+            self.play(live, self.random_actions(live))
 
     def state(self, index: int) -> State:
         """A copy of one position."""

@@ -45,6 +45,12 @@ def real_number(name: str, value: Any, low: float, high: float) -> float:
     return float(value)
 
 
+def require_flags(**flags: Any) -> None:
+    for name, flag in flags.items():
+        if not isinstance(flag, bool):
+            raise InputError(f"{name} must be True or False, not {flag!r}")
+
+
 def one_of(name: str, value: Any, choices: Iterable[str]) -> str:
     """Return `value` if it is among `choices`, or raise an InputError that calls it `name`."""
     choices = list(choices)

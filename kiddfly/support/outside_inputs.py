@@ -23,9 +23,8 @@ class UnknowableError(Exception):
     """The code takes something from where it cannot be followed."""
 
 
-def _writes(code: CodeType) -> bool:
+def _writes(code: CodeType, names: set[str]) -> bool:
     """Whether it opens a file with a mode for writing, or writes a Path."""
-    names = set[str]().union(*names_in(code))
     steps = [step for part in with_inner_code(code) for step in dis.get_instructions(part)]
     has_mode = any(
         step.argval in ("a", "ab", "at", "w", "wb", "wt") and "SUBSCR" not in after.opname
@@ -48,7 +47,7 @@ class OutsideInputs:
         constants = [each for part in with_inner_code(code) for each in part.co_consts]
         own = {*texts, *[each for each in constants if isinstance(each, str)]}
         names = set[str]().union(*names_in(code))
-        if _writes(code) and not names & {*_READERS, "read", "readlines"} - {"open"}:
+        if _writes(code, names) and not names & {*_READERS, "read", "readlines"} - {"open"}:
             self._logs |= own  # which change with every run
             names -= {"open"}
         self._functions.append((code, names, own))

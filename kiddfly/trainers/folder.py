@@ -20,13 +20,13 @@ from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.files.stored import checked_format
 from kiddfly.files.writing import write_atomically, writing_to
 from kiddfly.policies import Features, Network
+from kiddfly.policies.features import FEATURE_ARRAYS
 from kiddfly.pool import Pool
 from kiddfly.support.sharing import shared_command
 from kiddfly.support.version import __version__
 
 KIND, FORMAT = "kiddfly training run", 2
 
-_FEATURES = ("entries", "mean", "scale")
 
 Row = dict[str, float]
 
@@ -129,7 +129,7 @@ def packed(network: Network) -> dict[str, Any]:
     """As tensors, which torch loads without running any code."""
     layers = [*network.layers, network.value_head or ()]
     return {
-        "features": [torch.tensor(getattr(network.features, name)) for name in _FEATURES],
+        "features": [torch.tensor(getattr(network.features, name)) for name in FEATURE_ARRAYS],
         "layers": [[torch.tensor(array) for array in layer] for layer in layers],
         "activation": network.activation,
     }

@@ -13,6 +13,7 @@ from kiddfly.files.resuming import require_unchanged
 from kiddfly.game import paying_in
 from kiddfly.policies import Features, Network, load_policy
 from kiddfly.policies.countdown import limit_of
+from kiddfly.policies.features import FEATURE_ARRAYS
 from kiddfly.policies.names import baseline_file, identity_of
 from kiddfly.policies.network import fitted
 from kiddfly.pool import Pool
@@ -146,8 +147,7 @@ def _seeing(network: Network, pool: Pool) -> Network:
     """
     own, wide = network.features, Features.of(pool)
     is_new = ~np.isin(wide.entries, [*own.entries, *Features.of(network.game).entries])
-    names = ("entries", "mean", "scale")
-    joined = [np.concatenate([getattr(own, name), getattr(wide, name)[is_new]]) for name in names]
+    joined = [np.append(getattr(own, n), getattr(wide, n)[is_new]) for n in FEATURE_ARRAYS]
     (weight, bias), *rest = network.layers
 
     def widened(weight: NDArray[Any]) -> NDArray[Any]:

@@ -17,7 +17,7 @@ from kiddfly.envs.gym import GymEnv
 from kiddfly.envs.spaces import masked_observation_space, observation_box
 from kiddfly.errors import InputError
 from kiddfly.game import Game
-from kiddfly.policies.features import Features, checked_features
+from kiddfly.policies.features import FEATURE_ARRAYS, Features, checked_features
 from kiddfly.support.pickling import Pickled
 
 
@@ -27,7 +27,7 @@ class _GymFeatures(
     def __init__(self, env: Any, features: Features | dict[str, Any]) -> None:
         """The spec has the features as plain data, so that it can go to JSON and come back."""
         self.features = Features(**features) if isinstance(features, dict) else features
-        names = ("observation_size", "entries", "mean", "scale")
+        names = ("observation_size", *FEATURE_ARRAYS)
         plain = {name: np.asarray(getattr(self.features, name)).tolist() for name in names}
         gymnasium.utils.RecordConstructorArgs.__init__(self, features=plain)
         super().__init__(env)

@@ -82,10 +82,13 @@ def replay_page(
 
 def _shared_note(record: GameRecord) -> str:
     """A record that an earlier release wrote may name its policies' folders."""
-    note, seating = record.note, recorded_seating(record)
-    for name in seating[1] if seating else note.removeprefix("Seats: ").rstrip(".").split(", "):
-        if seating or note.startswith("Seats: "):
-            note = note.replace(name, file_label(name))
+    note, names = record.note, list[str]()
+    if seating := recorded_seating(record):
+        names = seating[1]
+    elif note.startswith("Seats: "):
+        names = note.removeprefix("Seats: ").rstrip(".").split(", ")
+    for name in names:
+        note = note.replace(name, file_label(name))
     return without_folders(note)
 
 
