@@ -14,6 +14,6 @@ soak quedah_merchant_v0 2 600000 100000
 soak madagascar_v0 2 800000 100000
 soak madagascar_v0 3 700000 100000
 for players in 2 3 4; do
-  soak freshwater_fly_v0 "$players" 20000 10000
+  soak freshwater_fly_v1 "$players" 20000 10000
 done
 soak freshwater_fly_solo_v0 1 200000 100000

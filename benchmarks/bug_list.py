@@ -53,7 +53,7 @@ class Bug(NamedTuple):
 BUGS: list[Bug] = []
 
 CAPTAIN, MERCHANT = "loyal_captain_v0", "quedah_merchant_v0"
-MADAGASCAR, FLY = "madagascar_v0", "freshwater_fly_v0"
+MADAGASCAR, FLY = "madagascar_v0", "freshwater_fly_v1"
 
 
 def bug(game: str, name: str, target: Rule) -> Callable[[Rule], None]:

@@ -19,7 +19,7 @@ TASKS = {
     "The README's first command": ["-m", *FIRST_COMMAND.split()],
     "Freshwater Fly's first step": [
         "-c",
-        FIRST_STEP.format(package="fly_envs", game_id="freshwater_fly_v0"),
+        FIRST_STEP.format(package="fly_envs", game_id="freshwater_fly_v1"),
     ],
 }
 

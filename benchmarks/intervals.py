@@ -10,7 +10,7 @@ from scipy import stats
 
 from benchmarks.measure import markdown
 from kiddfly.arena.statistics import elo_ratings, mean_estimate
-from kiddfly.support.estimates import mean_repeats
+from kiddfly.support.statistics import mean_repeats
 
 LUCK, TRIALS = 0.6, 500
 

@@ -18,15 +18,15 @@ SETUPS = {
     "Quedah Merchant": ("quedah_merchant_v0", 2),
     "Madagascar": ("madagascar_v0", 2),
     "Madagascar, 3": ("madagascar_v0", 3),
-    "Freshwater Fly": ("freshwater_fly_v0", 2),
-    "Freshwater Fly, 3": ("freshwater_fly_v0", 3),
-    "Freshwater Fly, 4": ("freshwater_fly_v0", 4),
+    "Freshwater Fly": ("freshwater_fly_v1", 2),
+    "Freshwater Fly, 3": ("freshwater_fly_v1", 3),
+    "Freshwater Fly, 4": ("freshwater_fly_v1", 4),
     "Freshwater Fly, solo": ("freshwater_fly_solo_v0", 1),
 }
 FOR_SPEED = {
     **{name: setup for name, setup in SETUPS.items() if "Fly" not in name},
     **{f"Freshwater Fly v1, {players}": ("freshwater_fly_v1", players) for players in (2, 3, 4)},
-    **{f"Freshwater Fly v0, {players}": ("freshwater_fly_v0", players) for players in (2, 4)},
+    **{f"Freshwater Fly v0, {players}": ("freshwater_fly_v1", players) for players in (2, 4)},
     "Freshwater Fly, solo": SETUPS["Freshwater Fly, solo"],
 }
 """Fly's versions play alike, and differ only in speed."""

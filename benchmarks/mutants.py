@@ -25,7 +25,7 @@ PLAN = {
     "loyal_captain_v0": ("kidd_envs", 20, 5000, 1500),
     "quedah_merchant_v0": ("kidd_envs", 22, 5000, 1000),
     "madagascar_v0": ("kidd_envs", 20, 5000, 1000),
-    "freshwater_fly_v0": ("fly_envs", 36, 1500, 200),
+    "freshwater_fly_v1": ("fly_envs", 36, 1500, 200),
     "freshwater_fly_solo_v0": ("fly_envs.solo", 12, 1500, 400),
 }
 # Survivors that change nothing: the game, the rule, a piece of the changed line, and the reason.

@@ -9,7 +9,7 @@ from types import FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 import kiddfly
-from kiddfly.registry import find_definition
+from kiddfly.core.registry import find_definition
 
 # What plays a game. `check` and `refresh` are the invariants, and so are on trial, not changed.
 _PLAY = "reset current_player legal_actions apply_action count_tickets ticket_outcome apply_outcome"

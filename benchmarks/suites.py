@@ -181,7 +181,7 @@ def write(game: kiddfly.Game, suite: list[Proved]) -> None:
         "kind": KIND,
         "format": FORMAT,
         "game": game.id,
-        "options": game.internal.plain_options,
+        "options": game.plain_options,
     }
     entries = [
         {
@@ -192,7 +192,7 @@ def write(game: kiddfly.Game, suite: list[Proved]) -> None:
         for _, state, values, turns in suite
     ]
     lines = ",\n".join(json.dumps(entry, separators=(",", ":")) for entry in entries)
-    path = game.internal.definition.suites / f"{game.id}_2p.json"
+    path = game.definition.suites / f"{game.id}_2p.json"
     path.parent.mkdir(exist_ok=True)
     path.write_text(f'{json.dumps(header)[:-1]}, "positions": [\n{lines}\n]}}\n')
     print(f"{path}: {len(suite):,} positions")

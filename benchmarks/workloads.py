@@ -50,7 +50,7 @@ def batch_steps(
 ) -> Work:
     batch = kiddfly.BatchEnv(game, size, seed=0, copy=False)
     if not may_bypass:
-        batch.internal.style = batch.internal.style._replace(bypasses_cache=False)
+        batch.episodes.style = batch.episodes.style._replace(bypasses_cache=False)
     batch.reset()
     # Games that begin together stay in step for a while, which flatters the branch predictor.
     positions = kiddfly.BatchEnv(game, BATCH, seed=1, copy=False)

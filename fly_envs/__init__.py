@@ -6,7 +6,6 @@ This package is unofficial. The card and tile values that ship are stand-ins for
 from fly_envs import freshwater_fly_solo_v0, freshwater_fly_v0, freshwater_fly_v1
 from fly_envs.additions.kinds import NewEffect, NewGoal
 from fly_envs.components import Components
-from fly_envs.game import CompactFreshwaterFly as _CompactFreshwaterFly
 from fly_envs.game import FreshwaterFly as _FreshwaterFly
 from fly_envs.loader import load_components
 from fly_envs.solo.game import FreshwaterFlySolo as _FreshwaterFlySolo
@@ -23,6 +22,6 @@ __all__ = [
     "load_components",
 ]
 
-for _definition in (_CompactFreshwaterFly, _FreshwaterFly, _FreshwaterFlySolo):
+for _definition in (_FreshwaterFly, _FreshwaterFlySolo):
     register_game(_definition)
     register_environments(__name__, _definition.rules.name)

@@ -1,16 +1,10 @@
-"""Play Freshwater Fly as a PettingZoo environment."""
+"""Version 0 of Freshwater Fly is no longer supported. Use `freshwater_fly_v1`."""
 
 from kiddfly.authoring import GameEnv
 
 
 class raw_env(GameEnv, game_id="freshwater_fly_v0"):
-    """This `kiddfly.AECEnv` plays Freshwater Fly, with the components in each observation.
-
-    `render_mode`, `on_illegal`, `record` and `features` are as for that class. The game's `options`
-    are `players`, `components`, `max_rounds` and `reward`, and docs/games/freshwater_fly_v0.md
-    explains them.
-    """
+    """Making one raises an error that names version 1."""
 
 
 env = raw_env
-"""`env` is the same class as `raw_env`, because the environment needs no wrappers."""

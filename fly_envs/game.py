@@ -32,6 +32,7 @@ from kiddfly.authoring import (
     Record,
     ReturnSpec,
     Rules,
+    TurnCounter,
     count_bits,
     named,
     record_dtype,
@@ -47,8 +48,6 @@ _DRAWS_ON_A_HOOK = 3  # the fish's back, a rock card and the next fish
 class FreshwaterFly(Definition):
     title = "Freshwater Fly"
     baselines = Path(__file__).with_name("baselines")
-    countdown = ("max_rounds", "rounds_left")
-    other_versions: ClassVar[tuple[str, ...]] = ("freshwater_fly_v1",)
     reward_options = ("reward",)
     win_options: ClassVar[Mapping[str, Any]] = {"reward": "win"}
     points = POINTS
@@ -59,10 +58,10 @@ class FreshwaterFly(Definition):
         "reward": ChoiceOption("win", ("win", "score")),
     }
     rules = Rules(
-        name="freshwater_fly_v0",
+        name="freshwater_fly_v1",
         state_dtype=fly_state.state_dtype(box.SEATS),
-        table_dtype=record_dtype(*fly_table.FIELDS, *observation.TABLE_FIELDS),
-        observation=observation.PARTS,
+        table_dtype=record_dtype(*fly_table.FIELDS, *observation.BLOCK_FIELDS),
+        observation=compact.PARTS,
         num_actions=int(actions.Action.COUNT),
         num_outcomes=int(actions.Outcome.COUNT),
         reset=rounds.reset,
@@ -72,7 +71,7 @@ class FreshwaterFly(Definition):
         count_tickets=chance.count_tickets,
         ticket_outcome=chance.ticket_outcome,
         apply_outcome=chance.apply_outcome,
-        observe=observation.observe,
+        observe=compact.observe,
         returns=scoring.returns,
         pays_early=scoring.pays_score,
         scores=scoring.scores,
@@ -111,7 +110,7 @@ class FreshwaterFly(Definition):
     def fill_table(self, table: Record) -> None:
         fly_table.fill_table(table, self.options)
         fly_table.seat_players(table, self.components, self.num_players)
-        observation.fill_table_fields(table)
+        observation.fill_blocks(table)
 
     def constants(self) -> dict[str, ArrayLike]:
         return observation.constants(self.table)
@@ -135,6 +134,9 @@ class FreshwaterFly(Definition):
         turns = rounds * int(self.table.dice_per_round.max())
         setup = box.SPACES + box.BOARDS + tokens
         return turns * decisions, setup + rounds * box.MAX_TILE_SIZE + turns * events
+
+    def turn_counter(self) -> TurnCounter:
+        return TurnCounter(None, "max_rounds", countdown="rounds_left")
 
     def action_texts(self) -> list[str]:
         return actions.action_texts(self.components)
@@ -187,26 +189,3 @@ class FreshwaterFly(Definition):
             self._breakdown.of(angler, self.query(breakdown.count_goals, state, seat, blank))
             for seat, angler in enumerate(state["anglers"][: self.num_scores()])
         ]
-
-
-class CompactFreshwaterFly(FreshwaterFly):
-    other_versions = (FreshwaterFly.rules.name,)
-    rules = replace(
-        FreshwaterFly.rules,
-        name="freshwater_fly_v1",
-        table_dtype=record_dtype(*fly_table.FIELDS, *observation.BLOCK_FIELDS),
-        observation=compact.PARTS,
-        observe=compact.observe,
-    )
-
-    def fill_table(self, table: Record) -> None:
-        fly_table.fill_table(table, self.options)
-        fly_table.seat_players(table, self.components, self.num_players)
-        observation.fill_blocks(table)
-
-    def observation_of(self, version: str) -> tuple[NDArray[Any], NDArray[Any]]:
-        # Each look-up is by a flag, so the map is affine: zeros and unit vectors determine it.
-        size = self.rules.view_dtype.itemsize
-        probes = np.eye(1 + size, size, -1, np.int8)
-        offset, *columns = compact.expanded(probes, self.constants()).astype(float)
-        return np.transpose(columns - offset), offset

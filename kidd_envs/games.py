@@ -83,7 +83,6 @@ def _rules(name: str, module: ModuleType, **particular: Any) -> Rules:
 class KiddGame(Definition):
     baselines = Path(__file__).with_name("baselines")
     suites = Path(__file__).with_name("suites")
-    countdown = ("max_turns", "turns_left")
     decisions_in_a_turn: ClassVar[int]
     """At most."""
     phases: ClassVar[tuple[common.Phase, ...]]
@@ -125,7 +124,9 @@ class KiddGame(Definition):
 
     def turn_counter(self) -> TurnCounter:
         opening = int(self.table.opening_turns)
-        return TurnCounter("turns", "max_turns", matters_below=opening, limit_pays_nothing=True)
+        return TurnCounter(
+            "turns", "max_turns", opening, limit_pays_nothing=True, countdown="turns_left"
+        )
 
     def action_texts(self) -> list[str]:
         return [*self.notation.slots, *self.notation.picks][: self.rules.num_actions]

@@ -1,22 +1,24 @@
 """Compiled reinforcement-learning environments for board games."""
 
 from kiddfly import arena, exact, fuzz, policies, training
-from kiddfly.balance import Balance, RolloutResult
-from kiddfly.definition import Symmetry
+from kiddfly.arena.balance import Balance, RolloutResult
+from kiddfly.arena.rollouts import rollouts
+from kiddfly.core.definition import Symmetry
+from kiddfly.core.game import Game, State, StateBatch
+from kiddfly.core.loading import load_game, parse_options
+from kiddfly.core.records import GameRecord
+from kiddfly.core.registry import list_games, register_game
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.envs.aec import AECEnv
 from kiddfly.envs.batch import BatchEnv, BatchStep
 from kiddfly.envs.gym import GymEnv
 from kiddfly.envs.gym_vector import GymVectorEnv
 from kiddfly.errors import DataFileError, IllegalActionError, InputError
-from kiddfly.game import Game, load_game, parse_options
-from kiddfly.playouts import rollouts
-from kiddfly.records import GameRecord
-from kiddfly.registry import list_games, register_game
-from kiddfly.state import State
-from kiddfly.state_batch import StateBatch
+from kiddfly.storage import migrations as _migrations
 from kiddfly.support.version import __version__ as __version__
 from kiddfly.variants import variant
+
+_migrations.answer_to_old_paths()
 
 __all__ = [
     "CHANCE",

@@ -1,7 +1,6 @@
 """All that a game package needs from kiddfly. docs/new_game.md shows how they fit."""
 
-from kiddfly.definition import Definition, Overlay, ReturnSpec, Symmetry, TurnCounter
-from kiddfly.engine.bits import (
+from kiddfly.compiler.bits import (
     count_bits,
     gather_bits,
     lowest_bit,
@@ -11,7 +10,10 @@ from kiddfly.engine.bits import (
     without_lowest_bit,
     write_bits,
 )
-from kiddfly.engine.memory import copy_into, fill_bytes, spare_like
+from kiddfly.compiler.memory import copy_into, fill_bytes, spare_like
+from kiddfly.compiler.specialise import compiled, compiled_like, compiled_once
+from kiddfly.core.definition import Definition, Overlay, ReturnSpec, Symmetry, TurnCounter
+from kiddfly.core.options import ChoiceOption, FileOption, IntegerOption, Option, OverrideOption
 from kiddfly.engine.rules import (
     CHANCE,
     COUNT_WIDTH,
@@ -26,12 +28,10 @@ from kiddfly.engine.rules import (
     when,
     write_count,
 )
-from kiddfly.engine.specialise import compiled, compiled_like, compiled_once
 from kiddfly.envs.registration import GameEnv, make_aec, register_environments
 from kiddfly.errors import InputError, blaming
-from kiddfly.files.positions import read_list, read_number, refuse_unknown_fields, write_list
-from kiddfly.files.typed import entries, top_level
-from kiddfly.options import ChoiceOption, FileOption, IntegerOption, Option, OverrideOption
+from kiddfly.storage.positions import read_list, read_number, refuse_unknown_fields, write_list
+from kiddfly.storage.typed import entries, top_level
 from kiddfly.support.checks import one_of, whole_number
 from kiddfly.support.text import aligned, folded, listed, plain_word
 

@@ -1,5 +1,6 @@
 """The decisions of whole games as arrays, for imitation and offline learning."""
 
+import itertools
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
@@ -7,17 +8,19 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.core.episodes import Episodes, Indices
 from kiddfly.errors import InputError
-from kiddfly.files.archives import pack
-from kiddfly.files.writing import write_atomically
-from kiddfly.running.episodes import Episodes, Indices
+from kiddfly.storage.archives import pack
+from kiddfly.storage.writing import write_atomically
 from kiddfly.support.arrays import byte_rows
+from kiddfly.support.pickling import pickled_tuple
 from kiddfly.support.version import __version__
 
 KIND, FORMAT = "kiddfly dataset", 1
 MAX_BYTES = 4 * 10**9
 
 
+@pickled_tuple
 class Dataset(NamedTuple):
     """A Dataset has one row for each of n decisions, game after game and in the order of play.
 
@@ -46,34 +49,28 @@ class Dataset(NamedTuple):
     returns: NDArray[np.float64]
 
 
-class Recorder:
-    """It plays actions in one batch of games and keeps them, in a `share` of a whole dataset."""
-
-    def __init__(self, episodes: Episodes, share: float) -> None:
-        self._episodes, self._share = episodes, share
-        self._steps, self._bytes = list[list[NDArray[Any]]](), 0
-        self.play(episodes.everyone[:0], episodes.everyone[:0])  # as there may be no decision
-
-    def play(self, live: Indices, actions: NDArray[np.int64]) -> None:
-        episodes, report = self._episodes, self._episodes.report
-        seen = byte_rows(report.views)[live], byte_rows(report.masks)[live]
-        step: list[NDArray[Any]] = [live, *seen, actions, report.players[live]]
-        episodes.play(live, actions)
+def recorded(episodes: Episodes, rounds: Iterable[tuple[Indices, Any]], share: float) -> Dataset:
+    """The decisions of a referee's `rounds`, as a `share` of a whole dataset."""
+    report, steps, size = episodes.report, list[list[NDArray[Any]]](), 0
+    shown = byte_rows(report.views), byte_rows(report.masks), report.players
+    seen, nothing = [column.copy() for column in shown], episodes.everyone[:0]
+    for live, actions in itertools.chain([(nothing, nothing)], rounds):  # there may be none
+        view, mask, player = (column[live] for column in seen)
+        step: list[NDArray[Any]] = [live, view, mask, actions, player]
         step += [episodes.games.slots["game_index"][live], episodes.places(live)]
-        step += [report.rewards[live], report.terminated[live], report.truncated[live]]
-        self._steps.append(step)
-        self._bytes += sum(column.nbytes for column in step)
-        if self._bytes > MAX_BYTES * self._share:
+        steps.append([*step, report.rewards[live], report.terminated[live], report.truncated[live]])
+        for kept, column in zip(seen, shown, strict=True):
+            kept[:] = column
+        if (size := size + sum(column.nbytes for column in steps[-1])) > MAX_BYTES * share:
             raise InputError(
                 f"these games would make a dataset of over {MAX_BYTES // 10**9} GB; play fewer at "
                 "a time, each lot with its own seed"
             )
-
-    def dataset(self) -> Dataset:
-        slots, *columns = map(np.concatenate, zip(*self._steps, strict=True))
-        order = np.argsort(slots, kind="stable")
-        returns = self._episodes.games.paid[slots[order]]
-        return Dataset._make([*[column[order] for column in columns], returns])
+    slots, *columns = map(np.concatenate, zip(*steps, strict=True))
+    order = np.argsort(slots, kind="stable")
+    return Dataset._make(
+        [*[column[order] for column in columns], episodes.games.paid[slots[order]]]
+    )
 
 
 def joined(parts: Iterable[Dataset], is_kept: NDArray[np.bool_]) -> Dataset:

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from kiddfly.core.game import Game, State
+from kiddfly.core.loading import load_game
+from kiddfly.core.options import FileOption, Option, OverrideOption, default_in_short
+from kiddfly.core.registry import find_definition, list_games
 from kiddfly.errors import InputError
-from kiddfly.game import Game, load_game
-from kiddfly.options import FileOption, Option, OverrideOption, default_in_short
 from kiddfly.policies import Decisions
-from kiddfly.registry import find_definition, list_games
-from kiddfly.state import State
 from kiddfly.support.checks import missing_extra, whole_number
 from kiddfly.support.pickling import Pickled
 
@@ -41,12 +41,12 @@ def _unset(option: Option) -> Any:
 
 
 def _game_type(game: Game, pays_early: bool) -> Any:
-    kinds, valid = pyspiel.GameType, game.internal.definition.valid_options
+    kinds, valid = pyspiel.GameType, game.definition.valid_options
     modes, has_chance = kinds.ChanceMode, game.max_chance_outcomes() > 0
     players: Any = valid.get("players")
     return kinds(
         short_name=f"kiddfly_{game.id}",
-        long_name=game.internal.definition.title,
+        long_name=game.definition.title,
         dynamics=kinds.Dynamics.SEQUENTIAL,
         chance_mode=modes.EXPLICIT_STOCHASTIC if has_chance else modes.DETERMINISTIC,
         information=kinds.Information.PERFECT_INFORMATION,
@@ -63,7 +63,7 @@ def _game_type(game: Game, pays_early: bool) -> Any:
 
 
 def _longest_game(game: Game) -> tuple[int, int]:
-    decisions, events = game.internal.definition.longest_game() or _LONGEST_UNDECLARED_GAME
+    decisions, events = game.definition.longest_game() or _LONGEST_UNDECLARED_GAME
     return min(decisions, _MAX_LENGTH), min(events, _MAX_LENGTH) * bool(game.max_chance_outcomes())
 
 
@@ -179,7 +179,7 @@ def to_open_spiel(state: State) -> Any:
 def _parameters(game: Game) -> dict[str, Any]:
     """A file that does not ship gets a name that loads nothing, and never a different file."""
     parameters = dict(game.options)
-    for name, option in game.internal.definition.valid_options.items():
+    for name, option in game.definition.valid_options.items():
         if isinstance(option, FileOption):
             alike = (key for key in option.shipped() if option.check(name, key) == parameters[name])
             parameters[name] = next(alike, "<not shipped>")
@@ -187,7 +187,7 @@ def _parameters(game: Game) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class MCTSPolicy(Pickled):
+class MCTSPolicy(Pickled, by_module=True):
     """An MCTSPolicy runs OpenSpiel's Python MCTS as a kiddfly policy.
 
     It runs up to `simulations` simulations for each decision, with one random rollout in each. It

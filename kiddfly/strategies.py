@@ -5,10 +5,10 @@ from typing import Any
 
 from hypothesis import strategies as st
 
+from kiddfly.core.game import Game, State
+from kiddfly.core.loading import as_game
+from kiddfly.core.registry import find_definition
 from kiddfly.fuzz.vary import varied_game
-from kiddfly.game import Game, as_game
-from kiddfly.registry import find_definition
-from kiddfly.state import State
 
 
 def games(game_id: str, /, **fixed: Any) -> st.SearchStrategy[Game]:

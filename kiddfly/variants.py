@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from kiddfly.definition import Definition
-from kiddfly.engine.specialise import compiled_like
+from kiddfly.compiler.specialise import compiled_like
+from kiddfly.core.definition import Definition
+from kiddfly.core.game import Game
+from kiddfly.core.options import IntegerOption, Option, OverrideOption
+from kiddfly.core.registry import check_id, find_definition, register_game
 from kiddfly.envs.registration import register_environments
 from kiddfly.errors import InputError
-from kiddfly.game import Game
-from kiddfly.options import IntegerOption, Option, OverrideOption
-from kiddfly.registry import check_id, find_definition, register_game
 from kiddfly.support.checks import one_of, whole_number
 from kiddfly.support.text import listed
 
@@ -66,7 +66,6 @@ def variant(
         "valid_options": _with_defaults(parent.valid_options, defaults or {}),
         "variant_of": stock,
         "changes": (additions, sorted(rules.items())),
-        "other_versions": (),
         "suites": None,  # their answers are those of the other game
     }
     definition = type(game_id, (parent,), members)

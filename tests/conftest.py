@@ -32,7 +32,9 @@ def game(request):
 def own_registry(monkeypatch):
     """Games that the test registers are forgotten after it."""
     kiddfly.list_games()
-    monkeypatch.setattr(kiddfly.registry, "_definitions", dict(kiddfly.registry._definitions))
+    monkeypatch.setattr(
+        kiddfly.core.registry, "_definitions", dict(kiddfly.core.registry._definitions)
+    )
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import itertools
 import re
 
 import kiddfly
-from kiddfly.options import default_in_words
+from kiddfly.core.options import default_in_words
 from tests.helpers import ROOT
 
 MARKED = re.compile(r"(<!-- (\w+) of (\w+_v\d+) -->\n).*?(<!-- end -->)", re.DOTALL)
@@ -13,7 +13,7 @@ MARKED = re.compile(r"(<!-- (\w+) of (\w+_v\d+) -->\n).*?(<!-- end -->)", re.DOT
 
 def observation(game):
     yield "| Part | Indices | Shape | Highest | Meaning |\n|---|---|---|---|---|"
-    for part in game.internal.rules.observation:
+    for part in game.rules.observation:
         where = game.observation_parts[part.name]
         shape = " x ".join(map(str, part.shape))
         indices = f"{where.start}:{where.stop}"
@@ -22,7 +22,7 @@ def observation(game):
 
 def options(game):
     yield "| Option | Default | Values |\n|---|---|---|"
-    for name, option in game.internal.definition.valid_options.items():
+    for name, option in game.definition.valid_options.items():
         yield f"| `{name}` | {default_in_words(option)} | {option.describe()} |"
 
 
@@ -42,7 +42,7 @@ def actions(game):
 
 def points(game):
     yield "| Point | What it decides |\n|---|---|"
-    for point in game.internal.definition.points:
+    for point in game.definition.points:
         arguments = ", ".join(inspect.signature(point).parameters)
         yield f"| `{point.__name__}({arguments})` | {' '.join(point.__doc__.split())} |"
 

@@ -20,9 +20,9 @@ SETUPS = [
     ("quedah_merchant_v0", {}),
     ("madagascar_v0", {}),
     ("madagascar_v0", {"players": 3}),
-    ("freshwater_fly_v0", {}),
-    ("freshwater_fly_v0", {"players": 3}),
-    ("freshwater_fly_v0", {"players": 4}),
+    ("freshwater_fly_v1", {}),
+    ("freshwater_fly_v1", {"players": 3}),
+    ("freshwater_fly_v1", {"players": 4}),
     pytest.param(
         ("freshwater_fly_solo_v0", {}), marks=pytest.mark.slow, id="freshwater_fly_solo_v0"
     ),

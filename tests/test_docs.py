@@ -33,7 +33,7 @@ def test_tables_are_current(page):
 def test_each_game_has_a_page():
     text = "".join(page.read_text("utf-8") for page in PAGES)
     for game_id in kiddfly.list_games():
-        if kiddfly.registry.find_definition(game_id).__module__.startswith(("kidd_", "fly_")):
+        if kiddfly.core.registry.find_definition(game_id).__module__.startswith(("kidd_", "fly_")):
             assert f"<!-- observation of {game_id} -->" in text
 
 
@@ -43,7 +43,7 @@ def test_the_readmes_table_of_games_is_true():
     assert len(rows) == 6
     for game_id, fewest, most, chance, actions, size in rows:
         game = kiddfly.load_game(game_id)
-        players = game.internal.definition.valid_options["players"]
+        players = game.definition.valid_options["players"]
         assert (int(fewest), int(most or fewest)) == (players.low, players.high)
         assert (chance != "none") == bool(game.max_chance_outcomes())
         assert (int(actions), int(size)) == (game.num_distinct_actions(), *game.observation_shape)

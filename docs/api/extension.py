@@ -4,7 +4,6 @@ import re
 
 import griffe
 
-_OVERRIDABLE = "kiddfly.support.properties.overridable"
 _GUIDE = re.compile(r"docs/([\w/]+\.md)")
 
 
@@ -15,15 +14,9 @@ class Kiddfly(griffe.Extension):
             obj.docstring.value = _GUIDE.sub(r"[\g<0>](../\1)", obj.docstring.value)
 
     def on_function_instance(self, *, func, **_):
-        """Hide private parameters, give defaults by value, and show `overridable` properties."""
+        """Hide private parameters, and give defaults by value."""
         func.parameters = griffe.Parameters(*[p for p in func.parameters if p.name[0] != "_"])
         for parameter in func.parameters:
             if str(parameter.default).startswith("DEFAULT_"):
                 value = griffe.dynamic_import(f"{func.module.path}.{parameter.default}")
                 parameter.default = repr(value)
-        if any(decorator.callable_path == _OVERRIDABLE for decorator in func.decorators):
-            attribute = griffe.Attribute(
-                func.name, annotation=func.returns, docstring=func.docstring, lineno=func.lineno
-            )
-            attribute.labels.add("property")
-            func.parent.set_member(func.name, attribute)

@@ -19,7 +19,6 @@ from kiddfly.authoring import IntegerOption, Option, Record, ReturnSpec, record_
 
 class FreshwaterFlySolo(FreshwaterFly):
     title = "Freshwater Fly, solo"
-    other_versions = ()
     # An untrained player almost never wins, and so would have nothing to learn from.
     training_options: ClassVar[Mapping[str, Any]] = {"reward": "score"}
     valid_options: ClassVar[Mapping[str, Option]] = {

@@ -5,7 +5,7 @@ from kiddfly.arena.findings import Difference, Pairing, Tally
 from kiddfly.arena.result import ArenaResult
 from kiddfly.arena.run import PolicyError, arena
 from kiddfly.arena.schedule import Played
-from kiddfly.support.estimates import Estimate
+from kiddfly.support.statistics import Estimate
 
 __all__ = [
     "ArenaResult",

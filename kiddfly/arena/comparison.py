@@ -22,13 +22,13 @@ from kiddfly.arena.run import PolicyError
 from kiddfly.arena.schedule import Played
 from kiddfly.arena.sequential import SequentialTest, elo_at
 from kiddfly.arena.statistics import require_scipy
+from kiddfly.core.loading import GameOrPool, as_pool
 from kiddfly.errors import InputError
-from kiddfly.game import Games, as_pool
 from kiddfly.policies import Policy
 from kiddfly.policies.names import name_of
 from kiddfly.support.checks import real_number, whole_number
-from kiddfly.support.estimates import Estimate
 from kiddfly.support.pickling import Pickled
+from kiddfly.support.statistics import Estimate
 
 DEFAULT_ELO, DEFAULT_MAX_GAMES = (0, 20), 20_000
 _MAX_ELO = 1000
@@ -118,7 +118,7 @@ def _checked_elo(elo: Any) -> tuple[float, float]:
 
 
 def compare(
-    game: Games,
+    game: GameOrPool,
     new: str | Policy,
     old: str | Policy,
     *,

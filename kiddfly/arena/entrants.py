@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from kiddfly.core.game import Pool
 from kiddfly.errors import InputError
-from kiddfly.policies import Policy, load_policy
-from kiddfly.policies.names import identity_of, name_of, portable
-from kiddfly.pool import Pool
+from kiddfly.policies import Policy
+from kiddfly.policies.names import name_of, portable, resolve
 from kiddfly.support.text import listed
 
 
@@ -21,8 +21,8 @@ class Entrant(NamedTuple):
 def loaded(pool: Pool, policies: Mapping[str, str | Policy]) -> dict[str, Entrant]:
     entrants = {}
     for name, given in policies.items():
-        policy = load_policy(given, pool)
-        entrants[name] = Entrant(portable(given, policy), identity_of(policy))
+        policy = resolve(given, pool)
+        entrants[name] = Entrant(portable(given, policy), policy.digest())
     return entrants
 
 

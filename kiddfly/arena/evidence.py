@@ -11,7 +11,7 @@ from kiddfly.arena import measures
 from kiddfly.arena.schedule import Party, Played, Setup
 from kiddfly.arena.statistics import Values, require_scipy
 from kiddfly.errors import InputError
-from kiddfly.support.estimates import mean_repeats
+from kiddfly.support.statistics import mean_repeats
 
 MIN_DEALS = 2
 _FEWEST_DIFFERENT_DEALS = 10

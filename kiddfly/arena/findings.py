@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 from kiddfly.arena.evidence import Variety
-from kiddfly.support.estimates import Estimate
+from kiddfly.support.pickling import pickled_tuple
+from kiddfly.support.statistics import Estimate
 from kiddfly.support.tuples import WithExtras
 
 
+@pickled_tuple
 class Tally(NamedTuple):
     """A Tally counts a policy's `wins`, `draws`, `losses` and `truncations` in one seat.
 
@@ -27,6 +29,7 @@ class _PairingFields(NamedTuple):
     mean_return: Estimate
 
 
+@pickled_tuple
 class Pairing(WithExtras, _PairingFields):
     """A Pairing says how one policy, or group of policies, did against another.
 
@@ -50,6 +53,7 @@ class Pairing(WithExtras, _PairingFields):
     reason: str | None = None
 
 
+@pickled_tuple
 class Difference(NamedTuple):
     """A Difference compares two policies that played the same deals of a one-player game.
 

@@ -16,11 +16,11 @@ from kiddfly.arena.results_file import (
     write_results,
 )
 from kiddfly.arena.schedule import Played, Setup
+from kiddfly.core.game import Pool
 from kiddfly.errors import DataFileError
-from kiddfly.files.reading import user_path
-from kiddfly.files.resuming import Digests, require_unchanged
-from kiddfly.files.writing import save_as_new, writing_to
-from kiddfly.pool import Pool
+from kiddfly.storage.provenance import Digests, require_unchanged
+from kiddfly.storage.reading import user_path
+from kiddfly.storage.writing import save_as_new, writing_to
 from kiddfly.support.text import listed
 from kiddfly.support.user_code import is_of_code
 from kiddfly.support.version import __version__

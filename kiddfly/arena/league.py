@@ -10,19 +10,18 @@ from typing import Any, NamedTuple
 from kiddfly.arena.entrants import Entrant, checked_groups
 from kiddfly.arena.journal import Journal
 from kiddfly.arena.match import Match, Mishap, play_match, report_death
+from kiddfly.arena.openings import BOOK, Openings, checked_openings
 from kiddfly.arena.record_folder import RecordFolder
 from kiddfly.arena.results_file import Games
 from kiddfly.arena.schedule import Setup
+from kiddfly.core.game import Pool, State
+from kiddfly.core.registry import rules_digest
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
-from kiddfly.files.reading import user_path
-from kiddfly.files.writing import sole_writer, writing_to
-from kiddfly.openings import BOOK, Openings, checked_openings
 from kiddfly.policies import load_policy
-from kiddfly.pool import Pool
-from kiddfly.registry import rules_digest
-from kiddfly.solver.solution import PerfectPolicy, require_known
-from kiddfly.state import State
+from kiddfly.policies.names import require_known
+from kiddfly.storage.reading import user_path
+from kiddfly.storage.writing import sole_writer, writing_to
 from kiddfly.support.checks import require_flags, whole_number
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
 from kiddfly.support.user_code import is_of_code, note_use
@@ -84,13 +83,13 @@ def new_request(
         tuple((name, entrant.digest) for name, entrant in entrants.items()),
         usual if openings is None else checked_openings(game, openings),
         rest_of_pool=tuple(rest),
-        rules=rules_digest(type(game.internal.definition)),
+        rules=rules_digest(type(game.definition)),
         has_own_start=has_own_start,
     )
     for name, entrant in entrants.items() if openings is None else []:
         advice = "start the deals from positions that it has, with openings (--openings)"
-        for each in pool if isinstance(entrant.policy, PerfectPolicy) else []:
-            require_known(entrant.policy, name, each.new_initial_state(), advice)
+        if callable(entrant.policy):  # a solution that fits a pool has the same start in each
+            require_known(entrant.policy, name, game.new_initial_state(), advice)
     return Request(setup, entrants)
 
 

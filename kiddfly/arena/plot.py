@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable, Mapping
 
 from kiddfly.arena.statistics import Estimate
-from kiddfly.files.figures import Lettering, new_axes, save_figure
-from kiddfly.pool import Pool
-from kiddfly.pool_data import in_brief
+from kiddfly.core.game import Pool
+from kiddfly.core.pool_data import in_brief
+from kiddfly.storage.figures import Lettering, new_axes, save_figure
 
 
 def subjects_of(pool: Pool, seed: int, policies: Iterable[str]) -> list[object]:

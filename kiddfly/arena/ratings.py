@@ -9,7 +9,7 @@ from kiddfly.arena.evidence import MIN_DEALS, Evidence
 from kiddfly.arena.schedule import Setup
 from kiddfly.arena.statistics import elo_ratings, require_scipy
 from kiddfly.errors import InputError
-from kiddfly.support.estimates import Estimate
+from kiddfly.support.statistics import Estimate
 
 
 def ratings_of(setup: Setup, evidence: Evidence, anchor: int) -> dict[int, Estimate]:

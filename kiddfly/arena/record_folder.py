@@ -5,9 +5,9 @@ from collections import Counter
 
 from kiddfly.arena.results_file import Games
 from kiddfly.arena.schedule import Fixture, Played, Setup
+from kiddfly.core.records import GameRecord
 from kiddfly.errors import InputError
-from kiddfly.files.reading import user_path
-from kiddfly.records import GameRecord
+from kiddfly.storage.reading import user_path
 from kiddfly.support.text import listed
 
 _RECORDS_COMPARED = 16  # each must be played through, so not all of them

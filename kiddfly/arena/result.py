@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,13 +22,13 @@ from kiddfly.arena.results_file import read_results, write_results
 from kiddfly.arena.schedule import Played, Setup
 from kiddfly.arena.statistics import Values, mean_estimate, open_estimate
 from kiddfly.arena.summary import summary_of
+from kiddfly.core.game import Game
+from kiddfly.core.pool_data import title_of
 from kiddfly.errors import InputError
-from kiddfly.files.writing import sole_writer
-from kiddfly.game import Game
-from kiddfly.pool_data import title_of
+from kiddfly.storage.writing import sole_writer
 from kiddfly.support.checks import one_of
-from kiddfly.support.estimates import Estimate
 from kiddfly.support.pickling import Pickled
+from kiddfly.support.statistics import Estimate
 from kiddfly.support.tuples import with_extras
 
 
@@ -65,15 +65,9 @@ class ArenaResult(Pickled):
         games: Every finished game, in order of deal.
     """
 
-    _pickle_keys: ClassVar[Mapping[str, str]] = {"_setup": "setup"}
-
     _setup: Setup
     versions: Mapping[str, str]
     games: tuple[Played, ...]
-
-    def _from_version_1(self, old: dict[str, Any]) -> dict[str, Any]:
-        """It may hold caches that are no longer kept."""
-        return {"setup": old["_setup"], "versions": old["versions"], "games": old["games"]}
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ArenaResult":

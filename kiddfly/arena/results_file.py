@@ -8,16 +8,16 @@ from importlib.metadata import version
 from typing import Any
 
 from kiddfly.arena.entrants import checked_groups
+from kiddfly.arena.openings import BOOK, checked_openings
 from kiddfly.arena.schedule import Fixture, Played, Setup
 from kiddfly.arena.standard import require_standard
+from kiddfly.core.game import Pool
+from kiddfly.core.pool_data import own_options, pool_from_data, shared_options
+from kiddfly.core.records import game_from_data
 from kiddfly.errors import DataFileError, InputError, blaming
-from kiddfly.files.reading import read_text
-from kiddfly.files.stored import checked_format, exact_fields
-from kiddfly.files.writing import write_atomically
-from kiddfly.openings import BOOK, checked_openings
-from kiddfly.pool import Pool
-from kiddfly.pool_data import own_options, pool_from_data, shared_options
-from kiddfly.records import game_from_data
+from kiddfly.storage.reading import read_text
+from kiddfly.storage.stored import checked_format, exact_fields
+from kiddfly.storage.writing import write_atomically
 from kiddfly.support.checks import whole_number
 from kiddfly.support.tuples import with_extras
 from kiddfly.support.version import __version__

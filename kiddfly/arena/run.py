@@ -22,11 +22,11 @@ from kiddfly.arena.match import Mishap
 from kiddfly.arena.result import ArenaResult
 from kiddfly.arena.results_file import current_versions
 from kiddfly.arena.statistics import require_scipy
+from kiddfly.core.game import Pool
+from kiddfly.core.loading import GameOrPool, as_pool
 from kiddfly.errors import InputError
-from kiddfly.game import Games, as_pool
 from kiddfly.policies import Policy
 from kiddfly.policies.names import Entries, by_name, name_of
-from kiddfly.pool import Pool
 from kiddfly.support.checks import one_of, whole_number
 
 DEFAULT_GAMES = 200
@@ -58,7 +58,7 @@ class PolicyError(RuntimeError):
 
 
 def arena(
-    game: Games,
+    game: GameOrPool,
     policies: Entries,
     games: int = DEFAULT_GAMES,
     seed: int | None = 0,

@@ -12,10 +12,9 @@ from dataclasses import dataclass, fields
 from functools import cache, cached_property
 from typing import Any, NamedTuple
 
+from kiddfly.core.game import Game, Places, Pool
 from kiddfly.engine.streams import drawn_places
-from kiddfly.game import Game
-from kiddfly.pool import Places, Pool
-from kiddfly.support.pickling import Pickled
+from kiddfly.support.pickling import Pickled, pickled_tuple
 from kiddfly.support.sharing import file_labels
 from kiddfly.support.text import listed
 from kiddfly.support.tuples import WithExtras
@@ -28,6 +27,7 @@ Party = tuple[int, ...]
 _JOINERS_SHIFT = 40  # beyond the index of any game between founders
 
 
+@pickled_tuple
 class Fixture(NamedTuple):
     deal: int
     seating: Seating
@@ -46,6 +46,7 @@ class _PlayedFields(NamedTuple):
     seconds: tuple[float, ...]
 
 
+@pickled_tuple
 class Played(WithExtras, _PlayedFields):
     """A Played describes one finished game of an arena.
 

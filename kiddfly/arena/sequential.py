@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from kiddfly.arena.statistics import ELO_PER_LOGIT, Values
-from kiddfly.support.estimates import UPPER_QUANTILE, Estimate
+from kiddfly.support.statistics import UPPER_QUANTILE, Estimate
 
 ERROR_RATE = 0.05
 LIMIT = math.log((1 - ERROR_RATE) / ERROR_RATE)

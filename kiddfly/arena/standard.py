@@ -5,12 +5,12 @@ Published figures rest on everything here, so a change to any of it needs a new 
 
 from collections.abc import Mapping
 
+from kiddfly.arena.openings import BOOK
 from kiddfly.arena.schedule import Setup
+from kiddfly.core.game import Game, Pool
+from kiddfly.core.loading import load_game
 from kiddfly.errors import InputError
-from kiddfly.game import Game, load_game
-from kiddfly.openings import BOOK
 from kiddfly.policies import Policy
-from kiddfly.pool import Pool
 
 VERSION = 1
 SEED = 1_000_003  # not one on which people are likely to have trained or tuned
@@ -49,7 +49,7 @@ def require_standard(setup: Setup) -> None:
     require_one_game(setup.pool)
     game = setup.game
     usual = load_game(game.id, **{n: v for n, v in game.options.items() if n == "players"})
-    given, defaults = game.internal.plain_options, usual.internal.plain_options
+    given, defaults = game.plain_options, usual.plain_options
     if changed := [name for name in given if given[name] != defaults.get(name)]:
         raise InputError(f"the standard protocol has the default {changed[0]}, so leave that out")
     bots, openings = yardsticks(game), None if game.max_chance_outcomes() else BOOK

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.support.checks import missing_extra
-from kiddfly.support.estimates import UPPER_QUANTILE
-from kiddfly.support.estimates import Estimate as Estimate  # pickles name it here
+from kiddfly.support.statistics import UPPER_QUANTILE
+from kiddfly.support.statistics import Estimate as Estimate
 
 ELO_PER_LOGIT = 400 / math.log(10)
 # Each policy is credited with this many deals won outright, spread over its opponents, which

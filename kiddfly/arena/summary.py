@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from kiddfly.arena.evidence import Evidence
 from kiddfly.arena.schedule import Setup
-from kiddfly.pool_data import in_brief, shared_options
-from kiddfly.support.estimates import as_data
+from kiddfly.core.pool_data import in_brief, shared_options
+from kiddfly.support.statistics import as_data
 
 if TYPE_CHECKING:
     from kiddfly.arena.result import ArenaResult

@@ -15,12 +15,12 @@ from kiddfly.arena.standard import SEED, yardsticks
 from kiddfly.cli import common, playing, pools
 from kiddfly.cli.arena_tables import print_result
 from kiddfly.cli.outputs import Force, claimed
+from kiddfly.core.game import Pool
 from kiddfly.errors import InputError
-from kiddfly.files.figures import require_drawable
-from kiddfly.files.reading import user_path
-from kiddfly.files.stamps import shows_only
 from kiddfly.policies.names import by_name
-from kiddfly.pool import Pool
+from kiddfly.storage.figures import require_drawable
+from kiddfly.storage.provenance import shows_only
+from kiddfly.storage.reading import user_path
 
 
 def arena_command(

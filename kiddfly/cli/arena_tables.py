@@ -7,7 +7,7 @@ from typing import Any
 from kiddfly.arena import ArenaResult
 from kiddfly.cli.common import interval
 from kiddfly.cli.page import Page
-from kiddfly.pool_data import title_of
+from kiddfly.core.pool_data import title_of
 
 _Entry = Mapping[str, Any]
 

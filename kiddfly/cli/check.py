@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from kiddfly.cli.common import AsJson, OwnGame, print_json, say
+from kiddfly.core.options import FileContents, FileOption
+from kiddfly.core.registry import find_definition, list_games
 from kiddfly.errors import DataFileError
-from kiddfly.files.typed import read_toml
-from kiddfly.options import FileContents, FileOption
-from kiddfly.registry import find_definition, list_games
+from kiddfly.storage.typed import read_toml
 from kiddfly.support.text import listed, plain_word
 
 

@@ -14,11 +14,12 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
 from kiddfly.cli.interrupt import INTERRUPTED
+from kiddfly.core.game import Game
+from kiddfly.core.loading import load_game, parse_options
+from kiddfly.core.records import GameRecord
+from kiddfly.core.registry import name_for_processes, register_from
 from kiddfly.errors import DataFileError, InputError
-from kiddfly.files.writing import save_as_new
-from kiddfly.game import Game, load_game, parse_options
-from kiddfly.records import GameRecord
-from kiddfly.registry import name_for_processes, register_from
+from kiddfly.storage.writing import save_as_new
 from kiddfly.support.importing import import_games
 from kiddfly.support.machine import cores_at_hand
 from kiddfly.support.text import printable

@@ -15,9 +15,9 @@ from kiddfly.arena.sequential import LIMIT, share_at
 from kiddfly.arena.summary import settings_of
 from kiddfly.cli import common, playing, pools
 from kiddfly.cli.common import say
+from kiddfly.core.pool_data import title_of
 from kiddfly.errors import InputError
-from kiddfly.pool_data import title_of
-from kiddfly.support.estimates import Estimate, as_data
+from kiddfly.support.statistics import Estimate, as_data
 
 # 2 is for bad input, as in every command.
 _STATUS, _POLICY_FAILED = {"stronger": 0, "not stronger": 1, "undecided": 3}, 4

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from kiddfly.cli.common import say
 from kiddfly.errors import IllegalActionError, InputError
-from kiddfly.files.reading import user_path
+from kiddfly.play.session import DEFAULT_ADVISER, Move, Sitting, in_words, narrated
 from kiddfly.policies import Policy, load_policy
-from kiddfly.sitting import DEFAULT_ADVISER, Move, Sitting, in_words, narrated
+from kiddfly.storage.reading import user_path
 from kiddfly.support.text import aligned
 
 _MOST_LISTED = 14  # so that the board stays on the screen

@@ -9,17 +9,17 @@ import typer
 
 from kiddfly.cli import common
 from kiddfly.cli.common import say
+from kiddfly.core.loading import parse_options
+from kiddfly.core.records import FORMAT, KIND, MAX_RECORD_BYTES, GameRecord, unplayed
+from kiddfly.core.registry import find_definition, is_shipped, name_for_processes
 from kiddfly.errors import DataFileError, InputError, blaming
-from kiddfly.files.reading import user_path
-from kiddfly.files.stored import checked_format, read_json
-from kiddfly.files.writing import save_as_new, sole_writer
 from kiddfly.fuzz import FuzzReport, fuzz
 from kiddfly.fuzz.failing_games import played_again
 from kiddfly.fuzz.inspector import Checks
 from kiddfly.fuzz.run import DEFAULT_GAMES
-from kiddfly.game import parse_options
-from kiddfly.records import FORMAT, KIND, MAX_RECORD_BYTES, GameRecord, unplayed
-from kiddfly.registry import find_definition, is_shipped, name_for_processes
+from kiddfly.storage.reading import user_path
+from kiddfly.storage.stored import checked_format, read_json
+from kiddfly.storage.writing import save_as_new, sole_writer
 from kiddfly.support.importing import import_object
 
 _OBJECT = "MODULE:NAME"

@@ -14,10 +14,10 @@ from kiddfly.cli.page import Page
 from kiddfly.exact import Blunder, Grade, GradeReport, Score, grade
 from kiddfly.exact.grading import DEFAULT_BLUNDERS, DEFAULT_POSITIONS
 from kiddfly.exact.report import subjects_of
-from kiddfly.files.figures import require_drawable
-from kiddfly.files.stamps import shows_only
 from kiddfly.policies.names import by_name
-from kiddfly.support.estimates import as_data
+from kiddfly.storage.figures import require_drawable
+from kiddfly.storage.provenance import shows_only
+from kiddfly.support.statistics import as_data
 
 _MEASURES = ["Kept the best value", "Gave away"]
 

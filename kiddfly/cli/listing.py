@@ -1,8 +1,8 @@
 """`kiddfly list`"""
 
 from kiddfly.cli.common import AsJson, OwnGame, print_json, print_table, say
-from kiddfly.options import default_in_short, default_in_words
-from kiddfly.registry import find_definition, list_games
+from kiddfly.core.options import default_in_short, default_in_words
+from kiddfly.core.registry import find_definition, list_games
 from kiddfly.support.text import listed
 
 

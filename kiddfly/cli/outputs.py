@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from kiddfly.errors import DataFileError
-from kiddfly.files.writing import replaceable, sole_writer, writing_to
+from kiddfly.storage.writing import replaceable, sole_writer, writing_to
 
 Force = Annotated[
     bool, typer.Option("--force", help="Replace an output file that this job did not write.")

@@ -15,14 +15,14 @@ from kiddfly.cli import common
 from kiddfly.cli.common import say
 from kiddfly.cli.console import sit_in_terminal
 from kiddfly.cli.outputs import Force
+from kiddfly.core.game import Game
+from kiddfly.core.records import GameRecord
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
-from kiddfly.files.writing import replaceable, save_as_new, sole_writer
-from kiddfly.game import Game
+from kiddfly.play.session import DEFAULT_OPPONENT, Sitting, default_seat, recorded_seating
 from kiddfly.policies import Policy, load_policy
-from kiddfly.records import GameRecord
-from kiddfly.sitting import DEFAULT_OPPONENT, Sitting, default_seat, recorded_seating
-from kiddfly.solver.solution import require_known
+from kiddfly.policies.names import require_known
+from kiddfly.storage.writing import replaceable, save_as_new, sole_writer
 from kiddfly.support.checks import missing_extra, whole_number
 from kiddfly.support.sharing import file_label
 
@@ -112,8 +112,8 @@ def _sit_in_browser(
 ) -> None:
     if not all(map(find_spec, ["flask", "waitress", "PIL"])):
         raise missing_extra("web", "--web")
-    from kiddfly.web.host import Host
-    from kiddfly.web.server import listening, private_link
+    from kiddfly.play.host import Host
+    from kiddfly.play.server import listening, private_link
 
     host = Host(sitting, policies, seed)
     with listening(host, port) as (address, serve), host.playing(file), ExitStack() as stack:

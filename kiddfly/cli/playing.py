@@ -11,9 +11,8 @@ import typer
 from kiddfly.arena import PolicyError
 from kiddfly.cli import common
 from kiddfly.cli.common import say
-from kiddfly.policies import load_policy
-from kiddfly.policies.names import is_built_in
-from kiddfly.pool import Pool
+from kiddfly.core.game import Pool
+from kiddfly.policies.names import resolve
 
 RandomOpening = Annotated[
     int | None,
@@ -47,7 +46,7 @@ def workers_for(
     """Each process loads a policy anew, which may take much memory, so none starts unasked."""
     if processes is None:
         is_asked = workers is not None and workers > 1
-        processes = is_asked and not all(is_built_in(load_policy(p, pool)) for p in policies)
+        processes = is_asked and not all(resolve(p, pool).is_built_in for p in policies)
     return {"workers": common.thread_count(workers), "processes": processes}
 
 

@@ -11,12 +11,12 @@ from typing import Annotated, Any
 import typer
 
 from kiddfly.cli import common
+from kiddfly.core.game import MAX_POOL, Game, Pool
+from kiddfly.core.loading import as_game, parse_options
+from kiddfly.core.options import FileContents, FileOption
+from kiddfly.core.registry import find_definition
 from kiddfly.errors import DataFileError, InputError, blaming, shortened
-from kiddfly.files.reading import user_path
-from kiddfly.game import Game, as_game, parse_options
-from kiddfly.options import FileContents, FileOption
-from kiddfly.pool import MAX_POOL, Pool
-from kiddfly.registry import find_definition
+from kiddfly.storage.reading import user_path
 from kiddfly.support.text import folded, listed
 
 PoolSource = Annotated[

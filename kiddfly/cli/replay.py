@@ -11,16 +11,16 @@ import typer
 
 from kiddfly.cli.common import OwnGame, progress_bar, require_game_of, say
 from kiddfly.cli.outputs import Force, claimed
+from kiddfly.core.game import State, has_pillow
+from kiddfly.core.records import GameRecord
 from kiddfly.errors import InputError
-from kiddfly.files.reading import user_path
-from kiddfly.files.stamps import shows_only, stamp_of
-from kiddfly.files.writing import write_atomically
-from kiddfly.records import GameRecord
-from kiddfly.sitting import score_change
-from kiddfly.state import State, has_pillow
+from kiddfly.play.replay_page import replay_page
+from kiddfly.play.session import score_change
+from kiddfly.storage.provenance import shows_only, stamp_of
+from kiddfly.storage.reading import user_path
+from kiddfly.storage.writing import write_atomically
 from kiddfly.support.checks import missing_extra
 from kiddfly.support.digests import digest_of
-from kiddfly.web.replay_page import replay_page
 
 if TYPE_CHECKING:
     from PIL.Image import Image

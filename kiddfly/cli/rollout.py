@@ -8,20 +8,20 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from kiddfly.balance import Balance, RolloutResult
+from kiddfly.arena.balance import Balance, RolloutResult
+from kiddfly.arena.rollouts import rollouts
 from kiddfly.cli import common, pools
 from kiddfly.cli.common import interval, say
 from kiddfly.cli.outputs import Force, claimed
+from kiddfly.core.game import Pool
+from kiddfly.core.loading import as_pool, parse_options
+from kiddfly.core.pool_data import in_brief, title_of
 from kiddfly.dataset import write_dataset
 from kiddfly.errors import InputError
-from kiddfly.files.writing import replaceable, write_atomically
-from kiddfly.game import as_pool, parse_options
-from kiddfly.playouts import rollouts
 from kiddfly.policies import load_policy
-from kiddfly.pool import Pool
-from kiddfly.pool_data import in_brief, title_of
-from kiddfly.support.estimates import as_data
+from kiddfly.storage.writing import replaceable, write_atomically
 from kiddfly.support.sharing import file_label
+from kiddfly.support.statistics import as_data
 
 _RANDOM_GAMES, _OTHER_GAMES = 1_000_000, 1000
 

@@ -10,8 +10,8 @@ from kiddfly.cli import common
 from kiddfly.cli.outputs import Force, claimed
 from kiddfly.cli.page import Page
 from kiddfly.exact import Solution, solve
-from kiddfly.solver.solution_file import is_solution
-from kiddfly.solver.solve import DEFAULT_MAX_POSITIONS, DEFAULT_TOLERANCE
+from kiddfly.exact.solution_file import is_solution
+from kiddfly.exact.solve import DEFAULT_MAX_POSITIONS, DEFAULT_TOLERANCE
 
 
 def solve_command(
@@ -71,7 +71,7 @@ def _report(solution: Solution, seconds: float) -> dict[str, Any]:
     ]
     return {
         "game": solution.game.id,
-        "options": solution.game.internal.option_labels,
+        "options": solution.game.option_labels,
         "position": start.to_text(),
         "positions": len(solution),
         "seconds": seconds,

@@ -12,19 +12,19 @@ from typer import Option
 from kiddfly.cli import common, pools
 from kiddfly.cli.common import interval, say
 from kiddfly.cli.outputs import Force
+from kiddfly.core.loading import parse_options
+from kiddfly.core.pool_data import title_of
 from kiddfly.errors import DataFileError
-from kiddfly.files.reading import user_path
-from kiddfly.files.writing import sole_writer, writing_to
-from kiddfly.game import parse_options
-from kiddfly.pool_data import title_of
+from kiddfly.storage.reading import user_path
+from kiddfly.storage.writing import sole_writer, writing_to
 from kiddfly.support.checks import missing_extra, one_of, real_number, whole_number
-from kiddfly.support.estimates import as_data
 from kiddfly.support.parallel import MAX_THREADS
+from kiddfly.support.statistics import as_data
 from kiddfly.support.text import listed
-from kiddfly.trainers.settings import ALGORITHMS, Request
+from kiddfly.training.settings import ALGORITHMS, Request
 
 if TYPE_CHECKING:
-    from kiddfly.trainers.run import Run
+    from kiddfly.training.run import Run
 
 _MAX_WIDTH, _MAX_DEPTH, _MAX_OPENING = 4096, 16, 1000
 
@@ -173,9 +173,9 @@ def _if_given(name: str, value: int | None, low: int, high: int) -> int | None:
 
 
 def _carry_out(request: Request) -> None:
-    from kiddfly.trainers.folder import Folder
-    from kiddfly.trainers.run import Run
-    from kiddfly.trainers.scores import gain_of_response
+    from kiddfly.training.folder import Folder
+    from kiddfly.training.run import Run
+    from kiddfly.training.scores import gain_of_response
 
     folder = Folder(user_path(request.out))
     Run(request, folder)  # so that a mistake leaves no folder behind

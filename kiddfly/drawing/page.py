@@ -1,6 +1,6 @@
 """What all games' pictures share: colours, headings, dice and the players' panels."""
 
-from kiddfly.definition import Overlay
+from kiddfly.core.definition import Overlay
 from kiddfly.drawing.canvas import Canvas
 from kiddfly.drawing.shapes import Box, Point
 

@@ -15,10 +15,10 @@ from typing import Annotated, Any, TypeVar, cast
 
 import numpy as np
 
-from kiddfly.engine import llvm_forms, numba_callees, numba_internals
-from kiddfly.engine.interpreter import interpreted
+from kiddfly.compiler import llvm_forms, numba_callees, numba_internals
+from kiddfly.compiler.interpreter import interpreted
+from kiddfly.compiler.specialise import Placeholder, Specialiser, file_digest
 from kiddfly.engine.rules import Rules
-from kiddfly.engine.specialise import Placeholder, Specialiser, file_digest
 from kiddfly.support.digests import digest_of
 
 _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])

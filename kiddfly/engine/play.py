@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from kiddfly.engine.bits import WORD_BITS, count_bits, nth_bit, write_bits
-from kiddfly.engine.memory import fill_bytes
+from kiddfly.compiler.bits import WORD_BITS, count_bits, nth_bit, write_bits
+from kiddfly.compiler.memory import fill_bytes
+from kiddfly.compiler.specialise import compiled
 from kiddfly.engine.rules import CHANCE, TERMINAL, Record, rules
-from kiddfly.engine.specialise import compiled
 from kiddfly.engine.streams import Stream, draw
 
 UNFINISHED = -1

@@ -8,10 +8,9 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
-from kiddfly.engine.bits import WORD_BITS
-from kiddfly.engine.specialise import Placeholder, compiled
+from kiddfly.compiler.bits import WORD_BITS
+from kiddfly.compiler.specialise import Placeholder, compiled
 from kiddfly.errors import InputError
-from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
 
 Record: TypeAlias = Any
@@ -174,7 +173,7 @@ def _seats_differ(state: Record, table: Record) -> bool:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Rules(Pickled):
+class Rules:
     """A Rules object holds a game's record layouts and its `@compiled` functions.
 
     All arguments are keywords. These are required: `name`, `state_dtype`, `observation`,
@@ -286,9 +285,6 @@ class Rules(Pickled):
     def in_force(self, function: _Function) -> _Function:
         """Return this game's replacement for `function`, or the function itself if it has none."""
         return cast(_Function, self.replacements.get(function, function))
-
-    def _from_pickle(self, contents: dict[str, Any]) -> None:
-        super()._from_pickle({"replacements": {}, **contents})
 
     @cached_property
     def view_dtype(self) -> np.dtype[Any]:

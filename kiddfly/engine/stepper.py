@@ -1,4 +1,4 @@
-"""The one compiled step under every environment and the arena. `running.episodes` owns its arrays.
+"""One step of one game, under every environment and the arena. `core.episodes` owns its arrays.
 
 A **slot** is a place where one game after another is played. Every array has a row for each slot.
 """
@@ -7,6 +7,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from kiddfly.compiler.memory import fill_bytes
+from kiddfly.compiler.specialise import compiled, compiled_apart
 from kiddfly.engine import play
 from kiddfly.engine.kernels import (
     Flags,
@@ -17,12 +19,9 @@ from kiddfly.engine.kernels import (
     States,
     Tables,
     Views,
-    Workspace,
     plug_in,
 )
-from kiddfly.engine.memory import copy_past_cache, fill_bytes, finish_copies, prefetch, spare_like
 from kiddfly.engine.rules import TERMINAL, Record, record_dtype, rules
-from kiddfly.engine.specialise import compiled, compiled_apart
 from kiddfly.engine.streams import draw, drawn_place, episode_streams, next_seed
 
 SLOT = record_dtype(
@@ -40,10 +39,9 @@ SLOT = record_dtype(
 # What a slot can be told to do in place of an action.
 NEW_GAME, FROM_POSITION, FORFEIT, LOOK = -1, -2, -3, -4
 EVERY_SEAT, RANDOM_SEAT = -1, -2
-_AHEAD = 2  # a slot's memory is asked for this many slots early
 
 
-class Games(NamedTuple):
+class Slots(NamedTuple):
     """All that the future depends on."""
 
     states: States
@@ -79,25 +77,11 @@ class Style(NamedTuple):
     """The caller's. The others belong to the opponent, a bot that moves inside the step."""
     waits_for_opponent: bool = False
     """The step stops at the opponent's decisions too, so that Python can make them."""
-    bypasses_cache: bool = False
 
 
 @compiled
-def _slot_in(chosen: Any, row: int) -> Any:
-    """Unsigned, so that no array is tested for a negative index. That saves 7% of a step."""
-    return np.uint32(chosen[row])
-
-
-@compiled
-def _table_of(games: Games, slot: Record) -> Record:
+def table_of(games: Slots, slot: Record) -> Record:
     return games.tables[np.uint32(slot.table)]
-
-
-@compiled
-def _fetch(games: Games, report: Report, index: int, style: Style) -> None:
-    prefetch(games.states[index])
-    if not style.bypasses_cache:
-        prefetch(report.views[index])
 
 
 @compiled
@@ -119,11 +103,11 @@ def _begin_episode(slot: Record, paid: Any, seat: int) -> None:
 
 
 @compiled_apart
-def _begin(games: Games, index: int, style: Style, command: int) -> None:
+def _begin(games: Slots, index: int, style: Style, command: int) -> None:
     slot = games.slots[index]
     if command == NEW_GAME:
         _draw_game(slot, len(games.tables))
-        play.new_game(games.states[index], _table_of(games, slot))
+        play.new_game(games.states[index], table_of(games, slot))
     _begin_episode(slot, games.paid[index], style.seat)
 
 
@@ -145,16 +129,16 @@ def _clear_ending(report: Report, index: int, style: Style) -> None:
 
 
 @compiled_apart
-def _write_scores(games: Games, report: Report, index: int) -> None:
+def _write_scores(games: Slots, report: Report, index: int) -> None:
     fill_bytes(report.scores[index], 0)
-    table = _table_of(games, games.slots[index])
+    table = table_of(games, games.slots[index])
     rules.scores(games.states[index], table, report.scores[index])
 
 
 @compiled_apart
-def _settle(games: Games, report: Report, index: int, style: Style, is_over: bool) -> bool:
+def _settle(games: Slots, report: Report, index: int, style: Style, is_over: bool) -> bool:
     """Pay the rewards that are due, and report any ending. Returns whether anyone was paid."""
-    state, table = games.states[index], _table_of(games, games.slots[index])
+    state, table = games.states[index], table_of(games, games.slots[index])
     was_paid = play.pay_rewards(state, table, games.paid[index], report.rewards[index])
     if not is_over:
         return was_paid
@@ -169,77 +153,58 @@ def _settle(games: Games, report: Report, index: int, style: Style, is_over: boo
     return was_paid
 
 
-def step(
-    games: Games, report: Report, style: Style, bot: Workspace, chosen: Integers, commands: Integers
-) -> bool:
-    """Carry out a command in each chosen slot, and play on until its caller is needed again.
+@compiled
+def _opponents_action(state: Record, table: Record, slot: Record, bot: Any) -> int:
+    seed, slot.opponents = next_seed(slot.opponents)
+    action = play.UNFINISHED
+    while action == play.UNFINISHED:
+        action = plug_in.choose(state, table, seed, bot)
+    return action
+
+
+@compiled
+def _show(games: Slots, report: Report, index: int, table: Record, player: int) -> None:
+    state, seat, observer = games.states[index], games.slots[index].seat, max(player, 0)
+    report.players[index] = player
+    if seat != EVERY_SEAT:
+        observer = seat
+        _write_scores(games, report, index)
+    rules.observe(state, table, observer, report.views[index])
+    if player == TERMINAL:
+        fill_bytes(report.masks[index], 1)
+    else:
+        play.write_mask(state, table, report.masks[index])
+
+
+@compiled
+def step(games: Slots, report: Report, style: Style, bot: Any, index: int, command: int) -> bool:
+    """Carry out a command in one slot, and play on until its caller is needed again.
 
     A command that is an action must be legal. Returns whether anyone was paid.
     """
-    draft, was_paid = spare_like(report.views[0]), False
-    for row in range(len(chosen)):
-        index = _slot_in(chosen, row)
-        state, slot, command = games.states[index], games.slots[index], commands[row]
-        table, has_ended = _table_of(games, slot), False
-        _fetch(games, report, _slot_in(chosen, min(row + _AHEAD, len(chosen) - 1)), style)
-        pays = command >= 0 and rules.pays_early(table) if style.restarts else command != LOOK
-        _clear(report, index, style)
-        while True:
-            if command >= 0:
-                rules.apply_action(state, table, command)
-            elif command == FORFEIT:
-                slot.forfeited = True
-            elif command != LOOK:
-                _begin(games, index, style, command)
-                table = _table_of(games, slot)
-            slot.chance = play.resolve_chance(state, table, slot.chance)
-            player = TERMINAL if slot.forfeited else rules.current_player(state)
-
-            if slot.seat != EVERY_SEAT and player != slot.seat and player != TERMINAL:
-                if style.waits_for_opponent:
-                    break
-                seed, slot.opponents = next_seed(slot.opponents)
-                command = play.UNFINISHED
-                while command == play.UNFINISHED:
-                    command = plug_in.choose(state, table, seed, bot)
-                continue
-            if not has_ended and (pays or player == TERMINAL):
-                was_paid |= _settle(games, report, index, style, player == TERMINAL)
-            if not (player == TERMINAL and style.restarts):
+    state, slot, was_paid, has_ended = games.states[index], games.slots[index], False, False
+    table = table_of(games, slot)
+    pays = command >= 0 and rules.pays_early(table) if style.restarts else command != LOOK
+    _clear(report, index, style)
+    while True:
+        if command >= 0:
+            rules.apply_action(state, table, command)
+        elif command == FORFEIT:
+            slot.forfeited = True
+        elif command != LOOK:
+            _begin(games, index, style, command)
+            table = table_of(games, slot)
+        slot.chance = play.resolve_chance(state, table, slot.chance)
+        player = TERMINAL if slot.forfeited else rules.current_player(state)
+        if slot.seat != EVERY_SEAT and player != slot.seat and player != TERMINAL:
+            if style.waits_for_opponent:
                 break
-            command, has_ended = NEW_GAME, True
-
-        report.players[index] = player
-        observer = max(player, 0)
-        if slot.seat != EVERY_SEAT:
-            observer = slot.seat
-            _write_scores(games, report, index)
-        view = report.views[index]
-        rules.observe(state, table, observer, draft if style.bypasses_cache else view)
-        if style.bypasses_cache:
-            copy_past_cache(view, draft)
-        if player == TERMINAL:
-            fill_bytes(report.masks[index], 1)
-        else:
-            play.write_mask(state, table, report.masks[index])
-    if style.bypasses_cache:
-        finish_copies()
+            command = _opponents_action(state, table, slot, bot)
+            continue
+        if not has_ended and (pays or player == TERMINAL):
+            was_paid = _settle(games, report, index, style, player == TERMINAL)
+        if not (player == TERMINAL and style.restarts):
+            break
+        command, has_ended = NEW_GAME, True
+    _show(games, report, index, table, player)
     return was_paid
-
-
-def first_illegal(games: Games, chosen: Integers, actions: Integers) -> int:
-    """The first row whose action is not legal, or -1."""
-    for row in range(len(chosen)):
-        index = _slot_in(chosen, row)
-        table = _table_of(games, games.slots[index])
-        if not play.is_legal(games.states[index], table, actions[row]):
-            return row
-    return -1
-
-
-def sample_actions(games: Games, chosen: Integers, actions: Integers) -> None:
-    for row in range(len(chosen)):
-        index = _slot_in(chosen, row)
-        state, slot = games.states[index], games.slots[index]
-        table = _table_of(games, slot)
-        actions[row], slot.choices = play.random_action(state, table, slot.choices)

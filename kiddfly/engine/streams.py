@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.engine.bits import scale
-from kiddfly.engine.specialise import compiled
+from kiddfly.compiler.bits import scale
+from kiddfly.compiler.specialise import compiled
 from kiddfly.support.arrays import integers
 from kiddfly.support.checks import whole_number
 

@@ -1,14 +1,13 @@
-"""The bot that plays every legal action equally often. `policies.bots` says what a bot is.
+"""The bot that plays every legal action equally often. `search` says what a bot is.
 
 It is here because it is the stepper's own opponent, so that one kernel serves most environments.
 """
 
-import math
 from typing import Any, NamedTuple
 
+from kiddfly.compiler.specialise import compiled
 from kiddfly.engine import play
 from kiddfly.engine.rules import Record, Rules, rules
-from kiddfly.engine.specialise import compiled
 from kiddfly.engine.streams import Stream
 
 
@@ -16,7 +15,7 @@ class Workspace(NamedTuple):
     unused: int = 0  # numba has no type for an empty record
 
 
-def new_workspace(rules: Rules, players: int, effort: int) -> Workspace:
+def new_workspace(rules: Rules, players: int, effort: int, explains: bool) -> Workspace:
     return Workspace()
 
 
@@ -27,8 +26,8 @@ def choose(state: Record, table: Record, stream: Stream, work: Workspace) -> int
 
 @compiled
 def explain(
-    state: Record, table: Record, work: Workspace, chosen: int, weights: Any
-) -> tuple[float, bool]:
+    state: Record, table: Record, work: Workspace, chosen: int, weights: Any, returns: Any
+) -> bool:
     for action in range(rules.num_actions):
         weights[action] = play.is_legal(state, table, action)
-    return math.nan, False
+    return False

@@ -2,24 +2,22 @@
 
 import copy
 from collections.abc import Iterator, Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import gymnasium
 import numpy as np
 import pettingzoo
 from numpy.typing import NDArray
 
+from kiddfly.core.game import Game, Pool, State, illegal_action
+from kiddfly.core.records import GameRecord
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.envs import spaces
 from kiddfly.envs.episode import Episode
 from kiddfly.envs.keywords import MASK_ADVICE, checked_on_illegal, chosen_features, game_with
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.errors import IllegalActionError, InputError
-from kiddfly.game import Game
-from kiddfly.policies.features import Features
-from kiddfly.pool import Pool
-from kiddfly.records import GameRecord
-from kiddfly.state import State, illegal_action
+from kiddfly.models.features import Features
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
 
@@ -44,14 +42,6 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         options: The game's options, as for `load_game`.
     """
 
-    _pickle_keys: ClassVar[Mapping[str, str]] = {
-        "_episode": "episode",
-        "_names": "names",
-        "_seats": "seats",
-        "_viewer": "viewer",
-        "_rewards_are_stale": "rewards_are_stale",
-    }
-    features: Features | None = None
     agent_selection: str
 
     def __init__(
@@ -176,7 +166,7 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         player = episode.players[0]
         if player == TERMINAL:
             over = self.truncations if episode.report.truncated[0] else self.terminations
-            info = self.game.internal.definition.final_info(episode.games.states[0])
+            info = self.game.definition.final_info(episode.games.states[0])
             for name in names:
                 over[name] = True
                 scores = episode.report.scores[0].tolist()

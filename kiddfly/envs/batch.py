@@ -1,28 +1,25 @@
 """Thousands of games stepped by one compiled call."""
 
 import copy
-from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from kiddfly.core.episodes import Episodes
+from kiddfly.core.game import MAX_STATES, Game, State, StateBatch
+from kiddfly.core.loading import GameOrPool, as_pool
+from kiddfly.core.records import GameRecord
+from kiddfly.core.saved import SavedBatch
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import IllegalInBatchError, InputError
-from kiddfly.game import Game, Games, as_pool
-from kiddfly.records import GameRecord
-from kiddfly.running.episodes import Episodes
-from kiddfly.running.saved import SavedBatch
-from kiddfly.state import State
-from kiddfly.state_batch import MAX_STATES, StateBatch
-from kiddfly.support.arrays import CACHE_LINE, byte_rows, chosen_indices
+from kiddfly.support.arrays import byte_rows, chosen_indices
 from kiddfly.support.checks import whole_number
-from kiddfly.support.pickling import Pickled
-from kiddfly.support.properties import overridable
-
-_CACHE_BYTES = 2_000_000  # more observations than this do not stay in a core's cache
+from kiddfly.support.pickling import Pickled, pickled_tuple
 
 
+@pickled_tuple
 class BatchStep(NamedTuple):
     """A BatchStep holds the arrays that a `BatchEnv` of n games returns from a step or reset.
 
@@ -68,16 +65,9 @@ class BatchEnv(Pickled):
         options: The game's options, as for `load_game`.
     """
 
-    _pickle_keys: ClassVar[Mapping[str, str]] = {
-        "internal": "episodes",
-        "_copies": "copy",
-        "_is_unseeded": "is_unseeded",
-    }
-    _is_unseeded = False
-
     def __init__(
         self,
-        game: Games,
+        game: GameOrPool,
         num_envs: int = 4096,
         seed: int | None = None,
         threads: int = 1,
@@ -87,48 +77,46 @@ class BatchEnv(Pickled):
         **options: Any,
     ) -> None:
         pool, count = as_pool(game, **options), whole_number("num_envs", num_envs, 1, MAX_STATES)
-        (size,), self._copies = pool[0].observation_shape, copy
-        bypass = not copy and size % CACHE_LINE == 0 and count * size > _CACHE_BYTES
-        style = {"restarts": True, "bypasses_cache": bypass}
-        self.internal = Episodes(pool, count, threads, record, **style)
-        self.internal.deal(self.internal.everyone, checked_seed(seed), self.internal.everyone)
+        self._copies = copy
+        self._episodes = Episodes(pool, count, threads, record, restarts=True)
+        self._episodes.deal(self._episodes.everyone, checked_seed(seed), self._episodes.everyone)
         self._is_unseeded = seed is None
         if not copy:  # touch these pages now, rather than one at a time as games end
-            byte_rows(self.internal.report.final_views).fill(0)
+            byte_rows(self._episodes.report.final_views).fill(0)
 
     @property
     def game(self) -> Game:
         """Return the game, or the first game of a pool. All games of a pool have its shapes."""
-        return self.internal.pool[0]
+        return self._episodes.pool[0]
 
-    @overridable
+    @property
     def pool(self) -> tuple[Game, ...]:
         """Return the tuple of games from which each episode draws one."""
-        return self.internal.pool
+        return self._episodes.pool
 
-    @overridable
+    @property
     def pool_index(self) -> NDArray[np.int64]:
         """Return an `[n]` array with the index in `pool` of each game that is being played."""
-        return self.internal.places(self.internal.everyone)
+        return self._episodes.places(self._episodes.everyone)
 
     @property
     def num_envs(self) -> int:
         """Return the number of games in the batch, n."""
-        return len(self.internal.everyone)
+        return len(self._episodes.everyone)
 
     @property
     def states(self) -> StateBatch:
         """Return a copy of the current positions, as a StateBatch."""
-        return self.internal.states(self.internal.everyone)
+        return self._episodes.states(self._episodes.everyone)
 
     def _writable(self) -> Episodes:
         """The episodes, once what was returned before is safe from their next step."""
         if self._copies:
-            self.internal.renew_report()
-        return self.internal
+            self._episodes.renew_report()
+        return self._episodes
 
     def _shown(self) -> BatchStep:
-        views, masks, *plain, final_views, _ = self.internal.report
+        views, masks, *plain, final_views, _ = self._episodes.report
         # Views, so that reshaping what was returned cannot change what the kernel is given.
         shown = [byte_rows(views), byte_rows(masks), *[array[...] for array in plain]]
         final = byte_rows(final_views).reshape(len(views), -1, views.itemsize)
@@ -149,15 +137,15 @@ class BatchEnv(Pickled):
                 reset.
             states: The positions to start from: one for each game that is reset, or one for all.
         """
-        with self.internal.lock:
+        with self._episodes.lock:
             chosen = chosen_indices("where", where, self.num_envs, distinct=True)
-            others = np.delete(self.internal.everyone, chosen)
+            others = np.delete(self._episodes.everyone, chosen)
             if others.size:
-                self.internal.require_reset()
-            if seed is None and self._is_unseeded and not self.internal.has_begun:
+                self._episodes.require_reset()
+            if seed is None and self._is_unseeded and not self._episodes.has_begun:
                 seed = checked_seed(None)  # only now, so that each worker's copy takes its own
             self._writable().start(chosen, None if seed is None else checked_seed(seed), states)
-            self.internal.look(others)
+            self._episodes.look(others)
             return self._shown()
 
     def step(self, actions: ArrayLike) -> BatchStep:
@@ -165,21 +153,21 @@ class BatchEnv(Pickled):
 
         If any action is illegal, this raises IllegalActionError and no game changes.
         """
-        with self.internal.lock:
-            self.internal.require_reset()
+        with self._episodes.lock:
+            self._episodes.require_reset()
             try:
-                legal = self.internal.checked(self.internal.everyone, actions)
+                legal = self._episodes.checked(self._episodes.everyone, actions)
             except IllegalInBatchError as error:
                 advice = "Choose with the last step's action_mask, or take random_actions()"
                 raise IllegalInBatchError(error.index, f"{error.complaint}. {advice}") from None
-            self._writable().play(self.internal.everyone, legal)
+            self._writable().play(self._episodes.everyone, legal)
             return self._shown()
 
     def observe(self) -> BatchStep:
         """Return the current observations and masks, with zero rewards and no games ended."""
-        with self.internal.lock:
-            self.internal.require_reset()
-            self._writable().look(self.internal.everyone)
+        with self._episodes.lock:
+            self._episodes.require_reset()
+            self._writable().look(self._episodes.everyone)
             return self._shown()
 
     def random_actions(self) -> NDArray[np.int64]:
@@ -187,9 +175,9 @@ class BatchEnv(Pickled):
 
         The actions come from a random stream of their own, so the dice are not affected.
         """
-        with self.internal.lock:
-            self.internal.require_reset()
-            return self.internal.random_actions(self.internal.everyone)
+        with self._episodes.lock:
+            self._episodes.require_reset()
+            return self._episodes.random_actions(self._episodes.everyone)
 
     def game_record(self, index: int, *, previous: bool = False) -> GameRecord:
         """Return the record of the current episode at batch `index`.
@@ -197,12 +185,12 @@ class BatchEnv(Pickled):
         With `previous`, it is the record of the episode before. The batch must have been made with
         `record=True`.
         """
-        return self.internal.record(index, previous)
+        return self._episodes.record(index, previous)
 
     def save(self) -> SavedBatch:
         """Return a snapshot of the positions and random streams, to pass to `restore`."""
-        self.internal.require_reset()
-        return self.internal.save()
+        self._episodes.require_reset()
+        return self._episodes.save()
 
     def restore(self, saved: SavedBatch) -> BatchStep:
         """Go back to the snapshot `saved`, and return its observations and masks.
@@ -211,19 +199,17 @@ class BatchEnv(Pickled):
         """
         if not isinstance(saved, SavedBatch):
             raise InputError(f"restore takes what save returned, not {type(saved).__name__}")
-        with self.internal.lock:
+        with self._episodes.lock:
             self._writable().restore(saved)
             return self.observe()
 
     def close(self) -> None:
         """Stop the worker threads. They start again if the batch is used later."""
-        self.internal.threads.close()
+        self._episodes.threads.close()
 
     __copy__ = copy.deepcopy  # two batches that shared positions would corrupt each other
 
-    def _from_version_1(self, old: dict[str, Any]) -> dict[str, Any]:
-        saved = old.pop("saved")
-        batch = BatchEnv(**old)
-        if saved is not None:
-            batch.restore(saved)
-        return batch._to_pickle()
+
+def episodes_of(batch: BatchEnv) -> Episodes:
+    """For a collector, which takes the batch over."""
+    return batch._episodes  # noqa: SLF001

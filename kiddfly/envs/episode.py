@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.engine import batch_kernels
+from kiddfly.core.episodes import Episodes
+from kiddfly.core.game import Game, State, as_state
+from kiddfly.engine import state_kernels
 from kiddfly.engine.stepper import NEW_GAME
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
-from kiddfly.game import Game
-from kiddfly.running.episodes import Episodes
-from kiddfly.running.saved import saved_from
-from kiddfly.state import State, as_state
 from kiddfly.support.checks import as_action
 
 _USUAL_TYPES = (np.int64, int)
@@ -40,7 +38,7 @@ class Episode(Episodes):
 
     def observation_of(self, seat: int) -> NDArray[np.int8]:
         """A new array, for any seat. Each asks for one when a game ends, so short games feel it."""
-        observe, seen = self.pool[0].internal.kernel(batch_kernels.observe), self._spare_view
+        observe, seen = self.pool.kernel(state_kernels.observe), self._spare_view
         self._seat_cell[0] = seat
         observe(
             self.games.states, self.games.tables, self.everyone, self.everyone, self._seat, seen
@@ -65,8 +63,3 @@ class Episode(Episodes):
             return None
         self._command_cell[0] = action
         return self._play_command()
-
-    def _from_version_1(self, old: dict[str, Any]) -> dict[str, Any]:
-        game, logbook, positions = old["game"], old["logbook"], filter(None, [old["state"]])
-        saved = saved_from([game], positions, old["slots"], [old["paid"]], logbook, old["rewards"])
-        return {"settings": {"game": game, "record": logbook is not None}, "saved": saved}

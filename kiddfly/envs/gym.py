@@ -6,19 +6,18 @@ import gymnasium
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from kiddfly.core.game import State, illegal_action
+from kiddfly.core.loading import GameOrPool
+from kiddfly.core.records import GameRecord
 from kiddfly.envs import spaces
 from kiddfly.envs.gym_base import GymBase
 from kiddfly.envs.keywords import MASK_ADVICE, checked_dtype, chosen_features, pool_with
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import IllegalActionError
-from kiddfly.game import Games
-from kiddfly.policies.features import Features
+from kiddfly.models.features import Features
 from kiddfly.policies.opponents import OneOrMore
-from kiddfly.records import GameRecord
-from kiddfly.state import State, illegal_action
 from kiddfly.support.checks import as_action
-from kiddfly.support.properties import overridable
 
 _LIVE = np.ones(1, np.bool_)
 
@@ -51,7 +50,7 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
 
     def __init__(
         self,
-        game: Games,
+        game: GameOrPool,
         *,
         opponent: OneOrMore = "random",
         seat: int | str = "random",
@@ -77,12 +76,12 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         """Return a copy of the current position, as a State."""
         return self._versus.state(0)
 
-    @overridable
+    @property
     def pool_index(self) -> int:
         """Return the index in `pool` of the game that is being played."""
         return int(self._versus.places(self._versus.everyone)[0])
 
-    @overridable
+    @property
     def opponent_name(self) -> str | None:
         """Return the name of this episode's opponent, or None in a one-player game."""
         return self._versus.opponent_names()[0]
@@ -156,7 +155,7 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
             self._viewer.note(0, self.game_state, action)
         if self.render_mode == "human":
             self.render()
-        return self._observed(versus.observations[0]), info
+        return self._observed(0), info
 
     def render(self) -> Any:
         """Render the position according to `render_mode`, as `AECEnv.render` does."""

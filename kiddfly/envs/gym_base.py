@@ -2,40 +2,32 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.core.episodes import Indices
+from kiddfly.core.game import Game
 from kiddfly.envs.rendering import Viewer
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import InputError
-from kiddfly.game import Game
-from kiddfly.policies.features import Features
+from kiddfly.models.features import Features
 from kiddfly.policies.opponents import OneOrMore
-from kiddfly.running.episodes import Indices
 from kiddfly.support.pickling import Pickled
-from kiddfly.support.properties import overridable
 
 
 class GymBase(Pickled):
-    _pickle_keys: ClassVar[Mapping[str, str]] = {
-        "_versus": "versus",
-        "_viewer": "viewer",
-        "_generators": "generators",
-        "_dtype": "dtype",
-    }
     _versus: Versus
     _viewer: Viewer
     _np_random: np.random.Generator | None
     _np_random_seed: int | None
     _generators: Mapping[int, np.random.Generator] = {}
     """Those that were assigned and have not yet given their game a seed."""
-    features: Features | None = None
-    _dtype: np.dtype[Any] = np.dtype(np.int8)
-    """That of raw observations. A pickle without one is from when they were all int8."""
+    features: Features | None
+    _dtype: np.dtype[Any]
 
-    @overridable
+    @property
     def pool(self) -> tuple[Game, ...]:
         """Return the tuple of games from which each episode draws one. `game` is the first."""
         return self._versus.pool
@@ -85,7 +77,13 @@ class GymBase(Pickled):
             self._versus.reseed(np.array(indices), seeds)
             self._generators = {}
 
-    def _observed(self, raw: NDArray[np.int8]) -> NDArray[Any]:
-        return raw.astype(self._dtype) if self.features is None else self.features(raw)
+    def _observed(self, rows: int | slice) -> NDArray[Any]:
+        versus, features = self._versus, self.features
+        if features is None:
+            return np.array(versus.observations[rows], self._dtype)
+        if features.reads_constants_of is None:
+            return features(versus.observations[rows])
+        places = versus.places(versus.everyone)[rows]
+        return features(features.checked(versus.observations[rows], versus.pool, places))
 
     __copy__ = copy.deepcopy  # two environments that shared games would corrupt each other

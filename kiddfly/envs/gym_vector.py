@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import DTypeLike, NDArray
 
+from kiddfly.core.game import State
+from kiddfly.core.loading import GameOrPool
+from kiddfly.core.records import GameRecord
 from kiddfly.envs import spaces
 from kiddfly.envs.gym import GymEnv
 from kiddfly.envs.gym_base import GymBase
@@ -16,14 +19,10 @@ from kiddfly.envs.keywords import checked_dtype, chosen_features, pool_with
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import InputError
-from kiddfly.game import Games
-from kiddfly.policies.features import Features
+from kiddfly.models.features import Features
 from kiddfly.policies.opponents import OneOrMore
-from kiddfly.records import GameRecord
-from kiddfly.state import State
 from kiddfly.support.arrays import action_array, chosen_indices
 from kiddfly.support.checks import whole_number
-from kiddfly.support.properties import overridable
 from kiddfly.support.text import listed
 
 
@@ -42,11 +41,6 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
             Gymnasium's `TimeLimit`.
     """
 
-    _pickle_keys: ClassVar[Mapping[str, str]] = {
-        **GymBase._pickle_keys,  # noqa: SLF001
-        "_elapsed": "elapsed",
-        "_attributes": "attributes",
-    }
     max_episode_steps: int | None = None
     _elapsed: Any = 0
     """Each game's steps so far, if there is a limit on them."""
@@ -54,7 +48,7 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
 
     def __init__(
         self,
-        game: Games,
+        game: GameOrPool,
         num_envs: int = 1,
         *,
         opponent: OneOrMore = "random",
@@ -95,12 +89,12 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         """Return a list with a copy of each game's current position."""
         return [self._versus.state(index) for index in range(self.num_envs)]
 
-    @overridable
+    @property
     def pool_index(self) -> NDArray[np.int64]:
         """Return an `[n]` array with the index in `pool` of each game that is being played."""
         return self._versus.places(self._versus.everyone)
 
-    @overridable
+    @property
     def opponent_name(self) -> list[str | None]:
         """Return a list with the name of each game's opponent, or None in a one-player game."""
         return self._versus.opponent_names()
@@ -193,7 +187,7 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
     def _final_info(self, ended: NDArray[np.bool_]) -> dict[str, Any]:
         observations = np.full(self.num_envs, None, object)
         for index in np.flatnonzero(ended).tolist():
-            observations[index] = self._observed(self._versus.observations[index])
+            observations[index] = self._observed(index)
         final = {"final_obs": observations, "final_info": self._info(ended)}
         return final | {f"_{key}": ended.copy() for key in final}
 
@@ -215,7 +209,7 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
     def _shown(self, rows: NDArray[np.bool_]) -> tuple[NDArray[Any], dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        return self._observed(self._versus.observations), self._info(rows)
+        return self._observed(slice(None)), self._info(rows)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Return a tuple with each game's attribute `name`, as if each game were a `GymEnv`.

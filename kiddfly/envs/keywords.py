@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from kiddfly.core.episodes import sampled_returns
+from kiddfly.core.game import Game, Pool
+from kiddfly.core.loading import GameOrPool, as_game, as_pool
+from kiddfly.core.registry import find_definition
 from kiddfly.errors import InputError, KeywordError
-from kiddfly.game import Game, Games, as_game, as_pool
-from kiddfly.policies.features import Features, checked_features
-from kiddfly.policies.guided import sampled_returns
-from kiddfly.pool import Pool
-from kiddfly.registry import find_definition
+from kiddfly.models.features import Features, checked_features
 from kiddfly.support.checks import one_of
 
 ON_ILLEGAL = ("raise", "forfeit", "random")
@@ -49,14 +49,14 @@ def checked_dtype(dtype: Any, features: Features | None) -> np.dtype[Any]:
     return np.dtype(one_of("dtype" + ", with features," * (features is not None), dtype, allowed))
 
 
-def pool_with(games: Games, options: Mapping[str, Any]) -> Pool:
+def pool_with(games: GameOrPool, options: Mapping[str, Any]) -> Pool:
     if isinstance(games, str) and ":" in games:  # as registered, for a worker to find the game
         module, _, games = games.partition(":")
         find_definition(games, module)
     try:
         return as_pool(games, **options)
     except KeywordError as error:
-        valid = as_pool(games)[0].internal.definition.valid_options
+        valid = as_pool(games)[0].definition.valid_options
         raise unexpected(next(name for name in options if name not in valid), error) from None
 
 

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 import gymnasium
 import pettingzoo
 
+from kiddfly.core.registry import name_for_processes
 from kiddfly.envs.aec import AECEnv
 from kiddfly.envs.rendering import render_metadata
-from kiddfly.policies.features import Features
-from kiddfly.registry import name_for_processes
+from kiddfly.models.features import Features
 
 
 class GameEnv(AECEnv):

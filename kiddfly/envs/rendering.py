@@ -1,17 +1,16 @@
 """The render modes that all adapters share."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import gymnasium
 import numpy as np
 
+from kiddfly.core.game import Game, State, has_pillow
+from kiddfly.core.records import step_text
 from kiddfly.envs.keywords import unexpected
-from kiddfly.game import Game
-from kiddfly.records import step_text
-from kiddfly.state import State, has_pillow
 from kiddfly.support.checks import as_action, missing_extra, one_of
-from kiddfly.support.pickling import Pickled
+from kiddfly.support.pickling import Pickled, pickled_tuple
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -22,7 +21,7 @@ _MOST_IN_A_WINDOW = 4
 
 
 def render_metadata(game: Game | None = None) -> dict[str, Any]:
-    can_draw = has_pillow() and (game is None or game.internal.definition.has_drawing())
+    can_draw = has_pillow() and (game is None or game.definition.has_drawing())
     return {"render_modes": ["ansi", "human", *["rgb_array"] * can_draw], "render_fps": 2}
 
 
@@ -31,14 +30,15 @@ def checked_render_mode(game: Game, mode: str | None) -> str | None:
         return None
     if mode != "rgb_array" or mode in render_metadata(game)["render_modes"]:
         return one_of("render_mode", mode, render_metadata(game)["render_modes"])
-    if game.internal.definition.has_drawing():
+    if game.definition.has_drawing():
         raise unexpected("render_mode", missing_extra("draw", 'render_mode="rgb_array"'))
     cause = f"{game.id} has no drawing, so render_mode must be one of ansi, human, not {mode!r}"
     raise unexpected("render_mode", cause)
 
 
-class Step(NamedTuple):
-    """How a position came about. Pickles name it."""
+@pickled_tuple
+class Frame(NamedTuple):
+    """How a position came about."""
 
     state: State
     previous: State | None = None
@@ -48,21 +48,20 @@ class Step(NamedTuple):
 class Viewer(Pickled):
     """Shows an environment's games. A State has no history, so the last steps are kept here."""
 
-    _pickle_keys: ClassVar[Mapping[str, str]] = {"_steps": "steps"}
     _window: "Window | None" = None
     _prints = False
 
     def __init__(self) -> None:
-        self._steps: dict[int, Step] = {}
+        self._steps: dict[int, Frame] = {}
 
     def note(self, index: int, state: State, action: Any) -> None:
         """Take in a game's new position, and the action that led to it: None at the start."""
         last = self._steps.get(index)
         if action is None or last is None or state.internal.forfeiter is not None:
-            self._steps[index] = Step(state)
+            self._steps[index] = Frame(state)
         else:
             text = step_text(state.game, last.state.current_player(), as_action(action))
-            self._steps[index] = Step(state, last.state, f"after {text}")
+            self._steps[index] = Frame(state, last.state, f"after {text}")
 
     def show(
         self, states: Sequence[State], mode: str | None, metadata: Mapping[str, Any]
@@ -89,7 +88,7 @@ class Viewer(Pickled):
 
     def _can_use_window(self, game: Game) -> bool:
         if self._window is None and not self._prints:
-            self._prints = not (game.internal.definition.has_drawing() and _has_display())
+            self._prints = not (game.definition.has_drawing() and _has_display())
         return not self._prints
 
     def _show_in_window(self, states: Sequence[State], seconds: float) -> None:
@@ -99,7 +98,7 @@ class Viewer(Pickled):
             return  # its user closed it, and play goes on unseen
         sheet = side_by_side([self._picture(*each) for each in enumerate(states)])
         if self._window is None:
-            self._window = Window(states[0].game.internal.definition.title, sheet.size)
+            self._window = Window(states[0].game.definition.title, sheet.size)
         self._window.show(sheet, seconds)
 
     def close(self) -> None:
@@ -108,7 +107,7 @@ class Viewer(Pickled):
         self._window = None
 
     def _to_pickle(self) -> dict[str, Any]:
-        return {"steps": self._steps}
+        return {"_steps": self._steps}
 
 
 def _has_display() -> bool:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from kiddfly.game import Game
-from kiddfly.policies.features import Features
+from kiddfly.core.game import Game
+from kiddfly.models.features import Features
 
 
 def observation_box(

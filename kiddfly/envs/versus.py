@@ -7,21 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.core.episodes import Episodes, Indices, starting_states
+from kiddfly.core.game import MAX_STATES, Game, illegal_action
+from kiddfly.core.loading import GameOrPool, as_pool
 from kiddfly.engine import uniform
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.stepper import RANDOM_SEAT
 from kiddfly.engine.streams import checked_seed
 from kiddfly.envs.keywords import MASK_ADVICE, checked_on_illegal
 from kiddfly.errors import IllegalInBatchError, InputError
-from kiddfly.game import Game, Games, as_pool
-from kiddfly.policies.bot import Bot
-from kiddfly.policies.decisions import Policy
+from kiddfly.policies.interface import Policy
 from kiddfly.policies.names import name_of
 from kiddfly.policies.opponents import OneOrMore, Opponent, Opponents, as_list, is_list
-from kiddfly.running.episodes import Episodes, Indices, starting_states
-from kiddfly.running.saved import saved_from
-from kiddfly.state import illegal_action
-from kiddfly.state_batch import MAX_STATES
 from kiddfly.support.arrays import byte_rows
 from kiddfly.support.checks import whole_number
 
@@ -45,7 +42,7 @@ class Versus(Episodes):
 
     def __init__(
         self,
-        game: Games,
+        game: GameOrPool,
         count: int,
         opponent: OneOrMore,
         seat: int | str,
@@ -65,10 +62,10 @@ class Versus(Episodes):
         self.opponents = Opponents(pool, count, listed)
         # To be recorded or interrupted, a bot's moves pass through Python, which changes none.
         only = None if record or is_list(opponent) else self.opponents.first
-        bot = only if isinstance(only, Bot) and only.is_quick(count) else None
+        bot = None if only is None else only.in_step(pool, count)
         super().__init__(pool, count, record=record, seat=seat, waits_for_opponent=bot is None)
         if bot is not None:
-            self._bot, self._work = bot.module, bot.workspace(game)
+            self._bot, self._work = bot
         self._settings = dict(zip(_SETTINGS, given, strict=True))
         self.seats = self.games.slots["seat"]
         self.was_illegal = np.zeros(count, np.bool_)
@@ -156,11 +153,8 @@ class Versus(Episodes):
 
     def _ask_opponent(self) -> None:
         """Until each game is over or waits for the learner."""
-        while self.style.waits_for_opponent:
-            asked = np.flatnonzero((self.report.players != self.seats) & ~self.over)
-            if not asked.size:
-                return
-            self.play(asked, self.opponents.answers(self, asked))
+        if self.style.waits_for_opponent:
+            self.opponents.referee(self, self.seats).play()
 
     def _to_pickle(self) -> dict[str, Any]:
         contents = super()._to_pickle()
@@ -172,10 +166,3 @@ class Versus(Episodes):
     def _from_pickle(self, contents: dict[str, Any]) -> None:
         super()._from_pickle(contents)
         self.opponents = contents.get("opponents", self.opponents)
-
-    def _from_version_1(self, old: dict[str, Any]) -> dict[str, Any]:
-        settings = dict(zip(_SETTINGS, old["settings"], strict=True))
-        slots = {**old["slots"], "seat": old["seats"], "forfeited": old["forfeited"]}
-        paid = [[learners] * settings["game"].num_players for learners in old["paid"]]
-        saved = saved_from([settings["game"]], old["states"] or [], slots, paid, old["logbook"])
-        return {"settings": settings, "saved": saved}

@@ -2,7 +2,7 @@
 
 from kiddfly.exact.grading import grade
 from kiddfly.exact.report import Blunder, Grade, GradeReport, Score
-from kiddfly.solver.solution import Solution
-from kiddfly.solver.solve import solve
+from kiddfly.exact.solution import Solution
+from kiddfly.exact.solve import solve
 
 __all__ = ["Blunder", "Grade", "GradeReport", "Score", "Solution", "grade", "solve"]

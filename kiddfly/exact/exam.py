@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.core.game import Game, StateBatch
 from kiddfly.errors import InputError
-from kiddfly.game import Game
-from kiddfly.solver.merging import turns_left
-from kiddfly.solver.moves import Records, survey
-from kiddfly.solver.tablebase import Tablebase
-from kiddfly.state_batch import StateBatch
+from kiddfly.exact.merging import turns_left
+from kiddfly.exact.moves import Records, survey
+from kiddfly.exact.tablebase import Tablebase
 from kiddfly.support.arrays import byte_rows, take_records
 
 _AT_ONCE = 4096

@@ -8,21 +8,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.core.game import Game, Pool, illegal_action
+from kiddfly.core.loading import as_game
 from kiddfly.engine.streams import checked_seed, seeds_for
 from kiddfly.errors import IllegalActionError, InputError
 from kiddfly.exact.exam import Exam, exam_from, shuffled
+from kiddfly.exact.graph import Progress, checked_progress
 from kiddfly.exact.marking import mark
 from kiddfly.exact.report import GradeReport
+from kiddfly.exact.room import TooLargeError
+from kiddfly.exact.solution import Solution
+from kiddfly.exact.solve import solve
 from kiddfly.exact.suites import shipped_suite
-from kiddfly.game import Game, as_game
-from kiddfly.policies import Decisions, Policy, load_policy
-from kiddfly.policies.bot import turn_to_run
-from kiddfly.policies.names import Entries, by_name
-from kiddfly.solver.graph import Progress, checked_progress
-from kiddfly.solver.room import TooLargeError
-from kiddfly.solver.solution import Solution, require_known
-from kiddfly.solver.solve import solve
-from kiddfly.state import illegal_action
+from kiddfly.policies import Decisions, Policy
+from kiddfly.policies.interface import BasePolicy
+from kiddfly.policies.names import Entries, by_name, require_known, resolve
 from kiddfly.support.arrays import action_array
 from kiddfly.support.checks import whole_number
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
@@ -72,7 +72,7 @@ def grade(
     blunders = whole_number("blunders", blunders, 0)
     is_one = isinstance(policies, str | os.PathLike) or callable(policies)
     named = by_name([policies] if is_one else policies)  # type: ignore[arg-type,list-item]
-    if not (loaded := {name: load_policy(policy, game) for name, policy in named.items()}):
+    if not (loaded := {name: resolve(policy, Pool([game])) for name, policy in named.items()}):
         raise InputError("there is no policy to grade")
     exam = _exam(game, solution, positions, seed, progress)
     for name, policy in loaded.items():
@@ -106,10 +106,10 @@ def _exam(
 
 
 def _answers(
-    name: str, policy: Policy, exam: Exam, seed: int, threads: int, progress: Progress
+    name: str, policy: BasePolicy, exam: Exam, seed: int, threads: int, progress: Progress
 ) -> NDArray[np.int64]:
     def ask(rows: NDArray[np.int64]) -> NDArray[np.int64]:
-        with turn_to_run(policy):
+        with policy.lock():
             given = policy(Decisions(exam.states.take(rows), seeds_for(seed, rows), rows))
         try:
             return _checked(given, exam, rows)

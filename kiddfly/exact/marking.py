@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from kiddfly.exact.exam import Exam
 from kiddfly.exact.report import UNFORCED, Blunder, Grade, Score
-from kiddfly.solver.retrograde import NO_END
-from kiddfly.support.estimates import of_bounded_mean, of_share
+from kiddfly.exact.retrograde import NO_END
+from kiddfly.support.statistics import of_bounded_mean, of_share
 
 Groups = Mapping[str, NDArray[np.bool_]]
 

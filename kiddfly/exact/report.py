@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from textwrap import fill
 from typing import Any, NamedTuple
 
-from kiddfly.files.figures import Lettering, new_axes, save_figure
-from kiddfly.game import Game
-from kiddfly.support.estimates import Estimate, as_data
-from kiddfly.support.pickling import Pickled
+from kiddfly.core.game import Game
+from kiddfly.storage.figures import Lettering, new_axes, save_figure
+from kiddfly.support.pickling import Pickled, pickled_tuple
 from kiddfly.support.sharing import file_labels
+from kiddfly.support.statistics import Estimate, as_data
 from kiddfly.support.version import __version__
 
 UNFORCED = "no forced end"
 
 
+@pickled_tuple
 class Score(NamedTuple):
     """A Score says how a policy did on a group of positions, with 95% confidence intervals.
 
@@ -31,6 +32,7 @@ class Score(NamedTuple):
     regret: Estimate
 
 
+@pickled_tuple
 class Blunder(NamedTuple):
     """A Blunder is a position in which a policy chose an action that is not optimal.
 
@@ -123,7 +125,7 @@ class GradeReport(Pickled):
         """Return the whole report as plain data, which can be written as JSON."""
         return {
             "game": self.game.id,
-            "options": dict(self.game.internal.option_labels),
+            "options": dict(self.game.option_labels),
             "kiddfly": __version__,
             "source": self.source,
             "positions": self.positions,

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.core.game import Game, State, gather_states
+from kiddfly.core.records import game_from_data
 from kiddfly.errors import InputError, blaming
 from kiddfly.exact.exam import Exam, choice_matters
-from kiddfly.files.stored import checked_format, exact_fields, read_json
-from kiddfly.game import Game
-from kiddfly.records import game_from_data
-from kiddfly.solver.retrograde import NO_END
-from kiddfly.state import State
-from kiddfly.state_batch import gather_states
+from kiddfly.exact.retrograde import NO_END
+from kiddfly.storage.stored import checked_format, exact_fields, read_json
 from kiddfly.support.checks import real_number, whole_number
 
 KIND, FORMAT = "kiddfly test suite", 1
@@ -23,7 +21,7 @@ _MAX_BYTES, _LARGEST = 100_000_000, 10**9
 
 def shipped_suite(game: Game) -> Exam | None:
     """It is None unless there is one for just these options."""
-    folder = game.internal.definition.suites
+    folder = game.definition.suites
     if folder is None or not (path := folder / f"{game.id}_{game.num_players}p.json").exists():
         return None
     data = read_json(path, _MAX_BYTES)

@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.definition import Definition
-from kiddfly.engine import batch_kernels, state_kernels
-from kiddfly.engine.interpreter import interpreted
+from kiddfly.compiler.interpreter import interpreted
+from kiddfly.core.compiled import RawState
+from kiddfly.core.definition import Definition
+from kiddfly.core.game import Game
+from kiddfly.engine import state_kernels
 from kiddfly.engine.kernels import Floats, States, Tables
 from kiddfly.engine.rules import Rules, rules
 from kiddfly.errors import InputError, RuleError
 from kiddfly.fuzz.findings import Finding, Source, differing_fields
-from kiddfly.game import Game
-from kiddfly.internal import RawState
 from kiddfly.support.places import place_of, raised_at
 from kiddfly.support.text import listed
 
@@ -45,9 +45,9 @@ class CloseChecks:
 
     def __init__(self, game: Game) -> None:
         self._game, self._compiled = game, game.internal
-        self._observe = self._compiled.kernel(batch_kernels.observe)
-        self._write_masks = self._compiled.kernel(batch_kernels.write_masks)
-        self._write_returns = self._compiled.kernel(batch_kernels.write_returns)
+        self._observe = self._compiled.kernel(state_kernels.observe)
+        self._write_masks = self._compiled.kernel(state_kernels.write_masks)
+        self._write_returns = self._compiled.kernel(state_kernels.write_returns)
         writer = type(self._compiled.definition).write_position
         self._has_own_text = (
             writer is not Definition.write_position or not self._compiled.has_default_reader
@@ -116,7 +116,7 @@ class CloseChecks:
             if steps := np.flatnonzero(masks["legal"][:, actions].sum(axis=1) > 1).tolist():
                 cause = "two legal actions have the same text, so a record could not say which"
                 return Finding(Source.CLOSE, cause, text, steps[0])
-        views = self._views(positions, batch_kernels.PLAYER_TO_MOVE)
+        views = self._views(positions, state_kernels.PLAYER_TO_MOVE)
         for step in np.flatnonzero(masks["legal"].any(axis=1)).tolist():
             own = masks[step].tobytes(), positions[step].tobytes()
             mask, other = self._looks.setdefault(hash(views[step].tobytes()), own)

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from kiddfly.core.records import GameRecord, action_in, step_text
 from kiddfly.engine.rules import CHANCE
 from kiddfly.errors import InputError, blaming
 from kiddfly.fuzz.findings import Finding, Source
 from kiddfly.fuzz.inspector import Checks, Inspector
 from kiddfly.fuzz.shrinking import Case
-from kiddfly.records import GameRecord, action_in, step_text
 from kiddfly.support.sharing import without_folders
 
 _MOST_STEPS_IN_PYTHON = 2000

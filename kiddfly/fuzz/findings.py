@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.files.positions import fields_of
+from kiddfly.core.game import Game
 from kiddfly.fuzz.kernel import FAULTS, UNWRITTEN, Fault, Scratch
-from kiddfly.game import Game
+from kiddfly.storage.positions import fields_of
 from kiddfly.support.places import Place
 from kiddfly.support.text import listed
 
@@ -51,7 +51,7 @@ def in_words(fault: int, game: Game, scratch: Scratch) -> tuple[str, str]:
         return "a cached value differs from what refresh gives", f"see {fields}"
     if fault != Fault.OBSERVATION:
         return FAULTS.get(fault) or game.internal.problem_text(fault), ""
-    for part in game.internal.rules.observation:
+    for part in game.rules.observation:
         values = scratch.views[part.name].ravel()
         if unwritten := np.count_nonzero(values == UNWRITTEN):
             detail = f"{unwritten} of its {len(values)} values are left as they were"

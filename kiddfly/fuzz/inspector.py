@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kiddfly.engine.interpreter import interpreted
+from kiddfly.compiler.interpreter import interpreted
+from kiddfly.compiler.memory import copy_into
+from kiddfly.compiler.numba_internals import is_jit_disabled
+from kiddfly.core.game import Game
 from kiddfly.engine.kernels import kernel
-from kiddfly.engine.memory import copy_into
-from kiddfly.engine.numba_internals import is_jit_disabled
 from kiddfly.errors import EndlessLoop, InputError, RuleError
 from kiddfly.fuzz.close import CloseChecks
 from kiddfly.fuzz.findings import Finding, Source, differing_fields, in_words
 from kiddfly.fuzz.kernel import DECISIONS, PROGRESS, Scratch, Tracks, play_checked, probe_bounds
 from kiddfly.fuzz.oracles import Invariant, Reference, follow
-from kiddfly.game import Game
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.places import Place, raised_at
 
@@ -36,7 +36,7 @@ class Checks(NamedTuple):
 
 def require_bounds_checks(game: Game) -> None:
     try:
-        kernel(game.internal.rules, probe_bounds, checked=True)(np.zeros(2, np.int64)[:1], 1)
+        kernel(game.rules, probe_bounds, checked=True)(np.zeros(2, np.int64)[:1], 1)
     except IndexError:
         return
     raise InputError("bounds checks cannot be turned on while NUMBA_BOUNDSCHECK is 0; unset it")
@@ -49,11 +49,11 @@ class Inspector:
     """
 
     def __init__(self, game: Game, checks: Checks) -> None:
-        self.game, self.checks, own = game, checks, game.internal.rules
+        self.game, self.checks, own = game, checks, game.rules
         self._play: Any = kernel(
             own, play_checked, threads=True, checked=checks.checked, watched=True
         )
-        self._declared_length = game.internal.definition.longest_game()
+        self._declared_length = game.definition.longest_game()
         self.most_steps = min(sum(self._declared_length or [MAX_UNDECLARED_STEPS]), MAX_STEPS)
         self.tallies = np.zeros((2, DECISIONS + 1), np.int64)
         self._progress = np.zeros(1, PROGRESS)
@@ -82,7 +82,7 @@ class Inspector:
 
     def _fresh_tables(self) -> Any:
         """A copy, so that rules which write in their table harm nothing else."""
-        tables = np.zeros(1, self.game.internal.rules.table_dtype)
+        tables = np.zeros(1, self.game.rules.table_dtype)
         copy_into(tables, self.game.internal.tables)
         return tables
 
@@ -134,7 +134,7 @@ class Inspector:
             return _finding_of(raised, self.steps)
         if fault:
             return Finding(Source.COMPILED, *in_words(fault, self.game, self._scratch), self.steps)
-        if self.is_over and self.ending not in self.game.internal.rules.endings:
+        if self.is_over and self.ending not in self.game.rules.endings:
             return Finding(Source.COMPILED, f"the ending {self.ending} has no name", "", self.steps)
         return None
 
@@ -185,7 +185,7 @@ class Inspector:
     def place_of_error(self, trace: Sequence[int]) -> Place | None:
         """Compiled code cannot say where it raised, so the game is played again in Python."""
         tracks = Tracks(np.array(trace, np.int64), self._progress, self.tallies, self._no_positions)
-        in_python = interpreted(self.game.internal.rules, play_checked)
+        in_python = interpreted(self.game.rules, play_checked)
         finding = self._run(in_python, tracks, trace, 0, 0)
         return None if finding is None else finding.place
 

@@ -9,10 +9,12 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from kiddfly.definition import ReturnSpec
+from kiddfly.compiler.bits import WORD_BITS, count_bits, lowest_bit, without_lowest_bit
+from kiddfly.compiler.interpreter import in_numpy
+from kiddfly.compiler.memory import copy_into, fill_bytes, same_bytes
+from kiddfly.compiler.specialise import compiled, compiled_once
+from kiddfly.core.definition import ReturnSpec
 from kiddfly.engine import play
-from kiddfly.engine.bits import WORD_BITS, count_bits, lowest_bit, without_lowest_bit
-from kiddfly.engine.interpreter import in_numpy
 from kiddfly.engine.kernels import (
     Bytes,
     Floats,
@@ -23,9 +25,7 @@ from kiddfly.engine.kernels import (
     Unsigned,
     Views,
 )
-from kiddfly.engine.memory import copy_into, fill_bytes, same_bytes
 from kiddfly.engine.rules import CHANCE, TERMINAL, Record, record_dtype, rules, when
-from kiddfly.engine.specialise import compiled, compiled_once
 from kiddfly.engine.streams import Stream, draw, episode_streams
 
 

@@ -7,11 +7,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from kiddfly.core.game import Game, State
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.errors import InputError, shortened
 from kiddfly.fuzz.findings import Finding, Source
-from kiddfly.game import Game
-from kiddfly.state import State
 from kiddfly.support.interrupts import checkpoint
 
 

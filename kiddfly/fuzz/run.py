@@ -11,7 +11,11 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, NamedTuple
 
-from kiddfly.engine.numba_internals import is_jit_disabled
+from kiddfly.compiler.numba_internals import is_jit_disabled
+from kiddfly.core.game import Game
+from kiddfly.core.loading import as_game
+from kiddfly.core.records import GameRecord
+from kiddfly.core.registry import is_shipped
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
 from kiddfly.fuzz.close import CloseChecks
@@ -22,13 +26,10 @@ from kiddfly.fuzz.kernel import DECISIONS, UNIFORM, WEIGHTED, style_of
 from kiddfly.fuzz.oracles import Invariant, Reference
 from kiddfly.fuzz.shrinking import Case, shrunk
 from kiddfly.fuzz.vary import varied_game
-from kiddfly.game import Game, as_game
-from kiddfly.records import GameRecord
-from kiddfly.registry import is_shipped
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.parallel import run_jobs
-from kiddfly.support.pickling import Pickled
+from kiddfly.support.pickling import Pickled, pickled_tuple
 
 DEFAULT_GAMES = 10_000
 # A job is also the unit in which `vary` draws a setup. Python's checks are some 50 times slower.
@@ -39,6 +40,7 @@ _SECONDS_TO_FINISH_A_JOB = 2
 _GAMES_TO_EXPECT_PAY = 20
 
 
+@pickled_tuple
 class Reached(NamedTuple):
     """A Reached holds a count for each of the fuzzer's two styles of play.
 
@@ -117,7 +119,7 @@ class _Outcome:
 
 def _run_job(job: _Job) -> _Outcome:
     inspector, outcome = Inspector(job.game, job.checks), _Outcome()
-    rules, finding = job.game.internal.rules, None
+    rules, finding = job.game.rules, None
     for index in job.games:
         checkpoint()
         outcome.games += 1
@@ -151,7 +153,7 @@ def _report_death(job: _Job, cause: str) -> _Outcome:
 def _changed_options(game: Game | str) -> dict[str, Any]:
     if not isinstance(game, Game):
         return {}
-    defaults = Game(type(game.internal.definition), {}).options
+    defaults = Game(type(game.definition), {}).options
     return {name: value for name, value in game.options.items() if value != defaults.get(name)}
 
 
@@ -205,7 +207,7 @@ def fuzz(
     for name, function in {"invariant": invariant, "reference": reference}.items():
         if function is not None and not callable(function):
             raise InputError(f"{name} must be a function, not {function!r}")
-    definition = type(game.internal.definition)
+    definition = type(game.definition)
     if checked is None:
         checked = not is_shipped(definition)
     if checked:
@@ -254,7 +256,7 @@ def fuzz(
     def reached(name: str) -> Reached:
         return Reached(total.counts[name, UNIFORM], total.counts[name, WEIGHTED])
 
-    rules = game.internal.rules
+    rules = game.rules
     names = [*rules.situations.values(), *[f"ending: {name}" for name in rules.endings.values()]]
     coverage = {name: reached(name) for name in names}
     elapsed = time.perf_counter() - began

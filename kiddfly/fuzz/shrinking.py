@@ -8,12 +8,13 @@ import random
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from kiddfly.engine.numba_internals import is_jit_disabled
+from kiddfly.compiler.numba_internals import is_jit_disabled
+from kiddfly.core.game import Game
+from kiddfly.core.loading import as_game
+from kiddfly.core.options import IntegerOption, OverrideOption
 from kiddfly.errors import InputError
 from kiddfly.fuzz.findings import Finding, Source
 from kiddfly.fuzz.inspector import Inspector
-from kiddfly.game import Game, as_game
-from kiddfly.options import IntegerOption, OverrideOption
 from kiddfly.support.interrupts import checkpoint
 
 _BUDGETS = {Source.ORACLE: 60_000, Source.CLOSE: 30_000, Source.LOOP: 100_000}
@@ -116,7 +117,7 @@ def _changed(game: Game, name: str, values: Sequence[Any]) -> Iterator[Game]:
 def _with_default(case: Case, name: str) -> Iterator[Game]:
     """A number that is below its default stays there."""
     game = case.inspector.game
-    option = game.internal.definition.valid_options[name]
+    option = game.definition.valid_options[name]
     is_higher = isinstance(option, IntegerOption) and option.default > game.options[name]
     return _changed(game, name, [] if is_higher else [option.default])
 
@@ -124,7 +125,7 @@ def _with_default(case: Case, name: str) -> Iterator[Game]:
 def _with_less(case: Case, name: str) -> Iterator[Game]:
     """The least first."""
     game = case.inspector.game
-    option = game.internal.definition.valid_options[name]
+    option = game.definition.valid_options[name]
     if not isinstance(option, IntegerOption | OverrideOption):
         return iter(())
     span = game.internal.options_in_force[name] - option.low

@@ -4,9 +4,9 @@ import random
 from collections.abc import Mapping
 from typing import Any
 
-from kiddfly.definition import Definition
+from kiddfly.core.definition import Definition
+from kiddfly.core.game import Game
 from kiddfly.errors import InputError
-from kiddfly.game import Game
 
 _TRIES = 100
 

@@ -1,7 +1,5 @@
-"""A built-in policy, callable like any other."""
+"""The policies that are compiled bots: `random`, `greedy`, `mcts:N` and `alphabeta:N`."""
 
-import threading
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, NamedTuple
@@ -9,11 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.core.decisions import Decisions
+from kiddfly.core.game import Pool, State, StateBatch
 from kiddfly.engine import play, uniform
 from kiddfly.engine.kernels import (
-    Flags,
-    FloatRows,
-    Floats,
     Integers,
     Seeds,
     States,
@@ -22,30 +19,18 @@ from kiddfly.engine.kernels import (
     kernel,
     plug_in,
 )
-from kiddfly.game import Game
-from kiddfly.policies.bots import alphabeta, greedy, mcts
-from kiddfly.policies.decisions import Decisions, Policy
-from kiddfly.policies.guided import GuidedPolicy
-from kiddfly.policies.network import Network
-from kiddfly.support.arrays import integers
+from kiddfly.errors import InputError
+from kiddfly.policies.interface import Analysis, BasePolicy
+from kiddfly.search import alphabeta, greedy, mcts
+from kiddfly.search.guided import Found
+from kiddfly.support.arrays import rotated
+from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import checkpoint
-from kiddfly.support.pickling import Pickled
+from kiddfly.support.pickling import Pickled, pickled_tuple
 
 _MODULES = {"uniform": uniform, "greedy": greedy, "mcts": mcts, "alphabeta": alphabeta}
 # Compiled code cannot be interrupted, so one call is given no more than this.
 _DECISIONS_PER_CALL, _NODES_PER_CALL = 10_000, 100_000
-_PYTHON_POLICIES = threading.RLock()
-
-
-class Choices(NamedTuple):
-    """What a bot found, with a row for each decision."""
-
-    action: Integers
-    action_weights: FloatRows
-    """`[n, actions]`: how much it favours each. A row sums to 1."""
-    value: Floats
-    """The likely return of the player to move, or NaN from a bot that has no opinion."""
-    proved: Flags
 
 
 def _choose_all(
@@ -54,7 +39,7 @@ def _choose_all(
     places: Integers,
     seeds: Seeds,
     work: Workspace,
-    found: Choices,
+    found: Found,
     first: int,
 ) -> int:
     """Returns the row from which to go on."""
@@ -65,61 +50,96 @@ def _choose_all(
         if action == play.UNFINISHED:
             return row
         if found.action_weights.size:
-            weights = found.action_weights[row]
-            verdict = plug_in.explain(state, table, work, action, weights)
-            found.value[row], found.proved[row] = verdict
+            weights, returns = found.action_weights[row], found.values[row]
+            found.proved[row] = plug_in.explain(state, table, work, action, weights, returns)
     return stop
 
 
 @dataclass(frozen=True)
-class Bot(Pickled):
+class Bot(BasePolicy, Pickled):
     name: str
     kind: str
     effort: int = 0
     """A search's simulations or depth."""
 
-    plays_pools = True
-
     @property
-    def module(self) -> ModuleType:
-        return _MODULES[self.kind]
+    def has_values(self) -> bool:
+        return self.kind in ("mcts", "alphabeta")
 
-    def workspace(self, game: Game) -> Any:
-        return self.module.new_workspace(game.internal.rules, game.num_players, self.effort)
+    def digest(self) -> str:
+        return self.name
 
-    def is_quick(self, decisions: int) -> bool:
-        """Whether so many can be made inside a compiled step, where Ctrl-C must wait."""
+    def fitted(self, pool: Pool) -> "Bot":
+        game = min(pool, key=lambda game: game.return_spec.zero_sum)
+        if self.kind == "alphabeta" and (game.num_players != 2 or game.max_chance_outcomes()):
+            raise InputError(
+                f"{self.name} plays only games of two players without chance, not {game}; "
+                "try mcts:1000"
+            )
+        if self.kind == "alphabeta" and not game.return_spec.zero_sum:
+            raise InputError(f"{self.name} plays only zero-sum games, not {game}; try mcts:1000")
+        return self
+
+    def in_step(self, pool: Pool, count: int) -> tuple[ModuleType, Any] | None:
         nodes = 5**self.effort if self.kind == "alphabeta" else self.effort
-        return bool(nodes * decisions <= _NODES_PER_CALL)
+        return self._plug_in(pool, False) if nodes * count <= _NODES_PER_CALL else None
 
-    def __call__(self, batch: Decisions) -> NDArray[np.int64]:
-        actions: NDArray[np.int64] = self._choose(batch, 0).action
+    def _plug_in(self, pool: Pool, explains: bool) -> tuple[ModuleType, Any]:
+        module = _MODULES[self.kind]
+        return module, module.new_workspace(pool.rules, pool[0].num_players, self.effort, explains)
+
+    def choose(self, decisions: Decisions) -> NDArray[np.int64]:
+        actions: NDArray[np.int64] = self._search(decisions, explains=False).action
         return actions
 
-    def search(self, batch: Decisions) -> Choices:
-        """The actions that a call gives, with what led to them."""
-        found = self._choose(batch, batch.pool[0].num_distinct_actions())
-        found.action_weights[:] /= found.action_weights.sum(axis=1, keepdims=True)
-        return found
+    def analyse(self, decisions: Decisions) -> Analysis:
+        self.fitted(decisions.pool)  # alpha-beta writes the returns of two seats
+        actions, weights, returns, proved = self._search(decisions, explains=True)
+        states = StateBatch(decisions.pool, decisions.records, decisions.pool_index)
+        values = rotated(returns - states.returns(), states.current_player())
+        weights /= weights.sum(axis=1, keepdims=True)
+        return Analysis(actions, weights, values if self.has_values else None, proved)
 
-    def _choose(self, batch: Decisions, weights: int) -> Choices:
-        pool, count, work = batch.pool, len(batch), self.workspace(batch.pool[0])
-        choose = kernel(pool[0].internal.rules, _choose_all, threads=True, plug_in=self.module)
-        states, seeds = batch.internal, integers("seed", batch.seed, count).view(np.uint64)
-        actions, proved = np.empty(count, np.int64), np.empty(count, np.bool_)
-        found = Choices(actions, np.zeros((count, weights)), np.empty(count), proved)
-        row, places = 0, batch.pool_index
+    def _search(self, decisions: Decisions, explains: bool) -> Found:
+        pool, count, row = decisions.pool, len(decisions), 0
+        module, work = self._plug_in(pool, explains)
+        choose = kernel(pool.rules, _choose_all, threads=True, plug_in=module)
+        weights = np.zeros((count, pool.rules.num_actions * explains))
+        returns = np.zeros((count, pool[0].num_players))
+        found = Found(np.empty(count, np.int64), weights, returns, np.empty(count, np.bool_))
+        roots = decisions.records, pool.tables, decisions.pool_index, decisions.checked_seeds()
         while row < count:
             checkpoint()
-            row = choose(states, pool.tables, places, seeds, work, found, row)
+            row = choose(*roots, work, found, row)
         return found
 
 
-def is_compiled(policy: Policy) -> bool:
-    """Such a policy is compiled by its first call, which may be for no decisions."""
-    return isinstance(policy, Bot | GuidedPolicy)
+RANDOM = Bot("random", "uniform")
+MAX_DEPTH = 24
 
 
-def turn_to_run(policy: Policy) -> AbstractContextManager[Any]:
-    """A user's policy may not be safe on two threads, so only one is ever inside any of them."""
-    return nullcontext() if is_compiled(policy) or type(policy) is Network else _PYTHON_POLICIES
+@pickled_tuple
+class SearchResult(NamedTuple):
+    """A SearchResult holds the action and the value that `alphabeta_search` found.
+
+    Attributes:
+        action: The best action.
+        value: For the player to move, 1 or -1 if it is proved, and otherwise the game's estimate.
+        proved: Whether a win can be forced within the depth, or a loss cannot be avoided.
+    """
+
+    action: int
+    value: float
+    proved: bool
+
+
+def alphabeta_search(state: State, depth: int, seed: int = 0) -> SearchResult:
+    """Search `depth` decisions ahead of `state`, as `alphabeta:DEPTH` does. `seed` breaks ties."""
+    if not isinstance(state, State):
+        raise InputError(f"state must be a State, not {state!r}")
+    depth = whole_number("depth", depth, 1, MAX_DEPTH)
+    bot = Bot(f"alphabeta:{depth}", "alphabeta", depth).fitted(Pool([state.game]))
+    action, _, values, proved = bot.analyse(Decisions(state, seed))
+    assert values is not None
+    value = float(values[0, 0]) + state.returns()[state.current_player()]
+    return SearchResult(action.item(), value, proved.item())

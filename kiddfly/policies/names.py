@@ -2,34 +2,28 @@
 
 import os
 import re
+import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
+from kiddfly.core.game import Game, Pool, State
+from kiddfly.core.loading import GameOrPool, as_pool
+from kiddfly.core.registry import related_ids
 from kiddfly.errors import InputError, blaming
-from kiddfly.files.reading import user_path
-from kiddfly.game import Game, Games, as_pool
-from kiddfly.policies.bot import Bot
-from kiddfly.policies.decisions import Policy
+from kiddfly.policies.bot import MAX_DEPTH, Bot
 from kiddfly.policies.guided import MAX_GUIDED_SIMULATIONS, GuidedPolicy
-from kiddfly.policies.network import (
-    Network,
-    digest_of_network,
-    fitted,
-    value_head_of,
-    warn_if_unfamiliar,
-)
-from kiddfly.pool import Pool
-from kiddfly.registry import related_ids
-from kiddfly.solver.solution import PerfectPolicy, Solution
-from kiddfly.solver.solution_file import digest_of_solution, is_solution
+from kiddfly.policies.interface import BasePolicy, Policy, as_policy
+from kiddfly.policies.network import Network
+from kiddfly.storage.reading import user_path
 from kiddfly.support.importing import import_object
-from kiddfly.support.user_code import contents_digest
 
 Entries = Iterable[str | Policy] | Mapping[str, str | Policy]
 
-MAX_SIMULATIONS, MAX_DEPTH = 1_000_000, 24
+FILE_READERS: list[Callable[[str | os.PathLike[str], Pool], Policy | None]] = []
+"""A layer above adds its own kind of file here. Each gives None for a file of another kind."""
+
+MAX_SIMULATIONS = 1_000_000
 
 _CHOICES = (
     "random, greedy, mcts:N, alphabeta:DEPTH, baseline, guided:N, guided:N:FILE, a weights file, "
@@ -38,11 +32,9 @@ _CHOICES = (
 _PLAIN_BOTS = {"random": "uniform", "greedy": "greedy"}
 # What each search's number means, its limit, and an example.
 _SEARCHES = {"mcts": ("simulations", MAX_SIMULATIONS, 1000), "alphabeta": ("depth", MAX_DEPTH, 6)}
-# `guided:policy` is an object in a module of that name, as it was before there was this search.
-_GUIDED = r"guided:(?![^\W\d][\w.]*$)"
 
 
-def load_policy(policy: str | os.PathLike[str] | Policy, game: Games) -> Policy:
+def load_policy(policy: str | os.PathLike[str] | Policy, game: GameOrPool) -> Policy:
     """Return the policy that `policy` names, checked against the `game` or pool.
 
     A name is random, greedy, mcts:N, alphabeta:DEPTH, baseline, guided:N, guided:N:FILE, the path
@@ -52,43 +44,40 @@ def load_policy(policy: str | os.PathLike[str] | Policy, game: Games) -> Policy:
     """
     pool = as_pool(game)
     found = find_policy(policy, pool)
-    network = found.network if isinstance(found, GuidedPolicy) else found
-    if not isinstance(network, Network):
-        return found
-    warn_if_unfamiliar(network, pool)
-    network = network.replace(pooled=True) if len(pool) > 1 and not network.pooled else network
-    return replace(found, network=network) if isinstance(found, GuidedPolicy) else network
+    if caveat := as_policy(found).caveat(pool):
+        warnings.warn(caveat, stacklevel=2)
+    return found
+
+
+def resolve(policy: str | os.PathLike[str] | Policy, pool: Pool) -> BasePolicy:
+    """`load_policy`, with a plain function given the interface of all policies."""
+    return as_policy(load_policy(policy, pool))
 
 
 def find_policy(policy: str | os.PathLike[str] | Policy, pool: Pool) -> Policy:
-    if isinstance(policy, Bot):
-        policy = policy.name
-    if isinstance(policy, Network):
-        return fitted(policy, pool)
-    if isinstance(policy, GuidedPolicy):
-        return replace(policy, network=fitted(policy.network, pool))
-    if isinstance(policy, Solution):
-        raise InputError("a Solution is not a policy; give its attribute `policy`")
-    if isinstance(policy, PerfectPolicy):
-        for game in pool:
-            policy.internal.merging.require_fit(game)
+    """`load_policy`, without its warnings."""
+    if isinstance(policy, BasePolicy):
+        return policy.fitted(pool)
     if callable(policy):
         return policy
     if isinstance(policy, os.PathLike):
         return _stored_policy(policy, pool)
     if isinstance(policy, str):
+        kind, _, number = policy.partition(":")
         if policy in _PLAIN_BOTS:
             return Bot(policy, _PLAIN_BOTS[policy])
-        if policy.partition(":")[0] in _SEARCHES:
-            return search_bot(policy, min(pool, key=lambda game: game.return_spec.zero_sum))
-        if policy == "guided" or re.match(_GUIDED, policy):
+        if kind in _SEARCHES:
+            return Bot(policy, kind, _effort_in(policy, number, *_SEARCHES[kind])).fitted(pool)
+        if kind == "guided":
             return _guided_policy(policy, pool)
         if policy == "baseline":
             return _baseline(pool)
         if policy.lower().endswith(".npz") or os.path.exists(user_path(policy)):
             return _stored_policy(policy, pool)
-        if ":" in policy:
+        if number:
             return find_policy(_import_policy(policy), pool)
+    if hasattr(policy, "policy"):
+        raise InputError(f"a {type(policy).__name__} is not a policy; give its attribute `policy`")
     raise InputError(f"unknown policy {policy!r}; a policy is {_CHOICES}")
 
 
@@ -117,24 +106,17 @@ def by_name(policies: Entries) -> dict[str, str | Policy]:
     return named
 
 
-def portable(given: str | Policy, loaded: Policy) -> str | Policy:
+def portable(given: str | Policy, loaded: BasePolicy) -> str | Policy:
     """What to pickle. A file is read once: a trainer may replace it, and a Ray node may lack it."""
-    return loaded if isinstance(loaded, Network | GuidedPolicy | PerfectPolicy) else given
+    return loaded if loaded.is_built_in else given
 
 
-def is_built_in(policy: Policy) -> bool:
-    return type(policy) in (Bot, Network, GuidedPolicy, PerfectPolicy)
-
-
-def identity_of(policy: Policy) -> str:
-    """A digest that changes whenever the policy may play differently."""
-    if type(policy) is Network:  # a subclass has code of its own
-        return digest_of_network(policy)
-    if isinstance(policy, GuidedPolicy):
-        return f"guided:{policy.simulations}:{digest_of_network(policy.network)}"
-    if isinstance(policy, PerfectPolicy):
-        return digest_of_solution(policy.internal)
-    return policy.name if isinstance(policy, Bot) else contents_digest(policy)
+def require_known(policy: Policy, name: str, state: State, advice: str) -> None:
+    """Refuse a policy before play, if it is to start from a position that it lacks."""
+    try:
+        as_policy(policy).require_known(state)
+    except InputError as error:
+        raise InputError(f"{name}: {error}; {advice}") from None
 
 
 def _effort_in(name: str, number: str, meaning: str, limit: int, example: int) -> int:
@@ -146,18 +128,6 @@ def _effort_in(name: str, number: str, meaning: str, limit: int, example: int) -
     return int(number)
 
 
-def search_bot(name: str, game: Game) -> Bot:
-    kind, _, number = name.partition(":")
-    effort = _effort_in(name, number, *_SEARCHES[kind])
-    if kind == "alphabeta" and (game.num_players != 2 or game.max_chance_outcomes()):
-        raise InputError(
-            f"{name} plays only games of two players without chance, not {game}; try mcts:1000"
-        )
-    if kind == "alphabeta" and not game.return_spec.zero_sum:
-        raise InputError(f"{name} plays only zero-sum games, not {game}; try mcts:1000")
-    return Bot(name, kind, effort)
-
-
 def _guided_policy(name: str, pool: Pool) -> GuidedPolicy:
     number, has_file, path = name.partition(":")[2].partition(":")
     simulations = _effort_in(name, number, "simulations", MAX_GUIDED_SIMULATIONS, 200)
@@ -167,26 +137,26 @@ def _guided_policy(name: str, pool: Pool) -> GuidedPolicy:
     with blaming(path or "baseline"):
         if not isinstance(network, Network):
             raise InputError("a search is guided by a weights file, not by a solution")
-        value_head_of(network)
-    return GuidedPolicy(name, network, simulations)
+        return GuidedPolicy(name, network.as_guide(), simulations)
 
 
 def _stored_policy(path: str | os.PathLike[str], pool: Pool) -> Policy:
-    if is_solution(path):
-        return find_policy(Solution.load(path, pool[0]).policy, pool)
+    for read in FILE_READERS:
+        if (policy := read(path, pool)) is not None:
+            return policy
     network = Network.load(path)
     with blaming(path):
-        return fitted(network, pool)
+        return network.fitted(pool)
 
 
 def _baseline(pool: Pool) -> Network:
     network = Network.load(baseline_file(pool[0]))
     with blaming("baseline does not fit this game"):
-        return fitted(network, pool)
+        return network.fitted(pool)
 
 
 def baseline_file(game: Game) -> Path:
-    definition = game.internal.definition
+    definition = game.definition
     for name in related_ids(type(definition)) if definition.baselines else []:
         if (file := Path(definition.baselines or "", f"{name}_{game.num_players}p.npz")).exists():
             return file

@@ -1,42 +1,40 @@
-"""A trained network as a policy, run with NumPy alone."""
+"""A trained network as a policy, which needs no PyTorch."""
 
-import hashlib
 import itertools
-import json
 import os
-import warnings
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.definition import Definition
+from kiddfly.core.decisions import Decisions
+from kiddfly.core.game import Game, Pool
+from kiddfly.core.loading import GameOrPool, as_pool, paying_in
 from kiddfly.engine.streams import branch
 from kiddfly.errors import InputError, blaming
-from kiddfly.game import Game, Games, as_game, as_pool, paying_in
-from kiddfly.policies.countdown import limit_of, retimed, with_limit_of
-from kiddfly.policies.decisions import Decisions
-from kiddfly.policies.features import Features, checked_features, setup_of
-from kiddfly.policies.weights_file import read_weights, write_weights
-from kiddfly.pool import Pool
-from kiddfly.registry import related_ids
-from kiddfly.support.arrays import finite_floats, integers
-from kiddfly.support.blas import one_blas_thread
+from kiddfly.models.dense import DenseModel, Layer
+from kiddfly.models.features import FEATURE_ARRAYS, Features, checked_features
+from kiddfly.models.fit import (
+    as_variant,
+    limit_of,
+    require_same_files,
+    require_same_setup,
+    unfamiliar_options,
+    with_limit_of,
+)
+from kiddfly.models.weights_file import digest_of_weights, read_weights, write_weights
+from kiddfly.policies.interface import Analysis, BasePolicy
+from kiddfly.support.arrays import finite_floats
 from kiddfly.support.checks import one_of, real_number, require_flags
 from kiddfly.support.pickling import Pickled
-from kiddfly.support.text import listed
-
-Layer = tuple[NDArray[Any], NDArray[Any]]
-
-_ACTIVATIONS: dict[str, Any] = {"relu": lambda sums: np.maximum(sums, 0), "tanh": np.tanh}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Network(Pickled):
-    """A Network is a policy that runs a multilayer perceptron in NumPy, without PyTorch.
+class Network(BasePolicy, Pickled):
+    """A Network is a policy that runs a multilayer perceptron in compiled code, without PyTorch.
 
     It maps an observation to a logit for each action. The guide is docs/networks.md.
 
@@ -70,12 +68,12 @@ class Network(Pickled):
     any_limit: bool
     value_head: Layer | None
 
-    plays_pools = True
-    """A network accepts a batch of `Decisions` that mixes the games of a pool."""
+    samples = True
+    """Its choice is a draw from its probabilities."""
 
     def __init__(
         self,
-        game: Games,
+        game: GameOrPool,
         layers: Iterable[Any],
         features: Features | None = None,
         *,
@@ -97,7 +95,7 @@ class Network(Pickled):
             layers=layers,
             value_head=None if value_head is None else _checked_head(value_head, layers[-1], game),
             features=features,
-            activation=one_of("activation", activation, _ACTIVATIONS),
+            activation=one_of("activation", activation, ("relu", "tanh")),
             temperature=real_number("temperature", temperature, 0, 1000),
             command=command,
             pooled=pooled or bool(others),
@@ -110,7 +108,7 @@ class Network(Pickled):
 
         The dict is empty if the game has only one kind of reward, or the network has no values.
         """
-        names = self.game.internal.definition.reward_options if self.value_head else ()
+        names = self.game.definition.reward_options if self.value_head else ()
         return {name: self.game.options[name] for name in names}
 
     @classmethod
@@ -135,7 +133,7 @@ class Network(Pickled):
         """
         changes = {"value_head": None, **changes} if "layers" in changes else changes
         game, *others = as_pool(changes.get("game", self.game))
-        _require_same_setup(self, game)
+        require_same_setup(self.game, game)
         if "value_head" not in changes:
             game = paying_in(self.value_unit, Pool([game]))[0]
         changes |= {"game": with_limit_of(self.game, game), **({"pooled": True} if others else {})}
@@ -145,13 +143,34 @@ class Network(Pickled):
         return {field.name: getattr(self, field.name) for field in fields(Network)}
 
     @cached_property
-    def _wide_layers(self) -> list[Layer]:
-        """In float32, rounding varies with the batch's size by enough to change some choices."""
-        return [(weight.T.astype(float), bias.astype(float)) for weight, bias in self.layers]
+    def model(self) -> DenseModel:
+        """Return the compiled model, with which it both plays and guides a search."""
+        *hidden, last = self.layers
+        heads = [last, *[self.value_head] * self.has_values]
+        weight, bias = map(np.concatenate, zip(*heads, strict=True))
+        return DenseModel(
+            self.features, [*hidden, (weight, bias)], self.activation == "tanh", self._limit
+        )
+
+    @property
+    def _limit(self) -> int | None:
+        return None if self.any_limit else limit_of(self.game)
+
+    @property
+    def has_values(self) -> bool:
+        """Say whether it has a value head."""
+        return self.value_head is not None
+
+    def _require_values(self) -> None:
+        if not self.has_values:
+            raise InputError(
+                "the network has no value head, so it has no values and cannot guide a search; "
+                "`kiddfly train GAME --from FILE` makes one that has"
+            )
 
     def logits(self, observation: ArrayLike) -> NDArray[np.float64]:
         """Return unmasked `[..., actions]` logits for an `observation` of `[..., size]`."""
-        return self._outputs(observation, *self._wide_layers[-1])
+        return self.model.outputs(observation)[..., : self.game.rules.num_actions].astype(float)
 
     def values(self, observation: ArrayLike) -> NDArray[np.float64]:
         """Return `[..., players]` values for an `observation` of shape `[..., size]`.
@@ -159,35 +178,72 @@ class Network(Pickled):
         A value estimates the sum of a seat's future rewards. The observer's value comes first, and
         the others follow in the order of play. The network must have a value head.
         """
-        weight, bias = value_head_of(self)
-        return self._outputs(observation, weight.T.astype(float), bias)
-
-    def _outputs(self, observation: ArrayLike, weight: Any, bias: Any) -> NDArray[np.float64]:
-        signal: Any = self.features(observation)
-        with one_blas_thread:
-            for hidden_weight, hidden_bias in self._wide_layers[:-1]:
-                signal = _ACTIVATIONS[self.activation](signal @ hidden_weight + hidden_bias)
-            return np.asarray(signal @ weight + bias)
+        self._require_values()
+        return self.model.outputs(observation)[..., self.game.rules.num_actions :].astype(float)
 
     def probabilities(self, batch: Decisions) -> NDArray[np.float64]:
         """Return the probability of each action in a `batch`, as an `[n, actions]` array.
 
         The temperature is applied, and illegal actions have probability 0.
         """
-        require_fit_for_batch(self, batch)
-        logits = np.where(batch.action_mask, self.logits(observation_for(self, batch)), -np.inf)
+        return self.analyse(batch).action_weights
+
+    def analyse(self, decisions: Decisions) -> Analysis:
+        """Return its probabilities and any values for the `decisions`, with a sampled action."""
+        self._require_fit(decisions)
+        outputs, actions = self.model.predict(decisions).astype(float), self.game.rules.num_actions
+        logits = np.where(decisions.action_mask, outputs[:, :actions], -np.inf)
         gaps = logits - logits.max(axis=1, keepdims=True)
         weights = np.exp(gaps / self.temperature) if self.temperature else gaps == 0
-        odds: NDArray[np.float64] = weights / weights.sum(axis=1, keepdims=True)
-        return odds
-
-    def __call__(self, batch: Decisions) -> NDArray[np.int64]:
-        """Sample an action for each decision in a `batch` with its seed, as an `[n]` array."""
-        totals = self.probabilities(batch).cumsum(axis=1)
-        seeds = integers("seed", batch.seed, len(batch)).view(np.uint64)
+        odds = weights / weights.sum(axis=1, keepdims=True)
+        totals, seeds = odds.cumsum(axis=1), decisions.checked_seeds()
         fractions = (branch(seeds, np.zeros_like(seeds)) >> np.uint64(12)) / 2**52
-        actions: NDArray[np.int64] = (totals > fractions[:, None] * totals[:, -1:]).argmax(axis=1)
-        return actions
+        drawn = (totals > fractions[:, None] * totals[:, -1:]).argmax(axis=1)
+        values = outputs[:, actions:] if self.has_values else None
+        return Analysis(drawn, odds, values, np.zeros(len(drawn), np.bool_))
+
+    def choose(self, decisions: Decisions) -> NDArray[np.int64]:
+        """Sample an action for each of the `decisions` with its seed, as an `[n]` array."""
+        return self.analyse(decisions).action
+
+    def digest(self) -> str:
+        """Return a digest of all that decides its play, which saving it again does not change."""
+        if not self.is_built_in:  # a subclass has code of its own
+            return super().digest()
+        arrays = [getattr(self.features, name) for name in FEATURE_ARRAYS]
+        arrays += itertools.chain(*self.layers, self.value_head or ())
+        return digest_of_weights([self.activation, self.temperature, self._limit], arrays)
+
+    def fitted(self, pool: Pool) -> "Network":
+        """Return it as the games of a `pool` need it. Two or more ask for play on other files."""
+        network, game = self, as_variant(self.game, pool[0])
+        if game is not self.game:
+            features = replace(self.features, _setup="")
+            network = Network(**{**self._to_pickle(), "game": game, "features": features})
+        require_same_setup(game, pool[0])
+        if not self.pooled and len(pool) == 1:
+            require_same_files(game, pool[0])
+        return network.replace(pooled=True) if len(pool) > 1 and not self.pooled else network
+
+    def caveat(self, pool: Pool) -> str | None:
+        """Return a warning if the games of a `pool` have options that it has never seen."""
+        return None if self.pooled else unfamiliar_options(self.game, self.features, pool)
+
+    def as_guide(self, decisions: Decisions | None = None) -> "Network":
+        """Return it as a search needs it, if it has values and can play any `decisions` given."""
+        self._require_values()
+        if decisions is None:
+            return self
+        network = self if self.game.id == decisions.pool[0].id else self.fitted(decisions.pool)
+        network._require_fit(decisions)  # noqa: SLF001
+        return network
+
+    def _require_fit(self, decisions: Decisions) -> None:
+        pool = decisions.pool
+        require_same_setup(self.game, pool[0])
+        if not self.pooled:
+            for place in np.unique(decisions.pool_index).tolist() if len(pool) > 1 else [0]:
+                require_same_files(self.game, pool[place])
 
     def _from_pickle(self, contents: dict[str, Any]) -> None:
         Network.__init__(self, **contents)
@@ -195,152 +251,6 @@ class Network(Pickled):
     def __repr__(self) -> str:
         sizes = [len(self.features), *[len(bias) for _, bias in self.layers]]
         return f"<Network {'-'.join(map(str, sizes))} for {self.game}>"
-
-
-def observation_for(network: Network, batch: Decisions) -> NDArray[np.int8]:
-    """The batch's observations, with any turn limit shown as the one that the network knows."""
-    if network.any_limit:
-        return batch.observation
-    return retimed(batch.observation, batch.pool, batch.pool_index, network.game)
-
-
-def value_head_of(network: Network) -> Layer:
-    if network.value_head is None:
-        raise InputError(
-            "the network has no value head, so it has no values and cannot guide a search; "
-            "`kiddfly train GAME --from FILE` makes one that has"
-        )
-    return network.value_head
-
-
-def joined_layers(network: Network) -> list[Layer]:
-    """The layers in float64, with any values after the last one's logits."""
-    *hidden, last = network.layers
-    heads = zip(last, *[network.value_head] if network.value_head else [], strict=True)
-    weight, bias = map(np.concatenate, heads)
-    return [
-        (weight.astype(float), bias.astype(float)) for weight, bias in [*hidden, (weight, bias)]
-    ]
-
-
-def _require_same_setup(network: Network, game: Game) -> None:
-    if setup_of(game) != setup_of(network.game):
-        raise InputError(f"the network is for {setup_of(network.game)}, not {setup_of(game)}")
-
-
-def fitted(network: Network, pool: Pool) -> Network:
-    """The network as these games need it. To give a pool is to ask for play on other files."""
-    definition = pool[0].internal.definition
-    if network.game.id in definition.other_versions:
-        network = _for_version(network, pool[0])
-    elif definition.variant_of and network.game.id in related_ids(definition.variant_of):
-        network = _for_variant(network, definition.variant_of, pool[0])
-    (require_fit if len(pool) == 1 else _require_same_setup)(network, pool[0])
-    return network
-
-
-def _for_variant(network: Network, stock: type[Definition], like: Game) -> Network:
-    """The same weights, where a variant has the observation and the actions of its game."""
-    trained_on, options = network.game.id, network.game.internal.options_in_force
-    game = Game(type(like.internal.definition), options)
-    if trained_on != stock.rules.name:
-        network = fitted(network, Pool([Game(stock, options)]))
-    own, other = game.internal.rules, stock.rules
-    if (own.view_dtype, own.num_actions) != (other.view_dtype, other.num_actions):
-        raise InputError(
-            f"the network is for {trained_on}, and {game.id} adds to its observation; train one"
-        )
-    message = f"the network was trained on {trained_on}, and may be weaker in {game.id}"
-    warnings.warn(message, stacklevel=3)
-    return Network(**{**network._to_pickle(), "game": game})  # noqa: SLF001
-
-
-def _for_version(network: Network, like: Game) -> Network:
-    """The same function of the position, with a first layer for another version's observation."""
-    game = Game(type(like.internal.definition), network.game.options)
-    source = game.internal.definition.observation_of(network.game.id)
-    if source is None or network.pooled:
-        cause = "" if source is None else "; one that is pooled plays only its own version"
-        own, other = setup_of(network.game), setup_of(like)
-        raise InputError(f"the network is for {own}, not {other}{cause}")
-    (weight, bias), *rest = joined_layers(network)
-    features, (matrix, offset) = network.features, source
-    scaled = weight * features.scale
-    with one_blas_thread:
-        bias = bias + scaled @ (offset[features.entries] - features.mean)
-        weight = scaled @ matrix[features.entries]
-    entries = np.flatnonzero(weight.any(axis=0))
-    plain = np.zeros(len(entries), "f4"), np.ones(len(entries), "f4")
-    *hidden, (weight, bias) = [(weight[:, entries], bias), *rest]
-    actions = game.num_distinct_actions()
-    changes: dict[str, Any] = {
-        "game": game,
-        "layers": [*hidden, (weight[:actions], bias[:actions])],
-    }
-    changes["value_head"] = network.value_head and (weight[actions:], bias[actions:])
-    changes["features"] = Features(game.observation_shape[0], entries, *plain)
-    return Network(**{**network._to_pickle(), **changes})  # noqa: SLF001
-
-
-def require_fit(network: Network, game: Game) -> None:
-    """Only files must match. With other options, such as a turn limit, the network can play."""
-    if game == network.game:
-        return
-    _require_same_setup(network, game)
-    own, other = network.game.internal, game.internal
-    for name, trained_on in {} if network.pooled else own.plain_options.items():
-        if not isinstance(trained_on, Mapping):
-            continue
-        if {**trained_on, "name": ""} != {**other.plain_options[name], "name": ""}:
-            raise InputError(
-                f"the network was trained on the {name} {own.option_labels[name]}, and "
-                f"the contents of {other.option_labels[name]} differ; train one for it, or "
-                "give a pool of two games or more"
-            )
-
-
-def require_fit_for_batch(network: Network, batch: Decisions) -> None:
-    has_several = len(batch.pool) > 1 and not network.pooled
-    for place in np.unique(batch.pool_index).tolist() if has_several else [0]:
-        require_fit(network, batch.pool[place])
-
-
-def warn_if_unfamiliar(network: Network, pool: Pool) -> None:
-    """Options that show in its inputs, other than a declared limit, may put them out of range."""
-    own = network.game.internal
-    files = {name for name, value in own.plain_options.items() if isinstance(value, Mapping)}
-    settings = {name: value for name, value in own.options_in_force.items() if name not in files}
-    by_settings = {
-        tuple(game.internal.options_in_force[name] for name in settings): game
-        for game in ([] if network.pooled else pool)
-    }
-    for values, game in by_settings.items():
-        pairs = zip(settings.items(), values, strict=True)
-        changed = [f"{name}={value}" for (name, value), other in pairs if value != other]
-        own_files = {name: network.game.options[name] for name in files}
-        if changed and _sees_a_difference(network, as_game(game, **own_files)):
-            message = f"the network was trained with {listed(changed)}, and may be weaker in {game}"
-            warnings.warn(message, stacklevel=3)
-            return
-
-
-def _sees_a_difference(network: Network, game: Game) -> bool:
-    trained, given = (each.new_initial_state().observation(0) for each in (network.game, game))
-    given = retimed(given[None], Pool([game]), np.zeros(1, np.int64), network.game)
-    return bool((network.features(trained) != network.features(given)).any())
-
-
-def digest_of_network(network: Network) -> str:
-    """It covers all that decides its play, so saving the network again changes nothing."""
-    features = network.features
-    arrays: list[NDArray[Any]] = [features.entries, features.mean, features.scale]
-    arrays += itertools.chain(*network.layers, network.value_head or ())
-    limit = None if network.any_limit else limit_of(network.game)
-    settings = [network.activation, network.temperature, limit]
-    digest = hashlib.sha256(json.dumps([settings, [array.shape for array in arrays]]).encode())
-    for array in arrays:
-        digest.update(array.astype("<f8").tobytes())
-    return f"sha256:{digest.hexdigest()}"
 
 
 def _weight_and_bias(layer: Any) -> tuple[Any, Any]:

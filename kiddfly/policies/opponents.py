@@ -4,14 +4,16 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kiddfly.engine.streams import OPPONENT_DRAW, episode_draws, next_seed
-from kiddfly.errors import IllegalActionError, InputError
-from kiddfly.policies.decisions import Decisions, Policy, ask
-from kiddfly.policies.names import load_policy, name_of, portable
-from kiddfly.pool import Pool
-from kiddfly.running.episodes import Episodes, Indices
+from kiddfly.core.episodes import Episodes, Indices
+from kiddfly.core.game import Pool
+from kiddfly.engine.streams import OPPONENT_DRAW, episode_draws
+from kiddfly.errors import InputError
+from kiddfly.exact.index import Numbers
+from kiddfly.policies.bot import RANDOM
+from kiddfly.policies.interface import BasePolicy, Policy
+from kiddfly.policies.names import name_of, portable, resolve
+from kiddfly.policies.referee import AT_RANDOM, CALLER, Referee
 from kiddfly.support.pickling import Pickled
 
 Opponent: TypeAlias = str | Policy | None
@@ -22,7 +24,7 @@ class _Entry(NamedTuple):
     name: str | None
     given: Opponent
     """As it is pickled."""
-    policy: Policy | None
+    policy: BasePolicy | None
 
 
 def is_list(opponent: OneOrMore) -> bool:
@@ -41,7 +43,7 @@ def as_list(opponent: Any) -> list[Opponent]:
 def _entry_of(given: Opponent, pool: Pool) -> _Entry:
     if given is None:
         return _Entry(None, None, None)
-    policy = load_policy(given, pool)
+    policy = resolve(given, pool)
     return _Entry(name_of(given), portable(given, policy), policy)
 
 
@@ -62,14 +64,11 @@ class Opponents(Pickled):
         self._drawable, self.playing = len(fresh), len(fresh) + places
 
     @property
-    def first(self) -> Policy | None:
+    def first(self) -> BasePolicy | None:
         return self._entries[0].policy
 
     def names(self) -> list[str | None]:
         return [self._entries[place].name for place in self.playing.tolist()]
-
-    def are_present(self) -> NDArray[np.bool_]:
-        return np.array([entry.policy is not None for entry in self._entries])[self.playing]
 
     def draw(self, episodes: Episodes, chosen: Indices) -> None:
         """For the episodes that have just begun in these slots."""
@@ -77,20 +76,24 @@ class Opponents(Pickled):
         drawn = episode_draws(slots[chosen], OPPONENT_DRAW, self._drawable) if has_choice else 0
         self.playing[chosen] = drawn
 
-    def answers(self, episodes: Episodes, asked: Indices) -> NDArray[np.int64]:
-        """A legal action for each of these slots."""
-        streams, actions = episodes.games.slots["opponents"], np.empty(len(asked), np.int64)
-        seeds, streams[asked] = next_seed(streams[asked])
-        playing = self.playing[asked]
-        for place in set(playing.tolist()):
-            (name, _, policy), rows = self._entries[place], playing == place
-            assert policy is not None
-            answers = ask(policy, Decisions(episodes.states(asked[rows]), seeds[rows], asked[rows]))
-            try:
-                actions[rows] = episodes.checked(asked[rows], answers)
-            except IllegalActionError as error:
-                raise IllegalActionError(f"the opponent {name}: {error}") from None
-        return actions
+    def referee(
+        self, episodes: Episodes, seats: Numbers, random_left: Numbers | None = None
+    ) -> Referee:
+        """It plays all but the learner's `seats`, and at random in games that have `random_left`.
+
+        Those two, and the draws, may change between its rounds.
+        """
+        is_present = np.array([entry.policy is not None for entry in self._entries])
+
+        def choosers(slots: Indices) -> Numbers:
+            playing = self.playing[slots]
+            is_theirs = is_present[playing] & (episodes.report.players[slots] != seats[slots])
+            found = np.where(is_theirs, playing, CALLER)
+            return found if random_left is None else np.where(random_left[slots], AT_RANDOM, found)
+
+        policies = [entry.policy or RANDOM for entry in self._entries]
+        titles = [f"the opponent {entry.name}" for entry in self._entries]
+        return Referee(episodes, policies, titles, choosers)
 
     def _to_pickle(self) -> dict[str, Any]:
         entries = [(entry.name, entry.given) for entry in self._entries]

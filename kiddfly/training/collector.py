@@ -1,20 +1,19 @@
 """Self-play experience, sorted into each seat's own transitions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.envs.batch import BatchEnv, BatchStep
+from kiddfly.envs.batch import BatchEnv, BatchStep, episodes_of
 from kiddfly.errors import InputError
 from kiddfly.policies import Network
 from kiddfly.policies.opponents import OneOrMore
 from kiddfly.support.arrays import action_array, finite_floats
 from kiddfly.support.checks import real_number, whole_number
-from kiddfly.support.pickling import Pickled
-from kiddfly.support.properties import overridable
+from kiddfly.support.pickling import Pickled, pickled_tuple
 from kiddfly.support.tuples import with_extras
 from kiddfly.training.seating import Outcome, Seating
 
@@ -75,6 +74,7 @@ class Rollout(_Extras, Pickled):
         return len(self.action)
 
 
+@pickled_tuple
 class _Choices(NamedTuple):
     """Decisions that were made, at most one for each seat of each game. `Rollout` begins so."""
 
@@ -88,6 +88,7 @@ class _Choices(NamedTuple):
     pool_index: NDArray[np.int64] | None = None
 
 
+@pickled_tuple
 class _Step(NamedTuple):
     choices: _Choices
     rewards: NDArray[np.float64]
@@ -132,16 +133,6 @@ class Collector(Pickled):
     pool_index: NDArray[np.int64] | None = None
     _seating: Seating | None = None
 
-    _pickle_keys: ClassVar[Mapping[str, str]] = {
-        "_batch": "batch",
-        "_gamma": "gamma",
-        "_gae_lambda": "gae_lambda",
-        "_bootstrap_truncated": "bootstrap_truncated",
-        "_next_observation": "next_observation",
-        "_steps": "steps",
-        "_seating": "seating",
-    }
-
     def __init__(
         self,
         batch: BatchEnv,
@@ -173,7 +164,7 @@ class Collector(Pickled):
         if self._next_observation is not None:
             self._seating.keep_to_self_play()
 
-    @overridable
+    @property
     def opponent_name(self) -> list[str | None]:
         """Return a list with the name of each game's opponent, or None where it is self-play."""
         return self._seating.names() if self._seating else [None] * self._batch.num_envs
@@ -194,7 +185,7 @@ class Collector(Pickled):
         if not callable(actor) or isinstance(actor, Network):
             raise InputError(f"actor must be a function of observations and masks, not {actor!r}")
         count, batch = whole_number("steps", steps, 1), self._batch
-        waiting = batch.observe() if batch.internal.has_begun else batch.reset()
+        waiting = batch.observe() if episodes_of(batch).has_begun else batch.reset()
         if self._next_observation is None:
             if self._seating is not None:
                 self._seating.step(None)
@@ -210,7 +201,7 @@ class Collector(Pickled):
         batch = self._batch
         # Copies, since the batch may reuse its buffers and the actor may write in them.
         seen = [self._next_observation, waiting.action_mask.copy(), waiting.player.copy()]
-        places, episodes = None, batch.internal
+        places, episodes = None, episodes_of(batch)
         if len(episodes.pool) > 1:
             places = episodes.places(episodes.everyone)
             self.pool_index = places.copy()
@@ -220,7 +211,7 @@ class Collector(Pickled):
         else:
             outcome, after = self._seating.step(actions), batch.observe()
         choices = _Choices._make(
-            [*seen, batch.internal.everyone, actions, log_probs, values, places]
+            [*seen, episodes_of(batch).everyone, actions, log_probs, values, places]
         )
         ended, cut = map(np.flatnonzero, (outcome.ended, outcome.truncated))
         self._steps.append(_Step(choices, outcome.rewards, ended, cut, outcome.last_views))

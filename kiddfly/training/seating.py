@@ -1,16 +1,15 @@
 """The decisions of a batch that are not the learner's: its opponents', and random openings."""
 
-from collections.abc import Mapping
-from typing import ClassVar, NamedTuple
+import itertools
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.engine.streams import OPENING_DRAW, SEAT_DRAW, episode_draws
-from kiddfly.envs.batch import BatchEnv
+from kiddfly.envs.batch import BatchEnv, episodes_of
 from kiddfly.errors import InputError
 from kiddfly.policies.opponents import OneOrMore, Opponents, as_list
-from kiddfly.running.episodes import Indices
 from kiddfly.support.arrays import byte_rows
 from kiddfly.support.pickling import Pickled
 
@@ -34,16 +33,9 @@ class Seating(Pickled):
     Where the opponent is None, the learner plays every seat.
     """
 
-    _pickle_keys: ClassVar[Mapping[str, str]] = {
-        "_batch": "batch",
-        "_opening": "opening",
-        "_opponents": "opponents",
-        "_draws": "draws",
-    }
-
     def __init__(self, batch: BatchEnv, opponent: OneOrMore = None, opening: int = 0) -> None:
         self._batch, self._opening = batch, opening
-        self._opponents = Opponents(batch.internal.pool, batch.num_envs, None)
+        self._opponents = Opponents(episodes_of(batch).pool, batch.num_envs, None)
         self._draws = np.zeros((3, batch.num_envs), np.int64)
         """For each slot: the episode that they are for, the seat, and the random decisions left."""
         self.set_opponent(opponent)
@@ -55,7 +47,7 @@ class Seating(Pickled):
 
     def keep_to_self_play(self) -> None:
         """Let the episodes that are under way end as they began, with no opponent."""
-        self._draws[0] = self._batch.internal.games.slots["episodes"]
+        self._draws[0] = episodes_of(self._batch).games.slots["episodes"]
 
     def names(self) -> list[str | None]:
         return self._opponents.names()
@@ -65,7 +57,7 @@ class Seating(Pickled):
 
         If an opponent fails, the games are left as they were.
         """
-        episodes = self._batch.internal
+        episodes = episodes_of(self._batch)
         kept = episodes.save(), self._draws.copy(), self._opponents.playing.copy()
         try:
             if actions is None:
@@ -79,12 +71,15 @@ class Seating(Pickled):
             raise
 
     def _catch_up(self) -> Outcome:
-        episodes, report = self._batch.internal, self._batch.internal.report
-        (count, seats), moved = report.rewards.shape, episodes.everyone
+        episodes, report = episodes_of(self._batch), episodes_of(self._batch).report
+        (count, seats), (_, own_seats, random_left) = report.rewards.shape, self._draws
         rewards, (ended, truncated) = np.zeros((count, seats)), np.zeros((2, count), np.bool_)
         deals, last_views = np.zeros(count, np.int64), dict[int, NDArray[np.int8]]()
         final_views = byte_rows(report.final_views).reshape(count, seats, -1)
-        while moved.size:
+        rounds = self._opponents.referee(episodes, own_seats, random_left).rounds()
+        for moved, actions in itertools.chain([(episodes.everyone, None)], rounds):
+            if actions is not None:
+                random_left[moved] -= random_left[moved] > 0
             own = moved[~ended[moved]]  # the next episode's rewards are not the learner's doing
             rewards[own] += report.rewards[own]
             truncated[own] = report.truncated[own]
@@ -93,13 +88,12 @@ class Seating(Pickled):
             self._draw_for_new_episodes(deals)
             if deals.max() > _MAX_DEALS:
                 raise InputError(f"{_MAX_DEALS} games in a row ended before the learner's move")
-            moved = self._play_for_others()
         views = np.array([last_views[index] for index in sorted(last_views)], np.int8)
         return Outcome(rewards, ended, truncated, views.reshape(-1, *final_views.shape[1:]))
 
     def _draw_for_new_episodes(self, deals: NDArray[np.int64]) -> None:
         """Each of the `deals` that the learner has missed halves the next one's opening."""
-        episodes, (drawn_for, seats, random_left) = self._batch.internal, self._draws
+        episodes, (drawn_for, seats, random_left) = episodes_of(self._batch), self._draws
         new = np.flatnonzero(episodes.games.slots["episodes"] != drawn_for)
         if new.size:
             slots = episodes.games.slots[new]
@@ -108,15 +102,3 @@ class Seating(Pickled):
             random_left[new] = episode_draws(slots, OPENING_DRAW, 1 + self._opening) >> deals[new]
             self._opponents.draw(episodes, new)
             deals[new] += 1
-
-    def _play_for_others(self) -> Indices:
-        """One decision in each game that does not wait for the learner. Returns those games."""
-        episodes, (_, seats, random_left) = self._batch.internal, self._draws
-        is_theirs = self._opponents.are_present() & (episodes.report.players != seats)
-        opening, asked = np.flatnonzero(random_left), np.flatnonzero(is_theirs & (random_left == 0))
-        moved = np.concatenate([opening, asked])
-        if moved.size:
-            actions = episodes.random_actions(opening), self._opponents.answers(episodes, asked)
-            episodes.play(moved, np.concatenate(actions))
-            random_left[opening] -= 1
-        return moved

@@ -12,12 +12,12 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 from pettingzoo.utils import BaseWrapper
 
+from kiddfly.core.game import Game
 from kiddfly.envs.aec import AECEnv
 from kiddfly.envs.gym import GymEnv
 from kiddfly.envs.spaces import masked_observation_space, observation_box
 from kiddfly.errors import InputError
-from kiddfly.game import Game
-from kiddfly.policies.features import FEATURE_ARRAYS, Features, checked_features
+from kiddfly.models.features import FEATURE_ARRAYS, Features, checked_features
 from kiddfly.support.pickling import Pickled
 
 
@@ -81,7 +81,7 @@ class _AECFeatures(Pickled, BaseWrapper):  # type: ignore[misc]
         """Without the game's own last entries: Tianshou takes text in an info for damage."""
         inner, infos = self.env.unwrapped, self.env.infos
         if any(info.keys() > {"scores"} for info in infos.values()):
-            last = inner.game.internal.definition.final_info(inner.game_state.internal.records[0])
+            last = inner.game.definition.final_info(inner.game_state.internal.records[0])
             for info, key in itertools.product(infos.values(), last):
                 info.pop(key, None)
         return cast(dict[str, dict[str, Any]], infos)

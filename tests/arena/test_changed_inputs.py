@@ -10,8 +10,8 @@ import pytest
 
 import kiddfly
 from kiddfly.arena import ArenaResult, arena
-from kiddfly.files.writing import write_atomically
-from kiddfly.registry import find_definition, rules_digest
+from kiddfly.core.registry import find_definition, rules_digest
+from kiddfly.storage.writing import write_atomically
 from kiddfly.support.importing import import_object
 from kiddfly.support.user_code import UNKNOWN, contents_digest
 from tests.core.test_arena import CAPTAIN, first
@@ -139,7 +139,7 @@ def test_a_policy_whose_contents_cannot_be_known_resumes_only_if_vouched_for(kin
 )
 def test_a_games_digest_follows_its_rules(file, game_id, old, new, edit, own_registry):
     def digest(source):
-        kiddfly.registry._definitions.pop(game_id, None)
+        kiddfly.core.registry._definitions.pop(game_id, None)
         edit(house=source)
         __import__("house")
         return rules_digest(find_definition(game_id))

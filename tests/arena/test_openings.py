@@ -8,7 +8,7 @@ import pytest
 import kiddfly
 from kidd_envs import random_deck
 from kiddfly.arena import ArenaResult, arena
-from kiddfly.openings import book, checked_openings
+from kiddfly.arena.openings import book, checked_openings
 from kiddfly.policies import alphabeta_search, load_policy
 from tests.core.test_arena import first, last, untimed
 from tests.helpers import DATA, play, variant
@@ -37,9 +37,9 @@ def test_openings_differ_follow_the_seed_and_are_not_decided(deck):
 
 
 def test_the_search_turns_away_openings_that_are_decided(monkeypatch):
-    monkeypatch.setattr("kiddfly.openings._length_and_depth", lambda game: (50, 6))
+    monkeypatch.setattr("kiddfly.arena.openings._length_and_depth", lambda game: (50, 6))
     assert not any(alphabeta_search(state, 6).proved for state in openings(CAPTAIN, 100))
-    monkeypatch.setattr("kiddfly.openings._length_and_depth", lambda game: (50, 1))
+    monkeypatch.setattr("kiddfly.arena.openings._length_and_depth", lambda game: (50, 1))
     assert any(alphabeta_search(state, 6).proved for state in openings(CAPTAIN, 100))
 
 

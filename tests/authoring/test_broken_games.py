@@ -195,7 +195,7 @@ def test_options_that_were_not_set_are_shrunk_too():
     def no_limit_please(state, table):
         return common.is_truncated(state) * 77
 
-    stock = kiddfly.registry.find_definition("loyal_captain_v0")
+    stock = kiddfly.core.registry.find_definition("loyal_captain_v0")
     rules = dataclasses.replace(stock.rules, check=no_limit_please)
     game = kiddfly.Game(type("Faulty", (stock,), {"rules": rules}), {})
     record = fuzz(game, vary=True, checked=True).failure.record

@@ -45,7 +45,7 @@ def effect(name="gamble", words="gamble", **others):
 )
 def test_a_bad_addition_is_refused(additions, cause):
     with pytest.raises(kiddfly.InputError, match=cause):
-        kiddfly.variant("freshwater_fly_v0", "mine_v0", add=additions())
+        kiddfly.variant("freshwater_fly_v1", "mine_v0", add=additions())
 
 
 def test_only_the_variant_reads_its_kinds():
@@ -103,7 +103,7 @@ def lead(catch):
 
 
 @slow
-@pytest.mark.parametrize("base", ["freshwater_fly_v0", "freshwater_fly_solo_v0"])
+@pytest.mark.parametrize("base", ["freshwater_fly_v1", "freshwater_fly_solo_v0"])
 def test_choices_draws_and_goals_together_with_replaced_rules(base):
     additions = [
         NewEffect(

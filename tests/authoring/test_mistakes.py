@@ -111,7 +111,7 @@ def test_the_default_table_holds_the_options_that_fit_it(tmp_path):
     game = nim_from(write_nim(tmp_path, *edits, "num_actions=3,", f"num_actions=3, {table}"))
     assert game.internal.tables.tolist() == [(5, 1)]
     with pytest.raises(kiddfly.InputError, match="n=200 does not fit the table's int8"):
-        kiddfly.Game(type(game.internal.definition), {"n": 200})
+        kiddfly.Game(type(game.definition), {"n": 200})
 
 
 def test_every_command_takes_a_file_that_is_not_installed(tmp_path):

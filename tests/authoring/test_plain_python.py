@@ -36,7 +36,7 @@ print(report.decisions, report.coverage, report.failure)
         ("loyal_captain_v0", {"max_turns": 40}),
         ("quedah_merchant_v0", {"max_turns": 30}),
         ("madagascar_v0", {"max_turns": 30, "players": 3}),
-        ("freshwater_fly_v0", {"max_rounds": 1, "reward": "score"}),
+        ("freshwater_fly_v1", {"max_rounds": 1, "reward": "score"}),
         ("freshwater_fly_solo_v0", {"max_rounds": 2}),
     ],
 )

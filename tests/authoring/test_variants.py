@@ -169,7 +169,7 @@ def test_a_used_die_can_still_be_changed_in_fly():
     assert after["die"].tolist() == [0, 0, 1, 0, 0, 0]
     assert game.state_from_text(lowered.to_text()) == lowered
     with pytest.raises(kiddfly.InputError, match="do not fit this phase"):
-        kiddfly.load_game("freshwater_fly_v0").state_from_text(
-            lowered.to_text().replace("used_die_v0", "freshwater_fly_v0")
+        kiddfly.load_game("freshwater_fly_v1").state_from_text(
+            lowered.to_text().replace("used_die_v0", "freshwater_fly_v1")
         )
     require_sound(game, 300)

@@ -14,7 +14,7 @@ CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 def test_the_baseline_is_small_says_how_it_was_made_and_beats_random(game):
     baseline = load_policy("baseline", game)
     assert f"kiddfly train {game.id}" in baseline.command
-    (file,) = game.internal.definition.baselines.glob(f"{game.id}_{game.num_players}p.*")
+    (file,) = game.definition.baselines.glob(f"{game.id}_{game.num_players}p.*")
     assert file.stat().st_size < 1_000_000
     games = 30 * max(2**game.num_players - 2, 1)  # thirty deals, each in every seating
     result = arena(game, ["random", "baseline"], games, batch_size=games)
@@ -39,7 +39,7 @@ def test_search_makes_the_baseline_stronger():
 
 @pytest.mark.parametrize("factor", [0.5, 25])
 def test_the_baseline_opens_alike_under_any_limit(game, factor):
-    option, _ = game.internal.definition.countdown
+    option = game.definition.turn_counter().limit
     other = variant(game, **{option: int(game.options[option] * factor)})
     usual, changed = (
         load_policy("baseline", each).probabilities(midgame(each)) for each in (game, other)
@@ -58,7 +58,7 @@ def test_the_baseline_refuses_another_box():
     components["common_goals"] = []
     for game in (
         variant(CAPTAIN, deck="wheel"),
-        kiddfly.load_game("freshwater_fly_v0", components=components),
+        kiddfly.load_game("freshwater_fly_v1", components=components),
     ):
         with pytest.raises(kiddfly.InputError, match=r"baseline does not fit .* train one for it"):
             load_policy("baseline", game)

@@ -56,7 +56,7 @@ def test_place_0_plays_as_the_aec_environment_does(game):
 
 
 def test_dense_rewards_arrive_as_in_the_aec_environment():
-    assert follows_aec(kiddfly.load_game("freshwater_fly_v0", players=3, reward="score"), 2)
+    assert follows_aec(kiddfly.load_game("freshwater_fly_v1", players=3, reward="score"), 2)
 
 
 def test_first_episodes_are_the_games_of_rollouts(game):
@@ -78,7 +78,7 @@ def test_a_place_plays_the_same_for_any_size_thread_count_or_buffers(game):
 
 
 def test_sampling_actions_does_not_disturb_the_dice():
-    batch, twin = started("freshwater_fly_v0"), started("freshwater_fly_v0")
+    batch, twin = started("freshwater_fly_v1"), started("freshwater_fly_v1")
     for _ in range(60):
         batch.random_actions()
         actions = batch.random_actions()
@@ -86,8 +86,8 @@ def test_sampling_actions_does_not_disturb_the_dice():
 
 
 def test_random_actions_are_uniform_over_all_words_of_the_mask():
-    game = kiddfly.load_game("freshwater_fly_v0")
-    text = "freshwater_fly_v0 dice=1 die=3 tile1=grey tile7=brown p0.fly=blue p0.finesse=2"
+    game = kiddfly.load_game("freshwater_fly_v1")
+    text = "freshwater_fly_v1 dice=1 die=3 tile1=grey tile7=brown p0.fly=blue p0.finesse=2"
     batch = BatchEnv(game, 13_000, seed=0)
     mask = batch.reset(states=text).action_mask[0]
     counts = np.bincount(batch.random_actions(), minlength=len(mask))
@@ -142,7 +142,7 @@ def test_copies_pickles_and_saves_go_on_alike(game):
 
 
 def test_reset_moves_on_unless_it_is_seeded():
-    batch = BatchEnv("freshwater_fly_v0", 4, seed=3)
+    batch = BatchEnv("freshwater_fly_v1", 4, seed=3)
     first = batch.reset().observation
     assert len({row.tobytes() for row in (*first, *batch.reset().observation)}) == 8
     assert np.array_equal(batch.reset(seed=3).observation, first)
@@ -167,9 +167,9 @@ def test_reset_of_some_places_from_given_states(game):
 
 
 def test_a_given_state_that_chance_ends_is_reported_by_reset():
-    game = variant(kiddfly.load_game("freshwater_fly_v0"), max_rounds=1, reward="score")
+    game = variant(kiddfly.load_game("freshwater_fly_v1"), max_rounds=1, reward="score")
     text = (
-        "freshwater_fly_v0 phase=fish stage=used cast=1.1 river=1.1:brook/green tile1=blue "
+        "freshwater_fly_v1 phase=fish stage=used cast=1.1 river=1.1:brook/green tile1=blue "
         "p0.fly=blue p0.finesse=0"
     )
     step = BatchEnv(game, 1, seed=0).reset(states=text)
@@ -223,9 +223,9 @@ def reset(batch):
 
 @pytest.mark.parametrize("threads", [1, 2])
 def test_fly_observations_written_past_the_cache_are_the_same(threads):
-    plain = kiddfly.BatchEnv("freshwater_fly_v0", 1001, seed=0)
-    reusing = kiddfly.BatchEnv("freshwater_fly_v0", 1001, seed=0, threads=threads, copy=False)
-    assert reusing.internal.style.bypasses_cache
+    plain = kiddfly.BatchEnv("freshwater_fly_v1", 1001, seed=0)
+    reusing = kiddfly.BatchEnv("freshwater_fly_v1", 1001, seed=0, threads=threads, copy=False)
+    assert reusing._episodes.style.bypasses_cache
     steps = plain.reset(), reusing.reset()
     for _ in range(30):
         assert (steps[0].observation == steps[1].observation).all()

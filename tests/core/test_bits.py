@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kiddfly.authoring import action_bits, members, record_dtype
-from kiddfly.engine import bits, streams
+from kiddfly.compiler import bits
+from kiddfly.engine import streams
 from tests.helpers import run_python
 
 WORDS = st.integers(-(2**63), 2**63 - 1)

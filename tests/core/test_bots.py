@@ -8,13 +8,13 @@ import pytest
 
 import kiddfly
 from kidd_envs.games import LoyalCaptain
+from kiddfly.core.game import gather_states
 from kiddfly.engine.kernels import States, Tables, Unsigned
 from kiddfly.engine.rules import Rules
 from kiddfly.envs.gym import GymEnv
 from kiddfly.policies import Decisions, alphabeta_search, load_policy
-from kiddfly.policies.bots import tree
-from kiddfly.policies.bots.alphabeta import PROVED
-from kiddfly.state_batch import gather_states
+from kiddfly.search import tree
+from kiddfly.search.alphabeta import PROVED
 from tests.helpers import midgame, random_game, variant
 
 LOYAL_CAPTAIN = kiddfly.load_game("loyal_captain_v0")
@@ -144,7 +144,7 @@ def test_more_simulations_beat_fewer(game):
 
 
 def test_bots_play_for_score():
-    game = kiddfly.load_game("freshwater_fly_v0", reward="score")
+    game = kiddfly.load_game("freshwater_fly_v1", reward="score")
     assert lead(game, "greedy", "random", 10) > 10
     assert lead(game, "mcts:100", "mcts:2", 10) > 5
 
@@ -216,7 +216,7 @@ def minimax(state, depth, seat):
     if state.is_terminal():
         return np.sign(values[seat]) * (PROVED + depth)
     if depth == 0:
-        definition = state.game.internal.definition
+        definition = state.game.definition
         definition.rules.evaluate(state.internal.records[0], definition.table, values)
         return values[seat]
     best = max if state.current_player() == seat else min

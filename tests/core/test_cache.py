@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import kiddfly
+from kiddfly.compiler.pruning import note_use
 from kiddfly.engine.kernels import Integers, kernel
-from kiddfly.engine.pruning import note_use
 from tests.helpers import ROOT, run_python
 
 # `compiled` gathers the name of each function that numba compiles; a cache hit adds nothing.
@@ -152,7 +152,7 @@ def reset(state, table):
 @pytest.mark.slow
 def test_an_edit_to_an_llvm_form_is_compiled_afresh(install):
     install.run()
-    install.append("kiddfly/engine/llvm_forms.py", "EDITED = True\n")
+    install.append("kiddfly/compiler/llvm_forms.py", "EDITED = True\n")
     text, compiled = install.run()
     assert text == CAPTAIN_START
     assert compiled
@@ -255,7 +255,7 @@ def sum_in_a_new_array(numbers: Integers):
 
 
 def test_a_kernel_that_allocates_is_refused():
-    rules = kiddfly.load_game("loyal_captain_v0").internal.rules
+    rules = kiddfly.load_game("loyal_captain_v0").rules
     assert kernel(rules, sum_in_place)(np.array([2, 3], np.int64)) == 5
     with pytest.raises(kiddfly.InputError, match="cannot make a list, a dict or an array"):
         kernel(rules, sum_in_a_new_array)
@@ -272,7 +272,7 @@ def test_an_edit_behind_one_of_numbas_own_helpers_takes_effect(tmp_path):
         "import helper, kiddfly\n"
         "from kiddfly.engine.kernels import kernel\n"
         "def get():\n    return helper.get()\n"
-        "print(kernel(kiddfly.load_game('loyal_captain_v0').internal.rules, get)())\n"
+        "print(kernel(kiddfly.load_game('loyal_captain_v0').rules, get)())\n"
     )
     for value in (1, 22):
         (tmp_path / "bonus.py").write_text(f"VALUE = {value}")
@@ -283,7 +283,7 @@ def run_compiled(source, **values):
     """Compile `source`, an expression, with these globals."""
     scope = {"__name__": __name__, **values}
     exec(compile(f"def answer():\n    return {source}", __file__, "exec"), scope)
-    return kernel(kiddfly.load_game("loyal_captain_v0").internal.rules, scope["answer"])()
+    return kernel(kiddfly.load_game("loyal_captain_v0").rules, scope["answer"])()
 
 
 def costs(*names):

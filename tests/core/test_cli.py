@@ -88,7 +88,7 @@ def test_rollout_compares_two_decks_under_a_policy_and_writes_the_final_states(c
 
 
 def test_rollout_marks_flys_win_rates_as_correlation(command):
-    shown = command("rollout", "freshwater_fly_v0", "--games", 20)
+    shown = command("rollout", "freshwater_fly_v1", "--games", 20)
     assert re.search(r"correlation, not cause.\nboard 1 +[0-9.]+% \[", shown)
 
 

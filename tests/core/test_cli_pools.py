@@ -14,7 +14,7 @@ from tests.helpers import DATA
 
 # ruff: noqa: F811
 
-CAPTAIN, FLY = "loyal_captain_v0", "freshwater_fly_v0"
+CAPTAIN, FLY = "loyal_captain_v0", "freshwater_fly_v1"
 
 
 def write_deck(file, seed, **more):
@@ -107,8 +107,8 @@ def test_arena_and_compare_share_a_file_on_a_pool(command):
         (f"rollout {CAPTAIN} --pool 0..1 --versus deck=wheel", "--versus cannot change that"),
         (f"rollout {CAPTAIN} --pool 0..1 --position x", "give --position or --pool"),
         (f"rollout {CAPTAIN} --pool 0..1 --final-states x", "give --final-states or --pool"),
-        (f"rollout {FLY} --pool 0..1", "freshwater_fly_v0 cannot generate its components"),
-        (f"rollout {FLY} --pool test", "a pool of freshwater_fly_v0 is a folder of components"),
+        (f"rollout {FLY} --pool 0..1", "freshwater_fly_v1 cannot generate its components"),
+        (f"rollout {FLY} --pool test", "a pool of freshwater_fly_v1 is a folder of components"),
         (f"arena {CAPTAIN} greedy --standard --pool test", "leave out --pool"),
         (f"compare {CAPTAIN} greedy random --pool 0..1 --openings x", "a pool takes none"),
     ],

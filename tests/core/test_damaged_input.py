@@ -82,7 +82,7 @@ def folder(tmp_path_factory):
     ("game_id", "option", "file"),
     [
         ("madagascar_v0", "deck", "kidd_envs/decks/galley.toml"),
-        ("freshwater_fly_v0", "components", "fly_envs/boxes/standin.toml"),
+        ("freshwater_fly_v1", "components", "fly_envs/boxes/standin.toml"),
     ],
 )
 @settings(max_examples=120)

@@ -19,7 +19,7 @@ from kiddfly.training import with_features
 from tests.helpers import DATA, midgame, run_python, variant
 
 CAPTAIN, CAPTAIN_ID = "loyal_captain_v0", "kidd_envs:kidd_envs/LoyalCaptain-v0"
-FLY, SOLO = "freshwater_fly_v0", "freshwater_fly_solo_v0"
+FLY, SOLO = "freshwater_fly_v1", "freshwater_fly_solo_v0"
 
 
 def test_gymnasium_observations_are_float32_with_the_raw_values(game):

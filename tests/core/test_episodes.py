@@ -7,7 +7,7 @@ import pytest
 
 import kiddfly
 from kidd_envs import random_deck
-from kiddfly.running.episodes import Episodes
+from kiddfly.core.episodes import Episodes
 from kiddfly.support.arrays import byte_rows
 
 QUEDAH = "quedah_merchant_v0"

@@ -85,7 +85,7 @@ def test_ignored_parts_are_left_out():
 
 
 def test_the_last_infos_of_wrapped_fly_hold_only_numbers():
-    env = with_features(kiddfly.AECEnv(short(kiddfly.load_game("freshwater_fly_v0"))))
+    env = with_features(kiddfly.AECEnv(short(kiddfly.load_game("freshwater_fly_v1"))))
     env.reset(seed=0)
     while not env.truncations["player_0"]:
         assert env.last()[4] == {}

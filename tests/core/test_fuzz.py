@@ -18,10 +18,10 @@ from tests.helpers import ROOT, run_command, run_python
 from tests.reference import new_reference
 
 # Importing it registered it, and other tests expect just our own games.
-del kiddfly.registry._definitions["pig_v0"]
+del kiddfly.core.registry._definitions["pig_v0"]
 
 GAMES = ["loyal_captain_v0", "quedah_merchant_v0", "madagascar_v0"]
-GAMES.append(pytest.param("freshwater_fly_v0", marks=pytest.mark.slow))
+GAMES.append(pytest.param("freshwater_fly_v1", marks=pytest.mark.slow))
 
 
 @pytest.mark.parametrize("game_id", GAMES)
@@ -140,7 +140,7 @@ def test_the_mutants_are_many_and_each_changes_its_rule():
     assert len(drawn) >= 100
     assert {mutant.kind for mutant in drawn} == {"operator", "constant", "dropped line"}
     for mutant in drawn[::10]:
-        changed = mutant.game().internal.rules.in_force(mutant.rule).__code__
+        changed = mutant.game().rules.in_force(mutant.rule).__code__
         stock = mutant.rule.__code__
         assert (changed.co_code, changed.co_consts) != (stock.co_code, stock.co_consts), mutant.name
 

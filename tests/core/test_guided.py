@@ -224,7 +224,7 @@ def test_a_network_searches_alike_under_a_longer_limit():
 
 
 def test_a_fly_network_searches_in_its_own_rewards_and_in_either_version():
-    scoring = kiddfly.load_game("freshwater_fly_v0", reward="score")
+    scoring = kiddfly.load_game("freshwater_fly_v1", reward="score")
     network = random_network(scoring)
     own, other = (midgame(game) for game in (scoring, variant(scoring, reward="win")))
     assert same(guided_search(own, network, 20), guided_search(other, network, 20))

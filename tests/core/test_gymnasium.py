@@ -56,7 +56,7 @@ def test_the_learner_sees_its_seat_and_gets_its_returns(game):
 
 
 def test_rewards_from_before_the_first_move_come_with_the_first_step():
-    env = GymEnv("freshwater_fly_v0", players=4, reward="score", seat=3)
+    env = GymEnv("freshwater_fly_v1", players=4, reward="score", seat=3)
     early = 0
     for seed in range(12):
         env.reset(seed=seed)

@@ -14,7 +14,7 @@ import kiddfly
 from kiddfly.arena import arena
 from kiddfly.engine.kernels import kernel
 from kiddfly.policies import Decisions, load_policy
-from kiddfly.policies.bots import alphabeta, mcts
+from kiddfly.search import alphabeta, mcts
 from tests.core.test_cli import assert_ctrl_c_ends_it_cleanly
 from tests.helpers import midgame
 from tests.terminal import needs_a_terminal, terminal
@@ -82,8 +82,8 @@ def test_ctrl_c_is_not_lost_in_a_callback_during_compilation(tmp_path, monkeypat
 
     monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
     with event.install_listener("numba:compile", Swallowing()), pytest.raises(KeyboardInterrupt):
-        kernel(CAPTAIN.internal.rules, answer)
-    assert kernel(CAPTAIN.internal.rules, answer)() == 42
+        kernel(CAPTAIN.rules, answer)
+    assert kernel(CAPTAIN.rules, answer)() == 42
 
 
 @needs_a_terminal

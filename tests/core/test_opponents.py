@@ -127,19 +127,19 @@ def episodes_of(batch, collector, steps):
     """The record of each game that ends, with the transitions and the opponent that it had."""
     rows, records = defaultdict(list), defaultdict(list)
     for _ in range(steps):
-        before = batch.internal.games.slots["episodes"].copy()
+        before = batch._episodes.games.slots["episodes"].copy()
         names = collector.opponent_name
         rollout = collector.collect(first_legal, 1)
         for row, index in enumerate(rollout.game_index.tolist()):
             rows[index].append((rollout.player[row], rollout.reward[row]))
-        for index in np.flatnonzero(batch.internal.games.slots["episodes"] > before).tolist():
+        for index in np.flatnonzero(batch._episodes.games.slots["episodes"] > before).tolist():
             if before[index]:
                 records[index].append(batch.game_record(index, previous=True))
                 yield records[index][-1], rows.pop(index), names[index]
 
 
 def test_against_an_opponent_the_actor_has_one_seat_and_all_of_its_rewards():
-    game = kiddfly.load_game("freshwater_fly_v0", players=3, reward="score", max_rounds=3)
+    game = kiddfly.load_game("freshwater_fly_v1", players=3, reward="score", max_rounds=3)
     batch = kiddfly.BatchEnv(game, GAMES, seed=0, record=True)
     seats, returns = set(), set()
     for record, rows, name in episodes_of(batch, Collector(batch, opponent="greedy"), 120):

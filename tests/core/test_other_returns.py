@@ -12,9 +12,9 @@ from pettingzoo.test import api_test
 import kiddfly
 from kiddfly import authoring as kit
 from kiddfly.arena import arena, compare
+from kiddfly.arena.openings import book
 from kiddfly.authoring import ReturnSpec, compiled
 from kiddfly.fuzz import fuzz
-from kiddfly.openings import book
 from kiddfly.policies import load_policy
 from kiddfly.training import Collector
 
@@ -115,7 +115,7 @@ def declaring(spec, players=2):
 
 @pytest.fixture(params=[1, 2], ids=["alone", "general-sum"])
 def debts(request, monkeypatch):
-    monkeypatch.setitem(kiddfly.registry._definitions, "debts_v0", Debts)
+    monkeypatch.setitem(kiddfly.core.registry._definitions, "debts_v0", Debts)
     return kiddfly.load_game("debts_v0", players=request.param)
 
 

@@ -18,9 +18,9 @@ from kidd_envs.deck import load_deck
 from kidd_envs.games import KiddGame
 from kidd_envs.planar import random_deck
 from kiddfly.cli import app
-from kiddfly.definition import Definition
+from kiddfly.core.definition import Definition
+from kiddfly.core.records import GameRecord
 from kiddfly.errors import InputError
-from kiddfly.records import GameRecord
 from tests.fly.scenarios import THREE_MATCHES, position
 from tests.helpers import play, random_game, run_python
 
@@ -142,7 +142,7 @@ def test_names_that_no_font_has_are_numbered(monkeypatch):
 @pytest.mark.parametrize("seed", range(3))
 def test_extreme_components_are_drawn(seed):
     components = scrambled_components(random.Random(seed))
-    game = kiddfly.load_game("freshwater_fly_v0", players=4, components=components, max_rounds=20)
+    game = kiddfly.load_game("freshwater_fly_v1", players=4, components=components, max_rounds=20)
     *_, last = random_game(game, seed)
     assert last.picture().size == (1200, 1068)
 

@@ -55,7 +55,7 @@ def test_a_person_moves_mistypes_undoes_leaves_and_comes_back(tmp_path):
 def test_a_game_with_dice_is_played_to_its_end(tmp_path):
     file = tmp_path / "game.json"
     settings = f"-o players=3 -o max_rounds=1 --seat 2 --against random --seed 0 --save {file}"
-    with terminal(f"play freshwater_fly_v0 {settings}") as running:
+    with terminal(f"play freshwater_fly_v1 {settings}") as running:
         shown = running.read(rb"\n> $")
         assert "Chance: the game is set up" in shown
         assert "Player 1: tie on the " in shown
@@ -72,10 +72,7 @@ def test_every_legal_action_has_words_of_its_own(game):
     for state in random_game(game, 0):
         if state.current_player() >= 0:
             legal = state.legal_actions()
-            words = {
-                game.internal.definition.describe_action(state.internal.records[0], a)
-                for a in legal
-            }
+            words = {game.definition.describe_action(state.internal.records[0], a) for a in legal}
             assert len(words - set(map(state.action_to_string, legal))) == len(legal)
 
 
@@ -91,7 +88,7 @@ def test_a_rescue_is_put_in_words():
     game = kiddfly.load_game("quedah_merchant_v0")
     text = "quedah_merchant_v0 p0=4>5 p1=5>6*2 reserve=5,6 phase=move roll=1 picked=5"
     state = game.state_from_text(text)
-    words = game.internal.definition.describe_action(
+    words = game.definition.describe_action(
         state.internal.records[0], state.string_to_action("5>6")
     )
     assert words == "move to 6, coming from 5, and capture player 1, freeing a prisoner"

@@ -18,7 +18,7 @@ POOL = [kiddfly.load_game(CAPTAIN, deck=random_deck(n), max_turns=9 + n) for n i
 
 
 def played(batch, steps):
-    step = batch.observe() if batch.internal.has_begun else batch.reset()
+    step = batch.observe() if batch._episodes.has_begun else batch.reset()
     for _ in range(steps):
         step = batch.step(batch.random_actions())
     return step

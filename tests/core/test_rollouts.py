@@ -139,7 +139,7 @@ def test_two_setups_are_compared_game_by_game():
 
 
 def test_flys_win_rates_by_board_and_rock_card_are_those_of_the_final_states():
-    game = kiddfly.load_game("freshwater_fly_v0", players=3)
+    game = kiddfly.load_game("freshwater_fly_v1", players=3)
     result = kiddfly.rollouts(game, 60, threads=2, final_states=True)
     views = game.split_observation(result.final_states.observe(player=0))
     credit = np.maximum(result.returns * 2 + 1, 0) / 3 * ~result.truncated[:, None]

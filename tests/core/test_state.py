@@ -15,7 +15,7 @@ def middle(game, seed=0):
 
 
 def test_the_record_is_small(game):
-    assert game.internal.rules.state_dtype.itemsize <= (512 if "fly" in game.id else 64)
+    assert game.rules.state_dtype.itemsize <= (512 if "fly" in game.id else 64)
 
 
 def test_a_clone_is_equal_and_independent(game):
@@ -178,7 +178,7 @@ for game_id in kiddfly.list_games():
 
 def test_no_game_outlasts_its_declared_bounds(game):
     game = short(game)
-    most_decisions, most_events = game.internal.definition.longest_game()
+    most_decisions, most_events = game.definition.longest_game()
     assert kiddfly.rollouts(game, 2000, seed=0).decisions.max() <= most_decisions
     for seed in range(3):
         assert sum(state.is_chance_node() for state in random_game(game, seed)) <= most_events

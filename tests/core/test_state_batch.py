@@ -77,7 +77,7 @@ def test_copy_reads_everything_before_it_writes(game):
 
 
 def test_sampled_chance_follows_the_odds_and_the_seed():
-    game = kiddfly.load_game("freshwater_fly_v0")
+    game = kiddfly.load_game("freshwater_fly_v1")
     states, start = game.states(8000), game.new_initial_state()
     outcomes = states.sample_chance(1, once=True)
     assert states[5] == start.child(outcomes[5])

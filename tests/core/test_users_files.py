@@ -12,7 +12,7 @@ from PIL import Image
 
 import kiddfly
 from kiddfly.arena import PolicyError, arena
-from kiddfly.files.writing import sole_writer, write_atomically
+from kiddfly.storage.writing import sole_writer, write_atomically
 from kiddfly.support.sharing import file_label, file_labels, shared_command, without_folders
 from tests.core.test_networks import random_network
 from tests.core.test_outputs import contents
@@ -128,7 +128,7 @@ def test_a_users_own_lock_files_stay(tmp_path):
 
 def test_what_a_killed_writer_left_goes_and_a_live_writers_draft_stays(tmp_path):
     script = (
-        "from kiddfly.files.writing import write_atomically\n"
+        "from kiddfly.storage.writing import write_atomically\n"
         "write_atomically('out/a', (print(flush=True) or input() for _ in 'x'))"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

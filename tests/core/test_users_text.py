@@ -59,7 +59,7 @@ READERS = {
     "deck": (WHEEL, from_file(load_deck)),
     "components": (
         (ROOT / "fly_envs/boxes/standin.toml").read_text(),
-        from_file(lambda file: kiddfly.load_game("freshwater_fly_v0", components=file)),
+        from_file(lambda file: kiddfly.load_game("freshwater_fly_v1", components=file)),
     ),
     "record": (
         (DATA / "formats/kidd_record_1.json").read_text(),

@@ -16,7 +16,7 @@ from pettingzoo.utils import wrappers as aec_wrappers
 import kiddfly
 from kidd_envs import loyal_captain_v0, quedah_merchant_v0
 from kidd_envs.games import KiddGame
-from kiddfly.definition import Definition
+from kiddfly.core.definition import Definition
 from kiddfly.policies import Features
 from kiddfly.training import with_features
 from tests.core.test_gymnasium import gym_id

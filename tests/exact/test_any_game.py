@@ -218,7 +218,7 @@ def test_with_dice_and_a_limit_values_are_those_of_expectimax(players):
 
 def all_strategies(game):
     """Each room's value, with an axis for the door that is always taken in each player's room."""
-    table = game.internal.definition.table
+    table = game.definition.table
     rooms, doors = np.flatnonzero(table.mover >= 0), np.eye(ROOMS)[table.leads_to]
     odds = np.where((table.mover == kit.TERMINAL)[:, None], np.eye(ROOMS), doors.mean(axis=1))
     choices = np.indices([DOORS] * len(rooms)).reshape(len(rooms), -1).T
@@ -234,7 +234,7 @@ def test_with_dice_values_are_those_of_the_best_strategies_and_the_policy_has_on
     for seed in [*range(40), 137, 395]:
         prizes = "equal" if seed == 137 else "various"
         game = kiddfly.Game(EndlessDiceMaze, {"players": players, "prizes": prizes, "seed": seed})
-        if np.count_nonzero(game.internal.definition.table.mover >= 0) > (7 if seed < 40 else 9):
+        if np.count_nonzero(game.definition.table.mover >= 0) > (7 if seed < 40 else 9):
             continue
         solution, (values, rooms, movers) = solve(game), all_strategies(game)
         own, others = (tuple(np.flatnonzero(movers == seat)) for seat in (0, 1))
@@ -304,7 +304,7 @@ def test_with_dice_distances_count_turns_along_the_best_moves():
 @pytest.mark.parametrize("kind", [Maze, DiceMaze])
 def test_a_limit_that_pays_in_one_position_of_thousands_is_noticed(kind):
     rooms = [(0, 1, 1), (1, 2, 1), (0, 3, 1), (0, [4, 0, 0], 1), (1, 0, 1)]
-    definition = type(laid_out(kind, rooms, {4: 1}).internal.definition)
+    definition = type(laid_out(kind, rooms, {4: 1}).definition)
     definition.turn_counter = lambda _: TurnCounter("turns", "max_turns", matters_below=3000)
     solution = solve(kiddfly.Game(definition, {"max_turns": 4104}))
     assert (solution.returns(solution.start), solution.respects_limit) == ([1, -1], True)
@@ -317,7 +317,7 @@ def test_pig_has_its_published_value():
 
 
 def test_a_game_of_one_player_with_no_counter_is_solved_saved_and_graded(monkeypatch, tmp_path):
-    monkeypatch.setitem(kiddfly.registry._definitions, "debts_v0", Debts)
+    monkeypatch.setitem(kiddfly.core.registry._definitions, "debts_v0", Debts)
     solve("debts_v0", players=1).save(file := tmp_path / "debts.npz")
     solution = Solution.load(file)
     assert solution.returns(solution.start) == [-2]

@@ -111,7 +111,7 @@ def test_what_cannot_be_graded_is_refused(monkeypatch):
     refused("positions must be", endgame(), "random", positions=0)
     refused("the solution is for", CAPTAIN, "random", solution=endgame())
     refused("the choice matters in no position", MADAGASCAR, "random", tokens=1)
-    monkeypatch.setattr("kiddfly.solver.room.memory_at_hand", lambda: 10**6)
+    monkeypatch.setattr("kiddfly.exact.room.memory_at_hand", lambda: 10**6)
     refused("no test suite ships for .*wheel", CAPTAIN, "random", deck="wheel")
 
 
@@ -159,7 +159,7 @@ def test_the_madagascar_suites_three_tower_positions_are_as_solving_finds():
     ],
 )
 def test_a_faulty_suite_is_refused(change, complaint, tmp_path, monkeypatch):
-    definition, name = type(kiddfly.load_game(CAPTAIN).internal.definition), f"{CAPTAIN}_2p.json"
+    definition, name = type(kiddfly.load_game(CAPTAIN).definition), f"{CAPTAIN}_2p.json"
     data = json.loads((definition.suites / name).read_text())
     change(data["positions"][0])
     (tmp_path / name).write_text(json.dumps(data))

@@ -195,7 +195,7 @@ def test_max_positions_is_exact():
 
 
 def test_a_vast_game_is_refused_long_before_its_limit_but_one_that_fits_is_not(monkeypatch):
-    monkeypatch.setattr("kiddfly.solver.room._BYTES_BEFORE_SAMPLING", 1000)
+    monkeypatch.setattr("kiddfly.exact.room._BYTES_BEFORE_SAMPLING", 1000)
     found = []
     with pytest.raises(kiddfly.InputError, match="over 5,000,000 positions"):
         solve(
@@ -208,7 +208,7 @@ def test_a_vast_game_is_refused_long_before_its_limit_but_one_that_fits_is_not(m
 
 
 def test_it_stops_within_the_memory_at_hand(monkeypatch):
-    monkeypatch.setattr("kiddfly.solver.room.memory_at_hand", lambda: 10**7)
+    monkeypatch.setattr("kiddfly.exact.room.memory_at_hand", lambda: 10**7)
     with pytest.raises(kiddfly.InputError, match="more than the 9 MB of memory at hand"):
         solve(CAPTAIN, tokens=2)
 

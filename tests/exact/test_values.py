@@ -219,7 +219,7 @@ def test_layers_that_do_not_fit_in_memory_are_made_again(monkeypatch):
         return [solution.returns(f"{text}{turns}") for turns in (9, 399, 350, 380, 290, 398)]
 
     roomy = values(small(MERCHANT))
-    monkeypatch.setattr("kiddfly.solver.horizon.memory_at_hand", lambda: 0)
+    monkeypatch.setattr("kiddfly.exact.horizon.memory_at_hand", lambda: 0)
     cramped = solve(MERCHANT, tokens=1)
     assert values(cramped) == roomy
     with pytest.raises(kiddfly.InputError, match="GB of free memory"):

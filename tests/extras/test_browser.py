@@ -17,7 +17,7 @@ GAMES = {
     CAPTAIN: ["--against", "random"],
     "quedah_merchant_v0": ["--against", "greedy"],
     "madagascar_v0": ["--against", "random", "-o", "players=3", "--seat", 2],
-    "freshwater_fly_v0": ["--against", "greedy", "-o", "players=4"],
+    "freshwater_fly_v1": ["--against", "greedy", "-o", "players=4"],
     "freshwater_fly_v1": ["--against", "baseline"],
     "freshwater_fly_solo_v0": [],
 }
@@ -59,7 +59,9 @@ def write_page(folder, record, *flags):
 
 def test_every_shipped_game_is_played_here():
     shipped = [
-        name for name in kiddfly.list_games() if kiddfly.registry.name_for_processes(name) == name
+        name
+        for name in kiddfly.list_games()
+        if kiddfly.core.registry.name_for_processes(name) == name
     ]
     assert sorted(GAMES) == shipped
 

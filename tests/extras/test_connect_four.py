@@ -14,7 +14,7 @@ from kiddfly.authoring import InputError, compiled
 from kiddfly.fuzz import fuzz
 
 # Importing it registered it, and other tests expect just our own games.
-del kiddfly.registry._definitions["connect_four_v0"]
+del kiddfly.core.registry._definitions["connect_four_v0"]
 
 pyspiel = pytest.importorskip("pyspiel")
 Reference = importlib.import_module("examples.connect_four.open_spiel_reference").OpenSpielReference

@@ -8,8 +8,8 @@ import mctx
 import numpy as np
 import pytest
 
+from kiddfly.core.game import StateBatch
 from kiddfly.policies import Decisions, guided_search
-from kiddfly.state_batch import StateBatch
 from tests.thicket import ACTIONS, CHOICES, is_legal, mover_at, nodes_in, pay_at, stir, thicket
 
 jax.config.update("jax_enable_x64", True)

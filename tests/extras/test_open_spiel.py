@@ -61,7 +61,7 @@ def test_a_position_carries_over(game):
 
 
 def test_a_position_that_is_carried_over_pays_nothing_again():
-    positions = random_game(kiddfly.load_game("freshwater_fly_v0", reward="score"), seed=0)
+    positions = random_game(kiddfly.load_game("freshwater_fly_v1", reward="score"), seed=0)
     start = next(state for state in positions if state.is_chance_node() and any(state.returns()))
     state = bridge.to_open_spiel(start)
     assert (state.rewards(), state.returns()) == ([0, 0], start.returns())
@@ -98,7 +98,7 @@ def test_the_longest_game_follows_from_the_turn_limit():
     assert theirs.max_game_length() == theirs.max_history_length() == 50
     theirs = pyspiel.load_game("kiddfly_quedah_merchant_v0(max_turns=50)")
     assert (theirs.max_game_length(), theirs.max_history_length()) == (500, 550)
-    theirs = pyspiel.load_game("kiddfly_freshwater_fly_v0(players=4,max_rounds=1000000)")
+    theirs = pyspiel.load_game("kiddfly_freshwater_fly_v1(players=4,max_rounds=1000000)")
     assert 0 < theirs.max_game_length() < theirs.max_history_length() < 2**31
 
 
@@ -120,7 +120,7 @@ def test_a_state_on_a_users_own_deck_is_copied_with_its_history(duplicate):
 
 def test_a_refused_action_leaves_the_rewards_as_they_were():
     rng = random.Random(0)
-    state = pyspiel.load_game("kiddfly_freshwater_fly_v0(reward=score)").new_initial_state()
+    state = pyspiel.load_game("kiddfly_freshwater_fly_v1(reward=score)").new_initial_state()
     while state.is_chance_node() or not any(state.rewards()):
         state.apply_action(rng.choice(state.legal_actions()))
     before = state.rewards(), state.history()

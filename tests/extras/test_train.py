@@ -20,14 +20,13 @@ import kiddfly
 from examples import train_graph
 from kidd_envs import deck_set
 from kiddfly.arena import arena
-from kiddfly.files.writing import sole_writer
+from kiddfly.core.game import Pool
 from kiddfly.policies import Network, guided_search, load_policy
-from kiddfly.pool import Pool
+from kiddfly.storage.writing import sole_writer
 from kiddfly.support.user_code import UNKNOWN, contents_digest
-from kiddfly.trainers import ppo
-from kiddfly.trainers.agent import Agent, Optimiser
-from kiddfly.trainers.experience import Games, Practice, relabelled
-from kiddfly.training import Collector
+from kiddfly.training import Collector, ppo
+from kiddfly.training.agent import Agent, Optimiser
+from kiddfly.training.experience import Games, Practice, relabelled
 from tests.arena.test_changed_inputs import IMPORTS, POLICY
 from tests.core.test_networks import random_network
 from tests.extras.trainers import run_example
@@ -234,7 +233,7 @@ def test_a_stop_during_a_snapshots_matches_loses_nothing(train, tmp_path, monkey
 
     arguments = [CAPTAIN.id, *SMALL, "--decisions", 512, "--snapshots", 2, "--out", "run"]
     with monkeypatch.context() as patch:
-        patch.setattr("kiddfly.trainers.run.evaluated", interrupt)
+        patch.setattr("kiddfly.training.run.evaluated", interrupt)
         train(*arguments, status=130)
     first = files_in(tmp_path / "run" / "snapshots")
     assert "Going on from 256" in train(*arguments)
@@ -264,7 +263,7 @@ def test_a_changed_input_is_refused_by_name_unless_vouched_for(train, edit, tmp_
     def set_up(temperature=1, power=1, rules="code:1"):
         random_network(temperature=temperature).save("start.npz")
         edit(mine=IMPORTS + POLICY.format(power))
-        monkeypatch.setattr("kiddfly.trainers.plan.rules_digest", lambda game: rules)
+        monkeypatch.setattr("kiddfly.training.plan.rules_digest", lambda game: rules)
 
     arguments = [CAPTAIN.id, *BATCHES, "--games", 0, "--decisions", 256, "--out", "run"]
     arguments += ["--against", "mine:policy", "--from"]
@@ -360,7 +359,7 @@ def test_a_run_that_diverges_says_so_and_keeps_its_network(algorithm, factor, tr
 
 
 def test_fine_tuning_keeps_the_values_and_their_unit_unless_told_otherwise(train):
-    fly = kiddfly.load_game("freshwater_fly_v0")
+    fly = kiddfly.load_game("freshwater_fly_v1")
     arguments = [fly.id, "--from", "baseline", *BATCHES, "--set", "learning_rate=0", "--games", 0]
     assert "reward=score" in train(*arguments, "--decisions", 1, "--out", "a")
     train(*arguments, "--decisions", 1, "--out", "b", "-o", "reward=win")

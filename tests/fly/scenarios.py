@@ -15,7 +15,7 @@ import kiddfly
 from fly_envs import load_components
 from tests.helpers import legal
 
-GAME = "freshwater_fly_v0"
+GAME = "freshwater_fly_v1"
 STANDIN = load_components().to_data()
 HATCH_COLOURS = ["orange", "grey", "yellow", "blue", "green", "brown"]
 

@@ -50,7 +50,7 @@ def play(box, players, seed, max_rounds=100, watch=lambda reference: None):
         watch(reference)
 
     options = {"players": players, "max_rounds": max_rounds}
-    game = kiddfly.load_game("freshwater_fly_v0", components=box, **options)
+    game = kiddfly.load_game("freshwater_fly_v1", components=box, **options)
     space = kiddfly.AECEnv(game).state_space
     play_beside_reference(game, FreshwaterFly(box, **options), random.Random(seed), compare)
 

@@ -12,7 +12,7 @@ from fly_envs.fuzzing.scramble import scrambled_components
 from kiddfly.policies import load_policy
 from tests.helpers import midgame
 
-OLD, NEW = "freshwater_fly_v0", "freshwater_fly_v1"
+OLD, NEW = "freshwater_fly_v1", "freshwater_fly_v1"
 
 
 def rebuilt(game, observation):

@@ -10,7 +10,7 @@ import pytest
 from numba.core import event
 
 import kiddfly
-from fly_envs import freshwater_fly_v0, load_components
+from fly_envs import freshwater_fly_v1, load_components
 from tests.fly.scenarios import STANDIN, box, load, offered, plain, position
 from tests.helpers import DATA, play, random_game, run_command, step_randomly
 
@@ -257,7 +257,7 @@ def smallest():
     ("components", "players"), [(largest, 2), (largest, 3), (largest, 4), (smallest, 2)]
 )
 def test_extreme_components_play_to_the_end_inside_the_observation_space(components, players):
-    env = freshwater_fly_v0.env(components=components(), players=players, max_rounds=2000)
+    env = freshwater_fly_v1.env(components=components(), players=players, max_rounds=2000)
     assert env.game.observation_shape == load().observation_shape
     assert env.game.num_distinct_actions() == load().num_distinct_actions()
     space = env.observation_space("player_0")["observation"]
@@ -280,7 +280,7 @@ def test_the_last_card_rock_and_tile_of_the_largest_box_are_in_play():
 
 def test_new_components_compile_nothing():
     def use(components):
-        env = freshwater_fly_v0.env(components=components, max_rounds=3, render_mode="ansi")
+        env = freshwater_fly_v1.env(components=components, max_rounds=3, render_mode="ansi")
         env.reset(seed=0)
         step_randomly(env, random.Random(0))
         *_, state = random_game(env.game, seed=0)
@@ -297,7 +297,7 @@ def test_new_components_compile_nothing():
 def test_pickles_outlive_their_components_file(save):
     path = save(CLEAN)
     state = position("p0.fly=light_olive p0.rocks=X p0.landed=rainbow/yellow/3/9", components=path)
-    env = freshwater_fly_v0.env(components=path)
+    env = freshwater_fly_v1.env(components=path)
     env.reset(seed=0, options={"state": state})
     pickled = pickle.dumps((state.game, state, env))
     path.unlink()

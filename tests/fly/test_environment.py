@@ -8,7 +8,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from fly_envs import freshwater_fly_v0
+from fly_envs import freshwater_fly_v1
 from tests.fly.scenarios import (
     ON_GREEN,
     STANDIN,
@@ -25,7 +25,7 @@ SAMPLES = 1500
 
 
 def started(state, seed=0):
-    env = freshwater_fly_v0.env(**state.game.options)
+    env = freshwater_fly_v1.env(**state.game.options)
     env.reset(seed=seed, options={"state": state})
     return env
 
@@ -105,7 +105,7 @@ def test_searching_a_clone_does_not_disturb_the_dice():
 
 @pytest.mark.parametrize("players", [2, 4])
 def test_an_observation_holds_nothing_that_the_public_position_does_not(players):
-    env, rng = freshwater_fly_v0.env(players=players), random.Random(0)
+    env, rng = freshwater_fly_v1.env(players=players), random.Random(0)
     env.reset(seed=1)
     for _ in range(60):
         step_randomly(env, rng, 3)
@@ -116,7 +116,7 @@ def test_an_observation_holds_nothing_that_the_public_position_does_not(players)
 
 def test_the_order_of_the_fish_in_the_file_is_not_the_order_of_a_deck():
     def episode(fish):
-        env = freshwater_fly_v0.env(components=box(fish=fish))
+        env = freshwater_fly_v1.env(components=box(fish=fish))
         env.reset(seed=0)
         return step_randomly(env, random.Random(0), 100)
 
@@ -138,7 +138,7 @@ def play_out(env, seed):
 @pytest.mark.parametrize("players", [2, 3, 4])
 @pytest.mark.parametrize(("max_rounds", "ending"), [(1000, "seventh fish"), (8, "round limit")])
 def test_score_rewards_add_up_to_the_score_less_the_others_mean(players, max_rounds, ending):
-    env = freshwater_fly_v0.env(players=players, max_rounds=max_rounds, reward="score")
+    env = freshwater_fly_v1.env(players=players, max_rounds=max_rounds, reward="score")
     paid, info = play_out(env, seed=3)
     scores = info["scores"]
     assert env.game_state.ending() == ending
@@ -175,7 +175,7 @@ def test_by_default_points_pay_nothing_before_the_end():
 
 @pytest.mark.parametrize("players", [2, 3, 4])
 def test_the_last_infos_breakdown_adds_up_to_each_score(players):
-    _, info = play_out(freshwater_fly_v0.env(players=players, max_rounds=1000), seed=5)
+    _, info = play_out(freshwater_fly_v1.env(players=players, max_rounds=1000), seed=5)
     seats = info["score_breakdown"]
     sums = [sum(part["points"] for part in seat["fish"] + seat["goals"]) for seat in seats]
     assert sums == [seat["score"] for seat in seats] == info["scores"]

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from fly_envs import freshwater_fly_v0
+from fly_envs import freshwater_fly_v1
 from tests.fly.scenarios import ON_BLACK, THREE_MATCHES, load, position
 from tests.helpers import play, random_game
 
@@ -89,6 +89,6 @@ def test_every_phase_has_a_picture_that_fits_a_terminal():
 
 
 def test_ansi_mode_returns_the_view_of_the_position():
-    env = freshwater_fly_v0.env(render_mode="ansi")
+    env = freshwater_fly_v1.env(render_mode="ansi")
     env.reset(options={"state": position("die=4")})
     assert env.render() == position("die=4").render()

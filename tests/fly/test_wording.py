@@ -9,12 +9,12 @@ def test_american_spellings_are_changed_only_as_whole_words():
 
 
 def test_an_action_may_say_gray():
-    state = kiddfly.load_game("freshwater_fly_v0").state_from_text(
-        "freshwater_fly_v0 phase=fly dice=1"
+    state = kiddfly.load_game("freshwater_fly_v1").state_from_text(
+        "freshwater_fly_v1 phase=fly dice=1"
     )
     assert state.action_to_string(state.string_to_action("Fly gray")) == "fly grey"
 
 
 def test_the_last_view_names_the_winner():
-    *_, last = random_game(kiddfly.load_game("freshwater_fly_v0", players=3), 0)
+    *_, last = random_game(kiddfly.load_game("freshwater_fly_v1", players=3), 0)
     assert f"Player {last.returns().index(1)} wins." in last.render()

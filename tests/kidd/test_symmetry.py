@@ -29,7 +29,7 @@ def test_the_image_of_a_game_is_a_game_with_the_permuted_observations(game_id):
         assert image.returns() == history[-1].returns()
 
 
-@pytest.mark.parametrize("game_id", ["loyal_captain_v0", "freshwater_fly_v0"])
+@pytest.mark.parametrize("game_id", ["loyal_captain_v0", "freshwater_fly_v1"])
 def test_a_game_with_no_symmetry_has_the_identity(game_id):
     game = kiddfly.load_game(game_id)
     [identity] = game.symmetries()

@@ -7,10 +7,10 @@ import pytest
 
 import kiddfly
 from kiddfly.arena import arena
+from kiddfly.core.registry import find_definition
 from kiddfly.fuzz import fuzz
 from kiddfly.fuzz.vary import varied_game
 from kiddfly.policies import load_policy
-from kiddfly.registry import find_definition
 from tests.helpers import play, variant
 from tests.kidd.scenarios import field, merchant
 from tests.reference import new_reference

@@ -5,9 +5,9 @@ import pickle
 import zipfile
 
 import pytest
+from kiddfly.internal import CompiledGame
 
 from kiddfly import GymEnv, GymVectorEnv
-from kiddfly.internal import CompiledGame
 from tests.helpers import DATA
 from tests.release import interface, objects, play
 

@@ -109,7 +109,7 @@ def test_the_text_view_says_who_won(anglers, verdict):
 
 def test_the_anglers_luck_is_told_in_words():
     state, told = anglers_turn("3,5", f"{THREE_FISH} tile3=blue"), []
-    describe = state.game.internal.definition.describe_outcome
+    describe = state.game.definition.describe_outcome
     for text in ["strike miss", "strike hit", "fish 2/5", "hatch blue"]:
         told.append(describe(state.internal.records[0], state.string_to_action(text)))
         state = play(state, text)

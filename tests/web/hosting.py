@@ -6,10 +6,10 @@ from functools import partial
 
 import kiddfly
 from kidd_envs import load_deck
+from kiddfly.play.host import Host
+from kiddfly.play.server import application
+from kiddfly.play.session import Sitting
 from kiddfly.policies import load_policy
-from kiddfly.sitting import Sitting
-from kiddfly.web.host import Host
-from kiddfly.web.server import application
 
 CAPTAIN, TOKEN = "loyal_captain_v0", "secret"
 MARKUP = '</script><img src=x onerror=alert(1)>&lt;"]]>$$'

@@ -12,10 +12,10 @@ from typer.testing import CliRunner
 import kiddfly
 from kiddfly import GameRecord
 from kiddfly.cli import app
+from kiddfly.play import analysis, replay_page
+from kiddfly.play.opinions import Opinion, consult
+from kiddfly.play.session import in_words
 from kiddfly.policies import Decisions, load_policy
-from kiddfly.sitting import in_words
-from kiddfly.web import analysis, replay_page
-from kiddfly.web.opinions import Opinion, consult
 from tests.exact.solved import endgame
 from tests.helpers import play, random_game
 from tests.web.hosting import CAPTAIN, MARKUP, deck_with_markup
@@ -105,7 +105,7 @@ def test_a_policy_sees_which_seat_is_about_to_win(name, seat):
 
 
 def late_in_fly_for_four():
-    states = random_game(kiddfly.load_game("freshwater_fly_v0", players=4, reward="score"), 0)
+    states = random_game(kiddfly.load_game("freshwater_fly_v1", players=4, reward="score"), 0)
     return [state for state in states if state.current_player() == 1][-1]
 
 
@@ -163,7 +163,7 @@ def test_a_quedah_move_is_judged_over_every_roll_and_not_by_the_one_that_came(mo
 
 
 def test_a_fly_network_says_in_which_rewards_it_counts():
-    game = kiddfly.load_game("freshwater_fly_v0", max_rounds=2)
+    game = kiddfly.load_game("freshwater_fly_v1", max_rounds=2)
     analyst, (*_, last) = analysis.Analyst("baseline", game), random_game(game, 3)
     assert "reward=score" in analyst.method
     assert analyst.judge(last, None).values[0] == last.scores()[0] - last.scores()[1] != 0

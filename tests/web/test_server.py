@@ -18,9 +18,9 @@ from kidd_envs.games import LoyalCaptain
 from kiddfly import GameRecord
 from kiddfly.authoring import Option
 from kiddfly.cli import app
-from kiddfly.sitting import Sitting
-from kiddfly.web.host import Host
-from kiddfly.web.server import MAX_REQUEST_BYTES, application, listening, private_link
+from kiddfly.play.host import Host
+from kiddfly.play.server import MAX_REQUEST_BYTES, application, listening, private_link
+from kiddfly.play.session import Sitting
 from tests.core.test_networks import random_network
 from tests.exact.solved import endgame
 from tests.helpers import DATA, ROOT

@@ -1,0 +1,1 @@
+"""Games, positions, pools and records, and the episodes in which games are under way."""

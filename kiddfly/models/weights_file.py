@@ -1,0 +1,82 @@
+"""The weights file: NumPy arrays in a zip, with no pickle. docs/networks.md gives the format."""
+
+import hashlib
+import itertools
+import json
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from numpy.typing import NDArray
+
+from kiddfly.core.game import Game
+from kiddfly.core.records import game_from_data
+from kiddfly.errors import InputError, blaming
+from kiddfly.models.features import FEATURE_ARRAYS, Features
+from kiddfly.storage.archives import ArchiveKind, open_archive, pack
+from kiddfly.storage.migrations import fly_v0
+from kiddfly.storage.stored import checked_format, exact_fields
+from kiddfly.storage.writing import write_atomically
+from kiddfly.support.version import __version__
+
+KIND, FORMAT = "kiddfly weights", 3
+MAX_UNPACKED_BYTES = 1_000_000_000
+
+_SETTINGS = ("activation", "temperature", "command", "pooled", "any_limit")
+_VALUE_HEAD = ("value_weight", "value_bias")
+_ARCHIVE = ArchiveKind("weights", "a weights file is the .npz that Network.save writes")
+
+
+def write_weights(
+    path: str | os.PathLike[str],
+    game: Game,
+    layers: Iterable[tuple[NDArray[Any], NDArray[Any]]],
+    features: Features,
+    value_head: tuple[NDArray[Any], NDArray[Any]] | None,
+    **settings: Any,
+) -> None:
+    about = {"kind": KIND, "format": FORMAT, "kiddfly": __version__, **settings}
+    about |= {"game": game.id, "options": game.plain_options}
+    about |= {"observation_size": features.observation_size}
+    arrays = {name: getattr(features, name) for name in FEATURE_ARRAYS}
+    for number, (weight, bias) in enumerate(layers):
+        arrays |= {f"weight_{number}": weight, f"bias_{number}": bias}
+    arrays |= dict(zip(_VALUE_HEAD, value_head or (), strict=False))
+    write_atomically(path, [pack(about, arrays)])
+
+
+def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:
+    """The arguments of a `Network`, which checks them further."""
+    with blaming(path):
+        with open_archive(path, _ARCHIVE) as archive:
+            about = archive.about()
+            if archive.unpacked_bytes > MAX_UNPACKED_BYTES:
+                raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB")
+            arrays = archive.arrays()
+        checked_format(about, KIND, FORMAT)
+        stored_id, about = about.get("game"), {"pooled": False, "any_limit": False, **about}
+        keys = ["kind", "format", "game", "options", *_SETTINGS]
+        about = exact_fields(about, keys, ["kiddfly", "observation_size"])
+        game = game_from_data(about["game"], about["options"])
+        depth = max(sum(name.startswith("weight_") for name in arrays), 1)
+        pairs = [(f"weight_{number}", f"bias_{number}") for number in range(depth)]
+        head = _VALUE_HEAD if arrays.keys() & _VALUE_HEAD else ()
+        arrays = exact_fields(arrays, [*FEATURE_ARRAYS, *itertools.chain(*pairs), *head])
+        size = about.get("observation_size") or fly_v0.stored_size(
+            stored_id, game, arrays["entries"]
+        )
+        return {
+            "game": game,
+            "layers": [(arrays[weight], arrays[bias]) for weight, bias in pairs],
+            "value_head": [arrays[name] for name in head] or None,
+            "features": Features(size, *[arrays[name] for name in FEATURE_ARRAYS]),
+            **{name: about[name] for name in _SETTINGS},
+        }
+
+
+def digest_of_weights(settings: list[Any], arrays: list[NDArray[Any]]) -> str:
+    """Results files hold these, so it never changes. The arrays' types do not matter."""
+    digest = hashlib.sha256(json.dumps([settings, [array.shape for array in arrays]]).encode())
+    for array in arrays:
+        digest.update(array.astype("<f8").tobytes())
+    return f"sha256:{digest.hexdigest()}"

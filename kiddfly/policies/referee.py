@@ -1,0 +1,158 @@
+"""The one loop in which policies play games: for opponents, rollouts, the arena and training."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kiddfly.core.decisions import Decisions
+from kiddfly.core.episodes import Episodes, Indices
+from kiddfly.engine.rules import TERMINAL
+from kiddfly.engine.streams import next_seed, seeds_for
+from kiddfly.errors import IllegalActionError, IllegalInBatchError
+from kiddfly.policies.interface import BasePolicy
+from kiddfly.support.arrays import byte_rows
+from kiddfly.support.interrupts import checkpoint
+
+Numbers = NDArray[np.int64]
+CALLER, AT_RANDOM = -1, -2
+"""Who decides, where no policy does. A random action comes from the episode's own stream."""
+
+_FINGERPRINT_FACTOR = np.uint64(0x100000001B3)  # FNV's
+
+
+class IllegalAnswerError(IllegalActionError):
+    """A policy's answer in a `slot`, as opposed to what it may have tried in its own search."""
+
+    def __init__(self, message: str, slot: int = 0, complaint: str = "") -> None:
+        super().__init__(message)
+        self.slot, self.complaint = slot, complaint
+
+
+class Referee:
+    """It asks policies for the decisions of some `episodes`, checks their answers and plays them.
+
+    `choosers` is given slots in which a player is to move. For each it gives the number of one of
+    the `policies`, or CALLER, or AT_RANDOM. Messages call the policies by their `titles`.
+    """
+
+    def __init__(
+        self,
+        episodes: Episodes,
+        policies: Sequence[BasePolicy],
+        titles: Sequence[str],
+        choosers: Callable[[Indices], Numbers],
+    ) -> None:
+        self.episodes, self.policies = episodes, policies
+        self._titles, self._choosers = titles, choosers
+        self.game_index = episodes.everyone
+        """What `Decisions` call each slot's game."""
+
+    def rounds(self) -> Iterator[tuple[Indices, Numbers]]:
+        """Play until every game is over or waits for the caller.
+
+        A round is one decision in each of the others. It yields those slots and their actions.
+        """
+        episodes, live = self.episodes, self.episodes.everyone
+        while True:
+            checkpoint()
+            live = live[episodes.report.players[live] != TERMINAL]
+            choosers = self._choosers(live)
+            live, choosers = live[choosers != CALLER], choosers[choosers != CALLER]
+            if not live.size:
+                return
+            actions = np.empty(len(live), np.int64)
+            for number in sorted(set(choosers.tolist())):
+                slots = live[rows := choosers == number]
+                is_random = number == AT_RANDOM
+                actions[rows] = (
+                    episodes.random_actions(slots) if is_random else self.ask(number, slots)
+                )
+            episodes.play(live, actions)
+            yield live, actions
+
+    def play(self) -> None:
+        for _ in self.rounds():
+            pass
+
+    def ask(self, number: int, slots: Indices) -> Numbers:
+        """That policy's legal action in each of these slots."""
+        states, title = self.episodes.states(slots), self._titles[number]
+        answers = self._call(
+            number, slots, Decisions(states, self.seeds(slots), self.game_index[slots])
+        )
+        try:
+            return self.episodes.checked(slots, answers)
+        except IllegalInBatchError as error:
+            raise IllegalAnswerError(f"{title}: {error}", error.index, error.complaint) from None
+        except IllegalActionError as error:
+            raise IllegalAnswerError(f"{title}: {error}", int(slots[0]), str(error)) from None
+
+    def _call(self, number: int, slots: Indices, decisions: Decisions) -> Any:
+        return self.policies[number](decisions)
+
+    def seeds(self, slots: Indices) -> NDArray[np.uint64]:
+        """They are those that a bot gets inside the compiled step."""
+        streams = self.episodes.games.slots["opponents"]
+        seeds, streams[slots] = next_seed(streams[slots])
+        return np.asarray(seeds)
+
+
+class WholeGames(Referee):
+    """It plays each of the `episodes` to its end, and may run beside others on threads.
+
+    `seating` has the chooser of each seat of each game. First come `opening` random decisions.
+
+    Attributes:
+        decisions: `[n, players]`, how many each seat has made since the opening.
+        seconds: `[n, players]`, how long those took.
+        fingerprints: `[n]`, a hash of the positions since the opening, to know a repeated game by.
+    """
+
+    def __init__(
+        self,
+        episodes: Episodes,
+        policies: Sequence[BasePolicy],
+        titles: Sequence[str],
+        seating: ArrayLike,
+        opening: ArrayLike = 0,
+    ) -> None:
+        shape = episodes.games.paid.shape
+        super().__init__(episodes, policies, titles, self._seated)
+        self._seating = np.broadcast_to(seating, shape)
+        self.decisions, self.seconds = np.zeros(shape, np.int64), np.zeros(shape)
+        episodes.play_at_random(opening)
+        self._weights = seeds_for(0, np.arange(episodes.games.states.itemsize))
+        self.fingerprints = self._hashes(episodes.everyone)
+        nothing = episodes.everyone[:0]
+        for policy in policies:  # so that compiling is not counted as thinking
+            policy.warm_up(Decisions(episodes.states(nothing)))
+
+    def _seated(self, slots: Indices) -> Numbers:
+        choosers: Numbers = self._seating[slots, self.episodes.report.players[slots]]
+        return choosers
+
+    def _hashes(self, slots: Indices) -> NDArray[np.uint64]:
+        positions = byte_rows(self.episodes.games.states)[slots].view(np.uint8)
+        hashes: NDArray[np.uint64] = positions @ self._weights
+        return hashes
+
+    def rounds(self) -> Iterator[tuple[Indices, Numbers]]:
+        players = self.episodes.report.players
+        movers = players.copy()
+        for slots, actions in super().rounds():
+            self.decisions[slots, movers[slots]] += 1
+            movers[:], old = players, self.fingerprints[slots]
+            mixed = (old ^ old >> np.uint64(32)) * _FINGERPRINT_FACTOR
+            self.fingerprints[slots] = mixed + self._hashes(slots)
+            yield slots, actions
+
+    def _call(self, number: int, slots: Indices, decisions: Decisions) -> Any:
+        with self.policies[number].lock():
+            began = time.perf_counter()
+            answers = self.policies[number](decisions)
+            seconds = time.perf_counter() - began
+        self.seconds[slots, self.episodes.report.players[slots]] += seconds / len(slots)
+        return answers

@@ -1,0 +1,134 @@
+"""Old pickles of games, positions, environments and policies."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from kiddfly.storage.migrations import fly_v0
+from kiddfly.storage.migrations.pickles import made, privatised, stands_for, upgrades
+from kiddfly.support.pickling import KINDS, Contents
+
+
+@stands_for("_restore_game")
+def _game(game_id: str, options: Contents, module: str) -> Any:
+    return made("Game", 1, id=game_id, options=options, module=module)
+
+
+@stands_for("_restore_state")
+def _state(game: Any, text: str, earlier: list[float] | None) -> Any:
+    return made("State", 1, game=game, text=text, earlier=earlier)
+
+
+@stands_for("_restore_states")
+def _states(game: Any, texts: list[str]) -> Any:
+    return made("StateBatch", 1, game=game, texts=texts)
+
+
+@upgrades("Game")
+def _game_id(old: Contents, version: int) -> Contents:
+    return {**old, "id": fly_v0.current_id(old["id"])}
+
+
+@upgrades("Decisions")
+def _decisions(old: Contents, version: int) -> Contents:
+    return privatised(old, "states")
+
+
+@upgrades("Features")
+def _features(old: Contents, version: int) -> Contents:
+    setup = old.pop("setup", "").replace(fly_v0.OLD_ID, fly_v0.ID)
+    return {"_setup": setup, "_game": None, **old}
+
+
+@upgrades("Network")
+def _network(old: Contents, version: int) -> Contents:
+    """Version 1 also held caches."""
+    return {name: value for name, value in old.items() if not name.startswith("_")}
+
+
+@upgrades("AECEnv")
+def _aec(old: Contents, version: int) -> Contents:
+    old = privatised(old, "episode", "names", "seats", "viewer", "rewards_are_stale")
+    if old["metadata"]["name"] == fly_v0.OLD_ID:
+        fresh = KINDS["AECEnv"](old["game"], features=old.get("features") or False)
+        old |= {
+            name: vars(fresh)[name] for name in ("features", "observation_spaces", "state_space")
+        }
+        old["metadata"] = {**old["metadata"], "name": fly_v0.ID}
+    return {"features": None, **old}
+
+
+@upgrades("GymBase")
+def _gymnasium(old: Contents, version: int) -> Contents:
+    old = privatised(old, "versus", "viewer", "generators", "dtype", "elapsed", "attributes")
+    old = {"features": None, "_generators": {}, "_dtype": np.dtype(np.int8), **old}
+    game, features, count = old["game"], old["features"], old.get("num_envs")
+    if features is not None:
+        old["features"] = features.for_game(game)
+    elif old["observation_space"].shape[-1:] != game.observation_shape:  # Fly's version 0
+        fresh = KINDS["GymVectorEnv"](game, count or 1, dtype=old["_dtype"])
+        single = fresh.single_observation_space
+        old["observation_space"] = fresh.observation_space if count else single
+        old |= {"single_observation_space": single} if count else {}
+    if old.get("spec") is not None and old["spec"].kwargs.get("game") == fly_v0.OLD_ID:
+        spec = old["spec"]
+        old["spec"] = replace(
+            spec, id=spec.id[:-1] + "1", kwargs={**spec.kwargs, "game": fly_v0.ID}
+        )
+    return old
+
+
+@upgrades("Viewer")
+def _viewer(old: Contents, version: int) -> Contents:
+    return privatised(old, "steps")
+
+
+@upgrades("BatchEnv")
+def _batch(old: Contents, version: int) -> Contents:
+    if version == 1:
+        saved = old.pop("saved")
+        batch = KINDS["BatchEnv"](**old)
+        if saved is not None:
+            batch.restore(saved)
+        return dict(vars(batch))
+    own = {"_copies": old.pop("copy"), "_is_unseeded": old.pop("is_unseeded", False)}
+    return privatised(old, "episodes") | own
+
+
+@upgrades("SavedBatch")
+def _saved(old: Contents, version: int) -> Contents:
+    if version > 1:
+        return old
+    states, kept = old["_states"], {key: old[f"_{key}"] for key in ("slots", "paid", "logbook")}
+    return {"pool": [states.game], "positions": states, **kept}
+
+
+@upgrades("Episode")
+def _episode(old: Contents, version: int) -> Contents:
+    if version > 1:
+        return old
+    kept = {key: old[key] for key in ("slots", "logbook", "rewards")}
+    positions = filter(None, [old["state"]])
+    saved = made("SavedBatch", pool=[old["game"]], positions=positions, paid=[old["paid"]], **kept)
+    return {"settings": {"game": old["game"], "record": old["logbook"] is not None}, "saved": saved}
+
+
+@upgrades("Versus")
+def _versus(old: Contents, version: int) -> Contents:
+    if version > 1:
+        return old
+    names = ("game", "count", "opponent", "seat", "on_illegal", "record")
+    game = (settings := dict(zip(names, old["settings"], strict=True)))["game"]
+    slots = {**old["slots"], "seat": old["seats"], "forfeited": old["forfeited"]}
+    paid = [[learners] * game.num_players for learners in old["paid"]]
+    kept = {"positions": old["states"] or [], "logbook": old["logbook"]}
+    return {
+        "settings": settings,
+        "saved": made("SavedBatch", pool=[game], slots=slots, paid=paid, **kept),
+    }
+
+
+@upgrades("Seating")
+def _seating(old: Contents, version: int) -> Contents:
+    return privatised(old, "batch", "opening", "opponents", "draws")

@@ -1,0 +1,93 @@
+"""The names in pickles of versions 1 to 3, which named each class by its module."""
+
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import Any
+
+from kiddfly.support.pickling import KINDS, PICKLE_VERSION, UPGRADES, Contents, new
+
+_OLD_PATHS = {
+    "arena.comparison": "Comparison",
+    "arena.findings": "Difference Pairing Tally",
+    "arena.result": "ArenaResult Pairing Tally",
+    "arena.schedule": "Fixture Played Setup",
+    "arena.statistics": "Estimate",
+    "balance": "Balance RolloutResult",
+    "definition": "Symmetry",
+    "envs.aec": "AECEnv",
+    "envs.batch": "BatchEnv BatchStep SavedBatch",
+    "envs.episode": "Episode",
+    "envs.gym": "GymEnv",
+    "envs.gym_vector": "GymVectorEnv",
+    "envs.logbook": "Log Logbook",
+    "envs.rendering": "Step=Frame Viewer",
+    "envs.versus": "Versus",
+    "exact.report": "Blunder Grade GradeReport Score",
+    "fuzz.run": "Failure FuzzReport Reached",
+    "game": "Game _restore_game",
+    "playouts": "RolloutResult",
+    "policies.adapters": "_OneAtATime",
+    "policies.bot": "Bot",
+    "policies.decisions": "Decisions",
+    "policies.features": "Features",
+    "policies.guided": "GuidedPolicy GuidedResult",
+    "policies.network": "Network",
+    "policies.opponents": "Opponents",
+    "policies.search": "SearchResult",
+    "records": "GameRecord",
+    "running.episodes": "Episodes",
+    "running.logbook": "Log Logbook NewDice",
+    "running.saved": "SavedBatch",
+    "solver.solution": "PerfectPolicy Solution",
+    "state": "State _restore_state",
+    "state_batch": "StateBatch _restore_states",
+    "support.estimates": "Estimate",
+    "training.collector": "Collector Rollout _Choices _Step",
+    "training.seating": "Seating",
+    "training.wrappers": "_AECFeatures _GymFeatures _VectorFeatures",
+}
+"""The modules of `kiddfly` that they name, each with its names. Each is a kind, or `name=kind`."""
+
+_STAND_INS: dict[str, Any] = {}
+_Upgrade = Callable[[Contents, int], Contents]
+
+
+def stands_for(name: str) -> Callable[[Any], Any]:
+    """Give an old name to a class or function that makes today's object from the old fields."""
+    return lambda stand_in: _STAND_INS.setdefault(name, stand_in)
+
+
+def upgrades(*kinds: str) -> Callable[[_Upgrade], _Upgrade]:
+    """Mark a function from the old contents of these kinds, and their version, to today's."""
+
+    def register(upgrade: _Upgrade) -> _Upgrade:
+        def if_of_kind(cls: type[Any], old: Contents, version: int) -> Contents:
+            is_of_kind = any(issubclass(cls, KINDS[kind]) for kind in kinds)
+            return upgrade(old, version) if is_of_kind else old
+
+        UPGRADES.append(if_of_kind)
+        return upgrade
+
+    return register
+
+
+def made(kind: str, /, version: int = PICKLE_VERSION, **contents: Any) -> Any:
+    """The object that a pickle with these contents would give."""
+    (found := new(kind)).__setstate__({**contents, "pickle_version": version})
+    return found
+
+
+def privatised(old: Contents, *names: str) -> Contents:
+    """Versions 2 and 3 left out the underscore of each private attribute."""
+    return {f"_{name}" if name in names else name: value for name, value in old.items()}
+
+
+def answer_to_old_paths() -> None:
+    """Call this once every kind has been defined."""
+    for path, names in _OLD_PATHS.items():
+        for each in (path.partition(".")[0], path):
+            module = sys.modules.setdefault(f"kiddfly.{each}", ModuleType(f"kiddfly.{each}"))
+        for entry in names.split():
+            name, kind = entry.partition("=")[0], entry.rpartition("=")[2]
+            vars(module).setdefault(name, _STAND_INS.get(name) or KINDS[kind])

@@ -1,0 +1,141 @@
+"""A run's folder: its settings, checkpoint, log and snapshots. docs/training.md describes each."""
+
+import csv
+import io
+import itertools
+import json
+import math
+import warnings
+import zipfile
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.tensorboard import SummaryWriter
+
+from kiddfly.core.game import Pool
+from kiddfly.errors import DataFileError, InputError, blaming
+from kiddfly.models.features import FEATURE_ARRAYS
+from kiddfly.policies import Features, Network
+from kiddfly.storage.stored import checked_format
+from kiddfly.storage.writing import write_atomically, writing_to
+from kiddfly.support.sharing import shared_command
+from kiddfly.support.version import __version__
+
+KIND, FORMAT = "kiddfly training run", 2
+
+
+Row = dict[str, float]
+
+
+class Folder:
+    def __init__(self, path: Path) -> None:
+        self.path, self.network = path, path / "network.npz"
+        self._checkpoint, self._events = path / "checkpoint.pt", path / "tensorboard"
+        self._writer: SummaryWriter | None = None
+        self.stale: set[Path] = set()
+        """The files that could not be brought up to date."""
+
+    def read_checkpoint(self) -> dict[str, Any] | None:
+        """It is None if the folder is free for a new run."""
+        if not self._checkpoint.exists():
+            ours = [self.network, self._events, self.path / "snapshots"]
+            ours += [self.path / "log.csv", self.path / "settings.json"]
+            if taken := [file.name for file in ours if file.exists()]:
+                raise DataFileError(
+                    f"{self.path} has {taken[0]} but no checkpoint.pt to go on from; "
+                    "give another --out"
+                )
+            return None
+        with blaming(self._checkpoint):
+            try:
+                with zipfile.ZipFile(self._checkpoint) as archive:  # torch checks no checksum
+                    if archive.testzip() is not None:
+                        raise zipfile.BadZipFile
+                saved: dict[str, Any] = torch.load(self._checkpoint, "cpu", weights_only=True)
+            except Exception as error:  # torch reports damaged bytes in any number of ways
+                raise InputError(
+                    f"it is cut short or damaged ({type(error).__name__}); give another --out, "
+                    "and network.npz or a snapshot as --from"
+                ) from None
+            checked_format(saved, KIND, FORMAT)
+        return saved
+
+    def require_own_network(self, commands: list[str]) -> None:
+        """A run's network names its commands so far, though a kill may have cut off the last."""
+        try:
+            found = shared_command(Network.load(self.network).command)
+        except InputError:  # there is none, or it is damaged
+            return
+        if found not in [
+            shared_command(" && ".join(commands[:n])) for n in range(1, 1 + len(commands))
+        ]:
+            raise DataFileError(
+                f"{self.network} is not this run's network; move it, or replace it with --force"
+            )
+
+    def write_checkpoint(self, contents: Mapping[str, Any], log: list[Row]) -> None:
+        """The log is in the checkpoint too, so the two agree whenever a run is killed."""
+        about = {"kind": KIND, "format": FORMAT, "kiddfly": __version__}
+        torch.save({**about, **contents, "log": json.dumps(log)}, buffer := io.BytesIO())
+        write_atomically(self._checkpoint, [buffer.getvalue()])
+        columns = list(dict.fromkeys(name for row in log for name in row))
+        table = csv.DictWriter(text := io.StringIO(), columns, lineterminator="\n")
+        table.writeheader()
+        table.writerows({name: f"{value:.10g}" for name, value in row.items()} for row in log)
+        self.update(self.path / "log.csv", partial(write_atomically, contents=text.getvalue()))
+
+    def write_settings(self, settings: Mapping[str, Any]) -> None:
+        text = json.dumps(settings, indent=2) + "\n"
+        self.update(self.path / "settings.json", partial(write_atomically, contents=text))
+
+    def update(self, file: Path, write: Callable[[Path], None]) -> None:
+        """Write a file that the checkpoint can give again. On Windows, a reader may block it."""
+        try:
+            write(file)
+            self.stale.discard(file)
+        except DataFileError as error:
+            if file not in self.stale:
+                warnings.warn(f"{error}; it is tried again at each checkpoint", stacklevel=2)
+            self.stale.add(file)
+
+    def add_snapshot(self, network: Network, last: int) -> tuple[int, Path]:
+        """Its number is the first after the `last` that no file has."""
+        files = ((n, self.path / "snapshots" / f"{n:04}.npz") for n in itertools.count(last + 1))
+        number, file = next((number, file) for number, file in files if not file.exists())
+        network.save(file)
+        return number, file
+
+    def write_events(self, row: Row) -> None:
+        step = int(row["decisions"])
+        with writing_to(self._events):
+            # TensorBoard then hides what a killed run logged after its last checkpoint.
+            self._writer = self._writer or SummaryWriter(
+                self._events, purge_step=step, flush_secs=10
+            )
+            for name, value in row.items():
+                if name != "decisions" and math.isfinite(value):
+                    self._writer.add_scalar(name, value, step)
+
+    def close(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
+
+
+def packed(network: Network) -> dict[str, Any]:
+    """As tensors, which torch loads without running any code."""
+    layers = [*network.layers, network.value_head or ()]
+    return {
+        "features": [torch.tensor(getattr(network.features, name)) for name in FEATURE_ARRAYS],
+        "layers": [[torch.tensor(array) for array in layer] for layer in layers],
+        "activation": network.activation,
+    }
+
+
+def unpacked(stored: dict[str, Any], pool: Pool) -> Network:
+    features = Features(pool[0].observation_shape[0], *map(np.asarray, stored["features"]))
+    *layers, head = stored["layers"]
+    return Network(pool, layers, features, activation=stored["activation"], value_head=head)

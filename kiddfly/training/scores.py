@@ -1,0 +1,64 @@
+"""How well a network does: against the ladder's bots, and as a best response."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.arena import arena
+from kiddfly.core.episodes import Episodes
+from kiddfly.core.game import Pool
+from kiddfly.engine.streams import OPENING_DRAW, episode_draws
+from kiddfly.policies import Network, Policy
+from kiddfly.policies.names import name_of, resolve
+from kiddfly.policies.referee import WholeGames
+from kiddfly.support.statistics import Estimate, of_mean
+
+LADDER = ("random", "greedy", "mcts:100")
+
+_BEST_RESPONSE_GAMES = 2000
+_SEED = 2**40 + 1  # so that these games are not among those of any usual seed
+
+
+def evaluated(network: Network, pool: Pool, games: int, threads: int) -> dict[str, float]:
+    """The log's columns: its share against each bot, or in a one-player game its own results."""
+    if not games:
+        return {}
+    if pool[0].num_players == 1:
+        alone = arena(pool, {"network": network}, games, _SEED, threads)
+        wins, score = alone.win_rate("network"), alone.mean_score("network")
+        return {"win_rate": wins.value, "score": score.value}
+    policies: dict[str, str | Policy] = {"network": network, **{bot: bot for bot in LADDER}}
+    result = arena(pool, policies, games, _SEED, threads, gauntlet="network")
+    return {f"share/{bot}": result.pairing("network", bot).share.value for bot in LADDER}
+
+
+def _returns_of_one_seat(
+    policy: Policy, others: Policy, pool: Pool, opening: int, count: int
+) -> NDArray[np.float64]:
+    """The seats take turns to be the policy's."""
+    episodes, seats = Episodes(pool, count), np.arange(count) % pool[0].num_players
+    episodes.deal(episodes.everyone, _SEED, episodes.everyone)
+    episodes.start(episodes.everyone)
+    seating = (seats[:, None] == np.arange(pool[0].num_players)).astype(np.int64)
+    lengths = episode_draws(episodes.games.slots, OPENING_DRAW, 1 + opening)
+    sides = [resolve(others, pool), resolve(policy, pool)]
+    WholeGames(
+        episodes,
+        sides,
+        [f"the policy {name_of(each)}" for each in (others, policy)],
+        seating,
+        lengths,
+    ).play()
+    returns: NDArray[np.float64] = episodes.games.paid[episodes.everyone, seats]
+    return returns
+
+
+def gain_of_response(network: Network, policy: Policy, pool: Pool, opening: int) -> Estimate:
+    """How much more one seat gets with the network than with the policy that all the others play.
+
+    It is a lower bound on the policy's exploitability, as a better response may exist.
+    """
+    count = _BEST_RESPONSE_GAMES + -_BEST_RESPONSE_GAMES % pool[0].num_players
+    returns = _returns_of_one_seat(network, policy, pool, opening, count)
+    if all(game.return_spec.zero_sum for game in pool):  # the policy's own seats average 0
+        return of_mean(returns)
+    return of_mean(returns - _returns_of_one_seat(policy, policy, pool, opening, count))
