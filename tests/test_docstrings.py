@@ -33,7 +33,7 @@ def test_each_names_its_arguments():
     unnamed = [
         f"{name}: {parameter}"
         for name, value, text in documented()
-        for parameter, _, _ in interface.parameters(value) or []
+        for parameter in interface.parameters(value) or []
         if parameter not in ("self", "cls")
         and parameter[0] != "_"
         and not is_named(parameter, text)

@@ -11,8 +11,8 @@ from kiddfly.arena import arena
 from kiddfly.policies import Decisions
 from tests.core.test_other_returns import KEEP, Debts
 from tests.helpers import random_game, short
-from tests.release import interface
-from tests.release.test_release import RELEASE, faults_in, frozen
+from tests.release.manual import missing_names
+from tests.release.stored import RELEASE_1
 
 pyspiel = pytest.importorskip("pyspiel")
 observation = pytest.importorskip("open_spiel.python.observation")
@@ -27,7 +27,7 @@ def test_open_spiels_own_simulation_test(game):
     pyspiel.random_sim_test(theirs, num_sims=2, serialize=False, verbose=False)
 
 
-@pytest.mark.parametrize("name", ["v0(players=4,max_rounds=6,", "solo_v0(miss_points=9,"])
+@pytest.mark.parametrize("name", ["v1(players=4,max_rounds=6,", "solo_v0(miss_points=9,"])
 def test_with_dense_rewards(name):
     theirs = pyspiel.load_game(f"kiddfly_freshwater_fly_{name}reward=score)")
     pyspiel.random_sim_test(theirs, num_sims=2, serialize=False, verbose=False)
@@ -86,8 +86,8 @@ def test_a_deck_is_never_swapped_for_the_default():
 
 
 def test_the_releases_names_and_pickles_still_work():
-    assert faults_in(frozen("open_spiel"), interface.names(["kiddfly.open_spiel"])) == []
-    game, state, policy = pickle.loads((RELEASE / "open_spiel.pickle").read_bytes())
+    assert missing_names(lambda name: "open_spiel" in name) == []
+    game, state, policy = pickle.loads((RELEASE_1 / "open_spiel.pickle").read_bytes())
     assert (game.num_players(), policy.name) == (3, "open_spiel_mcts:9")
     state.apply_action(37)
     assert "p0=+A p1=+B" in str(state)
