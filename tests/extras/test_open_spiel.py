@@ -11,8 +11,9 @@ from kiddfly.arena import arena
 from kiddfly.policies import Decisions
 from tests.core.test_other_returns import KEEP, Debts
 from tests.helpers import random_game, short
+from tests.release import stored, uses
 from tests.release.manual import missing_names
-from tests.release.stored import RELEASE_1
+from tests.release.stored import RELEASE_1, RELEASE_2
 
 pyspiel = pytest.importorskip("pyspiel")
 observation = pytest.importorskip("open_spiel.python.observation")
@@ -91,6 +92,12 @@ def test_the_releases_names_and_pickles_still_work():
     assert (game.num_players(), policy.name) == (3, "open_spiel_mcts:9")
     state.apply_action(37)
     assert "p0=+A p1=+B" in str(state)
+
+
+@pytest.mark.parametrize("name", [stored.case(RELEASE_2, name) for name in ("quedah", "fly_v0")])
+def test_a_state_that_the_release_pickled_goes_on(name):
+    found = uses.open_spiel_state(pickle.loads(stored.archived("open_spiel")[name]))
+    stored.assert_as_released(stored.expected(RELEASE_2, "open_spiel")[name], found)
 
 
 def test_the_longest_game_follows_from_the_turn_limit():

@@ -9,7 +9,7 @@ packages: what is expected must not come from the code that is under test.
 |---|---|---|
 | `first` | 51471fd | release_1/pickles.json, from the pickles that this release wrote |
 | `twins` | 5aa622c | that file's entries for Fly's version 0, as 51471fd had no version 1 |
-| `manual`, `yardsticks`, `pickles`, `files` | 5aa622c | those parts of release_2 |
+| `manual`, `yardsticks`, `pickles`, `files`, `open_spiel` | 5aa622c | those parts of release_2 |
 """
 
 import contextlib
@@ -24,8 +24,9 @@ import tempfile
 from pathlib import Path
 
 import kiddfly
-from tests.release import facts, interface, manual, objects, stored
-from tests.release.play import FLY, FLY_V0
+from kidd_envs import random_deck
+from tests.release import facts, interface, manual, objects, stored, uses
+from tests.release.play import FLY, FLY_V0, QUEDAH
 from tests.release.stored import RELEASE_1, RELEASE_2
 
 TRAINING = {"width": 4, "depth": 1, "num_envs": 16, "steps": 8, "minibatch": 64, "games": 2}
@@ -129,7 +130,25 @@ def files():
     write_json(RELEASE_2 / "files.json", entries)
 
 
-PARTS = {part.__name__: part for part in (first, twins, yardsticks, pickles, files)}
+def open_spiel():
+    from kiddfly.open_spiel import to_open_spiel
+
+    games = {
+        "quedah": kiddfly.load_game(QUEDAH, deck=random_deck(1)),
+        "fly_v0": kiddfly.load_game(FLY_V0, players=3),
+    }
+    contents, entries = {}, {}
+    for name, game in games.items():
+        state = to_open_spiel(game.new_initial_state())
+        for _ in range(70):
+            state.apply_action(state.legal_actions()[-1])
+        contents[name] = pickle.dumps(state)
+        entries[name] = as_v1(uses.open_spiel_state(state))
+    write_archive(RELEASE_2 / "open_spiel.tar.xz", contents)
+    write_json(RELEASE_2 / "open_spiel.json", entries)
+
+
+PARTS = {part.__name__: part for part in (first, twins, yardsticks, pickles, files, open_spiel)}
 PARTS["manual"] = programs_and_names
 
 if __name__ == "__main__":

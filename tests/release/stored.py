@@ -25,15 +25,19 @@ def pickles(release):
     if release == RELEASE_1:
         with zipfile.ZipFile(release / "pickles.zip") as archive:
             return {name: archive.read(name) for name in archive.namelist()}
-    with tarfile.open(release / "pickles.tar.xz") as archive:
+    return archived("pickles")
+
+
+@cache
+def archived(name):
+    with tarfile.open(RELEASE_2 / f"{name}.tar.xz") as archive:
         return {member.name: archive.extractfile(member).read() for member in archive}
 
 
 def unpack_files(folder):
-    with tarfile.open(RELEASE_2 / "files.tar.xz") as archive:
-        for member in archive:
-            (path := folder / member.name).parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(archive.extractfile(member).read())
+    for name, contents in archived("files").items():
+        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(contents)
 
 
 def is_fly_v0(release, name):

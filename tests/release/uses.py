@@ -123,6 +123,19 @@ def vector(envs):
     }
 
 
+def open_spiel_state(state):
+    """It is OpenSpiel's state, so this needs no import."""
+    history = np.array(state.history())
+    state.apply_action(state.legal_actions()[0])
+    return {
+        "name": state.get_game().get_type().short_name,
+        "history": history,
+        "state": state.inner,
+        "game": state.get_game().inner,
+        "legal": np.array(state.legal_actions()),
+    }
+
+
 def actor(observation, mask):
     """It reads only the mask, which is the same in every version of a game."""
     legal = mask.sum(axis=1)
@@ -173,7 +186,9 @@ def network_on(games, network, guided):
     found = []
     for game in games:
         decisions = play.decisions(game)
-        if hasattr(network, "analyse"):
+        if game.options.get("max_rounds") != network.game.options.get("max_rounds"):
+            values = None  # the release's `values` did not adjust the countdown, as its play did
+        elif hasattr(network, "analyse"):
             values = network.analyse(decisions).values
         else:  # a release, which is writing what is expected
             values = network.values(decisions.observation)
