@@ -26,7 +26,7 @@ from kiddfly.policies import Network, load_policy
 from tests.release import objects, objects_2, play, uses
 from tests.release.facts import ATTRIBUTES, digest, named
 from tests.release.objects_2 import boxes, decks, fly, network
-from tests.release.play import CAPTAIN, FLY_V0, MADAGASCAR, QUEDAH, SOLO
+from tests.release.play import CAPTAIN, FLY, FLY_V0, MADAGASCAR, QUEDAH, SOLO
 
 
 class File(NamedTuple):
@@ -148,7 +148,7 @@ def use_positions(game_id, path, fly_id):
 
 
 def write_dataset(path):
-    command("rollout", QUEDAH, "--policy=greedy", "--games=3", "--seed=2", "--dataset", path)
+    command("rollout", QUEDAH, "--policy=greedy", "--games=2", "--seed=2", "--dataset", path)
 
 
 def use_dataset(path, _):
@@ -237,6 +237,7 @@ results(
 )
 results("solo.jsonl", lambda _: SOLO, BOTS)
 results("fly_v0.jsonl", fly, [*BOTS, "fly_v0_values.npz"], random_opening=2)
+results("fly_v0_network_in_v1.jsonl", lambda _: fly(FLY), [*BOTS, "fly_v0_values.npz"])
 results("fly_v0_pool.jsonl", boxes, [*BOTS, "fly_v0_pooled.npz"])
 results("fly_v0_openings.jsonl", kiddfly.load_game, BOTS, openings="fly_v0_openings.txt")
 FILES["compare.jsonl"] = File(sequential, use_sequential)
