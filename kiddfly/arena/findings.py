@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from kiddfly.arena.evidence import Variety
-from kiddfly.support.pickling import pickled_tuple
+from kiddfly.support.pickling import KINDS, pickled_tuple
 from kiddfly.support.statistics import Estimate
 from kiddfly.support.tuples import WithExtras
 
@@ -29,7 +29,6 @@ class _PairingFields(NamedTuple):
     mean_return: Estimate
 
 
-@pickled_tuple
 class Pairing(WithExtras, _PairingFields):
     """A Pairing says how one policy, or group of policies, did against another.
 
@@ -74,3 +73,6 @@ def verdict_of(lead: Estimate, even: float, variety: Variety) -> str:
     if lead.low > even:
         return "stronger"
     return "weaker" if lead.high < even else "not clear"
+
+
+KINDS["Pairing"] = Pairing

@@ -46,7 +46,6 @@ class _PlayedFields(NamedTuple):
     seconds: tuple[float, ...]
 
 
-@pickled_tuple
 class Played(WithExtras, _PlayedFields):
     """A Played describes one finished game of an arena.
 

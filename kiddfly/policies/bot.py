@@ -93,7 +93,6 @@ class Bot(BasePolicy, Pickled):
         return actions
 
     def analyse(self, decisions: Decisions) -> Analysis:
-        self.fitted(decisions.pool)  # alpha-beta writes the returns of two seats
         actions, weights, returns, proved = self._search(decisions, explains=True)
         states = StateBatch(decisions.pool, decisions.records, decisions.pool_index)
         values = rotated(returns - states.returns(), states.current_player())

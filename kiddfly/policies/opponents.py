@@ -9,11 +9,10 @@ from kiddfly.core.episodes import Episodes, Indices
 from kiddfly.core.game import Pool
 from kiddfly.engine.streams import OPPONENT_DRAW, episode_draws
 from kiddfly.errors import InputError
-from kiddfly.exact.index import Numbers
 from kiddfly.policies.bot import RANDOM
 from kiddfly.policies.interface import BasePolicy, Policy
 from kiddfly.policies.names import name_of, portable, resolve
-from kiddfly.policies.referee import AT_RANDOM, CALLER, Referee
+from kiddfly.policies.referee import AT_RANDOM, CALLER, Numbers, Referee
 from kiddfly.support.pickling import Pickled
 
 Opponent: TypeAlias = str | Policy | None

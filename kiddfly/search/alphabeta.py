@@ -198,6 +198,7 @@ def explain(
     """Pruning leaves the other actions' values unknown, so the chosen one has all the weight."""
     value, seat = work.frames[_ROOT].value, rules.current_player(state)
     is_proved: bool = abs(value) >= PROVED
-    weights[chosen], returns[seat] = 1, np.sign(value) if is_proved else value
-    returns[1 - seat] = -returns[seat]
+    weights[chosen], value = 1, np.sign(value) if is_proved else value
+    for each in range(len(returns)):
+        returns[each] = value if each == seat else -value
     return is_proved

@@ -4,12 +4,16 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from kiddfly.errors import DataFileError, InputError
 from kiddfly.storage.reading import read_text
 from kiddfly.support.checks import whole_number
 from kiddfly.support.text import listed
+
+_Schema = TypeVar("_Schema")
 
 
 def read_json(path: str | os.PathLike[str], max_bytes: int) -> Any:
@@ -51,3 +55,22 @@ def checked_format(data: Any, kind: str, newest: int) -> None:
     if not isinstance(data, Mapping) or data.get("kind") != kind:
         raise InputError(f'the field "kind" does not say that this is a {kind}')
     require_format("the field format", data.get("format"), newest)
+
+
+class Schema(msgspec.Struct, forbid_unknown_fields=True):
+    """The fields of a stored table, with their types."""
+
+
+class Header(Schema, kw_only=True):
+    """How each of kiddfly's files begins. `kiddfly` is the version that wrote it."""
+
+    kind: str
+    format: int
+    kiddfly: str | None = None
+
+
+def parsed(data: Any, schema: type[_Schema]) -> _Schema:
+    try:
+        return msgspec.convert(data, schema)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error)) from None

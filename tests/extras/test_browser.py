@@ -18,7 +18,6 @@ GAMES = {
     "quedah_merchant_v0": ["--against", "greedy"],
     "madagascar_v0": ["--against", "random", "-o", "players=3", "--seat", 2],
     "freshwater_fly_v1": ["--against", "greedy", "-o", "players=4"],
-    "freshwater_fly_v1": ["--against", "baseline"],
     "freshwater_fly_solo_v0": [],
 }
 

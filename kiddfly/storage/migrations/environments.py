@@ -104,6 +104,13 @@ def _saved(old: Contents, version: int) -> Contents:
     return {"pool": [states.game], "positions": states, **kept}
 
 
+@upgrades("Episodes")
+def _episodes(old: Contents, version: int) -> Contents:
+    if version > 1:
+        old["settings"].pop("bypasses_cache", None)
+    return old
+
+
 @upgrades("Episode")
 def _episode(old: Contents, version: int) -> Contents:
     if version > 1:

@@ -90,4 +90,5 @@ def answer_to_old_paths() -> None:
             module = sys.modules.setdefault(f"kiddfly.{each}", ModuleType(f"kiddfly.{each}"))
         for entry in names.split():
             name, kind = entry.partition("=")[0], entry.rpartition("=")[2]
-            vars(module).setdefault(name, _STAND_INS.get(name) or KINDS[kind])
+            if name not in vars(module):
+                vars(module)[name] = _STAND_INS.get(name) or KINDS[kind]
