@@ -12,8 +12,9 @@ from kiddfly.compiler.bits import (
 )
 from kiddfly.compiler.memory import copy_into, fill_bytes, spare_like
 from kiddfly.compiler.specialise import compiled, compiled_like, compiled_once
-from kiddfly.core.definition import Definition, Overlay, ReturnSpec, Symmetry, TurnCounter
+from kiddfly.core.definition import Definition, ReturnSpec, Symmetry, TurnCounter
 from kiddfly.core.options import ChoiceOption, FileOption, IntegerOption, Option, OverrideOption
+from kiddfly.drawing.page import Overlay
 from kiddfly.engine.rules import (
     CHANCE,
     COUNT_WIDTH,

@@ -11,8 +11,9 @@ import typer
 
 from kiddfly.cli.common import OwnGame, progress_bar, require_game_of, say
 from kiddfly.cli.outputs import Force, claimed
-from kiddfly.core.game import State, has_pillow
+from kiddfly.core.game import State
 from kiddfly.core.records import GameRecord
+from kiddfly.drawing.canvas import has_pillow
 from kiddfly.errors import InputError
 from kiddfly.play.replay_page import replay_page
 from kiddfly.play.session import score_change

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.core.options import ChoiceOption, Option
+from kiddfly.drawing.canvas import Canvas
+from kiddfly.drawing.page import Overlay
 from kiddfly.engine import state_kernels
 from kiddfly.engine.kernels import kernel
 from kiddfly.engine.rules import Record, Rules
@@ -19,8 +21,6 @@ from kiddfly.support.pickling import pickled_tuple
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-    from kiddfly.drawing import Canvas
 
 
 @pickled_tuple
@@ -74,22 +74,6 @@ class TurnCounter(NamedTuple):
     matters_below: int = 0
     limit_pays_nothing: bool = False
     countdown: str | None = None
-
-
-class Overlay(NamedTuple):
-    """An overlay is what a picture shows besides the position.
-
-    Attributes:
-        status: The last line of the position's text.
-        caption: The caller's own line of text.
-        previous: An earlier position, from which the changes are to be marked.
-        probabilities: A policy's probabilities, for those legal actions that have any.
-    """
-
-    status: str
-    caption: str
-    previous: Record | None
-    probabilities: Mapping[int, float]
 
 
 class Definition(ABC):
@@ -216,11 +200,11 @@ class Definition(ABC):
         """Return a chance `outcome` that is possible in `state` in plain words."""
         return self.outcome_texts()[outcome]
 
-    def draw_canvas(self, state: Record, overlay: Overlay) -> "Canvas":
+    def draw_canvas(self, state: Record, overlay: Overlay) -> Canvas:
         """Draw the `state` and what the `overlay` asks for, for bitmaps, SVG and the browser alike.
 
         The canvas's width and height must be even, and depend only on the options. This method is
-        optional. Import `kiddfly.drawing` inside it, as that needs the extra "draw".
+        optional, and is called only if the extra "draw" is installed.
         """
         raise NotImplementedError
 

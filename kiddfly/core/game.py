@@ -6,7 +6,6 @@ import json
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from importlib.util import find_spec
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -14,9 +13,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.core.compiled import CompiledGame, RawState
-from kiddfly.core.definition import Definition, Overlay, ReturnSpec, Symmetry
+from kiddfly.core.definition import Definition, ReturnSpec, Symmetry
 from kiddfly.core.options import checked_options, usual_values
 from kiddfly.core.registry import find_definition
+from kiddfly.drawing.canvas import Clicks, as_svg, has_pillow
+from kiddfly.drawing.page import Overlay, shown_probabilities
 from kiddfly.engine import state_kernels
 from kiddfly.engine.rules import CHANCE, TERMINAL, Rules
 from kiddfly.engine.streams import seeds_for
@@ -27,12 +28,14 @@ from kiddfly.support.arrays import (
     chosen_indices,
     copy_records,
     integers,
-    off_device,
     take_records,
 )
 from kiddfly.support.checks import as_action, as_integer, missing_extra, whole_number
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed, plain_word, printable
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 
@@ -191,13 +194,6 @@ class Game(Pickled):
         options = listed(f"{name}={label}" for name, label in self.option_labels.items())
         return printable(f"{self.id}({options})")
 
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
-    from kiddfly.drawing import Box
-
-    pass
 
 FORFEIT = "forfeit"
 _ONLY = np.zeros(1, np.int64)
@@ -457,26 +453,17 @@ def as_state(game: "Game", position: State | str) -> State:
     return position
 
 
-def has_pillow() -> bool:
-    return find_spec("PIL") is not None
-
-
 def can_draw(game: "Game") -> bool:
     return game.definition.has_drawing() and has_pillow()
 
 
 def svg_and_clicks(
     state: State, probabilities: ArrayLike | None, previous: State | None, caption: str
-) -> tuple[str, list[tuple[int, tuple["Box", ...]]]]:
+) -> tuple[str, Clicks]:
     """The drawing, and the boxes in it by which actions are played."""
-    definition, record = state.game.definition, state.internal.records[0]
-    overlay = _overlay(state, probabilities, previous, caption)
-    if type(definition).draw is Definition.draw:
-        canvas = definition.draw_canvas(record, overlay)
-        return canvas.svg(), canvas.clicks
-    from kiddfly.drawing.svg import svg_around
-
-    return svg_around(definition.draw(record, overlay)), []
+    definition, overlay = state.game.definition, _overlay(state, probabilities, previous, caption)
+    draw = definition.draw_canvas if type(definition).draw is Definition.draw else definition.draw
+    return as_svg(draw(state.internal.records[0], overlay))
 
 
 def _overlay(
@@ -487,20 +474,11 @@ def _overlay(
     if not has_pillow():
         raise missing_extra("draw", "a picture")
     earlier = None if previous is None else as_state(state.game, previous).internal.records[0]
-    odds = {} if probabilities is None else _of_legal_actions(state, probabilities)
+    odds = {}
+    if probabilities is not None:
+        legal = [] if state.is_chance_node() else state.legal_actions()
+        odds = shown_probabilities(probabilities, state.game.num_distinct_actions(), legal)
     return Overlay(state.render().rpartition("\n")[2], str(caption), earlier, odds)
-
-
-def _of_legal_actions(state: State, probabilities: ArrayLike) -> dict[int, float]:
-    count = state.game.num_distinct_actions()
-    try:
-        values = np.asarray(off_device(probabilities), np.float64)
-    except (TypeError, ValueError):
-        values = np.empty(0)
-    if values.shape != (count,) or not ((values >= 0) & (values <= 1)).all():
-        raise InputError(f"probabilities must be {count} numbers from 0 to 1, one an action")
-    actions = [] if state.is_chance_node() else state.legal_actions()
-    return {action: float(values[action]) for action in actions if values[action]}
 
 
 def _comparable(text: str) -> str:

@@ -1,4 +1,4 @@
-"""All that a game's drawing needs. It loads Pillow, so import it where it is used."""
+"""All that a game's drawing needs. Pillow is loaded only when something is drawn."""
 
 from kiddfly.drawing.canvas import Canvas
 from kiddfly.drawing.page import (

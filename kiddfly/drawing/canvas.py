@@ -3,16 +3,24 @@
 import cmath
 import math
 from collections.abc import Iterable, Sequence
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
 
-from PIL import Image
-
-from kiddfly.drawing.bitmap import bitmap_of
 from kiddfly.drawing.fonts import fitted, font_for
 from kiddfly.drawing.shapes import Box, Circle, Label, Line, Point, Polygon, Rectangle, Shape
-from kiddfly.drawing.svg import svg_of
+from kiddfly.drawing.svg import svg_around, svg_of
 from kiddfly.support.text import printable
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
 _MOST_LETTERS = 2000  # no page has room for more, and measuring them takes long
+
+Clicks = list[tuple[int, tuple[Box, ...]]]
+
+
+def has_pillow() -> bool:
+    return find_spec("PIL") is not None
 
 
 class Canvas:
@@ -29,12 +37,14 @@ class Canvas:
     def __init__(self, width: int, height: int, background: str) -> None:
         self.box = Box(0, 0, width, height)
         self.aliases: dict[str, str] = {}
-        self.clicks: list[tuple[int, tuple[Box, ...]]] = []
+        self.clicks: Clicks = []
         self._background = background
         self._shapes: list[Shape] = []
 
-    def finish(self) -> Image.Image:
+    def finish(self) -> "Image":
         """Return the picture as a Pillow image."""
+        from kiddfly.drawing.bitmap import bitmap_of
+
         return bitmap_of(self.box, self._background, self._shapes)
 
     def svg(self) -> str:
@@ -113,3 +123,10 @@ class Canvas:
         text, alias = (printable(" ".join(each[:_MOST_LETTERS].split())) for each in (text, alias))
         self._shapes.append(Label(at, text, alias, size, colour, align, room, bold, backing))
         return max(fitted(each, size, room, bold).width for each in (text, alias))
+
+
+def as_svg(drawing: "Canvas | Image") -> tuple[str, Clicks]:
+    """A game that draws with Pillow alone has its bitmap embedded, and nothing to click."""
+    if isinstance(drawing, Canvas):
+        return drawing.svg(), drawing.clicks
+    return svg_around(drawing), []

@@ -2,10 +2,12 @@
 
 import math
 from functools import cache, lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from PIL import ImageFont
 from rich.cells import cell_len
+
+if TYPE_CHECKING:
+    from PIL.ImageFont import FreeTypeFont
 
 SCALE = 3
 """Pillow does not smooth edges, so all is drawn this many times too large and then shrunk."""
@@ -48,7 +50,9 @@ def fitted(text: str, size: int, room: float, bold: bool) -> Fitted:
 
 
 @lru_cache(256)
-def load_font(name: str, size: int) -> ImageFont.FreeTypeFont:
+def load_font(name: str, size: int) -> "FreeTypeFont":
+    from PIL import ImageFont
+
     font = ImageFont.load_default(size) if name == BUILT_IN else ImageFont.truetype(name, size)
     assert isinstance(font, ImageFont.FreeTypeFont), "Pillow was built without FreeType"
     return font

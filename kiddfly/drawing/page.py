@@ -1,8 +1,15 @@
-"""What all games' pictures share: colours, headings, dice and the players' panels."""
+"""What all games' pictures share: the overlay, colours, headings, dice and the players' panels."""
 
-from kiddfly.core.definition import Overlay
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
 from kiddfly.drawing.canvas import Canvas
 from kiddfly.drawing.shapes import Box, Point
+from kiddfly.errors import InputError
+from kiddfly.support.arrays import off_device
 
 WHITE = "#ffffff"
 """This is the colour of the page."""
@@ -27,6 +34,35 @@ HEADER = 66
 """So many pixels at the top of a page are kept for its headings."""
 FOOTER = 30
 """So many pixels at the foot of a page are kept for its key and note."""
+
+
+class Overlay(NamedTuple):
+    """An overlay is what a picture shows besides the position.
+
+    Attributes:
+        status: The last line of the position's text.
+        caption: The caller's own line of text.
+        previous: The record of an earlier position, whose changes are to be marked, or None.
+        probabilities: A policy's probabilities, for those legal actions that have any.
+    """
+
+    status: str
+    caption: str
+    previous: Any
+    probabilities: Mapping[int, float]
+
+
+def shown_probabilities(
+    probabilities: ArrayLike, num_actions: int, legal: Iterable[int]
+) -> dict[int, float]:
+    """A user's array of probabilities, checked, as an overlay holds them."""
+    try:
+        values = np.asarray(off_device(probabilities), np.float64)
+    except (TypeError, ValueError):
+        values = np.empty(0)
+    if values.shape != (num_actions,) or not ((values >= 0) & (values <= 1)).all():
+        raise InputError(f"probabilities must be {num_actions} numbers from 0 to 1, one an action")
+    return {action: float(values[action]) for action in legal if values[action]}
 
 
 def new_page(width: int, height: int) -> Canvas:

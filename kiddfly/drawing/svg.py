@@ -3,14 +3,16 @@
 import base64
 import io
 from collections.abc import Iterable, Iterator
-from xml.sax.saxutils import escape, quoteattr
-
-from PIL.Image import Image
+from html import escape
+from typing import TYPE_CHECKING
 
 from kiddfly.drawing.fonts import BUILT_IN, fitted
 from kiddfly.drawing.shapes import Box, Circle, Label, Line, Point, Polygon, Rectangle, Shape
 
-_FONTS = "Aileron, Helvetica, Arial, 'Liberation Sans', sans-serif"
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_FONTS = "Aileron, Helvetica, Arial, Liberation Sans, sans-serif"
 _ANCHORS = {0: "start", 0.5: "middle", 1: "end"}
 
 
@@ -19,8 +21,7 @@ def svg_of(page: Box, background: str, shapes: Iterable[Shape]) -> str:
     return _document(page, (element for shape in everything for element in _elements(shape)))
 
 
-def svg_around(picture: Image) -> str:
-    """This is for a game that draws with Pillow alone."""
+def svg_around(picture: "Image") -> str:
     picture.save(file := io.BytesIO(), "PNG")
     address = "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
     page = Box(0, 0, *picture.size)
@@ -74,7 +75,7 @@ def _text(label: Label) -> Iterator[str]:
         textLength=line.width if is_measured else None,
         lengthAdjust="spacingAndGlyphs" if is_measured else None,
     )
-    yield f"<text {settings}>{escape(line.text)}</text>"
+    yield f"<text {settings}>{escape(line.text, quote=False)}</text>"
 
 
 def _paint(fill: str | None, edge: str | None, pen: float) -> str:
@@ -87,7 +88,7 @@ def _listed(points: Iterable[Point]) -> str:
 
 def _set(**attributes: str | float | None) -> str:
     def quoted(value: str | float) -> str:
-        return quoteattr(value) if isinstance(value, str) else f'"{round(value, 2):g}"'
+        return f'"{escape(value)}"' if isinstance(value, str) else f'"{round(value, 2):g}"'
 
     given = ((name, value) for name, value in attributes.items() if value is not None)
     return " ".join(f"{name.replace('_', '-')}={quoted(value)}" for name, value in given)

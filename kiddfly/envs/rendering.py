@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import gymnasium
 import numpy as np
 
-from kiddfly.core.game import Game, State, has_pillow
+from kiddfly.core.game import Game, State
 from kiddfly.core.records import step_text
+from kiddfly.drawing.canvas import has_pillow
 from kiddfly.envs.keywords import unexpected
 from kiddfly.support.checks import as_action, missing_extra, one_of
 from kiddfly.support.pickling import Pickled, pickled_tuple

@@ -9,8 +9,9 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from kiddfly.core.game import State, has_pillow
+from kiddfly.core.game import State
 from kiddfly.core.records import GameRecord
+from kiddfly.drawing.canvas import has_pillow
 from kiddfly.errors import InputError
 from kiddfly.play.analysis import Analyst, Judgement
 from kiddfly.play.board import Board, board_of
