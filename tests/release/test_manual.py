@@ -16,6 +16,7 @@ def test_each_name_and_method_of_the_reference_is_where_it_was():
     assert manual.missing_names(lambda name: "open_spiel" not in name) == []
 
 
+@pytest.mark.slow
 def test_each_command_takes_the_flags_that_the_manual_gave_it(command):
     """It includes the commands that need torch, take minutes or never end."""
     for words in (words for page in manual.PAGES for words in manual.commands(page)):

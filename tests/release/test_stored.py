@@ -26,25 +26,34 @@ def empty_folder(command):
     """The fixture `command` also undoes what running a command changes in this process."""
 
 
-@pytest.mark.parametrize(
+each_pickle = pytest.mark.parametrize(
     ("release", "name"),
     [case(release, name, release) for release, samples in SAMPLES.items() for name in samples],
 )
+
+
+def assert_goes_on(release, name, opened):
+    assert_as_released(expected(release, "pickles")[name], SAMPLES[release][name].use(opened))
+
+
+@each_pickle
 def test_a_pickle_goes_on_as_its_object_did(release, name):
-    stored, use = pickles(release)[name], SAMPLES[release][name].use
-    released = expected(release, "pickles")[name]
-    assert_as_released(released, use(pickle.loads(stored)))
-    saved_again = pickle.dumps(pickle.loads(stored))
-    assert_as_released(released, use(pickle.loads(saved_again)))
+    assert_goes_on(release, name, pickle.loads(pickles(release)[name]))
 
 
+@pytest.mark.slow
+@each_pickle
+def test_so_does_one_that_was_opened_and_saved_again(release, name):
+    assert_goes_on(release, name, pickle.loads(pickle.dumps(pickle.loads(pickles(release)[name]))))
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in objects.SAMPLES if name not in objects.MEASURED])
 def test_so_does_a_pickle_of_the_same_object_made_today(name):
-    make, use = objects.SAMPLES[name]
-    new = pickle.loads(pickle.dumps(make()))
-    assert_as_released(expected(RELEASE_1, "pickles")[name], use(new))
+    assert_goes_on(RELEASE_1, name, pickle.loads(pickle.dumps(objects.SAMPLES[name].make())))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("release", "name"),
     [
@@ -62,8 +71,7 @@ def test_a_pickle_opens_in_a_process_that_has_not_imported_kiddfly(release, name
     )
     finished = run_python("-c", program, cwd=tmp_path, PYTHONPATH=str(ROOT))
     assert finished.returncode == 0, finished.stderr
-    opened = pickle.loads((tmp_path / "new").read_bytes())
-    assert_as_released(expected(release, "pickles")[name], SAMPLES[release][name].use(opened))
+    assert_goes_on(release, name, pickle.loads((tmp_path / "new").read_bytes()))
 
 
 @pytest.mark.parametrize("name", [case(RELEASE_2, name) for name in files.FILES])
