@@ -122,7 +122,6 @@ saved("quedah_solution.npz", with_dice, use_solution)
 
 
 def use_record(path, _):
-    command("replay", path)
     return uses.record(kiddfly.GameRecord.load(path))
 
 

@@ -46,7 +46,8 @@ def is_fly_v0(release, name):
 
 def case(release, name, *values):
     """The solo game is slow because few other tests share its kernels."""
-    marks = [OPENS_AS_V1] * is_fly_v0(release, name) + [pytest.mark.slow] * ("solo" in name)
+    is_slow = "solo" in name or "large" in name
+    marks = [OPENS_AS_V1] * is_fly_v0(release, name) + [pytest.mark.slow] * is_slow
     return pytest.param(*values, name, marks=marks, id="-".join([release.name, name]))
 
 

@@ -141,4 +141,4 @@ YARDSTICKS = {setup: lambda setup=setup: of_setup(setup) for setup in SETUPS} | 
     "train decks": lambda: digest(deck_set("train")),
     "standard-1": lambda: standard(CAPTAIN),
 }
-SLOW = {SOLO, f"{FLY} 3p", f"{QUEDAH} majority", "train decks", "standard-1"}
+SLOW = {SOLO, f"{FLY} 3p", f"{QUEDAH} majority", f"{CAPTAIN} wheel", "train decks", "standard-1"}
