@@ -6,7 +6,7 @@ import typer
 
 import kiddfly
 from benchmarks import workloads
-from benchmarks.measure import FOR_SPEED, load, machine, markdown, median_rates, short
+from benchmarks.measure import SETUPS, load, machine, markdown, median_rates, short
 from kidd_envs import deck_set
 
 
@@ -28,24 +28,15 @@ def pool_row(setup: str, seconds: float, rounds: int) -> list[str]:
     return [setup, short(one), short(many), f"{many / one:.2f}x"]
 
 
-def bypass_row(size: int, seconds: float, rounds: int) -> list[str]:
-    game = load("Freshwater Fly v0, 2")
-    works = {str(may): workloads.batch_steps(game, size, may) for may in (False, True)}
-    off, on = median_rates(works, seconds, rounds).values()
-    return [f"{size:,}", short(off), short(on), f"{on / off:.2f}x"]
-
-
 def main(
     seconds: Annotated[float, typer.Option(help="The length of one sample.")] = 0.15,
     rounds: Annotated[int, typer.Option(help="Samples of each figure.")] = 9,
 ) -> None:
-    limits = [limit_row(setup, seconds, rounds) for setup in ["Connect Four", *FOR_SPEED]]
-    pools = [pool_row(setup, seconds, rounds) for setup in FOR_SPEED if "Fly" not in setup]
+    limits = [limit_row(setup, seconds, rounds) for setup in ["Connect Four", *SETUPS]]
+    pools = [pool_row(setup, seconds, rounds) for setup in SETUPS if "Fly" not in setup]
     costs = ["Game", "Bytes", "Playout, ns", "Writing, ns", "Batch, ns", "Of the limit's speed"]
     print(machine(), markdown(costs, limits), sep="\n\n", end="\n\n")
-    print(markdown(["Game", "One deck", "1,000 decks", "Ratio"], pools), end="\n\n")
-    bypasses = [bypass_row(size, seconds, rounds) for size in (1000, 4096, 100_000)]
-    print(markdown(["Games", "Through the cache", "Past it", "Ratio"], bypasses))
+    print(markdown(["Game", "One deck", "1,000 decks", "Ratio"], pools))
 
 
 if __name__ == "__main__":

@@ -23,13 +23,6 @@ SETUPS = {
     "Freshwater Fly, 4": ("freshwater_fly_v1", 4),
     "Freshwater Fly, solo": ("freshwater_fly_solo_v0", 1),
 }
-FOR_SPEED = {
-    **{name: setup for name, setup in SETUPS.items() if "Fly" not in name},
-    **{f"Freshwater Fly v1, {players}": ("freshwater_fly_v1", players) for players in (2, 3, 4)},
-    **{f"Freshwater Fly v0, {players}": ("freshwater_fly_v1", players) for players in (2, 4)},
-    "Freshwater Fly, solo": SETUPS["Freshwater Fly, solo"],
-}
-"""Fly's versions play alike, and differ only in speed."""
 RIVALRIES = [setup for setup, (_, players) in SETUPS.items() if players > 1]
 """The setups in which policies meet each other."""
 
@@ -38,7 +31,7 @@ def load(setup: str) -> kiddfly.Game:
     if setup == "Connect Four":
         importlib.import_module("examples.connect_four.connect_four_game")
         return kiddfly.load_game("connect_four_v0")
-    game_id, players = (SETUPS | FOR_SPEED)[setup]
+    game_id, players = SETUPS[setup]
     return kiddfly.load_game(game_id, players=players)
 
 

@@ -9,7 +9,7 @@ import typer
 
 import kiddfly
 from benchmarks import workloads
-from benchmarks.measure import FOR_SPEED, Work, load, machine, markdown, median_rates, short
+from benchmarks.measure import SETUPS, Work, load, machine, markdown, median_rates, short
 from benchmarks.startup import start_times
 
 # Each path: its peer's name, the peer's workload, and ours.
@@ -81,7 +81,7 @@ def memory_table(setups: list[str]) -> str:
 
 
 def startup_table(setups: list[str], rounds: int) -> str:
-    games = {name: FOR_SPEED[name][0] for name in setups if FOR_SPEED[name][1] <= 2}
+    games = {name: SETUPS[name][0] for name in setups if SETUPS[name][1] <= 2}
     cold, warm = start_times(games, rounds)
     rows = [
         [name, f"{warm[name] / warm['peer']:.2f}x ({warm[name]:.2f} s)", f"{cold[name]:.1f} s"]
@@ -97,7 +97,7 @@ def main(
     seconds: Annotated[float, typer.Option(help="The length of one sample.")] = 0.4,
     rounds: Annotated[int, typer.Option(help="Samples of each figure.")] = 5,
 ) -> None:
-    setups, rates = list(FOR_SPEED), {}
+    setups, rates = list(SETUPS), {}
     for path, (_, peer, ours) in PATHS.items():
         works = {"peer": peer(), **{setup: ours(load(setup)) for setup in setups}}
         rates[path] = median_rates(works, seconds, rounds)

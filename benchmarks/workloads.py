@@ -45,12 +45,8 @@ def connect_four_loop(sample: bool = False) -> Work:
     return aec_loop(connect_four.env(), sample)
 
 
-def batch_steps(
-    game: kiddfly.Game | list[kiddfly.Game], size: int = BATCH, may_bypass: bool = True
-) -> Work:
+def batch_steps(game: kiddfly.Game | list[kiddfly.Game], size: int = BATCH) -> Work:
     batch = kiddfly.BatchEnv(game, size, seed=0, copy=False)
-    if not may_bypass:
-        batch.episodes.style = batch.episodes.style._replace(bypasses_cache=False)
     batch.reset()
     # Games that begin together stay in step for a while, which flatters the branch predictor.
     positions = kiddfly.BatchEnv(game, BATCH, seed=1, copy=False)

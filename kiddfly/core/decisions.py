@@ -75,6 +75,9 @@ class Decisions(Pickled):
         """Return a copy of `seed` that is safe for compiled code, whatever was assigned to it."""
         return integers("seed", self.seed, len(self)).view(np.uint64)
 
+    def __repr__(self) -> str:
+        return f"<{len(self):,} Decisions in {self.pool}>"
+
     def __len__(self) -> int:
         """Return the number of decisions."""
         return len(self._states)

@@ -14,9 +14,8 @@ from kiddfly.core.registry import find_definition, list_games
 from kiddfly.engine.rules import CHANCE
 from kiddfly.errors import InputError, blaming
 from kiddfly.storage.migrations import fly_v0
-from kiddfly.storage.stored import checked_format, exact_fields, read_json
+from kiddfly.storage.stored import Header, checked_format, parsed, read_json
 from kiddfly.storage.writing import write_atomically
-from kiddfly.support.checks import whole_number
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
 
@@ -106,6 +105,9 @@ class GameRecord(Pickled):
                 state = played(state, action_in(state, step))
             yield state.clone()
 
+    def __repr__(self) -> str:
+        return f"<GameRecord of {len(self.steps):,} steps of {self.game}>"
+
     def final_state(self) -> State:
         """Return the position after the last step."""
         for state in self.states():
@@ -142,7 +144,7 @@ class GameRecord(Pickled):
         """Build a record from the `data` that `to_data` returned, and check it by replaying it."""
         record = cls(**vars(unplayed(data)))
         last = record.final_state()
-        if (count := whole_number("step_count", data["step_count"], 0)) != len(record.steps):
+        if (count := data["step_count"]) != len(record.steps):
             raise InputError(f"step_count is {count}, but there are {len(record.steps)} steps")
         if record.end is not None:
             with blaming("end"):
@@ -156,19 +158,22 @@ def file_contents(record: GameRecord) -> bytes:
     return text.encode(errors="backslashreplace")
 
 
+class _File(Header):
+    game: str
+    options: dict[str, Any]
+    step_count: int
+    steps: tuple[str, ...]
+    start: str | None = None
+    note: str = ""
+    end: str | None = None
+
+
 def unplayed(data: Any) -> GameRecord:
     """The record in a file's data, whose steps have yet to be checked."""
     checked_format(data, KIND, FORMAT)
-    required = ["kind", "format", "game", "options", "step_count", "steps"]
-    found = exact_fields(data, required, ["note", "start", "end"])
-    for key in ("note", "start", "end"):
-        if not isinstance(found.get(key, ""), str):
-            raise InputError(f"{key} must be text, not {found[key]!r}")
-    if not isinstance(found["steps"], list):
-        raise InputError(f"steps must be a list, not {found['steps']!r}")
-    game = game_from_data(found["game"], found["options"])
-    steps = tuple(found["steps"])
-    return GameRecord(game, steps, found.get("start"), found.get("note", ""), found.get("end"))
+    file = parsed(data, _File)
+    game = game_from_data(file.game, file.options)
+    return GameRecord(game, file.steps, file.start, file.note, file.end)
 
 
 def played(state: State, action: int | None) -> State:

@@ -241,4 +241,7 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         """Close the window, if there is one."""
         self._viewer.close()
 
+    def __repr__(self) -> str:
+        return f"<AECEnv of {self.game}>"
+
     __copy__ = copy.deepcopy  # two environments that shared a position would corrupt each other

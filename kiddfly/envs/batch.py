@@ -207,6 +207,9 @@ class BatchEnv(Pickled):
         """Stop the worker threads. They start again if the batch is used later."""
         self._episodes.threads.close()
 
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.num_envs:,} x {self.pool}>"
+
     __copy__ = copy.deepcopy  # two batches that shared positions would corrupt each other
 
 

@@ -12,11 +12,8 @@ from numpy.typing import DTypeLike, NDArray
 from kiddfly.core.game import State
 from kiddfly.core.loading import GameOrPool
 from kiddfly.core.records import GameRecord
-from kiddfly.envs import spaces
-from kiddfly.envs.gym import GymEnv
-from kiddfly.envs.gym_base import GymBase
-from kiddfly.envs.keywords import checked_dtype, chosen_features, pool_with
-from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
+from kiddfly.envs.gym import GymBase, GymEnv
+from kiddfly.envs.keywords import pool_with
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import InputError
 from kiddfly.models.features import Features
@@ -41,11 +38,6 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
             Gymnasium's `TimeLimit`.
     """
 
-    max_episode_steps: int | None = None
-    _elapsed: Any = 0
-    """Each game's steps so far, if there is a limit on them."""
-    _attributes: Mapping[str, Sequence[Any]] = {}
-
     def __init__(
         self,
         game: GameOrPool,
@@ -62,10 +54,12 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         dtype: DTypeLike = "float32",
         **options: Any,
     ) -> None:
-        pool = pool_with(game, options)
-        self.game, self.features = pool[0], chosen_features(features, pool)
-        self._versus = Versus(pool, num_envs, opponent, seat, on_illegal, record)
-        self.num_envs = len(self._versus.everyone)
+        versus = Versus(pool_with(game, options), num_envs, opponent, seat, on_illegal, record)
+        super().__init__(versus, render_mode, features, dtype)
+        self.num_envs, self.max_episode_steps = len(versus.everyone), None
+        self._elapsed: Any = 0
+        """Each game's steps so far, if there is a limit on them."""
+        self._attributes: Mapping[str, Sequence[Any]] = {}
         if max_episode_steps is not None and max_episode_steps != -1:  # Gymnasium's "no limit"
             self.max_episode_steps = whole_number("max_episode_steps", max_episode_steps, 1)
         try:
@@ -73,14 +67,9 @@ class GymVectorEnv(GymBase, VectorEnv[Any, Any, Any]):
         except ValueError:
             modes = listed(mode.value for mode in AutoresetMode)
             raise InputError(f"autoreset_mode is one of {modes}, not {autoreset_mode!r}") from None
-        self.metadata = {**render_metadata(self.game), "autoreset_mode": self.autoreset_mode}
-        self.render_mode = checked_render_mode(self.game, render_mode)
-        self._viewer = Viewer()
-        self._dtype = checked_dtype(dtype, self.features)
-        self.single_observation_space = spaces.observation_box(
-            self.game, self.features, self._dtype
-        )
-        self.single_action_space = spaces.action_space(self.game)
+        self.metadata["autoreset_mode"] = self.autoreset_mode
+        self.single_observation_space = self.observation_space
+        self.single_action_space = self.action_space
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 

@@ -7,6 +7,7 @@ from gymnasium import spaces
 
 from kiddfly.core.game import Game
 from kiddfly.models.features import Features
+from kiddfly.support.pickling import Pickled
 
 
 def observation_box(
@@ -24,11 +25,7 @@ def masked_observation_space(game: Game, features: Features | None = None) -> sp
     return spaces.Dict({"observation": observation_box(game, features), "action_mask": mask})
 
 
-def action_space(game: Game) -> "spaces.Discrete[Any]":
-    return spaces.Discrete(game.num_distinct_actions())
-
-
-class QuickDiscrete(spaces.Discrete):
+class QuickDiscrete(Pickled, spaces.Discrete):  # type: ignore[misc]
     """Gymnasium's Discrete, whose masked `sample` makes the same draws several times as fast."""
 
     def sample(self, mask: Any = None, *others: Any, **named: Any) -> Any:

@@ -16,25 +16,24 @@ from kiddfly.engine.stepper import RANDOM_SEAT
 from kiddfly.engine.streams import checked_seed
 from kiddfly.envs.keywords import MASK_ADVICE, checked_on_illegal
 from kiddfly.errors import IllegalInBatchError, InputError
-from kiddfly.policies.interface import Policy
 from kiddfly.policies.names import name_of
 from kiddfly.policies.opponents import OneOrMore, Opponent, Opponents, as_list, is_list
 from kiddfly.support.arrays import byte_rows
 from kiddfly.support.checks import whole_number
+from kiddfly.support.text import listed
 
 _MAX_DEALS = 100
 _SETTINGS = ("game", "count", "opponent", "seat", "on_illegal", "record")
 
 
-def _checked_opponent(game: Game, opponent: Opponent) -> str | Policy:
+def _checked_opponents(game: Game, opponent: OneOrMore) -> list[Opponent]:
     """In a one-player game, the default stands for no opponent, and is never asked."""
-    if game.num_players > 1:
-        if opponent is None:
+    for each in (given := as_list(opponent)):
+        if game.num_players > 1 and each is None:
             raise InputError(f"{game.id} needs an opponent, such as random or mcts:100")
-        return opponent
-    if opponent is not None and name_of(opponent) != "random":
-        raise InputError(f"{game.id} has one player, so leave out the opponent {name_of(opponent)}")
-    return "random"
+        if game.num_players == 1 and each is not None and name_of(each) != "random":
+            raise InputError(f"{game.id} has one player, so leave out the opponent {name_of(each)}")
+    return given if game.num_players > 1 else ["random"] * len(given)
 
 
 class Versus(Episodes):
@@ -58,8 +57,7 @@ class Versus(Episodes):
         else:
             seat = whole_number('seat, unless "random",', seat, 0, game.num_players - 1)
         count = whole_number("num_envs", count, 1, MAX_STATES)
-        listed = [_checked_opponent(game, each) for each in as_list(opponent)]
-        self.opponents = Opponents(pool, count, listed)
+        self.opponents = Opponents(pool, count, _checked_opponents(game, opponent))
         # To be recorded or interrupted, a bot's moves pass through Python, which changes none.
         only = None if record or is_list(opponent) else self.opponents.first
         bot = None if only is None else only.in_step(pool, count)
@@ -77,8 +75,13 @@ class Versus(Episodes):
         over: NDArray[np.bool_] = self.report.players == TERMINAL
         return over
 
+    @property
+    def against(self) -> str:
+        """The names of those that new episodes draw from."""
+        return listed(self.opponents.drawable_names()) if self.pool[0].num_players > 1 else ""
+
     def set_opponent(self, opponent: OneOrMore) -> None:
-        self.opponents.replace([_checked_opponent(self.pool[0], one) for one in as_list(opponent)])
+        self.opponents.replace(_checked_opponents(self.pool[0], opponent))
         self.style = self.style._replace(waits_for_opponent=True)
         self._bot, self._work = uniform, uniform.Workspace()
         self._settings["opponent"] = as_list(opponent)

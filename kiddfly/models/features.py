@@ -45,8 +45,8 @@ class Features(Pickled):
     entries: NDArray[np.int64]
     mean: NDArray[np.float32]
     scale: NDArray[np.float32]
-    _setup: str = field(default="", kw_only=True, repr=False)
-    _game: Game | None = field(default=None, kw_only=True, repr=False)
+    _setup: str = field(default="", kw_only=True)
+    _game: Game | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         size = whole_number("observation_size", self.observation_size, 1)
@@ -107,6 +107,9 @@ class Features(Pickled):
         scale = 1 / np.maximum(spread[entries], _LEAST_SPREAD)
         mean = sums[entries] / count
         return cls(size, entries, mean.astype("f4"), scale.astype("f4"), _setup=setup_of(game))
+
+    def __repr__(self) -> str:
+        return f"<Features: {len(self):,} of {self.observation_size:,} entries>"
 
     def __len__(self) -> int:
         """Return the number of inputs."""

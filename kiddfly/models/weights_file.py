@@ -15,7 +15,7 @@ from kiddfly.errors import InputError, blaming
 from kiddfly.models.features import FEATURE_ARRAYS, Features
 from kiddfly.storage.archives import ArchiveKind, open_archive, pack
 from kiddfly.storage.migrations import fly_v0
-from kiddfly.storage.stored import checked_format, exact_fields
+from kiddfly.storage.stored import Header, checked_format, exact_fields, parsed
 from kiddfly.storage.writing import write_atomically
 from kiddfly.support.version import __version__
 
@@ -25,6 +25,17 @@ MAX_UNPACKED_BYTES = 1_000_000_000
 _SETTINGS = ("activation", "temperature", "command", "pooled", "any_limit")
 _VALUE_HEAD = ("value_weight", "value_bias")
 _ARCHIVE = ArchiveKind("weights", "a weights file is the .npz that Network.save writes")
+
+
+class _About(Header):
+    game: str
+    options: dict[str, Any]
+    activation: str
+    temperature: float
+    command: str
+    pooled: bool = False
+    any_limit: bool = False
+    observation_size: int | None = None
 
 
 def write_weights(
@@ -54,23 +65,19 @@ def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:
                 raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB")
             arrays = archive.arrays()
         checked_format(about, KIND, FORMAT)
-        stored_id, about = about.get("game"), {"pooled": False, "any_limit": False, **about}
-        keys = ["kind", "format", "game", "options", *_SETTINGS]
-        about = exact_fields(about, keys, ["kiddfly", "observation_size"])
-        game = game_from_data(about["game"], about["options"])
+        about = parsed(about, _About)
+        game = game_from_data(about.game, about.options)
         depth = max(sum(name.startswith("weight_") for name in arrays), 1)
         pairs = [(f"weight_{number}", f"bias_{number}") for number in range(depth)]
         head = _VALUE_HEAD if arrays.keys() & _VALUE_HEAD else ()
         arrays = exact_fields(arrays, [*FEATURE_ARRAYS, *itertools.chain(*pairs), *head])
-        size = about.get("observation_size") or fly_v0.stored_size(
-            stored_id, game, arrays["entries"]
-        )
+        size = about.observation_size or fly_v0.stored_size(about.game, game, arrays["entries"])
         return {
             "game": game,
             "layers": [(arrays[weight], arrays[bias]) for weight, bias in pairs],
             "value_head": [arrays[name] for name in head] or None,
             "features": Features(size, *[arrays[name] for name in FEATURE_ARRAYS]),
-            **{name: about[name] for name in _SETTINGS},
+            **{name: getattr(about, name) for name in _SETTINGS},
         }
 
 

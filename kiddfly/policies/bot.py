@@ -66,6 +66,9 @@ class Bot(BasePolicy, Pickled):
     def has_values(self) -> bool:
         return self.kind in ("mcts", "alphabeta")
 
+    def __repr__(self) -> str:
+        return f"<Bot {self.name}>"
+
     def digest(self) -> str:
         return self.name
 

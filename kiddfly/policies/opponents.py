@@ -66,6 +66,9 @@ class Opponents(Pickled):
     def first(self) -> BasePolicy | None:
         return self._entries[0].policy
 
+    def drawable_names(self) -> list[str | None]:
+        return [entry.name for entry in self._entries[: self._drawable]]
+
     def names(self) -> list[str | None]:
         return [self._entries[place].name for place in self.playing.tolist()]
 

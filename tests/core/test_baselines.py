@@ -13,7 +13,7 @@ CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 
 def test_the_baseline_is_small_says_how_it_was_made_and_beats_random(game):
     baseline = load_policy("baseline", game)
-    assert f"kiddfly train {game.id}" in baseline.command
+    assert f"kiddfly train {game.id.rpartition('_')[0]}" in baseline.command
     (file,) = game.definition.baselines.glob(f"{game.id}_{game.num_players}p.*")
     assert file.stat().st_size < 1_000_000
     games = 30 * max(2**game.num_players - 2, 1)  # thirty deals, each in every seating

@@ -222,10 +222,9 @@ def reset(batch):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-def test_fly_observations_written_past_the_cache_are_the_same(threads):
+def test_observations_in_reused_buffers_are_the_same(threads):
     plain = kiddfly.BatchEnv("freshwater_fly_v1", 1001, seed=0)
     reusing = kiddfly.BatchEnv("freshwater_fly_v1", 1001, seed=0, threads=threads, copy=False)
-    assert reusing._episodes.style.bypasses_cache
     steps = plain.reset(), reusing.reset()
     for _ in range(30):
         assert (steps[0].observation == steps[1].observation).all()

@@ -164,7 +164,7 @@ def test_a_game_with_no_advice_still_gets_the_bots():
 @pytest.mark.parametrize("name", ["random", "greedy", "mcts:50", "alphabeta:3"])
 def test_a_search_gives_its_action_with_weights_and_a_value(name):
     batch, bot = midgame(LOYAL_CAPTAIN), load_policy(name, LOYAL_CAPTAIN)
-    found, rows = bot.search(batch), np.arange(len(batch))
+    found, rows = bot.analyse(batch), np.arange(len(batch))
     assert np.array_equal(found.action, bot(batch))
     assert found.action_weights.sum(axis=1) == pytest.approx(1)
     assert not found.action_weights[batch.action_mask == 0].any()
@@ -173,9 +173,11 @@ def test_a_search_gives_its_action_with_weights_and_a_value(name):
     )
     if name == "random":
         assert np.array_equal(found.action_weights > 0, batch.action_mask)
-        assert np.isnan(found.value).all()
+    if name in ("random", "greedy"):
+        assert found.values is None
     else:
-        assert (np.abs(found.value) <= 1).all()
+        assert (np.abs(found.values) <= 1).all()
+        assert found.values.sum(axis=1) == pytest.approx(0)
 
 
 @pytest.mark.parametrize("name", ["greedy", "mcts:300", "alphabeta:1"])
@@ -184,7 +186,10 @@ def test_the_value_of_a_win_in_one_is_a_win(name):
     wins = [last for last, end in ends if end.returns()[last.current_player()] == 1]
     batch = Decisions(gather_states(LOYAL_CAPTAIN, wins), seed=0)
     assert wins
-    assert load_policy(name, LOYAL_CAPTAIN).search(batch).value.tolist() == [1] * len(wins)
+    found = load_policy(name, LOYAL_CAPTAIN).analyse(batch)
+    batch.states.apply(found.action)
+    assert batch.states.returns()[range(len(wins)), batch.player].tolist() == [1] * len(wins)
+    assert name == "greedy" or found.values.tolist() == [[1, -1]] * len(wins)
 
 
 def descend(leaves: States, tables: Tables, nodes: tree.Nodes, spare: int, seed: Unsigned):

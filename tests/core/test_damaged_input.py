@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import kiddfly
 from kiddfly.arena import ArenaResult
+from kiddfly.storage.migrations.fly_v0 import current_id
 from tests.helpers import DATA, ROOT
 
 SCALARS = st.one_of(
@@ -103,7 +104,9 @@ POSITIONS = [
     for line in (DATA / "formats" / name).read_text().splitlines()
     if line.startswith("{} | ")
 ]
-GAMES = {game_id: kiddfly.load_game(game_id) for game_id in {p.split()[0] for p in POSITIONS}}
+GAMES = {
+    game_id: kiddfly.load_game(current_id(game_id)) for game_id in {p.split()[0] for p in POSITIONS}
+}
 
 
 @settings(max_examples=400)

@@ -1,13 +1,11 @@
 """With nothing set, the environments suit other libraries, and the figures mean what they say."""
 
 import pickle
-import threading
 
 import gymnasium
 import numpy as np
 import pytest
 from gymnasium.envs.registration import EnvSpec
-from threadpoolctl import threadpool_info
 
 import kiddfly
 from kiddfly import AECEnv, BatchEnv, GymEnv, GymVectorEnv
@@ -182,24 +180,6 @@ def test_a_users_game_is_fuzzed_with_bounds_checks(monkeypatch, own_registry):
     with pytest.raises(InterruptedError):
         fuzz("checked_house_v0", 1)
     assert fuzz(CAPTAIN, 1).failure is None
-
-
-def test_a_network_keeps_blas_to_its_own_thread_and_then_puts_it_back(monkeypatch):
-    def threads():
-        return {each["num_threads"] for each in threadpool_info() if "numpy" in each["filepath"]}
-
-    def relu(sums):
-        seen.append(threads())
-        return sums
-
-    seen, baseline = [], load_policy("baseline", CAPTAIN)
-    monkeypatch.setitem(kiddfly.policies.network._ACTIVATIONS, "relu", relu)
-    before = threads()
-    baseline.logits(np.zeros(170))
-    workers = [threading.Thread(target=baseline.logits, args=[np.zeros(170)]) for _ in "ab"]
-    for step in (threading.Thread.start, threading.Thread.join):
-        list(map(step, workers))
-    assert (seen, threads()) == ([{1} if before else set()] * 9, before)
 
 
 @pytest.mark.parametrize(

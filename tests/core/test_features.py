@@ -33,11 +33,9 @@ def test_features_are_what_varies_and_never_change(game):
     features, seen = Features.of(game), midgame(game, 500).observation
     assert feature_digest(features) == FEATURE_DIGESTS[f"{game.id} {game.num_players}"]
     assert set(np.flatnonzero(seen.std(axis=0))) <= set(features.entries)
-    unchanging = (
-        "deck" if "deck" in game.options else "miss_points" if "solo" in game.id else "cards"
-    )
-    fixed = game.observation_parts[unchanging]
-    assert not set(range(fixed.start, fixed.stop)) & set(features.entries)
+    for name in game.observation_parts.keys() & {"deck" * ("deck" in game.options), "miss_points"}:
+        fixed = game.observation_parts[name]
+        assert not set(range(fixed.start, fixed.stop)) & set(features.entries)
     assert features(seen).dtype == np.float32
     assert (features(seen[3]) == features(seen)[3]).all()
 

@@ -150,7 +150,7 @@ def test_a_network_for_an_earlier_form_of_a_game_is_refused():
 def test_a_batch_that_is_too_large_for_one_forest_is_searched_in_parts(monkeypatch):
     decisions = Decisions(thicket(depth=30, dice=1).states(7), 0)
     whole = guided_search(decisions, no_opinion, 9)
-    monkeypatch.setattr("kiddfly.policies.guided._MAX_NODES", 3 * 10 * 71)
+    monkeypatch.setattr("kiddfly.search.guided._MAX_NODES", 3 * 10 * 71)
     assert same(whole, guided_search(decisions, no_opinion, 9))
     with pytest.raises(InputError, match="with 70 actions, a search has at most 29 simulations"):
         guided_search(decisions, no_opinion, 30)
@@ -251,10 +251,10 @@ def test_each_position_of_a_pool_is_searched_on_its_own_deck():
 # Values, and the file that holds them
 
 
-def test_values_are_saved_in_format_2_and_pickled(tmp_path):
+def test_values_are_saved_and_pickled(tmp_path):
     network, seen = random_network(CAPTAIN), midgame(CAPTAIN).observation
     network.save(tmp_path / "a.npz")
-    assert '"format": 2' in str(np.load(tmp_path / "a.npz")["about"])
+    assert '"format": 3' in str(np.load(tmp_path / "a.npz")["about"])
     assert network.values(seen).shape == (50, 2)
     assert network.values(seen[3]) == pytest.approx(network.values(seen)[3])
     for copy in (Network.load(tmp_path / "a.npz"), pickle.loads(pickle.dumps(network))):
@@ -321,7 +321,7 @@ def test_a_file_guides_a_policy_that_the_arena_tells_apart(tmp_path):
         ("guided:100001", "from 1 to 100000"),
         ("guided:9:", "names no file"),
         ("guided:9:nowhere.npz", "nowhere.npz: cannot be read"),
-        ("guided:policy", "cannot import guided:policy"),
+        ("guided:policy", "from 1 to 100000"),
     ],
 )
 def test_a_bad_name_is_refused(name, message):

@@ -57,12 +57,12 @@ def test_a_search_stops(name, way):
 )
 def test_pauses_change_no_choice(module, pause, name, monkeypatch):
     batch, bot = midgame(CAPTAIN), load_policy(name, CAPTAIN)
-    expected = bot.search(batch)
+    expected = bot.analyse(batch)
     monkeypatch.setattr(module, pause, 7)
     monkeypatch.setattr("kiddfly.engine.kernels._load", kiddfly.engine.kernels._load.__wrapped__)
     pauses = []
     monkeypatch.setattr("kiddfly.policies.bot.checkpoint", lambda: pauses.append(1))
-    assert all(map(np.array_equal, bot.search(batch), expected))
+    assert all(map(np.array_equal, bot.analyse(batch), expected))
     assert len(pauses) > 10 * len(batch)
 
 

@@ -17,6 +17,7 @@ from tests.helpers import DATA, midgame, run_command, variant
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 SAMPLE = DATA / "formats" / "weights_1.npz"
+FLOAT32 = {"rel": 1e-6, "abs": 1e-6}
 PLACEMENTS = list(range(36, 42))
 
 
@@ -43,7 +44,7 @@ def test_logits_worked_out_by_hand(activation, hidden):
     layers = [([[1], [-1]], [1, 0]), (np.tile([2, 3], (54, 1)), np.arange(54))]
     network = Network(CAPTAIN, layers, features, activation=activation)
     logits = network.logits(CAPTAIN.new_initial_state().observation(0))
-    assert logits == pytest.approx(2 * hidden[0] + 3 * hidden[1] + np.arange(54))
+    assert logits == pytest.approx(2 * hidden[0] + 3 * hidden[1] + np.arange(54), **FLOAT32)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +93,7 @@ def test_format_1_still_opens():
     assert (network.activation, network.temperature, network.command) == ("tanh", 0.5, "a sample")
     assert [weight.dtype for weight, _ in network.layers] == [np.float16, np.float32]
     logits = network.logits(network.game.new_initial_state().observation(0))
-    assert logits == pytest.approx(2 * np.tanh(4) + 3 * np.tanh(-3) + np.arange(54))
+    assert logits == pytest.approx(2 * np.tanh(4) + 3 * np.tanh(-3) + np.arange(54), **FLOAT32)
 
 
 def rewritten(tmp_path, about=(), **changes):
@@ -106,7 +107,7 @@ def rewritten(tmp_path, about=(), **changes):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"about": {"format": 3}}, "format 3 is newer"),
+        ({"about": {"format": 4}}, "format 4 is newer"),
         ({"about": {"game": "chess_v0"}}, "unknown game 'chess_v0'"),
         ({"about": {"options": {"deck": "/etc/passwd"}}}, "deck must hold the file's contents"),
         ({"about": {"activation": "gelu"}}, "activation must be one of relu, tanh"),

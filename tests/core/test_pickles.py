@@ -1,66 +1,63 @@
 """What a pickle holds. tests/release checks that the release's own pickles still open."""
 
-import enum
 import io
 import pickle
-import zipfile
 
 import pytest
 
 import kiddfly
-from fly_envs import Components
-from kidd_envs import Deck
-from kiddfly.support.pickling import PICKLE_VERSION, Pickled
-from tests.helpers import DATA
-from tests.release import objects
-from tests.release.interface import is_ours
+from kiddfly.support.pickling import KINDS, PICKLE_VERSION, Pickled
+from tests.release.stored import RELEASE_1, RELEASE_2, pickles
 
 # The state of Gymnasium's and PettingZoo's base classes, which only they can rename.
-INHERITED = {
-    *("_np_random", "_np_random_seed", "_saved_kwargs", "_cached_spec"),
-    *("_action_space", "_observation_space", "_metadata"),
-    *("_cumulative_rewards", "_skip_agent_selection"),
+# All else that a pickle names is on a path that the manual shows.
+STABLE = {
+    ("kiddfly.support.pickling", "new"),
+    ("kiddfly.envs.registration", "make_aec"),  # only if the function itself was pickled
+    ("kidd_envs.deck", "load_deck"),
+    ("fly_envs.loader", "load_components"),
 }
 
 
-def our_objects_in(value):
-    found = []
+def our_names_in(stored):
+    found = set()
 
-    class Spy(pickle.Pickler):
-        def reducer_override(self, part):
-            if is_ours(type(part)) and not isinstance(part, tuple | Exception | enum.Enum):
-                found.append(part)
-            return NotImplemented
+    class Spy(pickle.Unpickler):
+        def find_class(self, module, name):
+            found.add((module, name))
+            return super().find_class(module, name)
 
-    Spy(io.BytesIO()).dump(value)
-    return found
-
-
-def test_every_object_pickles_a_versioned_state_with_no_private_name():
-    with zipfile.ZipFile(DATA / "release_1" / "pickles.zip") as archive:
-        parts = our_objects_in([pickle.loads(archive.read(name)) for name in objects.SAMPLES])
-    assert len({type(part) for part in parts}) > 25
-    for part in parts:
-        if isinstance(part, Deck | Components):  # they go as their files do
-            assert part.__reduce__()[1] == (part.to_data(),)
-            assert "format" in part.to_data()
-            continue
-        state = part.__getstate__()
-        assert state.get("pickle_version") == PICKLE_VERSION, type(part)
-        assert {key for key in state if key.startswith("_")} <= INHERITED, type(part)
+    Spy(io.BytesIO(stored)).load()
+    return {(m, n) for m, n in found if m.startswith(("kidd", "fly_envs")) and n != "raw_env"}
 
 
-def test_a_private_attribute_can_be_renamed():
-    class Before(Pickled):
-        _pickle_keys = {"_count": "count"}  # noqa: RUF012
+@pytest.mark.parametrize("release", [RELEASE_1, RELEASE_2], ids=["1", "2"])
+def test_a_pickle_names_no_class_of_ours(release):
+    again = [pickle.dumps(pickle.loads(stored)) for stored in pickles(release).values()]
+    names = set().union(*map(our_names_in, again))
+    assert ("kiddfly.support.pickling", "new") in names
+    assert names <= STABLE
 
-    class After(Pickled):
-        _pickle_keys = {"_tally": "count"}  # noqa: RUF012
 
-    old, new = Before(), After()
-    old._count = 3
-    new.__setstate__(old.__getstate__())
-    assert vars(new) == {"_tally": 3}
+def test_a_class_can_move(monkeypatch):
+    state = kiddfly.load_game("loyal_captain_v0").new_initial_state()
+    stored = pickle.dumps(state)
+    monkeypatch.delattr("kiddfly.core.game.State")
+    assert pickle.loads(stored).to_text() == state.to_text()
+
+
+def test_no_two_kinds_share_a_name():
+    def family(cls):
+        return {cls}.union(*map(family, cls.__subclasses__()))
+
+    ours = [cls for cls in family(Pickled) - {Pickled} if cls.__module__.startswith("kiddfly.")]
+    assert [cls for cls in ours if KINDS.get(cls.__name__, cls) is not cls] == []
+
+
+def test_a_kind_from_a_later_release_is_refused():
+    stored = pickle.dumps(kiddfly.load_game("loyal_captain_v0")).replace(b"Game", b"Gome")
+    with pytest.raises(kiddfly.InputError, match=r"holds a Gome, .* upgrade"):
+        pickle.loads(stored)
 
 
 def test_a_pickle_from_a_later_release_is_refused(monkeypatch):

@@ -285,14 +285,6 @@ def test_a_pool_in_another_order_is_told_apart():
         kiddfly.BatchEnv(POOL[::-1], 3, seed=0).restore(batch.save())
 
 
-@pytest.mark.parametrize("kind", [kiddfly.BatchEnv, kiddfly.GymEnv, kiddfly.GymVectorEnv])
-def test_a_subclass_may_keep_its_own_pool(kind):
-    env = kind(CAPTAIN, *[2] * (kind is not kiddfly.GymEnv))
-    env.pool, env.pool_index = ["random", "greedy"], 1
-    env.reset(seed=0)
-    assert (env.pool, env.pool_index) == (["random", "greedy"], 1)
-
-
 def test_rewards_that_were_changed_in_place_do_not_come_back():
     batch = kiddfly.BatchEnv(CAPTAIN, 4, seed=0, copy=False)
     played(batch, 1).rewards[:] -= 0.01

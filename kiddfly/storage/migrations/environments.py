@@ -64,6 +64,8 @@ def _gymnasium(old: Contents, version: int) -> Contents:
     old = privatised(old, "versus", "viewer", "generators", "dtype", "elapsed", "attributes")
     old = {"features": None, "_generators": {}, "_dtype": np.dtype(np.int8), **old}
     game, features, count = old["game"], old["features"], old.get("num_envs")
+    if count:
+        old = {"max_episode_steps": None, "_elapsed": 0, "_attributes": {}, **old}
     if features is not None:
         old["features"] = features.for_game(game)
     elif old["observation_space"].shape[-1:] != game.observation_shape:  # Fly's version 0
@@ -123,17 +125,15 @@ def _episode(old: Contents, version: int) -> Contents:
 
 @upgrades("Versus")
 def _versus(old: Contents, version: int) -> Contents:
-    if version > 1:
-        return old
-    names = ("game", "count", "opponent", "seat", "on_illegal", "record")
-    game = (settings := dict(zip(names, old["settings"], strict=True)))["game"]
-    slots = {**old["slots"], "seat": old["seats"], "forfeited": old["forfeited"]}
-    paid = [[learners] * game.num_players for learners in old["paid"]]
-    kept = {"positions": old["states"] or [], "logbook": old["logbook"]}
-    return {
-        "settings": settings,
-        "saved": made("SavedBatch", pool=[game], slots=slots, paid=paid, **kept),
-    }
+    if version == 1:
+        names = ("game", "count", "opponent", "seat", "on_illegal", "record")
+        game = (settings := dict(zip(names, old["settings"], strict=True)))["game"]
+        slots = {**old["slots"], "seat": old["seats"], "forfeited": old["forfeited"]}
+        paid = [[learners] * game.num_players for learners in old["paid"]]
+        kept = {"positions": old["states"] or [], "logbook": old["logbook"]}
+        saved = made("SavedBatch", pool=[game], slots=slots, paid=paid, **kept)
+        return {"settings": settings, "saved": saved}
+    return old
 
 
 @upgrades("Seating")

@@ -22,6 +22,7 @@ _OLD_PATHS = {
     "envs.gym_vector": "GymVectorEnv",
     "envs.logbook": "Log Logbook",
     "envs.rendering": "Step=Frame Viewer",
+    "envs.spaces": "QuickDiscrete",
     "envs.versus": "Versus",
     "exact.report": "Blunder Grade GradeReport Score",
     "fuzz.run": "Failure FuzzReport Reached",

@@ -1,0 +1,130 @@
+"""What every built-in policy can do, and how a user's function fits in."""
+
+import threading
+
+import numpy as np
+import pytest
+
+import kiddfly
+from kiddfly.arena import arena
+from kiddfly.exact import solve
+from kiddfly.policies import BasePolicy, Decisions, Network, guided_search, load_policy
+from kiddfly.policies.interface import as_policy
+from tests.helpers import midgame
+
+CAPTAIN = kiddfly.load_game("loyal_captain_v0")
+SMALL = kiddfly.load_game("loyal_captain_v0", tokens=1)
+NAMES = ["random", "greedy", "mcts:30", "alphabeta:3", "baseline", "guided:8", "perfect"]
+
+
+def first_legal(batch):
+    return batch.action_mask.argmax(axis=1)
+
+
+def policy_and_game(name):
+    return (
+        (solve(SMALL).policy, SMALL) if name == "perfect" else (load_policy(name, CAPTAIN), CAPTAIN)
+    )
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_analysis_explains_the_choice(name):
+    policy, game = policy_and_game(name)
+    batch = midgame(game)
+    found = policy.analyse(batch)
+    assert found.action.tolist() == policy(batch).tolist() == policy.choose(batch).tolist()
+    assert found.action_weights.sum(axis=1) == pytest.approx(1)
+    assert not found.action_weights[batch.action_mask == 0].any()
+    assert found.action_weights[range(len(batch)), found.action].all()
+    assert policy.has_values == (found.values is not None) == (name not in ("random", "greedy"))
+    assert found.values is None or found.values.shape == (len(batch), 2)
+    nothing = policy.analyse(Decisions(batch.states.take([])))
+    assert nothing.action_weights.shape == (0, game.num_distinct_actions())
+
+
+def test_values_are_counted_from_the_player_to_move():
+    solution, batch = solve(SMALL), midgame(SMALL)
+    wanted = [np.roll(solution.returns(s), -s.current_player()).tolist() for s in batch.states]
+    assert solution.policy.analyse(batch).values.tolist() == wanted
+    found = load_policy("alphabeta:6", SMALL).analyse(batch)
+    assert set(batch.player[found.proved]) == {0, 1}
+    assert found.values[found.proved].tolist() == np.array(wanted)[found.proved].tolist()
+
+
+def test_the_values_of_a_fly_search_leave_out_what_has_been_paid():
+    game = kiddfly.load_game("freshwater_fly_v1", players=3, reward="score", max_rounds=8)
+    batch, bot = midgame(game, 400), load_policy("mcts:20", game)
+    paid = np.array([np.roll(s.returns(), -s.current_player()) for s in batch.states])
+    values = bot.analyse(batch).values
+    assert np.abs(paid).max() > 3
+    assert abs(np.polyfit(paid.ravel(), values.ravel(), 1)[0]) < 0.5  # with it, this would be 1
+
+
+def test_each_has_a_digest_of_its_own_that_lasts():
+    digests = [[policy_and_game(name)[0].digest() for name in NAMES] for _ in range(2)]
+    assert digests[0] == digests[1]
+    assert len(set(digests[0])) == len(NAMES)
+
+
+def test_a_plain_function_is_loaded_as_it_is_and_can_be_analysed():
+    assert load_policy(first_legal, CAPTAIN) is first_legal
+    found = as_policy(first_legal).analyse(batch := midgame(CAPTAIN))
+    assert (found.action_weights.argmax(axis=1) == first_legal(batch)).all()
+    assert found.values is None
+    with pytest.raises(kiddfly.IllegalActionError):
+        as_policy(lambda batch: [99] * len(batch)).analyse(batch)
+
+
+def test_a_users_subclass_plays_and_is_known_by_its_code():
+    class First(BasePolicy):
+        def choose(self, decisions):
+            return first_legal(decisions)
+
+    played = [
+        arena(CAPTAIN, {"a": each, "b": "random"}, 6).games for each in (First(), first_legal)
+    ]
+    assert [game.returns for game in played[0]] == [game.returns for game in played[1]]
+    assert First().digest().startswith("code:")
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_built_in_policy_does_not_wait_for_a_users_code(name):
+    (policy, game), done = policy_and_game(name), []
+    rollouts = threading.Thread(
+        target=lambda: done.append(kiddfly.rollouts(game, 2, policy=policy))
+    )
+    with as_policy(first_legal).lock():
+        rollouts.start()
+        rollouts.join(120)
+        assert done
+
+
+def test_a_network_plays_and_guides_with_the_same_numbers():
+    network, batch = load_policy("baseline", CAPTAIN), midgame(CAPTAIN)
+
+    def in_python(leaves):
+        return network.logits(leaves.observation), network.values(leaves.observation)
+
+    compiled, called = (guided_search(batch, each, 12) for each in (network, in_python))
+    assert all(map(np.array_equal, compiled, called))
+
+
+def test_outputs_that_float32_cannot_hold_are_refused():
+    layers = [(np.full((2, 170), 1e30), np.zeros(2)), (np.full((54, 2), 1e30), np.zeros(54))]
+    with pytest.raises(kiddfly.InputError, match="outputs are not finite"):
+        Network(CAPTAIN, layers)(midgame(CAPTAIN))
+
+
+def test_environments_say_what_they_are():
+    kinds = [
+        kiddfly.AECEnv(CAPTAIN),
+        kiddfly.BatchEnv([CAPTAIN, SMALL], 2000),
+        kiddfly.GymEnv(CAPTAIN, opponent=["greedy", first_legal]),
+        kiddfly.GymVectorEnv(CAPTAIN, 3),
+    ]
+    assert list(map(repr, kinds)) == [
+        f"<AECEnv of {CAPTAIN}>",
+        "<BatchEnv of 2,000 x a pool of 2 games of loyal_captain_v0>",
+        f"<GymEnv of {CAPTAIN} against greedy, first_legal>",
+        f"<GymVectorEnv of 3 x {CAPTAIN} against random>",
+    ]
