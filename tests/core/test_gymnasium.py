@@ -15,7 +15,7 @@ from tests.helpers import short
 
 def gym_id(game):
     package = "fly_envs" if "fly" in game.id else "kidd_envs"
-    return f"{package}:{package}/{game.id[:-3].title().replace('_', '')}-v0"
+    return f"{package}:{package}/{game.id[:-3].title().replace('_', '')}-{game.id[-2:]}"
 
 
 def play_out(env, rng):

@@ -42,8 +42,8 @@ def test_a_pickle_names_no_class_of_ours(release):
 def test_a_class_can_move(monkeypatch):
     state = kiddfly.load_game("loyal_captain_v0").new_initial_state()
     stored = pickle.dumps(state)
-    monkeypatch.delattr("kiddfly.core.game.State")
-    assert pickle.loads(stored).to_text() == state.to_text()
+    monkeypatch.setitem(KINDS, "State", moved := type("State", (kiddfly.State,), {}))
+    assert (type(loaded := pickle.loads(stored)), loaded) == (moved, state)
 
 
 def test_no_two_kinds_share_a_name():

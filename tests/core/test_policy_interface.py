@@ -7,10 +7,11 @@ import pytest
 
 import kiddfly
 from kiddfly.arena import arena
+from kiddfly.core.game import gather_states
 from kiddfly.exact import solve
 from kiddfly.policies import BasePolicy, Decisions, Network, guided_search, load_policy
 from kiddfly.policies.interface import as_policy
-from tests.helpers import midgame
+from tests.helpers import midgame, random_game
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 SMALL = kiddfly.load_game("loyal_captain_v0", tokens=1)
@@ -43,7 +44,8 @@ def test_an_analysis_explains_the_choice(name):
 
 
 def test_values_are_counted_from_the_player_to_move():
-    solution, batch = solve(SMALL), midgame(SMALL)
+    states = [state for seed in range(9) for state in list(random_game(SMALL, seed))[:-1]]
+    solution, batch = solve(SMALL), Decisions(gather_states(SMALL, states), 0)
     wanted = [np.roll(solution.returns(s), -s.current_player()).tolist() for s in batch.states]
     assert solution.policy.analyse(batch).values.tolist() == wanted
     found = load_policy("alphabeta:6", SMALL).analyse(batch)
@@ -53,11 +55,17 @@ def test_values_are_counted_from_the_player_to_move():
 
 def test_the_values_of_a_fly_search_leave_out_what_has_been_paid():
     game = kiddfly.load_game("freshwater_fly_v1", players=3, reward="score", max_rounds=8)
-    batch, bot = midgame(game, 400), load_policy("mcts:20", game)
-    paid = np.array([np.roll(s.returns(), -s.current_player()) for s in batch.states])
-    values = bot.analyse(batch).values
-    assert np.abs(paid).max() > 3
-    assert abs(np.polyfit(paid.ravel(), values.ravel(), 1)[0]) < 0.5  # with it, this would be 1
+    bot, checked = load_policy("mcts:40", game), 0
+    for seed in range(10):
+        *_, state, _ = random_game(game, seed)
+        if state.current_player() >= 0:
+            found = bot.analyse(Decisions(state, seed))
+            if (end := state.child(found.action[0])).is_terminal() and any(state.returns()):
+                assert found.values[0] == pytest.approx(
+                    np.roll(end.rewards(), -state.current_player())
+                )
+                checked += 1
+    assert checked
 
 
 def test_each_has_a_digest_of_its_own_that_lasts():
