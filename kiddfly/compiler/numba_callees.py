@@ -10,7 +10,7 @@ Each callee's compiler also notes what was wrong with it, and may keep watch ove
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from types import FunctionType
 from typing import Any
 
@@ -25,12 +25,13 @@ from numba.core.targetconfig import ConfigStack
 from numba.core.typed_passes import NativeLowering
 from numba.core.typing import templates
 
-from kiddfly.compiler.contracts import Contract
 from kiddfly.compiler.llvm_forms import WORD, module_of_globals
-from kiddfly.compiler.numba_mistakes import Mistake, broken_contract, mistake_in
+from kiddfly.compiler.numba_mistakes import Contract, Mistake, broken_contract, mistake_in
 from kiddfly.errors import EndlessLoop
 from kiddfly.support.places import Place
 
+# Without numba's runtime nothing can allocate, and no array is reference-counted.
+OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 MAX_LAPS = 1_000_000
 _ANY_CALLER = Flags()
 
@@ -48,10 +49,12 @@ class Callee:
     """Why it failed to compile, by the types of its arguments. Numba may then try others."""
 
 
-def register(callee: Callee, options: Mapping[str, Any]) -> None:
-    """As numba's `register_jitable` does. The options must leave nothing to be inherited."""
+def register_callee(callee: Callee, checked: bool) -> None:
+    """Let compiled code call it, as `register_jitable` does, with no option left to inherit."""
     function = callee.function
-    options = {**options, "pipeline_class": partial(_CalleeCompiler, callee)}
+    options = {**OPTIONS, "no_cpython_wrapper": True, "boundscheck": checked, "fastmath": False}
+    options |= {"forceinline": callee.is_inlined}
+    options |= {"pipeline_class": partial(_CalleeCompiler, callee)}
     usual = templates.make_overload_template(
         function, lambda *arguments, **named: function, options, strict=False, inline="never"
     )
@@ -68,10 +71,17 @@ class _Shared:
             return super()._get_impl(widened, named)  # type: ignore[misc]
 
 
+class _Arguments(tuple[Any, ...]):
+    """Numba prints these before every pass. With each field of a record, that is a costly log."""
+
+    def __repr__(self) -> str:
+        return f"({', '.join(map(str, self))})"
+
+
 class _CalleeCompiler(Compiler):  # type: ignore[misc]
     def __init__(self, callee: Callee, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._callee = callee
+        self._callee, self.state.args = callee, _Arguments(self.state.args)
         self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), "callee")
         self.state.library.is_apart = callee.is_apart  # numba has no option for "never inline"
 
@@ -163,7 +173,3 @@ class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
             whole._final_module.link_in(module, preserve=True)
         whole._finalized = True
         return whole._get_module_for_linking()
-
-
-# Numba spells out a record's every field for messages that it seldom shows: a tenth of the time.
-types.Record.__repr__ = cache(types.Record.__repr__)  # type: ignore[method-assign]

@@ -2,8 +2,13 @@
 
 import gc
 import inspect
+import os
+import re
+import threading
+import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -12,20 +17,24 @@ from typing import Any
 import numba
 from numba.core import event, types
 from numba.core.errors import NumbaError
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import builtin_registry
 from numba.extending import is_jitted, lower_builtin, type_callable
 
-from kiddfly.compiler import bits, llvm_forms, numba_callees
+from kiddfly.compiler import bits, llvm_forms
 from kiddfly.compiler.llvm_forms import BYTE, WORD, Block
-from kiddfly.compiler.numba_callees import Callee
+from kiddfly.compiler.numba_callees import OPTIONS, Callee
 from kiddfly.compiler.numba_mistakes import UnusableError, first_to_blame, mistake_in
-from kiddfly.compiler.pruning import note_use
 from kiddfly.errors import RuleError
 from kiddfly.support.interrupts import checkpoint, ctrl_c_at_checkpoints
 
-# Without numba's runtime nothing can allocate, and no array is reference-counted.
-OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 # Every other setting counts as one that shapes the code, and so does any that numba adds.
 _IDLE_SETTINGS = ("CACHE", "CUDA", "COLOR", "THREAD", "WARNINGS")
+
+_VERSIONS_KEPT = 8
+_LIFETIME_SECONDS = 30 * 24 * 3600
+# Numba's name for an index, around the label and the digest that `kernels` gives a kernel.
+_INDEX = re.compile(r"(?P<label>.+_v[0-9]+_[0-9a-f]{6})_[0-9a-f]{20}-[0-9]+\.py\w+\.nbi")
 
 
 def is_numba_type(value: Any) -> bool:
@@ -39,17 +48,8 @@ def python_function(value: Any) -> FunctionType | None:
 
 def is_known_to_numba(function: FunctionType) -> bool:
     """Whether it has a form of its own there, as one with `register_jitable` has."""
-    from numba.core.registry import cpu_target
-    from numba.core.typing.templates import builtin_registry
-
     is_pending = any(function is known for known, _ in builtin_registry.globals)
     return is_pending or cpu_target.typing_context._lookup_global(function) is not None  # noqa: SLF001
-
-
-def register_callee(callee: Callee, checked: bool) -> None:
-    """Let compiled code call the function."""
-    options = {**OPTIONS, "no_cpython_wrapper": True, "boundscheck": checked, "fastmath": False}
-    numba_callees.register(callee, {**options, "forceinline": callee.is_inlined})
 
 
 def signature_of(examples: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -70,8 +70,6 @@ def toolchain() -> tuple[Any, ...]:
 @cache
 def _fixed_at_first_use() -> tuple[Any, ...]:
     """Numba reads some settings only once, so the code follows both those and the present ones."""
-    from numba.core.registry import cpu_target
-
     processor = cpu_target.target_context.codegen().magic_tuple()
     return numba.__version__, llvm_forms.LLVM_VERSION, processor, _settings()
 
@@ -145,12 +143,37 @@ def _compile_or_load(
     return entry_point
 
 
+def note_use(folder: Path, kernel_name: str, is_new: bool) -> None:
+    """Mark the kernel's index as just used, and if it is new, make room for it."""
+    with suppress(OSError):  # the files may be another user's, or be pruned by another process
+        for name in os.listdir(folder):
+            if name.endswith(".nbi") and kernel_name in name:
+                os.utime(folder / name)
+        if is_new:
+            _prune(folder)
+
+
+def _prune(folder: Path) -> None:
+    """Remove old kernels from the disk cache. Every edit to a rule leaves some behind."""
+    versions = defaultdict(list)
+    for found in filter(None, map(_INDEX.fullmatch, os.listdir(folder))):
+        versions[found["label"]].append(((folder / found[0]).stat().st_mtime, folder / found[0]))
+    for indexes in versions.values():
+        for rank, (used_at, index) in enumerate(sorted(indexes, reverse=True)):
+            if rank >= _VERSIONS_KEPT or used_at < time.time() - _LIFETIME_SECONDS:
+                for file in [*folder.glob(f"{index.stem}.*.nbc"), index]:
+                    file.unlink(missing_ok=True)
+
+
 class _Listener(event.Listener):  # type: ignore[misc]
+    """Numba tells it of every thread's work, and it heeds only that of its own."""
+
     def __init__(self, on_start: Callable[[], None]) -> None:
-        self._on_start = on_start
+        self._on_start, self._thread = on_start, threading.get_ident()
 
     def on_start(self, _: Any) -> None:
-        self._on_start()
+        if threading.get_ident() == self._thread:
+            self._on_start()
 
     def on_end(self, _: Any) -> None:
         """Numba's listeners must have both methods."""

@@ -19,15 +19,19 @@ from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 
-from kiddfly.compiler.contracts import OF_RULES, Contract, contract_like, require_arguments
-from kiddfly.compiler.numba_callees import Callee
+from kiddfly.compiler.numba_callees import Callee, register_callee
 from kiddfly.compiler.numba_internals import (
     is_known_to_numba,
     is_numba_type,
     python_function,
-    register_callee,
 )
-from kiddfly.compiler.numba_mistakes import Unusable
+from kiddfly.compiler.numba_mistakes import (
+    OF_RULES,
+    Contract,
+    Unusable,
+    contract_like,
+    require_arguments,
+)
 from kiddfly.errors import InputError, RuleError
 from kiddfly.support.digests import code_digest, digest_of, names_in
 from kiddfly.support.places import place_of

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import kiddfly
-from kiddfly.compiler.pruning import note_use
+from kiddfly.compiler.numba_internals import note_use
 from kiddfly.engine.kernels import Integers, kernel
 from tests.helpers import ROOT, run_python
 
@@ -327,3 +327,41 @@ def test_a_new_kernel_prunes_its_oldest_versions_and_all_that_are_long_unused(wa
     kept = [*versions[:7], versions[9], recent, not_ours]
     assert sorted(file.name for file in tmp_path.glob("*.nbi")) == sorted(kept)
     assert len(list(tmp_path.glob("*.nbc"))) == len(kept)
+
+
+SHARED_STATE = """
+import gc, signal, sys, warnings
+import numba
+
+def shared():
+    found = {name: getattr(numba.config, name) for name in dir(numba.config) if name.isupper()}
+    for name, module in modules.items():
+        for key, value in list(vars(module).items()):
+            if isinstance(value, type):
+                found |= {(name, key, k): v for k, v in vars(value).items() if callable(v)}
+            if callable(value):
+                found[name, key] = value
+    listeners = sum(map(len, numba.core.event._registered.values()))
+    process = gc.isenabled(), signal.getsignal(signal.SIGINT), listeners
+    return {**found, "process": process}
+
+def answer():
+    return 0
+
+numba.njit(answer)()  # numba finishes setting itself up
+modules = {n: m for n, m in sys.modules.items() if n.startswith(("numba", "llvmlite"))}
+before = shared()
+import kiddfly
+filters = list(warnings.filters)  # other packages add theirs as they are imported
+kiddfly.load_game("loyal_captain_v0").new_initial_state()
+after = shared()
+print([key for key in before if after.get(key) != before[key]], warnings.filters == filters)
+print(sorted(k for k, v in after.items() if "kiddfly" in str(getattr(v, "__module__", ""))))
+"""
+
+
+def test_compiling_leaves_numba_and_the_process_as_they_were(tmp_path):
+    (script := tmp_path / "script.py").write_text(SHARED_STATE)
+    done = run_python(script, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
+    assert list(tmp_path.rglob("*.nbi")), done.stderr
+    assert done.stdout == "[] True\n[]\n"
