@@ -66,7 +66,6 @@ nav:
       - Freshwater Fly:
           - games/freshwater_fly.md
           - games/freshwater_fly_solo.md
-          - games/freshwater_fly_v0.md
           - components.md
   - Play:
       - browser.md

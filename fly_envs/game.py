@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fly_envs import compact, heuristics, observation
 from fly_envs import components as box
+from fly_envs import heuristics, observation
 from fly_envs.components import Components
 from fly_envs.fuzzing import situations
 from fly_envs.fuzzing.scramble import scrambled_components
@@ -61,7 +61,7 @@ class FreshwaterFly(Definition):
         name="freshwater_fly_v1",
         state_dtype=fly_state.state_dtype(box.SEATS),
         table_dtype=record_dtype(*fly_table.FIELDS, *observation.BLOCK_FIELDS),
-        observation=compact.PARTS,
+        observation=observation.PARTS,
         num_actions=int(actions.Action.COUNT),
         num_outcomes=int(actions.Outcome.COUNT),
         reset=rounds.reset,
@@ -71,7 +71,7 @@ class FreshwaterFly(Definition):
         count_tickets=chance.count_tickets,
         ticket_outcome=chance.ticket_outcome,
         apply_outcome=chance.apply_outcome,
-        observe=compact.observe,
+        observe=observation.observe,
         returns=scoring.returns,
         pays_early=scoring.pays_score,
         scores=scoring.scores,

@@ -1,6 +1,6 @@
 """What a careful player at the table knows. Seats are counted from the observer, who is seat 0.
 
-This is version 0's observation. `compact` and `solo.observation` use parts of it.
+What is printed on the cards and tiles never changes, so it is given once, as `constants`.
 """
 
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from fly_envs import components as box
-from fly_envs.components import COLUMNS, HATCH_COLOURS, MAX_GOALS, MAX_MOMENTUM, ROWS, SEATS, SPACES
+from fly_envs.components import COLUMNS, HATCH_COLOURS, MAX_MOMENTUM, ROWS, SEATS, SPACES
 from fly_envs.rules.reel import strength_on_line
 from fly_envs.rules.state import (
     COLOURS,
@@ -25,7 +25,7 @@ from fly_envs.rules.state import (
     is_over,
     side_up,
 )
-from fly_envs.rules.table import EFFECTS, FIRST_BOARD_GOAL, FIRST_ROCK_GOAL, GOAL
+from fly_envs.rules.table import EFFECTS, FIRST_BOARD_GOAL, FIRST_ROCK_GOAL
 from kiddfly.authoring import (
     COUNT_WIDTH,
     Part,
@@ -33,19 +33,18 @@ from kiddfly.authoring import (
     compiled,
     compiled_once,
     copy_into,
+    fill_bytes,
     members,
-    observation_dtype,
     when,
     write_bits,
     write_count,
 )
 
-_GOAL = GOAL.itemsize
-_ONE_USE = 8
+_ONE_USE = 8  # added to the cost of a skill that can be used only once
 _TOKENS = box.TOKENS_PER_COLOUR
 _FACE = box.MAX_SPECIES + COLOURS
 
-CHANGING_PARTS = [
+PARTS = [
     # The turn
     Part("phase", (len(Phase),), 1, "This marks the current phase."),
     Part("to_move", (SEATS,), 1, "This marks whose turn it is, unless the game is over."),
@@ -71,12 +70,7 @@ CHANGING_PARTS = [
     Part("deck", (FACES,), box.MAX_FISH, "This many fish of each species and colour are undealt."),
     Part("unturned", (box.MAX_FISH,), 1, "This marks the rows of `cards` not yet turned over."),
     Part("unseen_rocks", (box.MAX_ROCKS,), 1, "This marks the rock cards that nobody has drawn."),
-    Part(
-        "momentum",
-        (MAX_MOMENTUM, 2, EFFECTS),
-        box.MAX_AMOUNT,
-        "Each momentum tile has two effects. The side that is up comes first.",
-    ),
+    Part("flipped", (MAX_MOMENTUM,), 1, "This marks the momentum tiles that have side b up."),
     # The players
     Part("score", (SEATS, COUNT_WIDTH), 127, "This count is the score so far."),
     Part("landed", (SEATS,), MAX_LANDED, "This many fish have been landed."),
@@ -100,38 +94,12 @@ CHANGING_PARTS = [
     Part("momentum_effect", (SEATS, EFFECTS), box.MAX_AMOUNT, "This is the held tile's effect."),
     Part("rocks", (SEATS, box.MAX_ROCKS), 1, "This marks the rock cards that are held."),
     Part("board", (SEATS, box.BOARDS), 1, "This marks the player's reel board."),
-    Part("board_goals", (SEATS, MAX_GOALS, _GOAL), box.MAX_POINTS, "These are that board's goals."),
 ]
-CONSTANT_PARTS = [
-    Part("seated", (SEATS,), 1, "This marks the seats in use. The others are all zeros."),
-    Part("pays_score", (1,), 1, 'This is 1 if the game has `reward="score"`.'),
-    Part("rock_spaces", (SPACES,), box.ROCK_PILES, "This numbers the rock piles, in file order."),
-    Part(
-        "cards",
-        (box.MAX_FISH, 3),
-        box.MAX_POINTS,
-        "Each fish card has `1 + 3 * species + colour`, its strength and its points.",
-    ),
-    Part("common_goals", (MAX_GOALS, _GOAL), box.MAX_POINTS, "These are the common goals."),
-    Part("rock_goals", (box.MAX_ROCKS, _GOAL), box.MAX_POINTS, "This is each rock card's goal."),
-    Part(
-        "rock_skills",
-        (box.MAX_ROCKS, 3),
-        box.MAX_AMOUNT,
-        f"Each skill has an effect, amount and cost. A one-use skill adds {_ONE_USE} to the cost.",
-    ),
-]
-PARTS = [*CHANGING_PARTS, *CONSTANT_PARTS]
 
 # Pieces of the observation that are worked out once, to be copied in as blocks.
 BLOCK_FIELDS = [
     ("face_flags", np.int8, (FACES + 1, _FACE)),  # by 1 + face, so that no fish is all zeros
-    ("momentum_rows", np.int8, (MAX_MOMENTUM, 2, 2, EFFECTS)),  # by tile, and by side that is up
-]
-TABLE_FIELDS = [
-    ("blank_view", observation_dtype(PARTS)),
-    *BLOCK_FIELDS,
-    ("board_rows", np.int8, (box.BOARDS, MAX_GOALS, _GOAL)),
+    ("momentum_sides", np.int8, (MAX_MOMENTUM, 2, EFFECTS)),
 ]
 
 
@@ -142,20 +110,14 @@ def fill_blocks(table: Record) -> None:
         table.face_flags[1 + face, [species, box.MAX_SPECIES + colour]] = 1
     for (tile, side), effect in np.ndenumerate(table.momentum):
         if 0 < effect["kind"] <= EFFECTS:  # a variant shows its own kinds apart
-            for up in range(2):
-                table.momentum_rows[tile, up, side ^ up, effect["kind"] - 1] = effect["amount"] or 1
+            table.momentum_sides[tile, side, effect["kind"] - 1] = effect["amount"] or 1
 
 
 def constants(table: Record) -> dict[str, Any]:
-    """The parts from `seated` on, and then every board's goals and every tile's effects."""
-    goals, cards, rock_spaces = (
-        _rows(table.goals),
-        _rows(table.cards).copy(),
-        np.zeros(SPACES, "i1"),
-    )
-    skills = _rows(table.skills).copy()
+    goals, cards, skills = _rows(table.goals), _rows(table.cards), _rows(table.skills)
     skills[members(table.one_use_rocks), -1] += _ONE_USE
     cards[:, 0] += table.first_alike != NONE
+    rock_spaces = np.zeros(SPACES, np.int8)
     rock_spaces[table.rock_spaces] = np.arange(box.ROCK_PILES) + 1
     return {
         "seated": (np.arange(SEATS) < table.players).astype(np.int8),
@@ -165,56 +127,30 @@ def constants(table: Record) -> dict[str, Any]:
         "common_goals": goals[:FIRST_BOARD_GOAL],
         "rock_goals": goals[FIRST_ROCK_GOAL:],
         "rock_skills": skills,
-        "goals_by_board": goals[FIRST_BOARD_GOAL:FIRST_ROCK_GOAL].reshape(box.BOARDS, -1, _GOAL),
-        "momentum_sides": table.momentum_rows[:, 0],
+        "goals_by_board": np.stack(np.split(goals[FIRST_BOARD_GOAL:FIRST_ROCK_GOAL], box.BOARDS)),
+        "momentum_sides": table.momentum_sides,
     }
 
 
-def fill_table_fields(table: Record) -> None:
-    """Call this once the rest of the table is filled."""
-    fill_blocks(table)
-    fixed = constants(table)
-    table.board_rows = fixed["goals_by_board"]
-    for part in CONSTANT_PARTS:
-        table.blank_view[part.name] = fixed[part.name]
-
-
 def _rows(records: Record) -> Record:
-    return np.frombuffer(records.tobytes(), np.int8).reshape(len(records), -1)
+    return np.frombuffer(bytearray(records.tobytes()), np.int8).reshape(len(records), -1)
 
 
 @compiled_once
 def observe(state: Record, table: Record, observer: int, view: Record) -> None:
-    copy_into(view, table.blank_view)
-    observe_play(state, table, observer, view)
-    for tile in range(MAX_MOMENTUM):
-        copy_into(view.momentum[tile], table.momentum_rows[tile, side_up(state, tile)])
-    for offset in range(table.players):
-        board = state.anglers[_seat_after(table, observer, offset)].board
-        if board != NONE:
-            copy_into(view.board_goals[offset], table.board_rows[board])
-
-
-@compiled
-def _seat_after(table: Record, observer: int, offset: int) -> int:
-    seat = observer + offset
-    return int(seat - table.players if seat >= table.players else seat)
-
-
-@compiled
-def observe_play(state: Record, table: Record, observer: int, view: Record) -> None:
-    """All that the two versions share. It writes into zeros."""
+    fill_bytes(view, 0)
     observe_turn(state, table, view)
     observe_river(state, table, state.anglers[observer].fly, view)
     copy_into(view.bag, state.bag)
     copy_into(view.discards, state.discards)
-    for offset in range(table.players):
-        seat = _seat_after(table, observer, offset)
+    for row in range(table.players):
+        seat = observer + row
+        seat = seat - table.players if seat >= table.players else seat
         angler = state.anglers[seat]
-        observe_standing(state, seat, offset, view)
-        observe_tackle(state, table, angler, offset, view)
-        write_count(view.score[offset], angler.score)
-        view.dice_total[offset] = angler.dice_total
+        observe_standing(state, seat, row, view)
+        observe_tackle(state, table, angler, row, view)
+        write_count(view.score[row], angler.score)
+        view.dice_total[row] = angler.dice_total
 
 
 @compiled
@@ -238,7 +174,7 @@ def observe_turn(state: Record, table: Record, view: Record) -> None:
 
 @compiled
 def observe_river(state: Record, table: Record, fly: int, view: Record) -> None:
-    """With its hatch tiles, and the cards that may yet turn up."""
+    """The river, the hatch and momentum tiles, and the cards that may yet turn up."""
     for column in range(COLUMNS):
         is_hatching = (fly != NONE) & (state.tiles[column, fly] > 0)
         for space in range(column * ROWS, (column + 1) * ROWS):
@@ -252,6 +188,7 @@ def observe_river(state: Record, table: Record, fly: int, view: Record) -> None:
     copy_into(view.deck, state.deck)
     write_bits(view.unturned, state.unturned)
     write_bits(view.unseen_rocks, state.unseen_rocks)
+    write_bits(view.flipped, state.flipped)
 
 
 @compiled
@@ -263,27 +200,22 @@ def observe_standing(state: Record, seat: int, row: int, view: Record) -> None:
 
 
 @compiled
-def observe_tackle(state: Record, table: Record, angler: Record, seat: int, view: Record) -> None:
-    view.finesse[seat] = angler.finesse
-    write_bits(view.rocks[seat], angler.rocks)
+def observe_tackle(state: Record, table: Record, angler: Record, row: int, view: Record) -> None:
+    view.finesse[row] = angler.finesse
+    write_bits(view.rocks[row], angler.rocks)
     if angler.fly != NONE:
-        view.fly[seat, angler.fly] = 1
+        view.fly[row, angler.fly] = 1
     if angler.momentum != NONE:
         up = side_up(state, angler.momentum)
-        view.momentum_held[seat, angler.momentum] = 1
-        copy_into(view.momentum_effect[seat], table.momentum_rows[angler.momentum, up, 0])
+        view.momentum_held[row, angler.momentum] = 1
+        copy_into(view.momentum_effect[row], table.momentum_sides[angler.momentum, up])
     if angler.board != NONE:
-        view.board[seat, angler.board] = 1
-    _observe_line(table, angler, seat, view)
-
-
-@compiled
-def _observe_line(table: Record, angler: Record, seat: int, view: Record) -> None:
+        view.board[row, angler.board] = 1
     if angler.line != NONE:
         card = table.cards[angler.line]
-        copy_into(view.line[seat], table.face_flags[1 + card.face])
-        view.line_strength[seat] = strength_on_line(angler, table)
-        view.line_points[seat] = card.points
-        view.laps_left[seat] = angler.laps_left
-        view.handle[seat, angler.handle] = 1
-        view.drag[seat] = angler.drag
+        copy_into(view.line[row], table.face_flags[1 + card.face])
+        view.line_strength[row] = strength_on_line(angler, table)
+        view.line_points[row] = card.points
+        view.laps_left[row] = angler.laps_left
+        view.handle[row, angler.handle] = 1
+        view.drag[row] = angler.drag

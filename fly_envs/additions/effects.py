@@ -204,9 +204,8 @@ def _with_upkeep(rules: Rules, added: Sequence[NewEffect]) -> Rules:
         seen = when(kind >= FIRST_KIND, FIRST_SITUATION + kind - FIRST_KIND)
         return seen | usual_spot(before, after, table, action, memo)
 
-    highest = max(MAX_AMOUNT, EFFECTS + len(added))
     parts = [
-        *[p._replace(high=highest) if p.name == "rock_skills" else p for p in rules.observation],
+        *rules.observation,
         Part(
             "added_momentum",
             (MAX_MOMENTUM, 2, len(added)),

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, ClassVar
 
 from fly_envs.game import FreshwaterFly
-from fly_envs.observation import BLOCK_FIELDS, fill_blocks
+from fly_envs.observation import fill_blocks
 from fly_envs.rules import table as fly_table
 from fly_envs.rules.scoring import highest_score
 from fly_envs.rules.state import Die, is_in_turn, state_dtype
@@ -14,7 +14,7 @@ from fly_envs.solo import checks, day, heuristics, observation, situations
 from fly_envs.solo.notation import SoloNotation
 from fly_envs.solo.silent import SILENT
 from fly_envs.text import plain_words
-from kiddfly.authoring import IntegerOption, Option, Record, ReturnSpec, record_dtype
+from kiddfly.authoring import IntegerOption, Option, Record, ReturnSpec
 
 
 class FreshwaterFlySolo(FreshwaterFly):
@@ -30,7 +30,6 @@ class FreshwaterFlySolo(FreshwaterFly):
         FreshwaterFly.rules,
         name="freshwater_fly_solo_v0",
         state_dtype=state_dtype(day.ANGLERS),
-        table_dtype=record_dtype(*fly_table.FIELDS, *BLOCK_FIELDS),
         observation=observation.PARTS,
         apply_action=day.apply_action,
         count_tickets=day.count_tickets,

@@ -1,19 +1,10 @@
 """All that changes in a solo game, and its options. The components never do, and are left out."""
 
 from fly_envs import observation as shared
-from fly_envs.compact import FLIPPED
 from fly_envs.rules.state import is_in_turn
 from fly_envs.solo import day, silent
 from fly_envs.solo.silent import PLAYER, SILENT
-from kiddfly.authoring import (
-    COUNT_WIDTH,
-    Part,
-    Record,
-    compiled_once,
-    fill_bytes,
-    write_bits,
-    write_count,
-)
+from kiddfly.authoring import COUNT_WIDTH, Part, Record, compiled_once, fill_bytes, write_count
 
 MAX_MISS_POINTS = 9
 # Only a typed position can go beyond it, and then the player is too far behind for more to matter.
@@ -36,8 +27,7 @@ PARTS = [
     *_shared("dice die die_stage momentum_stage skills_used extras"),
     *_shared("cast_space drifts_left draws_left misses"),
     # The table
-    *_shared("river matches piles tiles tile_sizes deck unturned unseen_rocks"),
-    FLIPPED,
+    *_shared("river matches piles tiles tile_sizes deck unturned unseen_rocks flipped"),
     # The player, and then the Silent Angler
     *_shared("score landed items finisher", day.ANGLERS),
     Part("missed_casts", (COUNT_WIDTH,), 127, "This count is the Angler's casts that had no hit."),
@@ -46,7 +36,7 @@ PARTS = [
     *_shared("momentum_held momentum_effect rocks board", 1),
     # The options
     Part("miss_points", (1,), MAX_MISS_POINTS, "The Angler scores this for each missed cast."),
-    *_shared("pays_score"),
+    Part("pays_score", (1,), 1, 'This is 1 if the game has `reward="score"`.'),
 ]
 
 
@@ -57,7 +47,6 @@ def observe(state: Record, table: Record, observer: int, view: Record) -> None:
     if state.player == PLAYER and is_in_turn(state):
         view.dice_to_take[0] = day.dice_to_take(state, table)
     shared.observe_river(state, table, state.anglers[PLAYER].fly, view)
-    write_bits(view.flipped, state.flipped)
     for seat in (PLAYER, SILENT):
         shared.observe_standing(state, seat, seat, view)
         write_count(view.score[seat], min(state.anglers[seat].score, _HIGHEST_COUNT))

@@ -108,6 +108,6 @@ def several(card, count):
 
 
 def seen(state, seat=0):
-    """The seat's observation, as lists by part."""
+    """The seat's observation and the game's constants, as lists by name."""
     parts = state.game.split_observation(state.observation(seat))
-    return {name: values.tolist() for name, values in parts.items()}
+    return {name: values.tolist() for name, values in {**parts, **state.game.constants}.items()}

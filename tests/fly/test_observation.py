@@ -1,4 +1,4 @@
-"""The values of each part of the observation."""
+"""The values of each part of the observation, and of each constant."""
 
 import numpy as np
 import pytest
@@ -69,12 +69,7 @@ EXPECTED = {
     "deck": {1: 10, 3: 6, 6: 18},
     "unturned": ones(*range(1, 12), *range(13, 19), *range(20, 39)),
     "unseen_rocks": ones(*range(3, 14)),
-    "momentum": {
-        **{(0, 0, 0): 1, (0, 1, 1): 2},
-        **{(1, 0, 3): 1, (1, 1, 2): 3},
-        **{(2, 0, 4): 1, (2, 1, 5): 1},
-        **{(3, 0, 6): 4, (3, 1, 7): 1},
-    },
+    "flipped": ones(1),
     "score": {(0, 0): 5, (0, 3): 5},
     "landed": {0: 2},
     "items": {
@@ -98,9 +93,17 @@ EXPECTED = {
     "momentum_effect": ones((1, 3)),
     "rocks": ones((0, 0), (0, 2), (2, 1), (2, 23)),
     "board": ones((0, 0), (1, 3), (2, 1)),
-    "board_goals": {
+    # The constants
+    "goals_by_board": {
         **goal((0, 0), kind=1, points=1, needs=ones(FIRST_HATCH + 1, FIRST_HATCH + 5)),
-        **goal((2, 0), kind=2, points=6, needs={SPECIES_RAINBOW: 2, BLACK: 1}),
+        **goal((1, 0), kind=2, points=6, needs={SPECIES_RAINBOW: 2, BLACK: 1}),
+        **goal((2, 0), kind=3, points=4, needs=ones(SPECIES_DOLLY)),
+    },
+    "momentum_sides": {
+        **{(0, 0, 0): 1, (0, 1, 1): 2},
+        **{(1, 0, 2): 3, (1, 1, 3): 1},
+        **{(2, 0, 4): 1, (2, 1, 5): 1},
+        **{(3, 0, 6): 4, (3, 1, 7): 1},
     },
     "seated": ones(0, 1, 2),
     "pays_score": ones(0),
@@ -123,7 +126,7 @@ def known():
     return position(KNOWN, players=3, components=components, max_rounds=300, reward="score")
 
 
-@pytest.mark.parametrize("part", load().observation_parts)
+@pytest.mark.parametrize("part", [*load().observation_parts, *load().constants])
 def test_each_part_has_its_values_in_a_known_position(known, part):
     assert not_zero(seen(known, seat=2)[part]) == EXPECTED[part]
 
@@ -174,8 +177,8 @@ def changed_parts(first, second):
     return {part for part in first if first[part] != second[part]}
 
 
-def test_a_reel_board_shows_by_its_goals_as_well_as_its_number():
-    assert changed_parts(position(), position("p0.board=3")) == {"board", "board_goals"}
+def test_a_reel_board_shows_by_its_number():
+    assert changed_parts(position(), position("p0.board=3")) == {"board"}
 
 
 @pytest.mark.parametrize(
@@ -184,8 +187,8 @@ def test_a_reel_board_shows_by_its_goals_as_well_as_its_number():
         ({"max_rounds": 99}, "rounds_left"),
         ({"reward": "score"}, "pays_score"),
         ({"components": box(common_goals=[])}, "common_goals"),
-        ({"components": box(reel_boards=STANDIN["reel_boards"][::-1])}, "board_goals"),
-        ({"components": box(momentum=STANDIN["momentum"][::-1])}, "momentum"),
+        ({"components": box(reel_boards=STANDIN["reel_boards"][::-1])}, "goals_by_board"),
+        ({"components": box(momentum=STANDIN["momentum"][::-1])}, "momentum_sides"),
         ({"components": box(rock_spaces=STANDIN["rock_spaces"][::-1])}, "rock_spaces"),
         ({"components": box(hatch_tiles=dict.fromkeys("234", (8,) * 7))}, "tile_sizes"),
         ({"components": box(fish=STANDIN["fish"][:-1])}, "cards deck unturned"),

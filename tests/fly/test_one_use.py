@@ -23,7 +23,7 @@ def test_it_stays_spent_when_another_skill_comes_back():
     assert "Skill A: finesse 1, once a game (spent)" in state.render()
 
 
-def test_the_observation_tells_it_from_a_lasting_skill():
+def test_the_constants_tell_it_from_a_lasting_skill():
     assert seen(position(components=BOX))["rock_skills"][:2] == [[1, 1, 8], [1, 1, 0]]
 
 
