@@ -67,7 +67,7 @@ def load(**options):
 
 
 def split(text):
-    return dict(word.split("=") for word in text.split() if word != GAME)
+    return dict(word.split("=") for word in text.split() if not word.startswith("freshwater_fly"))
 
 
 def position(text="", **options):

@@ -38,6 +38,7 @@ def test_a_position_from_the_first_release_keeps_its_meaning(options, text, mean
     if "components" in options:
         options["components"] = FORMATS / options["components"]
     state = load(**options).state_from_text(text)
+    assert (text.split()[0], state.to_text().split()[0]) == ("freshwater_fly_v0", GAME)
     expect(state, text)
     if state.is_terminal():
         assert f"{state.ending()}: {' '.join(f'{r:g}' for r in state.returns())}" == meaning
