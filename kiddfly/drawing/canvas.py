@@ -1,19 +1,22 @@
 """A picture in the making: a list of shapes, which becomes a bitmap or an SVG."""
 
+import base64
 import cmath
+import io
 import math
 from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from kiddfly.drawing.fonts import fitted, font_for
-from kiddfly.drawing.shapes import Box, Circle, Label, Line, Point, Polygon, Rectangle, Shape
-from kiddfly.drawing.svg import svg_around, svg_of
+from kiddfly.drawing.fonts import SCALE, fitted, font_for
+from kiddfly.drawing.geometry import Box, Point
+from kiddfly.drawing.shapes import Label, Polyline, Rectangle, attributes
 from kiddfly.support.text import printable
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+_FONTS = "Aileron, Helvetica, Arial, Liberation Sans, sans-serif"
 _MOST_LETTERS = 2000  # no page has room for more, and measuring them takes long
 
 Clicks = list[tuple[int, tuple[Box, ...]]]
@@ -39,17 +42,22 @@ class Canvas:
         self.aliases: dict[str, str] = {}
         self.clicks: Clicks = []
         self._background = background
-        self._shapes: list[Shape] = []
+        self._shapes: list[Rectangle | Polyline | Label] = []
 
     def finish(self) -> "Image":
         """Return the picture as a Pillow image."""
-        from kiddfly.drawing.bitmap import bitmap_of
+        from PIL import Image, ImageDraw
 
-        return bitmap_of(self.box, self._background, self._shapes)
+        size = int(self.box.width) * SCALE, int(self.box.height) * SCALE
+        draw = ImageDraw.Draw(image := Image.new("RGB", size, self._background))
+        for shape in self._shapes:
+            shape.paint(draw)
+        return image.reduce(SCALE)
 
     def svg(self) -> str:
         """Return the picture as the text of an SVG file."""
-        return svg_of(self.box, self._background, self._shapes)
+        shapes = [Rectangle(self.box, self._background), *self._shapes]
+        return _document(self.box.width, self.box.height, (shape.svg() for shape in shapes))
 
     def add_clicks(self, action: int, *boxes: Box) -> None:
         """Let a person in the browser play an `action` by clicking these `boxes`, in this order.
@@ -68,20 +76,18 @@ class Canvas:
         self, at: Point, radius: float, fill: str | None, edge: str | None = None, pen: float = 1
     ) -> None:
         """Draw a circle of `radius` around `at` in `fill`, with an `edge` that is `pen` wide."""
-        self._shapes.append(Circle(at, radius, fill, edge, pen))
+        self.rectangle(Box.around(at, 2 * radius, 2 * radius), fill, edge, pen, radius)
 
     def polygon(
         self, points: Sequence[Point], fill: str | None, edge: str | None = None, pen: float = 1
     ) -> None:
         """Draw the polygon through `points` in `fill`, with an `edge` that is `pen` wide."""
-        if fill is not None:
-            self._shapes.append(Polygon(tuple(points), fill))
-        if edge is not None:
-            self.line([*points, *points[:2]], edge, pen)
+        closing = points[:2] if edge else ()  # the second rounds the first corner too
+        self._shapes.append(Polyline((*points, *closing), fill, edge, pen))
 
     def line(self, points: Sequence[Point], colour: str, pen: float = 1) -> None:
         """Draw a line through `points` in this `colour`, `pen` wide."""
-        self._shapes.append(Line(tuple(points), colour, pen))
+        self._shapes.append(Polyline(tuple(points), None, colour, pen))
 
     def arrow(self, start: Point, tip: Point, colour: str, pen: float) -> None:
         """Draw an arrow from `start` to `tip` in this `colour`, `pen` wide."""
@@ -129,4 +135,15 @@ def as_svg(drawing: "Canvas | Image") -> tuple[str, Clicks]:
     """A game that draws with Pillow alone has its bitmap embedded, and nothing to click."""
     if isinstance(drawing, Canvas):
         return drawing.svg(), drawing.clicks
-    return svg_around(drawing), []
+    drawing.save(file := io.BytesIO(), "PNG")
+    address = "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
+    image = f"<image {attributes(width=drawing.width, height=drawing.height, href=address)}/>"
+    return _document(*drawing.size, [image]), []
+
+
+def _document(width: float, height: float, elements: Iterable[str]) -> str:
+    """Each element is a line of its own, which a replay page stores only once."""
+    size = attributes(viewBox=f"0 0 {width} {height}", width=width, height=height)
+    style = attributes(font_family=_FONTS, stroke_linejoin="round")
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} {style}>'
+    return "\n".join([opening, *filter(None, elements), "</svg>"])

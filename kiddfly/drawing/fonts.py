@@ -1,4 +1,4 @@
-"""Find a font that has every letter of a text, and fit the text into its room."""
+"""Find a font that has every letter of a text, fit the text into its room, and letter it."""
 
 import math
 from functools import cache, lru_cache
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from rich.cells import cell_len
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
     from PIL.ImageFont import FreeTypeFont
 
 SCALE = 3
@@ -47,6 +48,22 @@ def fitted(text: str, size: int, room: float, bold: bool) -> Fitted:
         text = text[: max(1, int(len(text) / ratio) - 3)] + "..."
     outline = 2 if bold and font == BUILT_IN else 0
     return Fitted(text, font, size, (math.ceil(length(text, size)) + outline) / SCALE)
+
+
+@lru_cache(512)
+def lettering(text: str, size: int, room: float, bold: bool) -> "Image":
+    """Lettering is the slowest part of a picture, and most of it is the same in the next."""
+    from PIL import Image, ImageDraw
+
+    if font_for(text) is None:
+        text = text.encode("ascii", "replace").decode()
+    line = fitted(text, size, room, bold)
+    font = load_font(line.font or BUILT_IN, line.size * SCALE)
+    stroke = int(bold and line.font == BUILT_IN)
+    mask = Image.new("L", (round(line.width * SCALE), 2 * line.size * SCALE))
+    baseline = (stroke, round(1.35 * line.size * SCALE))
+    ImageDraw.Draw(mask).text(baseline, line.text, 255, font, "ls", stroke_width=stroke)
+    return mask
 
 
 @lru_cache(256)

@@ -128,7 +128,7 @@ def test_names_that_no_font_has_are_numbered(monkeypatch):
     written = []
     monkeypatch.setattr(fonts, "_installed", list)
     monkeypatch.setattr(
-        "kiddfly.drawing.bitmap._lettering",
+        "kiddfly.drawing.shapes.lettering",
         lambda text, *style: written.append(text) or Image.new("L", (1, 1)),
     )
     renamed("船尾").picture()

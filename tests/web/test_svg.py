@@ -44,7 +44,8 @@ def test_a_shape_covers_what_it_covers_in_a_bitmap():
     assert canvas.finish().convert("L").point(lambda grey: grey < 128).getbbox() == (2, 4, 36, 16)
     _, rectangle, circle = (node.attrib for node in ElementTree.fromstring(canvas.svg()))
     assert [rectangle[key] for key in ("x", "y", "width", "height")] == ["3", "5", "8", "6"]
-    assert (circle["r"], circle["stroke-width"]) == ("5", "2")
+    assert [circle[key] for key in ("x", "y", "width", "height")] == ["25", "5", "10", "10"]
+    assert (circle["rx"], circle["stroke-width"]) == ("5", "2")
 
 
 def test_users_names_stay_text():
