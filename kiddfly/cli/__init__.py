@@ -7,19 +7,7 @@ from typing import Annotated
 
 import typer
 
-from kiddfly.cli import (
-    arena,
-    check,
-    compare,
-    fuzz,
-    grade,
-    listing,
-    play,
-    replay,
-    rollout,
-    solve,
-    train,
-)
+from kiddfly.cli import arena, compare, fuzz, games, grade, play, replay, rollout, solve, train
 from kiddfly.cli.common import say
 from kiddfly.cli.interrupt import ending_soon_after_ctrl_c
 from kiddfly.errors import InputError
@@ -35,9 +23,9 @@ app.command("compare")(compare.compare_command)
 app.command("solve")(solve.solve_command)
 app.command("grade")(grade.grade_command)
 app.command("train")(train.train_command)
-app.command("list")(listing.list_command)
+app.command("list")(games.list_command)
 app.command("rollout")(rollout.rollout_command)
-app.command("check")(check.check_command)
+app.command("check")(games.check_command)
 app.command("fuzz")(fuzz.fuzz_command)
 app.command("play")(play.play_command)
 app.command("replay")(replay.replay_command)

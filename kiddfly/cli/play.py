@@ -3,7 +3,6 @@
 import re
 import threading
 import webbrowser
-from collections.abc import Mapping
 from contextlib import ExitStack
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,17 +12,16 @@ import typer
 
 from kiddfly.cli import common
 from kiddfly.cli.common import say
-from kiddfly.cli.console import sit_in_terminal
 from kiddfly.cli.outputs import Force
 from kiddfly.core.game import Game
 from kiddfly.core.records import GameRecord
-from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
-from kiddfly.play.session import DEFAULT_OPPONENT, Sitting, default_seat, recorded_seating
-from kiddfly.policies import Policy, load_policy
+from kiddfly.play.session import DEFAULT_OPPONENT, Session, default_seat, recorded_seating
+from kiddfly.play.terminal import Terminal
+from kiddfly.policies import load_policy
 from kiddfly.policies.names import require_known
 from kiddfly.storage.writing import replaceable, save_as_new, sole_writer
-from kiddfly.support.checks import missing_extra, whole_number
+from kiddfly.support.checks import missing_extra
 from kiddfly.support.sharing import file_label
 
 
@@ -68,8 +66,7 @@ def play_command(
     advice = "give --resume a record that starts from a position that it has"
     for name, policy in policies.items():
         require_known(policy, name, record.final_state(), advice)
-    seat = whole_number("seat", seat, 0, game.num_players - 1)
-    sitting = Sitting(record, seat, list(map(file_label, opponents)), checked_seed(seed))
+    session = Session(record, seat, list(map(file_label, opponents)), policies, seed)
     # Only a file that this command wrote is written over, never an arena's or the fuzzer's.
     own = resume if earlier else None
     is_taken = save is not None and replaceable(save).exists()
@@ -80,11 +77,11 @@ def play_command(
         )
     file = save or own
     if web:
-        _sit_in_browser(sitting, policies, file, seed, port or 0, opens)
+        _play_in_browser(session, file, seed, port or 0, opens)
         return
-    file = file or save_as_new(sitting.record().save, Path(f"{game.id}.json"))
+    file = file or save_as_new(session.record().save, Path(f"{game.id}.json"))
     with sole_writer(file):
-        sit_in_terminal(sitting, policies, file)
+        Terminal(session, file, say).play()
 
 
 def _opponents(game: Game, given: str | None, recorded: list[str] | None) -> list[str]:
@@ -102,20 +99,15 @@ def _opponents(game: Game, given: str | None, recorded: list[str] | None) -> lis
     return recorded
 
 
-def _sit_in_browser(
-    sitting: Sitting,
-    policies: Mapping[str, Policy],
-    file: Path | None,
-    seed: int | None,
-    port: int,
-    opens: bool,
+def _play_in_browser(
+    session: Session, file: Path | None, seed: int | None, port: int, opens: bool
 ) -> None:
     if not all(map(find_spec, ["flask", "waitress", "PIL"])):
         raise missing_extra("web", "--web")
     from kiddfly.play.host import Host
     from kiddfly.play.server import listening, private_link
 
-    host = Host(sitting, policies, seed)
+    host = Host(session, seed)
     with listening(host, port) as (address, serve), host.playing(file), ExitStack() as stack:
         say(f"Play at {address} and press Ctrl-C here to stop.", flush=True)
         if opens:  # some browsers keep their caller waiting

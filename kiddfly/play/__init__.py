@@ -1,1 +1,1 @@
-"""Play in a browser, and study a game record on a page. docs/browser.md is the guide."""
+"""A person's game, in a terminal or a browser, and a game record as a page to study."""

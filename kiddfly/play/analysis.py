@@ -1,4 +1,4 @@
-"""Judge each decision of a game: what a policy prefers, and what the move that was played cost."""
+"""What a policy thinks of a position, and what each move that was played in a game cost."""
 
 import random
 from collections import Counter
@@ -6,20 +6,60 @@ from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from kiddfly.core.decisions import Decisions
 from kiddfly.core.episodes import typical_return
-from kiddfly.core.game import FORFEIT, Game, State
+from kiddfly.core.game import FORFEIT, Game, Pool, State
 from kiddfly.errors import InputError
 from kiddfly.exact.solution import PerfectPolicy, Solution
-from kiddfly.play.opinions import Floats, Opinion, as_paid_for, consult, remark_on_units
-from kiddfly.play.session import DEFAULT_ADVISER
-from kiddfly.policies import Policy, load_policy
-from kiddfly.policies.interface import as_policy
+from kiddfly.play.session import DEFAULT_ADVISER, with_rewards
+from kiddfly.policies.interface import BasePolicy
+from kiddfly.policies.names import resolve
+from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.sharing import file_label
+from kiddfly.support.text import listed
 
+Floats = NDArray[np.float64]
+
+_MOST_SHOWN, _LEAST_SHOWN = 8, 0.02
 _SEED = 0
 _SAMPLES = 12  # a die of 2, 3, 4 or 6 faces is then averaged over exactly
 _LEAST_ESTIMATED_LOSS = 0.05  # of a typical return
+
+
+class Opinion(NamedTuple):
+    action: int
+    odds: Floats
+    """`[actions]`: how much the policy favours each. They sum to 1."""
+    values: Floats | None = None
+    """`[players]`: the final return that each seat can expect."""
+
+    def favourites(self) -> dict[int, float]:
+        """The few actions that a board has room to show, the most favoured first."""
+        ranked = np.argsort(-self.odds, kind="stable")[:_MOST_SHOWN].tolist()
+        least = min(_LEAST_SHOWN, self.odds.max())
+        return {action: float(self.odds[action]) for action in ranked if self.odds[action] >= least}
+
+
+def consult(policy: BasePolicy, state: State, seed: int) -> Opinion:
+    """A player must be to move. The values count the rewards of the policy's `value_unit`."""
+    state = with_rewards(state, policy.value_unit)
+    with policy.lock():
+        checkpoint()
+        (action,), (odds,), to_come, _ = policy.analyse(Decisions(state, seed))
+    action = int(odds.argmax() if policy.samples else action)
+    if to_come is None:
+        return Opinion(action, odds)
+    return Opinion(action, odds, state.returns() + np.roll(to_come[0], state.current_player()))
+
+
+def remark_on_units(policy: BasePolicy, game: Game) -> str:
+    """A sentence to follow the policy's values, if they are not in the game's own rewards."""
+    others = listed(
+        f"{n}={value}" for n, value in policy.value_unit.items() if value != game.options[n]
+    )
+    return others and f" The returns are those of {others}, with which the network was trained."
 
 
 class Mistake(NamedTuple):
@@ -37,16 +77,13 @@ class Analyst:
     """A policy that has no values of its own gives only its preferences, and a search the rest."""
 
     def __init__(self, name: str, game: Game) -> None:
-        self.name, self._policy = file_label(name), load_policy(name, game)
-        self._judge: Policy = self._policy
-        if not as_policy(self._policy).has_values:
-            self._judge = load_policy(DEFAULT_ADVISER, game)
+        self.name, pool = file_label(name), Pool([game])
+        self._policy = policy = resolve(name, pool)
+        self._judge = policy if policy.has_values else resolve(DEFAULT_ADVISER, pool)
         # The position after a move is judged for that move, and again as the next decision.
         self._verdict_on = lru_cache(4 * _SAMPLES)(partial(consult, self._judge, seed=_SEED))
-        self._units = remark_on_units(self._policy, game.new_initial_state())
-        self._solution = None
-        if isinstance(self._policy, PerfectPolicy):
-            self._solution = Solution(self._policy.internal)
+        self._units = remark_on_units(policy, game)
+        self._solution = Solution(policy.internal) if isinstance(policy, PerfectPolicy) else None
 
     @property
     def method(self) -> str:
@@ -60,9 +97,10 @@ class Analyst:
     def knows(self, state: State) -> bool:
         """The solution of an endgame lacks the positions before it."""
         try:
-            return self._solution is None or bool(self._solution.returns(state))
+            self._policy.require_known(state)
         except InputError:
-            return False
+            return state.is_terminal()
+        return True
 
     def judge(self, state: State, played: int | None) -> Judgement:
         if state.ending() == FORFEIT or not self.knows(state):
@@ -81,7 +119,9 @@ class Analyst:
         best, actual = (self._values(state.child(action)) for action in (opinion.action, played))
         loss = float((best - actual)[state.current_player()])
         if self._solution is None:
-            least = _LEAST_ESTIMATED_LOSS * typical_return(as_paid_for(self._judge, state).game)
+            least = _LEAST_ESTIMATED_LOSS * typical_return(
+                with_rewards(state, self._judge.value_unit).game
+            )
         else:
             least = 2 * self._solution.tolerance
         return Mistake(loss, opinion.action) if loss > least else None
@@ -90,7 +130,7 @@ class Analyst:
         if self._solution is not None:
             return np.array(self._solution.returns(state))
         if state.is_terminal():
-            return np.array(as_paid_for(self._judge, state).returns())
+            return np.array(with_rewards(state, self._judge.value_unit).returns())
         if not state.is_chance_node():
             return np.asarray(self._verdict_on(state).values)
         samples = Counter(_past_chance(state, sample) for sample in range(_SAMPLES))

@@ -3,23 +3,26 @@
 import logging
 import secrets
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import (
+    ExitStack,
+    closing,
+    contextmanager,
+    suppress,
+)
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from kiddfly.core.game import State
 from kiddfly.core.records import GameRecord
-from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import IllegalActionError, InputError
-from kiddfly.play.autosave import Autosave
+from kiddfly.play.analysis import consult
 from kiddfly.play.menu import Menu
-from kiddfly.play.opinions import consult
-from kiddfly.play.session import DEFAULT_OPPONENT, Sitting, default_seat, recorded_seating
+from kiddfly.play.session import DEFAULT_OPPONENT, Session, default_seat, recorded_seating
 from kiddfly.play.view import Hint, view_of
-from kiddfly.policies import Policy
-from kiddfly.policies.interface import as_policy
+from kiddfly.policies.interface import BasePolicy, as_policy
+from kiddfly.storage.writing import save_as_new, sole_writer
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import Stopped, checkpoint, stop_this_thread_on
 from kiddfly.support.sharing import file_label
@@ -30,18 +33,49 @@ class StaleError(InputError):
     """A request was made for a position that the game has left."""
 
 
-def _turn_of(policy: Policy | None) -> AbstractContextManager[Any]:
-    """A user's function waits for any earlier call to end, but holds up none of our policies."""
-    return nullcontext() if policy is None else as_policy(policy).lock()
+class Autosave:
+    """It keeps the game that is being played in a file."""
+
+    def __init__(self) -> None:
+        self._path: Path | None = None
+        self._lock = ExitStack()
+        self.failure = ""
+        """Why the last save failed, if it did. Play goes on regardless."""
+
+    @property
+    def file(self) -> Path | None:
+        """The file that holds the game as it stands, if any does."""
+        return None if self.failure else self._path
+
+    def begin_in(self, file: Path, record: GameRecord) -> None:
+        self._lock.enter_context(sole_writer(file))
+        record.save(file)
+        self._path = file
+
+    def save(self, record: GameRecord, *, may_create: bool) -> None:
+        """A game that has no file yet gets a new one in the current folder, if it `may_create`."""
+        try:
+            if self._path is not None:
+                record.save(self._path)
+            elif may_create:
+                self._path = save_as_new(record.save, Path(f"{record.game.id}.json"))
+                self._lock.enter_context(sole_writer(self._path))
+            self.failure = ""
+        except InputError as error:
+            self.failure = str(error) if self._path else "the current folder cannot be written"
+
+    def close(self) -> None:
+        self._lock.close()
+        self._path, self.failure = None, ""
 
 
 class Host:
     """Each public method either does all that it says, or raises and changes nothing."""
 
-    def __init__(self, sitting: Sitting, given: Mapping[str, Policy], seed: int | None) -> None:
-        self.menu = Menu(given)
+    def __init__(self, session: Session, seed: int | None) -> None:
+        self.menu = Menu(session.policies)
         self.autosave = Autosave()
-        self._sitting, self._policies, self._seed = sitting, given, seed
+        self._session, self._seed = session, seed
         self._lock = threading.RLock()
         self._stop, self._workers = threading.Event(), list[threading.Thread]()
         self._advisers: list[str] = []
@@ -56,9 +90,9 @@ class Host:
         """The first game is kept in `file`, or like any later one in a new file of its own."""
         with closing(self.autosave):
             if file is not None:
-                self.autosave.begin_in(file, self._sitting.record())
+                self.autosave.begin_in(file, self._session.record())
             with self._lock:
-                self._begin(self._sitting, self._policies)
+                self._begin(self._session)
             try:
                 yield
             finally:
@@ -73,7 +107,7 @@ class Host:
     def view(self) -> dict[str, Any]:
         with self._lock:
             return {
-                **view_of(self._sitting, self._hint),
+                **view_of(self._session, self._hint),
                 "version": self.version,
                 "position": self._position,
                 "advisers": self._advisers,
@@ -86,18 +120,18 @@ class Host:
 
     def record(self) -> GameRecord:
         with self._lock:
-            return self._sitting.record()
+            return self._session.record()
 
     def move(self, position: Any, action: Any) -> None:
         with self._lock:
             self._require_own_turn(position)
-            self._sitting.play(whole_number("action", action, 0))
+            self._session.play(whole_number("action", action, 0))
             self._moved_on(by_person=True)
 
     def undo(self, position: Any) -> None:
         with self._lock:
             self._require_current(position)
-            if not self._sitting.undo():
+            if not self._session.undo():
                 raise InputError("you have not moved yet")
             self._moved_on(by_person=True)
 
@@ -106,8 +140,8 @@ class Host:
             self._require_own_turn(position)
             if self._busy:
                 raise InputError("wait for the last hint first")
-            policy = self.menu.policy(name, self._sitting.game)
-            state, seed = self._sitting.state, self._sitting.policy_seed()
+            policy = as_policy(self.menu.policy(name, self._session.game))
+            state, seed = self._session.state, self._session.policy_seed()
             advise = partial(self._advise, name, policy, state, seed)
             self._in_background(advise, f"{name} is working out a hint")
 
@@ -136,18 +170,18 @@ class Host:
     ) -> None:
         last = record.final_state()
         policies = [self.menu.opponent(name, last) for name in opponents]
-        seat = whole_number("seat", seat, 0, record.game.num_players - 1)
-        sitting = Sitting(record, seat, opponents, checked_seed(self._seed))
-        view_of(sitting, None)  # this compiles a new game before the lock is taken
+        by_name = dict(zip(opponents, policies, strict=True))
+        session = Session(record, seat, opponents, by_name, self._seed)
+        view_of(session, None)  # this compiles a new game before the lock is taken
         with self._lock:
             self.autosave.close()
-            self._begin(sitting, dict(zip(opponents, policies, strict=True)))
+            self._begin(session)
             self._notice = notice
 
-    def _begin(self, sitting: Sitting, policies: Mapping[str, Policy]) -> None:
-        self._sitting, self._policies = sitting, policies
-        self.menu.remember(sitting.game)
-        self._advisers = self.menu.advisers(sitting.game)
+    def _begin(self, session: Session) -> None:
+        self._session = session
+        self.menu.remember(session.game)
+        self._advisers = self.menu.advisers(session.game)
         self._moved_on(by_person=False)
 
     def _require_current(self, position: Any) -> None:
@@ -156,36 +190,31 @@ class Host:
 
     def _require_own_turn(self, position: Any) -> None:
         self._require_current(position)
-        if self._sitting.state.is_terminal():
+        if self._session.state.is_terminal():
             raise IllegalActionError("the game is over")
-        if self._sitting.awaits_others:
+        if self._session.awaits_others:
             raise IllegalActionError("it is not your turn")
 
     def _moved_on(self, by_person: bool) -> None:
         self._stop.set()
         self._position = self.version = secrets.token_hex(8)
         self._hint, self._busy, self._notice = None, "", ""
-        self.autosave.save(self._sitting.record(), may_create=by_person)
-        if self._sitting.awaits_others:
-            reply = partial(self._play_others, self._sitting.snapshot(), self._policies)
+        self.autosave.save(self._session.record(), may_create=by_person)
+        if self._session.awaits_others:
+            reply = partial(self._play_others, self._session.snapshot())
             self._in_background(reply, "Waiting for the bots and the dice")
 
-    def _play_others(self, ahead: Sitting, policies: Mapping[str, Policy]) -> None:
+    def _play_others(self, ahead: Session) -> None:
         while ahead.awaits_others:
-            name = ahead.opponents.get(ahead.state.current_player())
-            with _turn_of(None if name is None else policies[name]):
-                checkpoint()
-                ahead.play_another(policies)
+            ahead.play_another()
             with self._publishing():
-                self._sitting.moves.append(ahead.moves[-1])
-                self.autosave.save(self._sitting.record(), may_create=False)
+                self._session.moves.append(ahead.moves[-1])
+                self.autosave.save(self._session.record(), may_create=False)
                 if not ahead.awaits_others:
                     self._busy = ""
 
-    def _advise(self, name: str, policy: Policy, state: State, seed: int) -> None:
-        with _turn_of(policy):
-            checkpoint()
-            opinion = consult(policy, state, seed)
+    def _advise(self, name: str, policy: BasePolicy, state: State, seed: int) -> None:
+        opinion = consult(policy, state, seed)
         with self._publishing():
             self._hint, self._busy = Hint(name, policy, opinion), ""
 

@@ -14,8 +14,8 @@ from kiddfly.core.records import GameRecord
 from kiddfly.drawing.canvas import has_pillow
 from kiddfly.errors import InputError
 from kiddfly.play.analysis import Analyst, Judgement
-from kiddfly.play.board import Board, board_of
 from kiddfly.play.session import Move, in_words, moves_of, narrated, recorded_seating
+from kiddfly.play.view import Board, board_of
 from kiddfly.support.checks import missing_extra
 from kiddfly.support.sharing import file_label, without_folders
 from kiddfly.support.text import printable

@@ -106,11 +106,6 @@ def application(host: Host, token: str) -> Flask:
     def form() -> Response:
         return jsonify(host.menu.form(*_fields("game", "options")))
 
-    @app.post("/api/new")
-    def new() -> Response:
-        host.new_game(*_fields("game", "options", "seat", "opponents"))
-        return view()
-
     @app.post("/api/resume")
     def resume() -> Response:
         data = parse_json(request.get_data(), "the file")
@@ -120,21 +115,15 @@ def application(host: Host, token: str) -> Flask:
         host.resume(loaded)
         return view()
 
-    @app.post("/api/move")
-    def move() -> Response:
-        host.move(*_fields("position", "action"))
+    def change(method: Callable[..., None], *fields: str) -> Response:
+        method(*_fields(*fields))
         return view()
 
-    @app.post("/api/undo")
-    def undo() -> Response:
-        host.undo(*_fields("position"))
-        return view()
-
-    @app.post("/api/hint")
-    def hint() -> Response:
-        host.hint(*_fields("position", "policy"))
-        return view()
-
+    post = partial(app.add_url_rule, methods=["POST"])
+    post("/api/new", "new", partial(change, host.new_game, "game", "options", "seat", "opponents"))
+    post("/api/move", "move", partial(change, host.move, "position", "action"))
+    post("/api/undo", "undo", partial(change, host.undo, "position"))
+    post("/api/hint", "hint", partial(change, host.hint, "position", "policy"))
     return app
 
 

@@ -6,14 +6,18 @@ import random
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from kiddfly.core.game import FORFEIT, Game, Pool, State
-from kiddfly.core.loading import paying_for_wins
+from kiddfly.core.loading import paying_in
 from kiddfly.core.records import GameRecord, action_in, step_text
 from kiddfly.engine.rules import CHANCE
+from kiddfly.engine.streams import checked_seed
 from kiddfly.policies import Decisions, Policy
+from kiddfly.policies.interface import as_policy
 from kiddfly.support.arrays import action_array
+from kiddfly.support.checks import whole_number
+from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.text import listed, printable
 
 DEFAULT_OPPONENT = DEFAULT_ADVISER = "mcts:1000"
@@ -48,6 +52,11 @@ def in_words(state: State, action: int | None) -> str:
     return printable(describe(state.internal.records[0], action))
 
 
+def with_rewards(state: State, options: Mapping[str, Any]) -> State:
+    """The same position, under these values of the options that change only the rewards."""
+    return State(paying_in(options, Pool([state.game]))[0], *state.internal)
+
+
 def score_change(before: State, after: State) -> str:
     """To follow a step's text, so that a capture or a catch does not pass unseen."""
     return "" if after.scores() == before.scores() else f" (scores now {listed(after.scores())})"
@@ -66,7 +75,7 @@ def narrated(moves: Iterable[Move]) -> Iterator[tuple[int, str]]:
 
 
 def recorded_seating(record: GameRecord) -> tuple[int, list[str]] | None:
-    """The person's seat and the other seats' policies, if a sitting saved the record."""
+    """The person's seat and the other seats' policies, if a session saved the record."""
     others = record.game.num_players - 1
     if record.note == _NOTE_ALONE and not others:
         return 0, []
@@ -81,14 +90,22 @@ def default_seat(record: GameRecord) -> int:
     return recorded[0] if recorded else max(record.final_state().current_player(), 0)
 
 
-class Sitting:
-    """`opponents` names the policy in each of the other seats, in order."""
+class Session:
+    """`opponents` names the policy in each other seat, in order, and `policies` has them."""
 
-    def __init__(self, record: GameRecord, seat: int, opponents: Sequence[str], seed: int) -> None:
-        others = [other for other in range(record.game.num_players) if other != seat]
+    def __init__(
+        self,
+        record: GameRecord,
+        seat: int,
+        opponents: Sequence[str],
+        policies: Mapping[str, Policy],
+        seed: int | None,
+    ) -> None:
+        self.seat = whole_number("seat", seat, 0, record.game.num_players - 1)
+        others = [other for other in range(record.game.num_players) if other != self.seat]
         self.opponents = dict(zip(others, opponents, strict=True))
-        self.seat, self.moves = seat, moves_of(record)
-        self._start, self._seed = next(record.states()), seed
+        self.policies, self.moves = policies, moves_of(record)
+        self._start, self._seed = next(record.states()), checked_seed(seed)
         self._first_record = GameRecord.from_actions(self._start, [])
 
     @property
@@ -114,7 +131,7 @@ class Sitting:
         latest_first = reversed(range(len(self.moves)))
         return next((n for n in latest_first if self.moves[n].player == self.seat), None)
 
-    def snapshot(self) -> "Sitting":
+    def snapshot(self) -> "Session":
         other = copy.copy(self)
         other.moves = list(self.moves)
         return other
@@ -130,15 +147,17 @@ class Sitting:
         self.moves.append(Move(self.state, action, self.state.child(action)))
 
     def ask(self, policy: Policy) -> int:
-        return choice_of(policy, self.state, self.policy_seed())
+        with as_policy(policy).lock():  # a user's function waits for any call that was given up
+            checkpoint()
+            return int(action_array(policy(Decisions(self.state, self.policy_seed())), 1)[0])
 
-    def play_another(self, policies: Mapping[str, Policy]) -> None:
-        """Play one step that is not the person's. `policies` has the opponents, by name."""
+    def play_another(self) -> None:
+        """Play one step that is not the person's."""
         if self.state.is_chance_node():
             outcomes, odds = zip(*self.state.chance_outcomes(), strict=True)
             self.play(self._random("chance").choices(outcomes, odds)[0])
         else:
-            self.play(self.ask(policies[self.opponents[self.state.current_player()]]))
+            self.play(self.ask(self.policies[self.opponents[self.state.current_player()]]))
 
     def undo(self) -> bool:
         """Go back to the person's last decision, and say whether there was one."""
@@ -148,7 +167,7 @@ class Sitting:
 
     def verdict(self) -> str:
         own, result = self.state.returns()[self.seat], ""
-        outcomes = State(paying_for_wins(Pool([self.game]))[0], *self.state.internal).returns()
+        outcomes = with_rewards(self.state, self.game.definition.win_options).returns()
         if self.game.return_spec.zero_sum and any(outcomes) and not self.state.is_truncated():
             result = "You win. " if outcomes[self.seat] == max(outcomes) else "You lose. "
         if any(scores := self.state.scores()):
@@ -161,9 +180,3 @@ class Sitting:
         steps = tuple(step_text(self.game, move.player, move.action) for move in self.moves)
         note = _NOTE.format(self.seat, self.against) if self.opponents else _NOTE_ALONE
         return replace(self._first_record, steps=steps, note=note, end=self.state.to_text())
-
-
-def choice_of(policy: Policy, state: State, seed: int) -> int:
-    action = int(action_array(policy(Decisions(state, seed)), 1)[0])
-    state.child(action)  # raises if it is not legal
-    return action

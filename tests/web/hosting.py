@@ -8,7 +8,7 @@ import kiddfly
 from kidd_envs import load_deck
 from kiddfly.play.host import Host
 from kiddfly.play.server import application
-from kiddfly.play.session import Sitting
+from kiddfly.play.session import Session
 from kiddfly.policies import load_policy
 
 CAPTAIN, TOKEN = "loyal_captain_v0", "secret"
@@ -55,7 +55,8 @@ class Page:
 @contextmanager
 def hosted(against="random", name=None, file=None, **options):
     game, name = kiddfly.load_game(CAPTAIN, **options), name or against
-    sitting = Sitting(kiddfly.GameRecord(game, ()), 0, [name], 0)
-    host = Host(sitting, {name: load_policy(against, game)}, 0)
+    policies = {name: load_policy(against, game)}
+    session = Session(kiddfly.GameRecord(game, ()), 0, [name], policies, 0)
+    host = Host(session, 0)
     with host.playing(file):
         yield Page(host)

@@ -13,7 +13,7 @@ import kiddfly
 from kiddfly import GameRecord
 from kiddfly.cli import app
 from kiddfly.play import analysis, replay_page
-from kiddfly.play.opinions import Opinion, consult
+from kiddfly.play.analysis import Opinion, consult
 from kiddfly.play.session import in_words
 from kiddfly.policies import Decisions, load_policy
 from tests.exact.solved import endgame
@@ -135,9 +135,10 @@ def test_the_fuzzers_last_position_is_shown_but_never_searched(monkeypatch):
 def test_the_studied_search_is_the_bots_own():
     state = opening().final_state()
     bot = load_policy("mcts:200", state.game)
-    found, opinion = bot.search(Decisions(state, 5)), consult(bot, state, 5)
+    found, opinion = bot.analyse(Decisions(state, 5)), consult(bot, state, 5)
     assert opinion.odds == pytest.approx(found.action_weights[0])
-    assert (opinion.action, opinion.values[0]) == (found.action[0], pytest.approx(found.value[0]))
+    assert opinion.action == found.action[0] == bot(Decisions(state, 5))[0]
+    assert opinion.values[0] == pytest.approx(found.values[0, 0])
 
 
 def test_a_policy_with_no_values_gives_only_its_preferences():
@@ -183,3 +184,20 @@ def test_a_refusal_writes_nothing(flags, complaint, tmp_path, monkeypatch):
     monkeypatch.setattr(replay_page, "MAX_STEPS", 3 if "steps" in complaint else 4)
     assert complaint in str(replay(opening(), *flags).exception)
     assert [path.name for path in tmp_path.iterdir()] == ["game.json"]
+
+
+def test_a_users_own_analysis_is_shown():
+    Path("sure.py").write_text(
+        "import numpy as np\n"
+        "from kiddfly.policies.interface import BasePolicy\n"
+        "class Sure(BasePolicy):\n"
+        "    has_values = True\n"
+        "    def choose(self, b):\n"
+        "        return b.action_mask.argmax(1)\n"
+        "    def analyse(self, b):\n"
+        "        return super().analyse(b)._replace(values=np.array([[0.25, -0.25]]))\n"
+        "policy = Sure()\n"
+    )
+    data = data_of(opening(1), "--analyse", "sure:policy")
+    assert [frame["values"] for frame in data["frames"]] == [[0.25, -0.25], [-0.25, 0.25]]
+    assert data["analyst"]["method"] == "Values and mistakes are estimates by sure:policy."

@@ -20,7 +20,7 @@ from kiddfly.authoring import Option
 from kiddfly.cli import app
 from kiddfly.play.host import Host
 from kiddfly.play.server import MAX_REQUEST_BYTES, application, listening, private_link
-from kiddfly.play.session import Sitting
+from kiddfly.play.session import Session
 from tests.core.test_networks import random_network
 from tests.exact.solved import endgame
 from tests.helpers import DATA, ROOT
@@ -195,7 +195,7 @@ def test_each_bots_move_is_saved_before_the_next_bot_thinks(tmp_path):
         return batch.action_mask.argmax(1)
 
     saved, game = [], kiddfly.load_game("madagascar_v0", players=3)
-    host = Host(Sitting(GameRecord(game, ()), 2, ["w", "w"], 0), {"w": watching}, 0)
+    host = Host(Session(GameRecord(game, ()), 2, ["w", "w"], {"w": watching}, 0), 0)
     with host.playing(tmp_path / "g.json"):
         host.wait_for_workers()
     assert saved == [0, 1]

@@ -14,7 +14,7 @@ import kiddfly
 from kidd_envs.games import LoyalCaptain
 from kiddfly.authoring import Overlay
 from kiddfly.drawing import Box, Canvas
-from kiddfly.play.board import board_of
+from kiddfly.play.view import board_of
 from tests.fly.scenarios import THREE_MATCHES, position
 from tests.helpers import ROOT, play, random_game
 from tests.test_docs import blocks
