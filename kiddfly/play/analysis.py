@@ -56,9 +56,8 @@ def consult(policy: BasePolicy, state: State, seed: int) -> Opinion:
 
 def remark_on_units(policy: BasePolicy, game: Game) -> str:
     """A sentence to follow the policy's values, if they are not in the game's own rewards."""
-    others = listed(
-        f"{n}={value}" for n, value in policy.value_unit.items() if value != game.options[n]
-    )
+    unit, own = policy.value_unit, game.options
+    others = listed(f"{name}={value}" for name, value in unit.items() if value != own[name])
     return others and f" The returns are those of {others}, with which the network was trained."
 
 
@@ -119,9 +118,8 @@ class Analyst:
         best, actual = (self._values(state.child(action)) for action in (opinion.action, played))
         loss = float((best - actual)[state.current_player()])
         if self._solution is None:
-            least = _LEAST_ESTIMATED_LOSS * typical_return(
-                with_rewards(state, self._judge.value_unit).game
-            )
+            game = with_rewards(state, self._judge.value_unit).game
+            least = _LEAST_ESTIMATED_LOSS * typical_return(game)
         else:
             least = 2 * self._solution.tolerance
         return Mistake(loss, opinion.action) if loss > least else None

@@ -189,7 +189,7 @@ def test_a_refusal_writes_nothing(flags, complaint, tmp_path, monkeypatch):
 def test_a_users_own_analysis_is_shown():
     Path("sure.py").write_text(
         "import numpy as np\n"
-        "from kiddfly.policies.interface import BasePolicy\n"
+        "from kiddfly.policies import BasePolicy\n"
         "class Sure(BasePolicy):\n"
         "    has_values = True\n"
         "    def choose(self, b):\n"
