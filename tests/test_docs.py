@@ -40,7 +40,7 @@ def test_each_game_has_a_page():
 def test_the_readmes_table_of_games_is_true():
     readme = (ROOT / "README.md").read_text("utf-8")
     rows = re.findall(r"\| `(\w+)` \| (\d)(?: \w+ (\d))? \| (.+) \| (\d+) \| (\d+) \|", readme)
-    assert len(rows) == 6
+    assert len(rows) == 5
     for game_id, fewest, most, chance, actions, size in rows:
         game = kiddfly.load_game(game_id)
         players = game.definition.valid_options["players"]

@@ -69,6 +69,7 @@ class Decisions(Pickled):
 
     @property
     def records(self) -> NDArray[Any]:
+        """Return the raw records of the positions, which must not be changed."""
         return self._states.records
 
     def checked_seeds(self) -> NDArray[np.uint64]:
@@ -96,3 +97,12 @@ class Decisions(Pickled):
     def states(self) -> StateBatch:
         """Return a copy of the positions as a StateBatch, which the policy is free to change."""
         return self._states.take()
+
+
+def unchecked_decisions(
+    states: StateBatch, player: NDArray[Any], seed: NDArray[Any], game_index: NDArray[Any]
+) -> Decisions:
+    """From arrays of our own making. To copy and check them would double a small batch's cost."""
+    decisions = Decisions.__new__(Decisions)
+    vars(decisions).update(_states=states, player=player, seed=seed, game_index=game_index)
+    return decisions

@@ -4,7 +4,6 @@ Most of an observation is zero, and so is most of a layer after ReLU, so only th
 rows are read. Each sum has a fixed order, and so is the same in any batch.
 """
 
-import math
 import sys
 from collections.abc import Sequence
 from types import ModuleType
@@ -94,7 +93,7 @@ def _run(stack: Stack, observation: Any, scratch: Scratch) -> None:
     for depth, width in enumerate(stack.widths):
         if depth and stack.is_tanh:
             for place in range(inputs):
-                sums[place] = math.tanh(sums[place])
+                sums[place] = _tanh(sums[place])
         elif depth:
             for place in range(inputs):
                 sums[place] = max(sums[place], np.float32(0))
@@ -107,6 +106,20 @@ def _run(stack: Stack, observation: Any, scratch: Scratch) -> None:
             signals[spare], starts[spare] = 0, first
         _weigh(stack.rows, first, width, count, scratch)
         first, inputs = first + (1 + inputs) * width, width
+
+
+@compiled
+def _tanh(x: float) -> float:
+    """As exact as float32, and unlike the C library's it compiles to vector instructions.
+
+    It is the Pade approximant at x / 8, with the angle then doubled three times.
+    """
+    y = min(max(x, -10.0), 10.0) / 8
+    square = y * y
+    sinh, cosh = y * (945 + square * (105 + square)), 945 + square * (420 + 15 * square)
+    for _ in range(3):
+        sinh, cosh = 2 * sinh * cosh, sinh * sinh + cosh * cosh
+    return sinh / cosh
 
 
 @compiled

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.core.decisions import Decisions
+from kiddfly.core.decisions import Decisions, unchecked_decisions
 from kiddfly.core.episodes import Episodes, Indices
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.streams import next_seed, seeds_for
@@ -60,16 +60,14 @@ class Referee:
             checkpoint()
             live = live[episodes.report.players[live] != TERMINAL]
             choosers = self._choosers(live)
-            live, choosers = live[choosers != CALLER], choosers[choosers != CALLER]
+            if CALLER in (numbers := set(choosers.tolist())):
+                live, choosers = live[choosers != CALLER], choosers[choosers != CALLER]
             if not live.size:
                 return
             actions = np.empty(len(live), np.int64)
-            for number in sorted(set(choosers.tolist())):
-                slots = live[rows := choosers == number]
-                is_random = number == AT_RANDOM
-                actions[rows] = (
-                    episodes.random_actions(slots) if is_random else self.ask(number, slots)
-                )
+            for number in sorted(numbers - {CALLER}):
+                rows = choosers == number
+                actions[rows] = self.ask(number, live[rows])
             episodes.play(live, actions)
             yield live, actions
 
@@ -78,20 +76,22 @@ class Referee:
             pass
 
     def ask(self, number: int, slots: Indices) -> Numbers:
-        """That policy's legal action in each of these slots."""
-        states, title = self.episodes.states(slots), self._titles[number]
-        answers = self._call(
-            number, slots, Decisions(states, self.seeds(slots), self.game_index[slots])
-        )
+        """That chooser's legal action in each of these slots."""
+        if number == AT_RANDOM:
+            return self.episodes.random_actions(slots)
+        episodes, title = self.episodes, self._titles[number]
+        states, players = episodes.states(slots), episodes.report.players[slots]
+        decisions = unchecked_decisions(states, players, self.seeds(slots), self.game_index[slots])
+        answers = self._call(self.policies[number], slots, decisions)
         try:
-            return self.episodes.checked(slots, answers)
+            return episodes.checked(slots, answers)
         except IllegalInBatchError as error:
             raise IllegalAnswerError(f"{title}: {error}", error.index, error.complaint) from None
         except IllegalActionError as error:
             raise IllegalAnswerError(f"{title}: {error}", int(slots[0]), str(error)) from None
 
-    def _call(self, number: int, slots: Indices, decisions: Decisions) -> Any:
-        return self.policies[number](decisions)
+    def _call(self, policy: BasePolicy, slots: Indices, decisions: Decisions) -> Any:
+        return policy(decisions)
 
     def seeds(self, slots: Indices) -> NDArray[np.uint64]:
         """They are those that a bot gets inside the compiled step."""
@@ -149,10 +149,10 @@ class WholeGames(Referee):
             self.fingerprints[slots] = mixed + self._hashes(slots)
             yield slots, actions
 
-    def _call(self, number: int, slots: Indices, decisions: Decisions) -> Any:
-        with self.policies[number].lock():
+    def _call(self, policy: BasePolicy, slots: Indices, decisions: Decisions) -> Any:
+        seats = self.episodes.report.players[slots]
+        with policy.lock():
             began = time.perf_counter()
-            answers = self.policies[number](decisions)
-            seconds = time.perf_counter() - began
-        self.seconds[slots, self.episodes.report.players[slots]] += seconds / len(slots)
+            answers = policy(decisions)
+            self.seconds[slots, seats] += (time.perf_counter() - began) / len(slots)
         return answers

@@ -201,3 +201,11 @@ def test_an_arena_reads_the_weights_once(tmp_path):
         CAPTAIN, ["random", file], 40, batch_size=2, progress=lambda *_: file.write_text("")
     )
     assert len(result.games) == 40
+
+
+def test_tanh_is_as_exact_as_float32():
+    features, inputs = Features(170, [0], [0], [1]), np.zeros((4001, 170), np.float32)
+    layers = [([[1]], [0]), (np.ones((54, 1)), np.zeros(54))]
+    inputs[:, 0] = np.sinh(np.linspace(-6, 6, len(inputs)))
+    logits = Network(CAPTAIN, layers, features, activation="tanh").logits(inputs)[:, 0]
+    assert logits == pytest.approx(np.tanh(inputs[:, 0].astype(float)), rel=1e-7, abs=0)
