@@ -4,15 +4,18 @@
 """
 
 import itertools
+from functools import partial
 
 import numpy as np
 from scipy import stats
 
 from benchmarks.measure import markdown
-from kiddfly.arena.statistics import elo_ratings, mean_estimate
-from kiddfly.support.statistics import mean_repeats
+from kiddfly.arena.ratings import elo_ratings
+from kiddfly.support.statistics import mean_repeats, of_mean, t_quantile
 
 LUCK, TRIALS = 0.6, 500
+
+share_interval = partial(of_mean, bounds=(0, 1), quantile=t_quantile)
 
 
 def share_at(elo: float | np.ndarray) -> float | np.ndarray:
@@ -54,7 +57,7 @@ def coverage(
         shares = {pair: by_deal[drawn] for pair, by_deal in shares.items()}
         repeats = mean_repeats(drawn.tolist()) if counts_repeats_once else 1.0
         for (a, b), by_deal in shares.items():
-            _, low, high = mean_estimate(by_deal, (0, 1), repeats)
+            _, low, high = share_interval(by_deal, repeats)
             held_shares.append(low <= share_at(elos[a] - elos[b]) <= high)
         ratings = elo_ratings(shares, len(elos), 0, dict.fromkeys(shares, repeats))
         held_ratings += [r.low <= elo <= r.high for r, elo in zip(ratings, elos, strict=True)][1:]
@@ -70,7 +73,7 @@ def group_coverage(seeds: int, spread: float, deals: int, trials: int) -> tuple[
     for _ in range(trials):
         shares = simulated_deals(rng.normal(0, spread, 2 * seeds).tolist(), deals, LUCK, rng)
         table = np.array([[shares[a, seeds + b] for b in range(seeds)] for a in range(seeds)])
-        estimates = mean_estimate(table, (0, 1)), mean_estimate(table[0, 0], (0, 1))
+        estimates = share_interval(table), share_interval(table[0, 0])
         held.append([low <= 0.5 <= high for _, low, high in estimates])
     of_groups, of_one_seed = np.mean(held, axis=0)
     return float(of_groups), float(of_one_seed)

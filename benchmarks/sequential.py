@@ -11,10 +11,9 @@ import numpy as np
 import typer
 from scipy import stats
 
-from benchmarks.intervals import LUCK, share_at, simulated_deals
+from benchmarks.intervals import LUCK, share_at, share_interval, simulated_deals
 from benchmarks.measure import markdown
-from kiddfly.arena.sequential import ERROR_RATE, SequentialTest
-from kiddfly.arena.statistics import mean_estimate
+from kiddfly.arena.comparison import ERROR_RATE, SequentialTest
 
 Bounds = tuple[float, float]
 
@@ -45,7 +44,7 @@ def outcome(bounds: Bounds, elo: float, draws: float, seed: int) -> Outcome:
             test.add(share)
             seen.append(share)
             if test.verdict != "undecided":
-                own, plain = test.share(), mean_estimate(np.array(seen), (0, 1))
+                own, plain = test.share(), share_interval(np.array(seen))
                 covers = [low <= share_at(elo) <= high for _, low, high in (own, plain)]
                 widening = (own.high - own.low) / (plain.high - plain.low)
                 return Outcome(test.verdict == "stronger", 2 * len(seen), *covers, widening)

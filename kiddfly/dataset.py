@@ -14,6 +14,7 @@ from kiddfly.storage.archives import pack
 from kiddfly.storage.writing import write_atomically
 from kiddfly.support.arrays import byte_rows
 from kiddfly.support.pickling import pickled_tuple
+from kiddfly.support.text import listed
 from kiddfly.support.version import __version__
 
 KIND, FORMAT = "kiddfly dataset", 1
@@ -47,6 +48,10 @@ class Dataset(NamedTuple):
     terminated: NDArray[np.bool_]
     truncated: NDArray[np.bool_]
     returns: NDArray[np.float64]
+
+    def __repr__(self) -> str:
+        games, arrays = len(np.unique(self.game_index)), listed(self._fields)
+        return f"Dataset of {len(self.action):,} decisions in {games:,} games: {arrays}"
 
 
 def recorded(episodes: Episodes, rounds: Iterable[tuple[Indices, Any]], share: float) -> Dataset:

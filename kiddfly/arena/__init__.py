@@ -1,10 +1,10 @@
 """Find out which policy is stronger, and how sure that is. docs/arena.md is the guide."""
 
 from kiddfly.arena.comparison import Comparison, compare
-from kiddfly.arena.findings import Difference, Pairing, Tally
-from kiddfly.arena.result import ArenaResult
-from kiddfly.arena.run import PolicyError, arena
-from kiddfly.arena.schedule import Played
+from kiddfly.arena.league import arena
+from kiddfly.arena.match import PolicyError
+from kiddfly.arena.results import ArenaResult, Difference, Pairing, Tally
+from kiddfly.arena.results_file import Played
 from kiddfly.support.statistics import Estimate
 
 __all__ = [

@@ -3,9 +3,9 @@
 The intervals are those for large samples, which need no SciPy, so the base install has them.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,8 @@ from kiddfly.core.game import StateBatch
 from kiddfly.dataset import Dataset
 from kiddfly.errors import InputError
 from kiddfly.support.pickling import Pickled, pickled_tuple
-from kiddfly.support.statistics import Estimate, mean_repeats, of_bounded_mean, of_mean, of_share
+from kiddfly.support.statistics import Estimate, mean_repeats, of_mean, of_share
+from kiddfly.support.tables import Row, Tabular, numbered
 
 
 def win_credit(returns: NDArray[np.float64], truncated: NDArray[np.bool_]) -> NDArray[np.float64]:
@@ -25,8 +26,15 @@ def win_credit(returns: NDArray[np.float64], truncated: NDArray[np.bool_]) -> ND
     return credit
 
 
+class _Figures(NamedTuple):
+    win_share: list[Estimate]
+    mean_return: list[Estimate]
+    decisions: Estimate
+    endings: dict[str, Estimate]
+
+
 @pickled_tuple
-class Balance(NamedTuple):
+class Balance(Tabular, _Figures):
     """A Balance holds the statistics of a set of rollouts, with 95% confidence intervals.
 
     Each figure is a `kiddfly.arena.Estimate`. In the result of `RolloutResult.difference`, each is
@@ -39,32 +47,18 @@ class Balance(NamedTuple):
         endings: For each way in which a game can end, the fraction of the games that ended so.
     """
 
-    win_share: list[Estimate]
-    mean_return: list[Estimate]
-    decisions: Estimate
-    endings: dict[str, Estimate]
+    __slots__ = ()
+
+    def rows(self) -> list[Row]:
+        """Return a row for each `figure`, with its `value`, `low` and `high`, for a DataFrame."""
+        figures = numbered(win_share=self.win_share, mean_return=self.mean_return)
+        figures |= {f"ended by {name}": share for name, share in self.endings.items()}
+        figures["decisions"] = self.decisions
+        return [{"figure": name, **estimate._asdict()} for name, estimate in figures.items()]
 
 
-class _Extras:
-    """These are no fields of the result, whose released form is fixed. Older pickles lack them."""
-
-    seed: int | None = None
-    openings: str | None = None
-    endings: NDArray[np.int16] | None = None
-    pool_index: NDArray[np.int64] | None = None
-    distinct_games: int | None = None
-    final_states: StateBatch | None = None
-    dataset: Dataset | None = None
-    _holdings: Mapping[str, tuple[int, float]] = {}
-    """How many seats ended with each thing, and how many games they won."""
-    _fingerprints: NDArray[np.uint64] | None = None
-    """Identical games share one. Random games have none, as each is a sample of its own."""
-    _outcomes: NDArray[np.float64] | None = None
-    """The returns if only winning counted, where they are others."""
-
-
-@dataclass(frozen=True, eq=False)
-class RolloutResult(_Extras, Pickled):
+@dataclass(frozen=True, eq=False, repr=False)
+class RolloutResult(Tabular, Pickled):
     """A RolloutResult holds the outcome of each game that `rollouts` played.
 
     Attributes:
@@ -88,6 +82,33 @@ class RolloutResult(_Extras, Pickled):
     truncated: NDArray[np.bool_]
     ending_counts: Mapping[str, int]
     seconds: float
+    seed: int | None = None
+    openings: str | None = None
+    endings: NDArray[np.int16] | None = None
+    pool_index: NDArray[np.int64] | None = None
+    distinct_games: int | None = None
+    final_states: StateBatch | None = None
+    dataset: Dataset | None = None
+    _holdings: Mapping[str, tuple[int, float]] = field(default_factory=dict)
+    """How many seats ended with each thing, and how many games they won."""
+    _fingerprints: NDArray[np.uint64] | None = None
+    """Identical games share one. Random games have none, as each is a sample of its own."""
+    _outcomes: NDArray[np.float64] | None = None
+    """The returns if only winning counted, where they are others."""
+
+    def rows(self) -> list[Row]:
+        """Return a row for each game, for a DataFrame. A seat's column ends in its number."""
+        endings = None if self.endings is None else np.array([*self.ending_counts])[self.endings]
+        arrays = {"pool_index": self.pool_index, "ending": endings, "truncated": self.truncated}
+        arrays |= {"decisions": self.decisions, **numbered(returns=self.returns.T)}
+        columns = {name: array.tolist() for name, array in arrays.items() if array is not None}
+        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+    def _heading(self) -> str:
+        return f"RolloutResult of {len(self.decisions):,} games, with 95% intervals"
+
+    def _rows_shown(self) -> list[Row]:
+        return self.balance().rows()
 
     def win_shares(self) -> NDArray[np.float64]:
         """Return the fraction of the games that each seat won, as a `[players]` array.
@@ -143,7 +164,9 @@ class RolloutResult(_Extras, Pickled):
         """
         if not isinstance(other, RolloutResult) or None in (self.seed, other.seed):
             raise InputError("a difference is taken between two results of rollouts")
-        for name, ours, theirs in self._terms(other):
+        names = "seed", "number of games", "number of players"
+        terms = [(result.seed, *result.returns.shape) for result in (self, other)]
+        for name, ours, theirs in zip(names, *terms, strict=True):
             if ours != theirs:
                 raise InputError(f"the two rollouts differ in their {name}: {ours} and {theirs}")
         wins, repeats = self._wins() - other._wins(), self._repeats(other)  # noqa: SLF001
@@ -152,16 +175,11 @@ class RolloutResult(_Extras, Pickled):
             for name in {**self.ending_counts, **other.ending_counts}
         }
         return Balance(
-            [of_bounded_mean(gaps, -1, 1, repeats) for gaps in wins.T],
+            [of_mean(gaps, repeats, (-1, 1)) for gaps in wins.T],
             [of_mean(gaps, repeats) for gaps in (self.returns - other.returns).T],
             of_mean(self.decisions - other.decisions, repeats),
-            {name: of_bounded_mean(gaps, -1, 1, repeats) for name, gaps in endings.items()},
+            {name: of_mean(gaps, repeats, (-1, 1)) for name, gaps in endings.items()},
         )
-
-    def _terms(self, other: "RolloutResult") -> Iterator[tuple[str, Any, Any]]:
-        yield "seed", self.seed, other.seed
-        yield "number of games", len(self.returns), len(other.returns)
-        yield "number of players", self.returns.shape[1], other.returns.shape[1]
 
 
 def _ended_by(result: RolloutResult, ending: str) -> NDArray[np.bool_]:

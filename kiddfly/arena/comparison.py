@@ -1,42 +1,120 @@
 """Test whether one policy is stronger than another, with no more games than that takes."""
 
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from kiddfly.arena.entrants import loaded
-from kiddfly.arena.evidence import MIN_DEALS, Evidence, Variety, identity_of
-from kiddfly.arena.league import (
-    DEFAULT_BATCH_SIZE,
-    MAX_GAMES,
-    League,
-    Positions,
-    Venue,
-    new_request,
-)
-from kiddfly.arena.result import ArenaResult
-from kiddfly.arena.results_file import current_versions
-from kiddfly.arena.run import PolicyError
-from kiddfly.arena.schedule import Played
-from kiddfly.arena.sequential import SequentialTest, elo_at
-from kiddfly.arena.statistics import require_scipy
+import numpy as np
+
+from kiddfly.arena.evidence import MIN_DEALS, Evidence, Variety
+from kiddfly.arena.league import DEFAULT_BATCH_SIZE, MAX_GAMES, League, RunOptions, set_up
+from kiddfly.arena.openings import Positions
+from kiddfly.arena.ratings import ELO_PER_LOGIT
+from kiddfly.arena.results import ArenaResult, result_of
+from kiddfly.arena.results_file import Played
 from kiddfly.core.loading import GameOrPool, as_pool
 from kiddfly.errors import InputError
 from kiddfly.policies import Policy
 from kiddfly.policies.names import name_of
 from kiddfly.support.checks import real_number, whole_number
 from kiddfly.support.pickling import Pickled
-from kiddfly.support.statistics import Estimate
+from kiddfly.support.statistics import UPPER_QUANTILE, Estimate, Values, require_scipy
+from kiddfly.support.tables import Row, Tabular, interval_columns
 
 DEFAULT_ELO, DEFAULT_MAX_GAMES = (0, 20), 20_000
 _MAX_ELO = 1000
 _DEALS_BEFORE_GIVING_UP = 100  # if they bring next to nothing new
 
+ERROR_RATE = 0.05
+LIMIT = math.log((1 - ERROR_RATE) / ERROR_RATE)
+"""Wald's. The test stops when the log-likelihood ratio reaches it, or its negative."""
 
-@dataclass(frozen=True, eq=False)
-class Comparison(Pickled):
+# So many deals are imagined at each extreme. Without any, a run of wins could have no lower mean.
+_PRIOR_DEALS = 1e-3
+# Parts of a fortune to stake on each deal. Small ones suit long tests, and large ones short tests.
+_STAKES = np.geomspace(0.03, 0.97, 16)[:, None]
+
+
+def share_at(elo: float) -> float:
+    return 1 / (1 + math.exp(-elo / ELO_PER_LOGIT))
+
+
+def elo_at(share: float) -> float:
+    if not 0 < share < 1:
+        return math.copysign(math.inf, share - 0.5)
+    return ELO_PER_LOGIT * math.log(share / (1 - share))
+
+
+def _log_likelihood(counts: list[tuple[float, float]], mean: float) -> float:
+    """Of the likeliest distribution that has this mean, less that of the likeliest of all.
+
+    `counts` has each share with its number of deals. That distribution gives a share its own
+    frequency divided by `1 + slope * (share - mean)`.
+    """
+    from scipy import optimize
+
+    gaps, inside = [(share - mean, count) for share, count in counts], 1 - 1e-12
+
+    def excess(slope: float) -> float:
+        return sum(count * gap / (1 + slope * gap) for gap, count in gaps)
+
+    slope = optimize.brentq(excess, -inside / (1 - mean), inside / mean)
+    return -sum(count * math.log1p(slope * gap) for gap, count in gaps)
+
+
+def _lowest_mean(shares: Values, counts: Values) -> float:
+    """The lower end of a confidence sequence (Waudby-Smith and Ramdas, 2024).
+
+    Bets that each deal's share exceeds the true mean are fair. So by Ville's inequality, they ever
+    multiply a fortune by 40 at most one time in 40, whenever the betting stops.
+    """
+    from scipy import optimize, special
+
+    def excess(mean: float) -> float:
+        fortunes = np.log1p(_STAKES * (shares / mean - 1)) @ counts
+        return float(special.logsumexp(fortunes) + math.log((1 - UPPER_QUANTILE) / len(_STAKES)))
+
+    return float(optimize.brentq(excess, 1e-9, 1)) if excess(1e-9) > 0 else 0.0
+
+
+class SequentialTest:
+    """A generalised sequential probability ratio test, over the shares of whole deals.
+
+    It weighs a lead of `high` Elo against one of `low`, whatever the spread of the deals.
+    """
+
+    def __init__(self, low: float, high: float) -> None:
+        self._means = share_at(low), share_at(high)
+        self._deals = Counter[float]()
+        self.llr, self._repeats = 0.0, 1.0
+
+    def add(self, share: float, repeats: float = 1.0) -> None:
+        """Take the next deal. Of all those so far, as many as `repeats` count as one."""
+        self._deals[share] += 1
+        self._repeats = repeats
+        counts = [(share, count / repeats) for share, count in self._deals.items()]
+        counts += [(0.0, _PRIOR_DEALS), (1.0, _PRIOR_DEALS)]
+        lower, higher = (_log_likelihood(counts, mean) for mean in self._means)
+        self.llr = higher - lower
+
+    def share(self) -> Estimate:
+        """The mean share so far, with a 95% interval that holds under any rule for stopping."""
+        shares, counts = np.array(list(self._deals.items())).T
+        value, counts = float(np.average(shares, weights=counts)), counts / self._repeats
+        return Estimate(value, _lowest_mean(shares, counts), 1 - _lowest_mean(1 - shares, counts))
+
+    @property
+    def verdict(self) -> str:
+        if abs(self.llr) < LIMIT:
+            return "undecided"
+        return "stronger" if self.llr > 0 else "not stronger"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison(Tabular, Pickled):
     """A Comparison holds the verdict of `compare`, and the evidence for it.
 
     Attributes:
@@ -62,6 +140,11 @@ class Comparison(Pickled):
     elo: Estimate
     result: ArenaResult
 
+    def rows(self) -> list[Row]:
+        """Return one row, with every attribute but `result`, for `pandas.DataFrame`."""
+        own = {name: value for name, value in vars(self).items() if name not in ("elo", "result")}
+        return [own | interval_columns(elo=self.elo)]
+
 
 class _Judge:
     """It takes whole deals strictly in order, so that how they were batched changes nothing."""
@@ -77,7 +160,6 @@ class _Judge:
     def is_stale(self) -> bool:
         return self.variety.deals - self._last_new >= _DEALS_BEFORE_GIVING_UP
 
-    @property
     def is_done(self) -> bool:
         if self.is_stale:
             return True
@@ -86,7 +168,7 @@ class _Judge:
         return self.variety.deals >= MIN_DEALS and self.test.verdict != "undecided"
 
     def catch_up(self) -> None:
-        while not self.is_done:
+        while not self.is_done():
             deal, parties = self.variety.deals, self._setup.parties_of(*self._pair)
             fixtures = [f for party in parties for f in self._setup.fixtures(party, deal)]
             if not all(fixture in self._finished for fixture in fixtures):
@@ -95,10 +177,9 @@ class _Judge:
 
     def _take(self, deal: int, games: list[Played]) -> None:
         for game in games:
-            identity = identity_of(game, self._setup)
-            self._squares += 2 * self._times[game.seating, identity] + 1
-            self._times[game.seating, identity] += 1
-            self._distinct.add(identity)
+            self._squares += 2 * self._times[game.seating, game.fingerprint] + 1
+            self._times[game.seating, game.fingerprint] += 1
+            self._distinct.add(game.fingerprint)
         if len(self._distinct) > self.variety.distinct_games:
             self._last_new = deal + 1
         self.games += games
@@ -157,36 +238,24 @@ def compare(
     """
     require_scipy()
     pool, bounds = as_pool(game), _checked_elo(elo)
-    venue = Venue(
-        workers=workers,
-        processes=processes,
-        ray=ray,
-        batch_size=batch_size,
-        out=out,
-        records=records,
-        assume_unchanged=assume_unchanged,
-    )
+    options = RunOptions(workers, processes, ray, batch_size, out, records, assume_unchanged)
     names = (name_of(old), name_of(new)) if name_of(old) != name_of(new) else ("old", "new")
-    entrants = loaded(pool, dict(zip(names, (old, new), strict=True)))
-    request = new_request(pool, entrants, seed, random_opening, openings)._replace(hosts=names)
-    per_deal = request.setup.games_per_deal * len(request.setup.parties_of(0, 1))
+    setup, entrants = set_up(pool, {names[0]: old, names[1]: new}, seed, random_opening, openings)
+    per_deal = setup.games_per_deal * len(setup.parties_of(0, 1))
     deals = whole_number("max_games", max_games, MIN_DEALS * per_deal, MAX_GAMES) // per_deal
 
-    with League(request, deals, venue) as league:
+    with League(setup, entrants, deals, options, hosts=names) as league:
         judge = _Judge(league, names[1], names[0], bounds)
 
-        def goes_on(*_: int) -> bool:
+        def update(*_: int) -> None:
             judge.catch_up()
             if progress is not None:
                 progress(len(judge.games), judge.test.llr)
-            return not judge.is_done
 
-        mishap = league.play(goes_on) if goes_on() else None
-    games = judge.games if mishap is None else league.games.values()
-    result = ArenaResult(league.setup, current_versions(), tuple(sorted(games)))
-    if mishap is not None:
-        raise PolicyError(mishap, result)
-    return _concluded(judge, result, names[1], names[0])
+        update()  # the file's games may be enough
+        if not judge.is_done():
+            league.play(update, judge.is_done)
+    return _concluded(judge, result_of(league.setup, judge.games), names[1], names[0])
 
 
 def _concluded(judge: _Judge, result: ArenaResult, new: str, old: str) -> Comparison:

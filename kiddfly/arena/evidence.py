@@ -1,22 +1,61 @@
-"""An arena's games as samples over deals, with how often they repeat."""
+"""An arena's games as samples, with how often they repeat.
+
+The games of one deal share their dice, so the deal, and never the game, is the unit of sampling.
+"""
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from kiddfly.arena import measures
-from kiddfly.arena.schedule import Party, Played, Setup
-from kiddfly.arena.statistics import Values, require_scipy
+from kiddfly.arena.results_file import Played
+from kiddfly.arena.schedule import Party, Setup
 from kiddfly.errors import InputError
-from kiddfly.support.statistics import mean_repeats
+from kiddfly.support.statistics import Estimate, Values, mean_repeats, require_scipy
 
 MIN_DEALS = 2
 _FEWEST_DIFFERENT_DEALS = 10
+_TIE = 1e-9
 
 Measure = Callable[[Played, int], float]
+"""What one game was worth to the policy with this number."""
+
+
+def mean_return(game: Played, policy: int) -> float:
+    return fmean(game.returns[seat] for seat, own in enumerate(game.seating) if own == policy)
+
+
+def _points(lead: float) -> float:
+    """1 for a lead, a half for a tie, and otherwise 0."""
+    return 0.5 if abs(lead) <= _TIE else float(lead > 0)
+
+
+def _share(game: Played, policy: int) -> float:
+    seats = itertools.product(zip(game.seating, game.returns, strict=True), repeat=2)
+    return fmean(_points(ours - theirs) for (a, ours), (b, theirs) in seats if a == policy != b)
+
+
+def outcome(game: Played, seat: int) -> str:
+    """The field of a `Tally` that counts it. A lone player's return is compared with 0."""
+    if game.truncated:
+        return "truncations"
+    returns = game.outcomes or game.returns
+    returns = (*returns, 0.0) if len(returns) == 1 else returns
+    if max(returns) - min(returns) <= _TIE:
+        return "draws"
+    return "wins" if returns[seat] >= max(returns) - _TIE else "losses"
+
+
+def solo_win(game: Played, policy: int) -> float:
+    return float(outcome(game, 0) == "wins")
+
+
+def solo_score(game: Played, policy: int) -> float:
+    assert game.scores is not None
+    return game.scores[0]
 
 
 class Variety(NamedTuple):
@@ -26,7 +65,7 @@ class Variety(NamedTuple):
     games: int
     distinct_games: int
     repeats: float
-    """So many deals are worth one."""
+    """The number of deals divided by this is their effective sample size."""
 
     def complaint(self) -> str | None:
         """Why they can give no verdict, if they are mostly repeats of a few."""
@@ -39,37 +78,21 @@ class Variety(NamedTuple):
             "start the deals from more openings"
         )
 
-
-def _is_bare(setup: Setup) -> bool:
-    return not (setup.game.max_chance_outcomes() or setup.random_opening or setup.openings)
-
-
-def identity_of(game: Played, setup: Setup) -> Hashable:
-    """What identical games share.
-
-    An older file has no fingerprints. Where its deals all started alike, games of one seating that
-    ended alike after as many decisions may be the same, and so they count as such.
-    """
-    if game.fingerprint is not None:
-        return game.fingerprint
-    return (game.seating, game.returns, game.decisions) if _is_bare(setup) else game.fixture
-
-
-def identities(games: Sequence[Played], setup: Setup) -> list[Hashable]:
-    """Those of one seating's games. Older ones are taken to differ, unless all look alike."""
-    found = [identity_of(game, setup) for game in games]
-    if len({same for same, game in zip(found, games, strict=True) if not game.fingerprint}) > 1:
-        return [game.fingerprint or game.fixture for game in games]
-    return found
+    def verdict(self, lead: Estimate, even: float) -> str:
+        if self.complaint():
+            return "withheld"
+        if lead.low > even:
+            return "stronger"
+        return "weaker" if lead.high < even else "not clear"
 
 
 class Evidence:
-    """Only the deals that a party has played in every seating count."""
+    """Only the deals that a party has played in every seating count. The games come in order."""
 
     def __init__(self, setup: Setup, games: Iterable[Played]) -> None:
         self._setup = setup
         sorted_out: dict[Party, dict[int, list[Played]]] = defaultdict(lambda: defaultdict(list))
-        for game in sorted(games):
+        for game in games:
             sorted_out[game.fixture.party][game.deal].append(game)
         self._games = {
             party: {
@@ -104,7 +127,7 @@ class Evidence:
     def values(self, measure: Measure, policy: int, party: Party, deals: Iterable[int]) -> Values:
         """The policy's mean in each deal, over the party's games."""
         played = (self._games[party][deal] for deal in deals)
-        return np.array([np.mean([measure(game, policy) for game in games]) for games in played])
+        return np.array([fmean(measure(game, policy) for game in games) for games in played])
 
     def own(self, measure: Measure, policy: int, other: int, deals: Sequence[int]) -> Values:
         """The policy's values in the games that compare it with the other."""
@@ -115,12 +138,14 @@ class Evidence:
 
     def shares(self, policy: int, other: int, deals: Sequence[int]) -> Values:
         if self._setup.is_solo:
-            return measures.share_of(self.leads(measures.mean_return, policy, other, deals))
-        return self.own(measures.share, policy, other, deals)
+            return np.array(
+                [_points(lead) for lead in self.leads(mean_return, policy, other, deals)]
+            )
+        return self.own(_share, policy, other, deals)
 
     def variety(self, parties: Sequence[Party], deals: Sequence[int]) -> Variety:
         by_seating = [
-            identities(games, self._setup)
+            [game.fingerprint for game in games]
             for party in parties
             for games in zip(*[self._games[party][deal] for deal in deals], strict=True)
         ]

@@ -1,123 +1,95 @@
-"""Keep a running arena's games in its results file, and resume from it."""
+"""Keep a running arena's games in its results file and its folder of records, and resume them."""
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from kiddfly.arena.results_file import (
-    Games,
-    current_versions,
-    game_lines,
-    header_of,
-    read_results,
-    write_results,
-)
-from kiddfly.arena.schedule import Played, Setup
-from kiddfly.core.game import Pool
-from kiddfly.errors import DataFileError
-from kiddfly.storage.provenance import Digests, require_unchanged
+from kiddfly.arena.results_file import Played, game_lines, read_results, write_results
+from kiddfly.arena.schedule import Fixture, Setup
+from kiddfly.core.records import GameRecord
+from kiddfly.errors import DataFileError, InputError
+from kiddfly.storage.migrations.results import former_note, stored_digest
+from kiddfly.storage.provenance import require_unchanged
 from kiddfly.storage.reading import user_path
 from kiddfly.storage.writing import save_as_new, writing_to
 from kiddfly.support.text import listed
-from kiddfly.support.user_code import is_of_code
-from kiddfly.support.version import __version__
+
+_RECORDS_COMPARED = 16  # each must be played through, so not all of them
 
 
-def _require_same_pool(path: str | os.PathLike[str], stored: Pool, pool: Pool) -> None:
-    if stored != pool and max(len(stored), len(pool)) > 1:
-        raise DataFileError(
-            f"{path} is from an arena on {stored.in_contrast_to(pool)}; "
-            "give the same to resume it, or name another file"
-        )
+def _difference(stored: Setup, setup: Setup) -> str | None:
+    """What keeps the games of the two from being mixed."""
 
+    def terms(of: Setup) -> dict[str, Any]:
+        names = ["protocol", "seed", "random_opening", "openings"]
+        # The bots may change between releases.
+        names += ["versions"] * (stored.versions.get("kiddfly") != setup.versions["kiddfly"])
+        game = {"game": of.game.id, "options": of.game.plain_options}
+        return game | {name: getattr(of, name) for name in names}
 
-def _require_same_games(
-    path: str | os.PathLike[str], stored: Setup, versions: Mapping[str, str], setup: Setup
-) -> None:
-    _require_same_pool(path, stored.pool, setup.pool)
-    then, now = header_of(stored, versions), header_of(setup, current_versions())
-    keys = ["game", "options", "protocol", "seed", "random_opening", "openings"]
-    # The bots may change between releases, so their games must not be mixed.
-    keys += ["versions"] * (versions.get("kiddfly") != __version__)
-    if changed := [key for key in keys if then[key] != now[key]]:
-        key = changed[0]
-        is_long = key == "options" or tuple in (type(then[key]), type(now[key]))
-        detail = "" if is_long else f" ({then[key]}, not {now[key]})"
-        raise DataFileError(
-            f"{path} is from an arena with other {key}{detail}; "
-            "give the same to resume it, or name another file"
-        )
-
-
-def _policies_in(
-    path: str | os.PathLike[str], stored: Setup, games: Games, setup: Setup, plays_all: bool
-) -> list[str]:
-    """Those that have finished a game there. Any other binds nobody."""
-    numbers = sorted({number for fixture in games for number in fixture.seating})
-    played = [stored.policies[number] for number in numbers]
-    absent = [name for name in played if name not in setup.policies]
-    if absent and (plays_all or absent == played):
-        raise DataFileError(
-            f"{path} is from an arena with other policies ({listed(absent)}); list them too, "
-            "or play a gauntlet against some of them, or name another file"
-        )
-    return played
-
-
-def _inputs(stored: Setup, setup: Setup, played: list[str]) -> tuple[Digests, Digests]:
-    """The digests of the game and of those policies, in the file and now."""
-    game, earlier = f"the game {setup.game.id}", dict(stored.digests)
-    then, now = {game: stored.rules}, {game: setup.rules if played else None}
-    for name, digest in setup.digests:
-        if name in played and (name in earlier or digest != name):  # a bot's name is its digest
-            was_code = name in earlier and earlier[name] is None and not is_of_code(digest)
-            then[f"the policy {name}"] = "code" if was_code else earlier.get(name)
-            now[f"the policy {name}"] = digest
-    return then, now
-
-
-def _joined(stored: Setup, setup: Setup) -> Setup:
-    """Those in the file keep their places, so that its games keep their meaning."""
-    newcomers = [name for name in setup.policies if name not in stored.policies]
-    policies = (*stored.policies, *newcomers)
-    return replace(
-        stored,
-        policies=policies,
-        digests=tuple(dict([*stored.digests, *setup.digests]).items()),
-        joiners=stored.joiners + len(newcomers),
-        rules=setup.rules,
-    )
+    if stored.pool != setup.pool and max(len(stored.pool), len(setup.pool)) > 1:
+        return f"on {stored.pool.in_contrast_to(setup.pool)}"
+    for (key, then), now in zip(terms(stored).items(), terms(setup).values(), strict=True):
+        if then != now:
+            is_long = key == "options" or tuple in (type(then), type(now))
+            return f"with other {key}" if is_long else f"with other {key} ({then}, not {now})"
+    return None
 
 
 class Journal:
     """A running arena's file. `games` are those in it, and `is_new` says if it was just begun.
 
     Its `setup` is the one given, joined to any in the file. Unless the run `plays_all`, the file
-    may have further policies. If neither chose how deals start, they start as in the file, since
-    the default was once another.
+    may have further policies. If neither chose how deals start, they start as in the file.
     """
 
     def __init__(
         self, path: str | os.PathLike[str], setup: Setup, plays_all: bool, assume_unchanged: bool
     ) -> None:
-        self._path, self.setup = user_path(path).absolute(), setup
-        self._versions = current_versions()
-        self.games: Games = {}
-        self.is_new = not (self._path.is_file() and self._path.stat().st_size)
-        if not self.is_new:
-            stored, self._versions, self.games = read_results(path)
-            if not (setup.has_own_start or stored.has_own_start or setup.protocol):
-                setup = replace(
-                    setup, random_opening=stored.random_opening, openings=stored.openings
-                )
-            _require_same_games(path, stored, self._versions, setup)
-            played = _policies_in(path, stored, self.games, setup, plays_all)
-            require_unchanged(path, *_inputs(stored, setup, played), assume_unchanged)
-            self.setup = _joined(stored, setup)
+        self._name, self._path, self.setup = path, user_path(path).absolute(), setup
         self._file: BinaryIO | None = None
+        self.games: dict[Fixture, Played] = {}
+        self.is_new = not (self._path.is_file() and self._path.stat().st_size)
+        if self.is_new:
+            return
+        stored, self.games = read_results(path)
+        if not (setup.has_own_start or stored.has_own_start or setup.protocol):
+            setup = replace(setup, random_opening=stored.random_opening, openings=stored.openings)
+        if difference := _difference(stored, setup):
+            advice = "give the same to resume it, or name another file"
+            raise DataFileError(f"{path} is from an arena {difference}; {advice}")
+        self._require_same_players(stored, plays_all, assume_unchanged)
+        # Those in the file keep their places, so that its games keep their meaning.
+        newcomers = [name for name in setup.policies if name not in stored.policies]
+        self.setup = replace(
+            stored,
+            policies=(*stored.policies, *newcomers),
+            digests={**stored.digests, **setup.digests},
+            joiners=stored.joiners + len(newcomers),
+            rules=setup.rules,
+        )
+
+    def _require_same_players(self, stored: Setup, plays_all: bool, assume_unchanged: bool) -> None:
+        """A policy that has finished no game in the file may be left out or changed."""
+        numbers = sorted({number for fixture in self.games for number in fixture.seating})
+        setup, played = self.setup, [stored.policies[number] for number in numbers]
+        absent = [name for name in played if name not in setup.policies]
+        if absent and (plays_all or absent == played):
+            raise DataFileError(
+                f"{self._name} is from an arena with other policies ({listed(absent)}); list them "
+                "too, or play a gauntlet against some of them, or name another file"
+            )
+        game = f"the game {setup.game.id}"
+        then, now = {game: stored.rules}, {game: setup.rules if played else None}
+        for name, digest in setup.digests.items():
+            if name in played:
+                then[f"the policy {name}"] = stored_digest(stored.digests, name, digest)
+                now[f"the policy {name}"] = digest
+        require_unchanged(self._name, then, now, assume_unchanged)
 
     def begin(self, setup: Setup) -> None:
         """Write the file afresh under this setup, which drops a last line that was cut off."""
@@ -126,7 +98,7 @@ class Journal:
         self._open()
 
     def _write(self, path: Path) -> None:
-        write_results(path, self.setup, self._versions, self.games.values())
+        write_results(path, self.setup, self.games.values())
 
     def _open(self) -> None:
         self.close()
@@ -160,3 +132,52 @@ class Journal:
         if self._file is not None:
             with writing_to(self._path):
                 self._file.close()
+
+
+class RecordFolder:
+    """The folder in which an arena keeps its games' records, and nobody else's."""
+
+    def __init__(self, path: str | os.PathLike[str], setup: Setup) -> None:
+        self._name, self._folder, self._setup = path, user_path(path).absolute(), setup
+
+    def require_own(self, stored: Mapping[Fixture, Played] | None) -> None:
+        """`stored` are the games of the arena that is being resumed, or None for a new one."""
+        present = {file.name for file in self._folder.glob("game-*.json")}
+        if present and stored is None:
+            raise self._refusal()
+        known = [game for game in (stored or {}).values() if self._file(game.fixture) in present]
+        for game in known[:: len(known) // _RECORDS_COMPARED + 1]:
+            if not self._is_record_of(
+                GameRecord.load(self._folder / self._file(game.fixture)), game
+            ):
+                raise self._refusal()
+
+    def add(self, records: dict[Fixture, GameRecord]) -> None:
+        """One that is there already, as after a crash, must be the same."""
+        files = {self._folder / self._file(fixture): record for fixture, record in records.items()}
+        for file, record in files.items():
+            if file.exists() and GameRecord.load(file).with_note(record.note) != record:
+                raise self._refusal(f" ({file.name} is of another game)")
+        for file, record in files.items():
+            if not file.exists():
+                record.save(file)
+
+    def _file(self, fixture: Fixture) -> str:
+        if self._setup.has_joiner(fixture):
+            party = "v".join(map(str, fixture.party))
+            return f"game-{party}-{self._setup.index_in_party(fixture):06}.json"
+        return f"game-{self._setup.game_index(fixture):06}.json"
+
+    def _is_record_of(self, record: GameRecord, game: Played) -> bool:
+        actors = [step.partition(":")[0] for step in record.steps]
+        decided = Counter([a for a in actors if a != "chance"][self._setup.random_opening :])
+        names = [self._setup.policies[number] for number in game.seating]
+        return (
+            record.game == self._setup.game_of(game.deal)
+            and record.note in (self._setup.note_of(game.seating), former_note(names))
+            and game.decisions == tuple(decided[f"player {s}"] for s in range(len(game.seating)))
+        )
+
+    def _refusal(self, detail: str = "") -> InputError:
+        cause = f"{self._name} already holds an arena's records{detail}"
+        return InputError(f"{cause}; name another folder")

@@ -2,13 +2,14 @@
 
 import traceback
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.arena.schedule import Fixture, Played, Setup
+from kiddfly.arena.results import ArenaResult
+from kiddfly.arena.results_file import Played
+from kiddfly.arena.schedule import Fixture, Setup
 from kiddfly.core.episodes import Episodes, Indices
 from kiddfly.core.game import StateBatch
 from kiddfly.core.loading import paying_for_wins
@@ -19,7 +20,6 @@ from kiddfly.policies import Policy
 from kiddfly.policies.names import resolve
 from kiddfly.policies.referee import IllegalAnswerError, WholeGames
 from kiddfly.support.sharing import without_folders
-from kiddfly.support.tuples import with_extras
 from kiddfly.support.user_code import is_of_code
 
 
@@ -33,18 +33,33 @@ class Match(NamedTuple):
     wants_records: bool
 
 
-class Mishap(NamedTuple):
+class PolicyError(RuntimeError):
+    """A policy raised an exception or chose an illegal action during `arena` or `compare`.
+
+    It is a subclass of RuntimeError, and not of InputError.
+
+    Attributes:
+        policy: The name of the policy that failed.
+        record: The `GameRecord` of the game, up to the decision at which the policy failed.
+        result: An `ArenaResult` with the games that were finished.
+    """
+
     policy: str
-    complaint: str
-    traceback: str
     record: GameRecord
+    result: ArenaResult
 
 
-@dataclass
-class MatchReport:
-    played: list[Played] = field(default_factory=list)
-    records: dict[Fixture, GameRecord] = field(default_factory=dict)
-    mishap: Mishap | None = None
+def _policy_error(policy: str, complaint: str, record: GameRecord) -> PolicyError:
+    """The league adds its result."""
+    error = PolicyError(f"the policy {policy} {complaint}")
+    error.policy, error.record = policy, record
+    return error
+
+
+class MatchReport(NamedTuple):
+    played: list[Played]
+    records: dict[Fixture, GameRecord]
+    error: PolicyError | None
 
 
 def play_match(setup: Setup, match: Match) -> MatchReport:
@@ -54,13 +69,12 @@ def play_match(setup: Setup, match: Match) -> MatchReport:
 def report_death(setup: Setup, match: Match, cause: str) -> MatchReport:
     """A dead worker cannot say which game or policy killed it, but built-in ones do not crash."""
     names = [setup.policies[number] for number in match.policies]
-    digests = dict(setup.digests)
-    name = " or ".join([name for name in names if is_of_code(digests.get(name))] or names)
+    name = " or ".join([name for name in names if is_of_code(setup.digests.get(name))] or names)
     first, last = (setup.game_index(match.fixtures[row]) for row in (0, -1))
     complaint = f"was playing games {first} to {last} when {cause}"
     game = setup.game_of(match.fixtures[0].deal)
     record = GameRecord(game, (), note=without_folders(f"The policy {name} {complaint}."))
-    return MatchReport(mishap=Mishap(name, complaint, "", record))
+    return MatchReport([], {}, _policy_error(name, complaint, record))
 
 
 class _PolicyFailed(Exception):
@@ -97,18 +111,18 @@ class _MatchReferee(WholeGames):
             raise _PolicyFailed(number, slots) from error
 
     def report(self) -> MatchReport:
-        mishap = None
+        error = None
         try:
             self.play()
         except _PolicyFailed as failure:
             number, slots = failure.args
-            mishap = self._blame(number, slots, failure.__cause__)
+            error = self._blame(number, slots, failure.__cause__)
         over = np.flatnonzero(self.episodes.report.players == TERMINAL).tolist()
         wanted = over if self._match.wants_records else []
         records = {self._match.fixtures[slot]: self._record(slot) for slot in wanted}
-        return MatchReport(self._played(over), records, mishap)
+        return MatchReport(self._played(over), records, error)
 
-    def _blame(self, number: int, slots: Indices, error: Any) -> Mishap:
+    def _blame(self, number: int, slots: Indices, error: Any) -> PolicyError:
         """An exception does not say which game caused it, so ask about each one alone."""
         culprit = error.slot if isinstance(error, IllegalAnswerError) else None
         for slot in slots.tolist() if culprit is None else []:
@@ -117,15 +131,16 @@ class _MatchReferee(WholeGames):
             except _PolicyFailed as alone:
                 culprit, error = slot, alone.__cause__
                 break
-        if isinstance(error, IllegalAnswerError):
-            complaint, trace = f"played illegally: {error.complaint}", ""
-        else:
-            complaint, trace = f"raised {error!r}", "".join(traceback.format_exception(error))
+        is_illegal = isinstance(error, IllegalAnswerError)
+        complaint = f"played illegally: {error.complaint}" if is_illegal else f"raised {error!r}"
         if culprit is None:
             culprit, complaint = int(slots[0]), f"{complaint} (on a batch, but on no game alone)"
         name = self._names[number]
         remark = f"Here {self._setup.labels[name]} {without_folders(complaint)}."
-        return Mishap(name, complaint, trace, self._record(culprit, remark))
+        failure = _policy_error(name, complaint, self._record(culprit, remark))
+        if not is_illegal:
+            failure.add_note("".join(traceback.format_exception(error)))
+        return failure
 
     def _played(self, over: list[int]) -> list[Played]:
         pool, games, report = self._setup.pool, self.episodes.games, self.episodes.report
@@ -133,19 +148,19 @@ class _MatchReferee(WholeGames):
         outcomes = StateBatch(for_wins, games.states, self._places).returns()
         # The same moves in another game of the pool are not a repeat.
         fingerprints = self.fingerprints ^ pool.first_places[self._places].view(np.uint64)
-
-        def of(slot: int) -> Played:
-            by_seat = [
-                tuple(each[slot].tolist()) for each in (games.paid, self.decisions, self.seconds)
-            ]
-            return with_extras(
-                Played(*self._match.fixtures[slot], bool(report.truncated[slot]), *by_seat),
+        return [
+            Played(
+                *self._match.fixtures[slot],
+                truncated=bool(report.truncated[slot]),
+                returns=tuple(games.paid[slot].tolist()),
+                decisions=tuple(self.decisions[slot].tolist()),
+                seconds=tuple(self.seconds[slot].tolist()),
                 scores=tuple(report.scores[slot].tolist()),
                 fingerprint=f"{fingerprints[slot]:016x}",
                 outcomes=None if for_wins is pool else tuple(outcomes[slot].tolist()),
             )
-
-        return list(map(of, over))
+            for slot in over
+        ]
 
     def _record(self, slot: int, remark: str = "") -> GameRecord:
         note = self._setup.note_of(self._match.fixtures[slot].seating)

@@ -3,7 +3,6 @@
 import itertools
 import os
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -32,6 +31,8 @@ _DEPTHS, _NODES = (6, 4, 2), 20_000
 
 _JUDGED_AT_ONCE = 4  # most games of a pool need only an opening or two
 _MAX_BYTES = 100_000_000
+
+Positions = str | os.PathLike[str] | Iterable[State | str]
 
 
 def _random_games(game: Game, seed: int, first: int, decisions: int) -> Iterator[Episodes]:
@@ -96,17 +97,6 @@ def book(game: Game, seed: int) -> Iterator[State]:
         yield from decided
 
 
-class _Rota:
-    """One game's openings, made as they are needed. After the last they come round again."""
-
-    def __init__(self, source: Iterator[State]) -> None:
-        self._source, self._known = source, list[State]()
-
-    def __getitem__(self, turn: int) -> State | None:
-        self._known += itertools.islice(self._source, max(turn + 1 - len(self._known), 0))
-        return self._known[turn % len(self._known)] if self._known else None
-
-
 class Openings:
     """Each deal's first position. The deals of each game of a pool take its openings in turn.
 
@@ -115,45 +105,38 @@ class Openings:
 
     def __init__(self, pool: Pool, seed: int, source: str | tuple[str, ...] | None) -> None:
         self._pool, self._seed, self._source = pool, seed, source
-        self._rotas: dict[int, _Rota] = {}
-        self._turns: list[tuple[int, int]] = []
-        """For each deal so far, its game's first place, and how many earlier deals drew that."""
-        self._draws = Counter[int]()
+        self._cycles: dict[int, Iterator[State]] = {}
+        self._starts: list[tuple[int, State | None]] = []
+        """For each deal so far, the first place of its game, and its opening if it has one."""
 
     def records(self, deals: Sequence[int]) -> NDArray[Any] | None:
         """A state's record for each deal, or None if all begin at their game's own start."""
         if self._source is None:
             return None
-        pool, further = self._pool, range(len(self._turns), max(deals) + 1)
+        pool, further = self._pool, range(len(self._starts), max(deals) + 1)
         drawn = drawn_places(self._seed % 2**64, list(further), 0, len(pool))
         for place in pool.first_places[drawn].tolist():
-            self._turns.append((place, self._draws[place]))
-            self._draws[place] += 1
-        turns = [self._turns[deal] for deal in deals]
-        found = [self._rota(place)[turn] for place, turn in turns]
-        if all(state is None for state in found):  # a game may be too short to have any
+            self._starts.append((place, next(self._cycle(place), None)))
+        found = [self._starts[deal] for deal in deals]
+        if all(state is None for _, state in found):  # a game may be too short to have any
             return None
-        starts = [
-            pool[place].new_initial_state() if state is None else state
-            for state, (place, _) in zip(found, turns, strict=True)
-        ]
+        starts = [state or pool[place].new_initial_state() for place, state in found]
         return gather_states(pool, starts).records
 
-    def _rota(self, place: int) -> _Rota:
-        if place not in self._rotas:
+    def _cycle(self, place: int) -> Iterator[State]:
+        """One game's openings, made as they are needed. After the last they come round again."""
+        if place not in self._cycles:
             pool, texts, seed = self._pool, self._source or (), self._seed
             # With one seed, games that differ little would share their openings, and so repeat.
             if len(pool) > 1:
                 seed = int(seeds_for(seed, np.array([place]))[0])
             game = pool[place]
             source = book(game, seed) if texts == BOOK else map(game.state_from_text, texts)
-            self._rotas[place] = _Rota(source)
-        return self._rotas[place]
+            self._cycles[place] = itertools.cycle(source)
+        return self._cycles[place]
 
 
-def checked_openings(
-    game: Game, openings: str | os.PathLike[str] | Iterable[State | str]
-) -> tuple[str, ...]:
+def checked_openings(game: Game, openings: Positions) -> tuple[str, ...]:
     """The texts of the positions in a file, which has one on each line, or in a list."""
     entries: Sequence[tuple[str, State | str]]
     if isinstance(openings, str | os.PathLike):

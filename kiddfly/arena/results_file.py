@@ -2,188 +2,165 @@
 
 import json
 import os
-import platform
-from collections.abc import Collection, Mapping
-from importlib.metadata import version
-from typing import Any
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, fields, replace
+from types import GenericAlias
+from typing import Annotated, Any
 
-from kiddfly.arena.entrants import checked_groups
+import msgspec
+
 from kiddfly.arena.openings import BOOK, checked_openings
-from kiddfly.arena.schedule import Fixture, Played, Setup
+from kiddfly.arena.schedule import Count, Fixture, Seating, Setup, checked_groups
 from kiddfly.arena.standard import require_standard
 from kiddfly.core.game import Pool
 from kiddfly.core.pool_data import own_options, pool_from_data, shared_options
 from kiddfly.core.records import game_from_data
 from kiddfly.errors import DataFileError, InputError, blaming
+from kiddfly.storage.migrations.results import current_header, with_fingerprints
 from kiddfly.storage.reading import read_text
-from kiddfly.storage.stored import checked_format, exact_fields
+from kiddfly.storage.stored import Schema, checked_format, exact_fields, parsed
 from kiddfly.storage.writing import write_atomically
-from kiddfly.support.checks import whole_number
-from kiddfly.support.tuples import with_extras
-from kiddfly.support.version import __version__
+from kiddfly.support.pickling import Pickled
 
-KIND = "kiddfly arena result"
-FORMAT = 5
-_MAX_BYTES, _LARGEST = 2_000_000_000, 1e100
-# Each with the format that brought it.
-_HEADER_KEYS = {
-    **dict.fromkeys(["kind", "format", "game", "options", "policies", "seed"], 1),
-    **{"random_opening": 1, "versions": 1, "digests": 2},
-    **dict.fromkeys(["openings", "joiners", "protocol", "groups"], 3),
-    **{"pool": 4, "rules": 5, "has_own_start": 5},
-}
-_BY_SEAT = ("seating", "returns", "decisions", "seconds")
-_EXTRAS = ("scores", "fingerprint", "outcomes")
-
-Games = dict[Fixture, Played]
+KIND, FORMAT = "kiddfly arena result", 6
+_MAX_BYTES = 2_000_000_000
+_SETTINGS = [field.name for field in fields(Setup) if field.name != "pool"]
+_Real = Annotated[float, msgspec.Meta(gt=-1e100, lt=1e100)]
+_Score = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 
 
-def current_versions() -> dict[str, str]:
-    libraries = {name: version(name) for name in ("numba", "numpy")}
-    return {"kiddfly": __version__, **libraries, "python": platform.python_version()}
+@dataclass(frozen=True)
+class Played(Pickled):
+    """A Played describes one finished game of an arena.
+
+    Attributes:
+        deal: The number of the deal, which decides the dice, the draws and the opening.
+        seating: For each seat, the index of its policy in `ArenaResult.policies`.
+        truncated: Whether the game was stopped by its limit on turns or rounds.
+        returns: Each seat's return.
+        decisions: The number of decisions that each seat made, not counting the opening.
+        seconds: The time that each seat's policy took.
+        scores: The final scores, as `State.scores` returns them, or None from a file that lacks
+            them.
+        fingerprint: A text that is the same for identical games.
+        outcomes: What each seat would have got if only winning counted, as it does not under
+            `reward="score"`. It is None where the returns say who won, or if a file lacks it.
+    """
+
+    deal: int
+    seating: Seating
+    truncated: bool
+    returns: tuple[float, ...]
+    decisions: tuple[int, ...]
+    seconds: tuple[float, ...]
+    scores: tuple[int, ...] | None = None
+    fingerprint: str | None = None
+    outcomes: tuple[float, ...] | None = None
+
+    @property
+    def fixture(self) -> Fixture:
+        """Return the pair `(deal, seating)`, which identifies the game within its arena."""
+        return Fixture(self.deal, self.seating)
 
 
-def header_of(setup: Setup, versions: Mapping[str, str]) -> dict[str, Any]:
-    return {
-        "kind": KIND,
-        "format": FORMAT,
-        "game": setup.game.id,
-        "rules": setup.rules,
-        "policies": list(setup.policies),
-        "digests": dict(setup.digests),
-        "joiners": setup.joiners,
-        "groups": dict(setup.groups),
-        "protocol": setup.protocol,
-        "seed": setup.seed,
-        "random_opening": setup.random_opening,
-        "has_own_start": setup.has_own_start,
-        "versions": dict(versions),
-        "options": shared_options(setup.pool),
-        "openings": setup.openings,
-        "pool": own_options(setup.pool) if setup.rest_of_pool else None,
-    }
+def read_results(path: str | os.PathLike[str]) -> tuple[Setup, dict[Fixture, Played]]:
+    """A last line that was cut off by a crash is left out. Any other damage is an error."""
+    texts = read_text(path, _MAX_BYTES).split("\n")
+    lines = ((number, text) for number, text in enumerate(texts, 1) if text.strip())
+    number, text = next(lines, (1, "null"))
+    try:
+        header = json.loads(text)
+    except (ValueError, RecursionError):
+        raise DataFileError(f"{path}: line {number} is not a line of a {KIND}") from None
+    with blaming(path):
+        setup = _read_header(header)
+        found = list(_read_games(setup, lines, len(texts)))
+    games: dict[Fixture, Played] = {}
+    for game in with_fingerprints(setup, found):
+        games.setdefault(game.fixture, game)
+    return setup, games
+
+
+def _read_header(data: Any) -> Setup:
+    checked_format(data, KIND, FORMAT)
+    keys = ["kind", "format", "game", "options", "pool", *_SETTINGS]
+    header = exact_fields(current_header(data), keys)
+    if header["pool"] is None:
+        pool = Pool([game_from_data(header["game"], header["options"])])
+    else:
+        pool = pool_from_data(header["game"], header["options"], header["pool"])
+    setup = parsed(header | {"pool": pool}, Setup)
+    if (openings := setup.openings) not in (None, BOOK):
+        if len(pool) > 1:
+            raise InputError(f"the openings of a pool must be null or {BOOK}, not {openings!r}")
+        if not isinstance(openings, tuple):
+            raise InputError(f"openings must be null, {BOOK} or a list of texts, not {openings!r}")
+        openings = checked_openings(setup.game, openings)
+    if setup.protocol is not None:
+        require_standard(setup)
+    return replace(setup, openings=openings, groups=checked_groups(setup.groups, setup.policies))
+
+
+def _line_schema(setup: Setup) -> Any:
+    """The fields of a Played, with the lengths that this game gives them, and then `pool_index`."""
+
+    def array(kind: Any, length: int = setup.game.num_players) -> Any:
+        return GenericAlias(tuple, (kind,) * length)
+
+    scores = array(_Score, setup.game.definition.num_scores())
+    kinds: list[Any] = [
+        ("deal", Count),
+        ("seating", array(Annotated[int, msgspec.Meta(ge=0, lt=len(setup.policies))])),
+        ("truncated", bool),
+        ("returns", array(_Real)),
+        ("decisions", array(Count)),
+        ("seconds", array(_Real)),
+        ("scores", scores) if setup.is_solo else ("scores", scores, None),
+        ("fingerprint", str | None, None),
+        ("outcomes", array(_Real), None),
+        ("pool_index", Count) if len(setup.pool) > 1 else ("pool_index", Count, 0),
+    ]
+    return msgspec.defstruct("Line", kinds, bases=(Schema,), kw_only=True)
+
+
+def _read_games(setup: Setup, lines: Iterator[tuple[int, str]], last: int) -> Iterator[Played]:
+    decode, found = msgspec.json.Decoder(_line_schema(setup)).decode, {}
+    for number, text in lines:
+        try:
+            found[number] = decode(text)
+        except msgspec.ValidationError as error:
+            raise InputError(f"line {number}: {error}") from None
+        except msgspec.DecodeError:
+            if number < last:
+                raise InputError(f"line {number} is not a line of a {KIND}") from None
+    places = setup.places([line.deal for line in found.values()]).tolist()
+    for (number, line), place in zip(found.items(), places, strict=True):
+        if len(set(line.seating)) != setup.party_size:
+            raise InputError(f"line {number}: {line.seating} is not a seating of this arena")
+        if line.pool_index != place:
+            raise InputError(f"line {number}: pool_index must be {place} in deal {line.deal}")
+        yield Played(*msgspec.structs.astuple(line)[:-1])
 
 
 def _line(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False) + "\n"
 
 
-def read_results(path: str | os.PathLike[str]) -> tuple[Setup, dict[str, str], Games]:
-    """A last line that was cut off by a crash is left out. Any other damage is an error."""
-    lines = read_text(path, _MAX_BYTES).split("\n")
-    parsed = []
-    for number, line in enumerate(lines, 1):
-        try:
-            parsed += [(number, json.loads(line))] if line.strip() else []
-        except (ValueError, RecursionError):
-            if number < len(lines) or not parsed:
-                raise DataFileError(f"{path}: line {number} is not a line of a {KIND}") from None
-    with blaming(path):
-        setup, versions = _read_header(parsed[0][1] if parsed else None)
-    games: Games = {}
-    for number, data in parsed[1:]:
-        with blaming(f"{path}: line {number}"):
-            game = _read_game(setup, data)
-        games.setdefault(game.fixture, game)
-    return setup, versions, games
-
-
-def _read_header(data: Any) -> tuple[Setup, dict[str, str]]:
-    checked_format(data, KIND, FORMAT)
-    keys = [key for key, since in _HEADER_KEYS.items() if data["format"] >= since]
-    found = {"digests": {}, "groups": {}, "joiners": 0} | exact_fields(data, keys)
-    names, digests = found["policies"], found["digests"]
-    game, *rest = _read_pool(found)
-    if not _are_texts(names) or not min(game.num_players, 2) <= len(names) == len(set(names)):
-        fewest = "one" if game.num_players == 1 else "two"
-        raise InputError(f"policies must be {fewest} or more different names, not {names!r}")
-    if not isinstance(found["versions"], dict):
-        raise InputError(f"versions must be a table, not {found['versions']!r}")
-    if not (isinstance(digests, dict) and {*map(type, digests.values())} <= {str, type(None)}):
-        raise InputError(f"digests must be a table of texts, not {digests!r}")
-    if (openings := found.get("openings")) not in (None, BOOK):
-        if rest:
-            raise InputError(f"the openings of a pool must be null or {BOOK}, not {openings!r}")
-        if not _are_texts(openings):
-            raise InputError(f"openings must be null, {BOOK} or a list of texts, not {openings!r}")
-        openings = checked_openings(game, openings)
-    if not isinstance(rules := found.get("rules"), str | None):
-        raise InputError(f"rules must be null or a text, not {rules!r}")
-    if not isinstance(has_own_start := found.get("has_own_start", False), bool):
-        raise InputError(f"has_own_start must be true or false, not {has_own_start!r}")
-    setup = Setup(
-        game,
-        tuple(names),
-        whole_number("seed", found["seed"], 0),
-        whole_number("random_opening", found["random_opening"], 0),
-        tuple(digests.items()),
-        openings,
-        whole_number("joiners", found["joiners"], 0, len(names) - 1),
-        found.get("protocol"),
-        checked_groups(found["groups"], names),
-        tuple(rest),
-        rules,
-        has_own_start,
-    )
-    if setup.protocol is not None:
-        require_standard(setup)
-    return setup, found["versions"]
-
-
-def _read_pool(header: Mapping[str, Any]) -> Pool:
-    if header["format"] == 4 or header.get("pool") is not None:
-        return pool_from_data(header["game"], header["options"], header["pool"])
-    return Pool([game_from_data(header["game"], header["options"])])
-
-
-def _are_texts(value: Any) -> bool:
-    return isinstance(value, list) and all(isinstance(item, str) for item in value)
-
-
-def _numbers(found: Mapping[str, Any], key: str, count: int) -> tuple[Any, ...]:
-    values = found[key]
-    is_list = isinstance(values, list) and len(values) == count
-    if not (is_list and all(type(v) in (int, float) and abs(v) < _LARGEST for v in values)):
-        raise InputError(f"{key} must be {count} numbers, not {values!r}")
-    return tuple(values)
-
-
-def _read_game(setup: Setup, data: Any) -> Played:
-    required = [*Played._fields, *["scores"] * setup.is_solo]
-    required += ["pool_index"] * bool(setup.rest_of_pool)
-    found, extras = exact_fields(data, required, _EXTRAS), {}
-    by_seat = {key: _numbers(found, key, setup.game.num_players) for key in _BY_SEAT}
-    if not setup.is_played(by_seat["seating"]):
-        raise InputError(f"seating {found['seating']} is not one that this arena plays")
-    if not isinstance(found["truncated"], bool):
-        raise InputError(f"truncated must be true or false, not {found['truncated']!r}")
-    if "scores" in found:
-        extras["scores"] = _numbers(found, "scores", setup.game.internal.num_scores)
-    if "outcomes" in found:
-        extras["outcomes"] = _numbers(found, "outcomes", setup.game.num_players)
-    if not isinstance(fingerprint := found.get("fingerprint"), str | None):
-        raise InputError(f"fingerprint must be text, not {fingerprint!r}")
-    deal = whole_number("deal", found["deal"], 0)
-    if setup.rest_of_pool and found["pool_index"] != (place := int(setup.places([deal])[0])):
-        raise InputError(f"pool_index must be {place} in deal {deal}, not {found['pool_index']!r}")
-    played = Played(deal=deal, truncated=found["truncated"], **by_seat)
-    return with_extras(played, fingerprint=fingerprint, **extras)
-
-
 def game_lines(setup: Setup, games: Collection[Played]) -> str:
-    def with_known_extras(game: Played, place: int) -> dict[str, Any]:
-        extras = {key: getattr(game, key) for key in _EXTRAS}
-        extras["pool_index"] = place if setup.rest_of_pool else None
-        return game._asdict() | {key: value for key, value in extras.items() if value is not None}
+    def line(game: Played, place: int) -> str:
+        entries = vars(game) | {"pool_index": place if len(setup.pool) > 1 else None}
+        return _line({key: value for key, value in entries.items() if value is not None})
 
-    places = setup.places([game.deal for game in games]).tolist()
-    return "".join(map(_line, map(with_known_extras, games, places)))
+    return "".join(map(line, games, setup.places([game.deal for game in games]).tolist()))
 
 
-def write_results(
-    path: str | os.PathLike[str],
-    setup: Setup,
-    versions: Mapping[str, str],
-    games: Collection[Played],
-) -> None:
-    write_atomically(path, _line(header_of(setup, versions)) + game_lines(setup, games))
+def write_results(path: str | os.PathLike[str], setup: Setup, games: Collection[Played]) -> None:
+    header = {
+        "kind": KIND,
+        "format": FORMAT,
+        "game": setup.game.id,
+        **{name: getattr(setup, name) for name in _SETTINGS},
+        "options": shared_options(setup.pool),
+        "pool": own_options(setup.pool) if len(setup.pool) > 1 else None,
+    }
+    write_atomically(path, _line(header) + game_lines(setup, games))

@@ -2,16 +2,14 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.arena.balance import RolloutResult as RolloutResult
-from kiddfly.arena.balance import win_credit
+from kiddfly.arena.balance import RolloutResult, win_credit
 from kiddfly.arena.openings import BOOK, Openings
 from kiddfly.compiler.memory import copy_into
 from kiddfly.core.definition import Definition
@@ -26,14 +24,12 @@ from kiddfly.engine.streams import checked_seed, drawn_places, episode_streams
 from kiddfly.errors import InputError
 from kiddfly.policies import Decisions, Policy
 from kiddfly.policies.bot import RANDOM
-from kiddfly.policies.interface import BasePolicy
 from kiddfly.policies.names import name_of, resolve
 from kiddfly.policies.referee import AT_RANDOM, WholeGames
 from kiddfly.support.arrays import byte_rows, take_records
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
-from kiddfly.support.tuples import with_extras
 
 MAX_GAMES = 10**12
 
@@ -85,51 +81,117 @@ def _play_games(
     return row
 
 
-def _at_random(starts: StateBatch, seed: int, rows: slice, out: _Columns) -> NDArray[Any]:
-    """Play these rows' games, and return their final states."""
-    compiled, tables, row = starts.pool[0].internal, starts.pool.tables, 0
-    finals = compiled.blank_states(len(out.decisions))
-    play_games = compiled.kernel(_play_games, threads=True)
-    while row < len(finals):
-        checkpoint()
-        row = play_games(starts.records, tables, seed, rows.start, row, finals, out)
-    return finals
+class _Rollouts:
+    """The games of one call. Each job, on any thread, fills in its own rows of the arrays."""
 
+    def __init__(
+        self,
+        starts: StateBatch,
+        games: int,
+        seed: int,
+        policy: str | Policy,
+        random_opening: int,
+        final_states: bool,
+        dataset: bool,
+    ) -> None:
+        self._starts, self._seed, self._opening = starts, seed, random_opening
+        pool = self._pool = starts.pool
+        self._policy, self._title = resolve(policy, pool), f"the policy {name_of(policy)}"
+        self.is_random = self._policy == RANDOM
+        self.in_kernel = self.is_random and not (dataset or random_opening)
+        self._for_wins, returns = paying_for_wins(pool), np.zeros((games, pool[0].num_players))
+        outcomes = returns if self._for_wins is pool else np.zeros_like(returns)
+        decisions, endings, places = np.zeros((3, games), np.int64)
+        self._out = _Columns(returns, decisions, endings, np.zeros(games, bool), places, outcomes)
+        self._fingerprints = np.zeros(0 if self.in_kernel else games, np.uint64)
+        self._finals = pool.blank_states(games) if final_states else None
+        self._datasets: dict[int, Dataset] | None = {} if dataset else None
 
-def _by_policy(
-    policy: BasePolicy,
-    title: str,
-    random_opening: int,
-    fingerprints: NDArray[np.uint64],
-    datasets: dict[int, Dataset] | None,
-    starts: StateBatch,
-    seed: int,
-    rows: slice,
-    out: _Columns,
-) -> NDArray[Any]:
-    """The same, with the policy in every seat and a start for each row.
+    def compile(self) -> None:
+        """So that compiling is not counted as playing."""
+        if self.in_kernel:
+            self._pool.kernel(_play_games, threads=True)
+            return
+        episodes = Episodes(self._pool, 2)
+        episodes.start(episodes.everyone)
+        episodes.checked(episodes.everyone[:0], episodes.everyone[:0])
+        self._policy.warm_up(Decisions(episodes.states(episodes.everyone[:0])))
 
-    `datasets` gets one, by the first of the rows.
-    """
-    episodes = Episodes(starts.pool, len(out.decisions))
-    episodes.deal(episodes.everyone, seed, indices := np.arange(rows.start, rows.stop))
-    episodes.start(episodes.everyone, positions=starts)
-    chooser = AT_RANDOM if policy == RANDOM else 0  # so that the games are the kernel's
-    referee = WholeGames(episodes, [policy], [title], chooser, random_opening)
-    referee.game_index = indices
-    if datasets is None:
-        referee.play()
-    else:
-        datasets[rows.start] = recorded(
-            episodes, referee.rounds(), len(indices) / len(fingerprints)
+    def play(self, job: tuple[slice, NDArray[Any] | None]) -> tuple[int, dict[str, NDArray[Any]]]:
+        """A job is some rows, with any openings. Return where they end, and wins by holding."""
+        (rows, openings), pool = job, self._pool
+        out = _Columns(*[column[rows] for column in self._out])
+        if len(pool) > 1:
+            out.places[:] = drawn_places(self._seed, np.arange(rows.start, rows.stop), 0, len(pool))
+        if self.in_kernel:
+            finals = self._in_kernel(rows, out)
+        elif openings is None:
+            finals = self._refereed(self._starts.take(out.places), rows, out)
+        else:
+            finals = self._refereed(StateBatch(pool, openings, out.places), rows, out)
+        if self._for_wins is not pool:
+            out.outcomes[:] = StateBatch(self._for_wins, finals, out.places).returns()
+        if self._finals is not None:
+            byte_rows(self._finals)[rows] = byte_rows(finals)
+        return rows.stop, _wins_by_holding(pool, finals, out)
+
+    def _in_kernel(self, rows: slice, out: _Columns) -> NDArray[Any]:
+        """Play these rows' games at random, and return their final states."""
+        pool, starts, row = self._pool, self._starts.records, 0
+        finals = pool.blank_states(len(out.places))
+        play_games = pool.kernel(_play_games, threads=True)
+        while row < len(finals):
+            checkpoint()
+            row = play_games(starts, pool.tables, self._seed, rows.start, row, finals, out)
+        return finals
+
+    def _refereed(self, starts: StateBatch, rows: slice, out: _Columns) -> NDArray[Any]:
+        """The same, with the policy in every seat and a start for each row."""
+        pool, indices = self._pool, np.arange(rows.start, rows.stop)
+        episodes = Episodes(pool, len(indices))
+        episodes.deal(episodes.everyone, self._seed, indices)
+        episodes.start(episodes.everyone, positions=starts)
+        chooser = AT_RANDOM if self.is_random else 0  # so that the games are the kernel's
+        referee = WholeGames(episodes, [self._policy], [self._title], chooser, self._opening)
+        referee.game_index = indices
+        if self._datasets is None:
+            referee.play()
+        else:
+            share = len(indices) / len(self._fingerprints)
+            self._datasets[rows.start] = recorded(episodes, referee.rounds(), share)
+        games = pool.first_places[out.places].view(np.uint64)
+        self._fingerprints[rows] = referee.fingerprints ^ games
+        out.returns[:], out.truncated[:] = episodes.games.paid, episodes.report.truncated
+        out.decisions[:] = referee.decisions.sum(axis=1)
+        codes = {name: code for code, name in pool.rules.endings.items()}
+        out.endings[:] = [codes[episodes.state(row).ending() or ""] for row in range(len(indices))]
+        finals: NDArray[Any] = episodes.games.states
+        return finals
+
+    def result(self, seconds: float, openings: str | None, holdings: Any) -> RolloutResult:
+        pool, out, finals, parts = self._pool, self._out, self._finals, self._datasets
+        counts, endings = {}, np.zeros(len(out.endings), np.int16)
+        for place, (code, name) in enumerate(pool.rules.endings.items()):
+            counts[name], endings[out.endings == code] = int((out.endings == code).sum()), place
+        is_first = np.full(len(endings), self.is_random)
+        is_first[np.unique(self._fingerprints, return_index=True)[1]] = True
+        return RolloutResult(
+            out.returns,
+            out.decisions,
+            out.truncated,
+            counts,
+            seconds,
+            seed=self._seed,
+            openings=openings,
+            endings=endings,
+            pool_index=out.places if len(pool) > 1 else None,
+            distinct_games=None if self.is_random else int(is_first.sum()),
+            final_states=None if finals is None else StateBatch(pool, finals, out.places.copy()),
+            dataset=joined([parts[first] for first in sorted(parts)], is_first) if parts else None,
+            _holdings=holdings,
+            _fingerprints=None if self.is_random else self._fingerprints,
+            _outcomes=None if self._for_wins is pool else out.outcomes,
         )
-    fingerprints[rows] = referee.fingerprints ^ starts.pool.first_places[out.places].view(np.uint64)
-    out.returns[:], out.truncated[:] = episodes.games.paid, episodes.report.truncated
-    out.decisions[:] = referee.decisions.sum(axis=1)
-    codes = {name: code for code, name in starts.pool.rules.endings.items()}
-    out.endings[:] = [codes[episodes.state(row).ending() or ""] for row in range(len(indices))]
-    finals: NDArray[Any] = episodes.games.states
-    return finals
 
 
 def _wins_by_holding(pool: Pool, finals: NDArray[Any], out: _Columns) -> dict[str, NDArray[Any]]:
@@ -196,95 +258,23 @@ def rollouts(
     pool = as_pool(game, **options)
     games = whole_number("games", games, 1, MAX_GAMES)
     threads = whole_number("threads", threads, 1, MAX_THREADS)
-    seed, compiled, player = checked_seed(seed), pool[0].internal, resolve(policy, pool)
-    starts = _starts(pool, position)
-    decisions, endings, places = np.zeros((3, games), np.int64)
-    returns, truncated = np.zeros((games, pool[0].num_players)), np.zeros(games, np.bool_)
-    for_wins = paying_for_wins(pool)
-    pays_points = for_wins is not pool
-    outcomes = np.zeros_like(returns) if pays_points else returns
-    out = _Columns(returns, decisions, endings, truncated, places, outcomes)
-    is_free = random_opening is None and position is None and not pool[0].max_chance_outcomes()
-    source = BOOK if is_free and player != RANDOM else None
-    openings = Openings(pool, seed, source)
-    random_opening = (
-        0 if random_opening is None else whole_number("random_opening", random_opening, 0)
-    )
-    kept = compiled.blank_states(games if final_states else 0)
-    in_kernel = player == RANDOM and not (dataset or random_opening)
-    fingerprints, datasets = np.zeros(0 if in_kernel else games, np.uint64), dict[int, Dataset]()
-    by_policy = partial(
-        _by_policy,
-        player,
-        f"the policy {name_of(policy)}",
-        random_opening,
-        fingerprints,
-        datasets if dataset else None,
-    )
-    per_job = min(_RANDOM_GAMES_PER_JOB if in_kernel else _GAMES_PER_JOB, -(-games // threads))
-    _compile(player, pool, in_kernel)
-
-    def jobs() -> Iterator[tuple[slice, NDArray[Any] | None]]:
-        """Openings are made in order, so not on the workers."""
-        for first in range(0, games, per_job):
-            rows = slice(first, min(first + per_job, games))
-            yield rows, openings.records(range(rows.start, rows.stop))
-
-    def play_job(job: tuple[slice, NDArray[Any] | None]) -> tuple[int, dict[str, NDArray[Any]]]:
-        rows, opened = job
-        own = _Columns(*[column[rows] for column in out])
-        if len(pool) > 1:
-            own.places[:] = drawn_places(seed, np.arange(rows.start, rows.stop), 0, len(pool))
-        if in_kernel:
-            finals = _at_random(starts, seed, rows, own)
-        elif opened is None:
-            finals = by_policy(starts.take(own.places), seed, rows, own)
-        else:
-            finals = by_policy(StateBatch(pool, opened, own.places), seed, rows, own)
-        if pays_points:
-            own.outcomes[:] = StateBatch(for_wins, finals, own.places).returns()
-        if final_states:
-            byte_rows(kept)[rows] = byte_rows(finals)
-        return rows.stop, _wins_by_holding(pool, finals, own)
-
+    opening = 0 if random_opening is None else whole_number("random_opening", random_opening, 0)
+    seed, starts = checked_seed(seed), _starts(pool, position)
+    run = _Rollouts(starts, games, seed, policy, opening, final_states, dataset)
+    begin_alike = random_opening is None and position is None and not pool[0].max_chance_outcomes()
+    source = BOOK if begin_alike and not run.is_random else None
+    openings = Openings(pool, seed, source)  # they are made in order, so not on the workers
+    size = min(_RANDOM_GAMES_PER_JOB if run.in_kernel else _GAMES_PER_JOB, -(-games // threads))
+    parts = (slice(first, min(first + size, games)) for first in range(0, games, size))
+    jobs = ((rows, openings.records(range(games)[rows])) for rows in parts)
+    run.compile()
     began, tallies = time.perf_counter(), defaultdict[str, Any](int)
-    with closing(run_jobs(play_job, jobs(), threads)) as reports:
+    with closing(run_jobs(run.play, jobs, threads)) as reports:
         for finished, by_holding in reports:
             for name, tally in by_holding.items():
                 tallies[name] += tally
             if progress is not None:
                 progress(finished)
-    seconds = time.perf_counter() - began
-
-    counts, kinds = {}, np.zeros(games, np.int16)
-    for place, (code, name) in enumerate(compiled.rules.endings.items()):
-        counts[name], kinds[endings == code] = int((endings == code).sum()), place
-    is_first = np.full(games, player == RANDOM)
-    is_first[np.unique(fingerprints, return_index=True)[1]] = True
-    return with_extras(
-        RolloutResult(out.returns, decisions, out.truncated, counts, seconds),
-        seed=seed,
-        openings=source,
-        endings=kinds,
-        pool_index=places if len(pool) > 1 else None,
-        distinct_games=None if player == RANDOM else int(is_first.sum()),
-        final_states=StateBatch(pool, kept, places.copy()) if final_states else None,
-        dataset=joined(map(datasets.__getitem__, sorted(datasets)), is_first) if dataset else None,
-        _fingerprints=None if player == RANDOM else fingerprints,
-        _outcomes=outcomes if pays_points else None,
-        # Rounded, since the order of the sums varies with the number of threads.
-        _holdings={
-            name: (int(held), round(float(wins), 6)) for name, (held, wins) in tallies.items()
-        },
-    )
-
-
-def _compile(policy: BasePolicy, pool: Pool, in_kernel: bool) -> None:
-    """So that compiling is not counted as playing."""
-    if in_kernel:
-        pool.kernel(_play_games, threads=True)
-        return
-    episodes = Episodes(pool, 2)
-    episodes.start(episodes.everyone)
-    episodes.checked(episodes.everyone[:0], episodes.everyone[:0])
-    policy.warm_up(Decisions(episodes.states(episodes.everyone[:0])))
+    # Rounded, since the order of the sums varies with the number of threads.
+    holdings = {name: (int(held), round(float(wins), 6)) for name, (held, wins) in tallies.items()}
+    return run.result(time.perf_counter() - began, source, holdings)

@@ -5,20 +5,29 @@ pool, it also draws the game. A **party** is a pair of policies, which plays eac
 seating that has them both. In a one-player game it is one policy, which plays each deal once.
 """
 
+import fnmatch
 import itertools
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+import platform
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from importlib.metadata import version
+from typing import Annotated, Any, NamedTuple
+
+from msgspec import Meta
 
 from kiddfly.core.game import Game, Places, Pool
 from kiddfly.engine.streams import drawn_places
+from kiddfly.errors import InputError
+from kiddfly.policies.names import name_of
 from kiddfly.support.pickling import Pickled, pickled_tuple
 from kiddfly.support.sharing import file_labels
 from kiddfly.support.text import listed
-from kiddfly.support.tuples import WithExtras
+from kiddfly.support.version import __version__
 
+Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
 Seating = tuple[int, ...]
 """The policy in each seat, by its place in the list."""
 Party = tuple[int, ...]
@@ -37,44 +46,6 @@ class Fixture(NamedTuple):
         return tuple(sorted(set(self.seating)))
 
 
-class _PlayedFields(NamedTuple):
-    deal: int
-    seating: Seating
-    truncated: bool
-    returns: tuple[float, ...]
-    decisions: tuple[int, ...]
-    seconds: tuple[float, ...]
-
-
-class Played(WithExtras, _PlayedFields):
-    """A Played describes one finished game of an arena.
-
-    As a tuple it unpacks to the first six values below. The last three are attributes only.
-
-    Attributes:
-        deal: The number of the deal, which decides the dice, the draws and the opening.
-        seating: For each seat, the index of its policy in `ArenaResult.policies`.
-        truncated: Whether the game was stopped by its limit on turns or rounds.
-        returns: Each seat's return.
-        decisions: The number of decisions that each seat made, not counting the opening.
-        seconds: The time that each seat's policy took.
-        scores: The final scores, as `State.scores` returns them, or None from a file that lacks
-            them.
-        fingerprint: A hash that is the same for identical games, or None from a file that lacks it.
-        outcomes: What each seat would have got if only winning counted, as it does not under
-            `reward="score"`. It is None where the returns say who won, and from an older file.
-    """
-
-    scores: tuple[int, ...] | None = None
-    fingerprint: str | None = None
-    outcomes: tuple[float, ...] | None = None
-
-    @property
-    def fixture(self) -> Fixture:
-        """Return the pair `(deal, seating)`, which identifies the game within its arena."""
-        return Fixture(self.deal, self.seating)
-
-
 @cache
 def _patterns(seats: int) -> dict[tuple[int, ...], int]:
     """The number of each way to seat a party, whose policies are called 0 and 1."""
@@ -82,36 +53,51 @@ def _patterns(seats: int) -> dict[tuple[int, ...], int]:
     return {pattern: number for number, pattern in enumerate(both or [(0,)])}
 
 
+def _current_versions() -> dict[str, str]:
+    libraries = {name: version(name) for name in ("numba", "numpy")}
+    return {"kiddfly": __version__, **libraries, "python": platform.python_version()}
+
+
 @dataclass(frozen=True)
 class Setup(Pickled):
-    """All that decides the games' results, and how they are to be read."""
+    """All that decides the games' results. It is also the schema of a results file's first line."""
 
-    game: Game
-    """The only one, or a pool's first, whose id and shapes all its games share."""
+    pool: Pool
     policies: tuple[str, ...]
-    seed: int
-    random_opening: int
-    digests: tuple[tuple[str, str | None], ...] = ()
-    """Each policy's name, and what tells it from another of that name. Format 1 has none."""
+    seed: Annotated[int, Meta(ge=0)]
+    random_opening: Count = 0
     openings: str | tuple[str, ...] | None = None
     """BOOK, or the texts of the user's positions, or None for the game's own start."""
-    joiners: int = 0
-    """How many policies, at the end of the list, joined after the first games were played."""
-    protocol: str | None = None
-    groups: tuple[tuple[str, tuple[str, ...]], ...] = ()
-    rest_of_pool: tuple[Game, ...] = ()
-    rules: str | None = None
-    """The digest of the game's code, unless it ships. Formats before 5 have none."""
     has_own_start: bool = False
-    """Whether the caller said how deals start. Formats before 5 do not tell."""
+    """Whether the caller said how deals start."""
+    protocol: str | None = None
+    joiners: Count = 0
+    """How many policies, at the end of the list, joined after the founders' first games."""
+    seeds_by_game_index: bool = False
+    """Whether the founders' seeds go by `game_index`, and so depend on who else plays."""
+    groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    digests: Mapping[str, str | None] = field(default_factory=dict)
+    """What tells each policy from another of its name."""
+    rules: str | None = None
+    """The digest of the game's code, unless it ships."""
+    versions: Mapping[str, str] = field(default_factory=_current_versions)
+
+    def __post_init__(self) -> None:
+        if (count := len(self.policies)) < self.party_size:
+            fewest = "one" if self.is_solo else "two"
+            raise InputError(f"an arena needs {fewest} or more policies, not {count}")
+        if len(set(self.policies)) < count:
+            raise InputError(f"policies must be different names, not {listed(self.policies)}")
+        if self.joiners >= count:
+            raise InputError(f"joiners must be fewer than the {count} policies, not {self.joiners}")
 
     def _from_pickle(self, contents: dict[str, Any]) -> None:
-        """An older one may hold caches that are no longer kept."""
-        super()._from_pickle({f.name: contents[f.name] for f in fields(self) if f.name in contents})
+        super()._from_pickle(contents | {"pool": Pool(contents["pool"])})
 
-    @cached_property
-    def pool(self) -> Pool:
-        return Pool([self.game, *self.rest_of_pool])
+    @property
+    def game(self) -> Game:
+        """The only one, or a pool's first, whose id and shapes all its games share."""
+        return self.pool[0]
 
     @cached_property
     def labels(self) -> dict[str, str]:
@@ -120,7 +106,7 @@ class Setup(Pickled):
 
     def places(self, deals: Sequence[int]) -> Places:
         """Which game of the pool each deal plays. It is the one that `Episodes` would draw."""
-        return drawn_places(self.seed % 2**64, [n % 2**64 for n in deals], 0, len(self.pool))
+        return drawn_places(self.seed % 2**64, deals, 0, len(self.pool))
 
     def game_of(self, deal: int) -> Game:
         game: Game = self.pool[self.places([deal])[0]]
@@ -129,10 +115,6 @@ class Setup(Pickled):
     @property
     def is_solo(self) -> bool:
         return self.game.num_players == 1
-
-    @property
-    def is_zero_sum(self) -> bool:
-        return all(game.return_spec.zero_sum for game in self.pool)
 
     @property
     def party_size(self) -> int:
@@ -153,10 +135,6 @@ class Setup(Pickled):
     def fixtures(self, party: Party, deal: int) -> list[Fixture]:
         patterns = _patterns(self.game.num_players)
         return [Fixture(deal, tuple(party[which] for which in pattern)) for pattern in patterns]
-
-    def is_played(self, seating: Seating) -> bool:
-        are_known = all(type(p) is int and 0 <= p < len(self.policies) for p in seating)
-        return are_known and len(set(seating)) == self.party_size
 
     def note_of(self, seating: Seating) -> str:
         """What a game's record says."""
@@ -180,12 +158,34 @@ class Setup(Pickled):
         return (fixture.deal * math.comb(founders, self.party_size) + place) * games + index % games
 
     def seed_label(self, fixture: Fixture) -> int:
-        """With the deal, it decides the seeds that the policies are given.
-
-        It is best if a pair's games do not depend on who else plays. But where the release could
-        have played the arena, its games stay as they were.
-        """
-        is_as_released = self.openings is None and self.protocol is None
-        if is_as_released and not self.has_joiner(fixture):
+        """With the deal, it decides the seeds that the policies are given."""
+        if self.seeds_by_game_index and not self.has_joiner(fixture):
             return self.game_index(fixture)
         return self.index_in_party(fixture)
+
+
+def checked_groups(groups: Any, policies: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Each group's name with those of its members, which may be given as patterns like `ppo*`."""
+    if not isinstance(groups, Mapping):
+        raise InputError(f"groups must be a dict of names and lists of policies, not {groups!r}")
+    checked = {str(name): _members(str(name), given, policies) for name, given in groups.items()}
+    if taken := [name for name in checked if name in policies]:
+        raise InputError(f"the group {taken[0]} has the name of a policy; give it another")
+    counts = Counter(member for members in checked.values() for member in members)
+    if twice := [member for member, count in counts.items() if count > 1]:
+        raise InputError(f"the policy {twice[0]} is in two groups")
+    return checked
+
+
+def _members(group: str, given: Any, policies: Sequence[str]) -> tuple[str, ...]:
+    members = []
+    for entry in given if isinstance(given, list | tuple) else [given]:
+        name = name_of(entry)
+        if not (found := [name] if name in policies else fnmatch.filter(policies, name)):
+            raise InputError(
+                f"the group {group} has {name}, which is none of the policies {listed(policies)}"
+            )
+        members += found
+    if len(distinct := tuple(dict.fromkeys(members))) < 2:
+        raise InputError(f"the group {group} needs two policies or more, to show their spread")
+    return distinct

@@ -9,10 +9,8 @@ from typing import Annotated, Any
 import typer
 
 from kiddfly.arena import Comparison, compare
-from kiddfly.arena.comparison import DEFAULT_ELO, DEFAULT_MAX_GAMES
+from kiddfly.arena.comparison import DEFAULT_ELO, DEFAULT_MAX_GAMES, LIMIT, share_at
 from kiddfly.arena.league import DEFAULT_BATCH_SIZE
-from kiddfly.arena.sequential import LIMIT, share_at
-from kiddfly.arena.summary import settings_of
 from kiddfly.cli import common, playing, pools
 from kiddfly.cli.common import say
 from kiddfly.core.pool_data import title_of
@@ -102,8 +100,7 @@ def _evidence(llr: float) -> str:
 def _report(test: Comparison, elo: tuple[float, float]) -> dict[str, Any]:
     keys = ("new", "old", "verdict", "reason", "games", "distinct_games", "llr")
     return {
-        **settings_of(test.result.internal),
-        "versions": dict(test.result.versions),
+        **test.result.settings(),
         **{key: getattr(test, key) for key in keys},
         "elo_bounds": list(elo),
         "elo": as_data(test.elo),
@@ -113,7 +110,7 @@ def _report(test: Comparison, elo: tuple[float, float]) -> dict[str, Any]:
 
 def _print(test: Comparison, report: dict[str, Any]) -> None:
     low, high = report["elo_bounds"]
-    say(title_of(test.result.internal.pool))
+    say(title_of(test.result.pool))
     say("{games:,} games, {distinct_games:,} distinct, seed {seed}.".format(**report))
     say(f"{_evidence(test.llr)}, for a lead of {high:g} Elo against one of {low:g}.")
     share, lead = common.interval(report["share"], ".1%"), common.interval(report["elo"], "+.0f")

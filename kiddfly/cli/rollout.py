@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from kiddfly.arena.balance import Balance, RolloutResult
+from kiddfly.arena.balance import RolloutResult
 from kiddfly.arena.rollouts import rollouts
 from kiddfly.cli import common, pools
 from kiddfly.cli.common import interval, say
@@ -120,7 +120,7 @@ def rollout_command(
     report, *others = map(_summary, played, results)
     report |= {**settings, **start, "files": written}
     if versus:
-        report |= {"versus": others[0], "difference": _plain(results[1].difference(results[0]))}
+        report |= {"versus": others[0], "difference": as_data(results[1].difference(results[0]))}
     if as_json:
         common.print_json(report)
     else:
@@ -165,15 +165,6 @@ def _write(
     return written
 
 
-def _plain(balance: Balance) -> dict[str, Any]:
-    return {
-        "win_share": list(map(as_data, balance.win_share)),
-        "mean_return": list(map(as_data, balance.mean_return)),
-        "decisions": as_data(balance.decisions),
-        "endings": {name: as_data(share) for name, share in balance.endings.items()},
-    }
-
-
 def _summary(pool: Pool, result: RolloutResult) -> dict[str, Any]:
     lengths = result.decisions
     return {
@@ -189,8 +180,8 @@ def _summary(pool: Pool, result: RolloutResult) -> dict[str, Any]:
             "max": int(lengths.max()),
         },
         "endings": dict(result.ending_counts),
-        "intervals": _plain(result.balance()),
-        "correlations": {name: as_data(r) for name, r in result.win_rate_by_holding().items()},
+        "intervals": as_data(result.balance()),
+        "correlations": as_data(result.win_rate_by_holding()),
         "seconds": result.seconds,
         "decisions_per_second": int(lengths.sum()) / result.seconds,
     }

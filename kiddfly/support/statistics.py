@@ -1,18 +1,23 @@
-"""A figure with its 95% interval, for large samples, and what repeated games do to one."""
+"""Shares and means with 95% intervals. Only Student's interval needs SciPy."""
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.support.checks import missing_extra
 from kiddfly.support.pickling import pickled_tuple
 
 UPPER_QUANTILE = 0.975
 _Z = NormalDist().inv_cdf(UPPER_QUANTILE)
+_ROUNDING = 1e-9
+
+Values = NDArray[np.float64]
+Bounds = tuple[float, float]
 
 
 @pickled_tuple
@@ -23,10 +28,32 @@ class Estimate(NamedTuple):
     low: float
     high: float
 
+    def __repr__(self) -> str:
+        return "{:.4g} [{:.4g}, {:.4g}]".format(*self)
 
-def as_data(estimate: Estimate) -> dict[str, float | None]:
-    """JSON has no infinity, so an end that the games do not bound is None."""
-    return {key: end if math.isfinite(end) else None for key, end in estimate._asdict().items()}
+
+def as_data(value: Any) -> Any:
+    """A copy for JSON, in which named tuples are dicts and an interval's infinite end is None."""
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    if isinstance(value, Mapping):
+        return {key: as_data(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(as_data, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def require_scipy() -> None:
+    try:
+        import scipy  # noqa: F401
+    except ImportError:
+        raise missing_extra("arena", "the arena") from None
+
+
+def t_quantile(freedom: Any) -> Any:
+    from scipy import special
+
+    return special.stdtrit(freedom, UPPER_QUANTILE)
 
 
 def of_share(share: float, count: float) -> Estimate:
@@ -34,33 +61,52 @@ def of_share(share: float, count: float) -> Estimate:
     pull = _Z**2 / count
     centre = (share + pull / 2) / (1 + pull)
     margin = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
-    return Estimate(share, max(min(centre - margin, share), 0), min(max(centre + margin, share), 1))
+    return _around(share, centre, margin, (0, 1))
 
 
-def of_mean(values: NDArray[Any], repeats: float = 1.0) -> Estimate:
-    """As many of the values as `repeats` count as one."""
-    mean, freedom = float(values.mean()), len(values) / repeats - 1
-    margin = _Z * float(values.std()) / math.sqrt(freedom) if freedom >= 1 else math.inf
-    return Estimate(mean, mean - margin, mean + margin)
-
-
-def of_bounded_mean(
-    values: NDArray[Any], least: float, most: float, repeats: float = 1.0
+def of_mean(
+    values: NDArray[Any],
+    repeats: float = 1.0,
+    bounds: Bounds | None = None,
+    quantile: Callable[[float], float] = lambda freedom: _Z,
 ) -> Estimate:
-    """One value is imagined at each extreme, for the same reason as in Wilson's interval."""
-    mean, sample = float(values.mean()), np.append(values, [least, most])
-    weights = np.append(np.full(len(values), 1 / repeats), [1, 1])
-    centre = float(np.average(sample, weights=weights))
-    margin = _Z * math.sqrt(
-        np.average((sample - centre) ** 2, weights=weights) / (weights.sum() - 1)
-    )
-    return Estimate(
-        mean, max(min(centre - margin, mean), least), min(max(centre + margin, mean), most)
-    )
+    """The normal interval, for large samples, or with `t_quantile` Student's.
+
+    The last axis of `values` is the sample, of which as many as `repeats` count as one. Any other
+    is the members of a group. Each such adds the variance between them, as in Welch's test.
+
+    With `bounds`, one value at each is added to the sample, for the interval alone. That is Agresti
+    and Coull's remedy: without it, a clean sweep would claim to be certain.
+    """
+    value, axes, added = float(values.mean()), set(range(values.ndim)), np.array(bounds or ())
+    means = [values.mean(axis=tuple(axes - {axis})) for axis in sorted(axes)] if axes - {0} else []
+    *by_member, sample = means or [values]
+    count = len(sample) / repeats
+    if (size := count + len(added)) < 2 - _ROUNDING:
+        return Estimate(value, -math.inf, math.inf)
+    centre = value + (added - value).sum() / size
+    squares = count * (sample.var() + (value - centre) ** 2) + ((added - centre) ** 2).sum()
+    variance, freedom = squares / (size - 1) / size, size - 1
+    spreads = [(m.var(ddof=1) / len(m), len(m) - 1) for m in by_member if len(m) > 1]
+    if between := sum(part for part, _ in spreads):
+        parts, variance = [(variance, freedom), *spreads], variance + between
+        freedom = variance**2 / sum(part**2 / degrees for part, degrees in parts)
+    margin = quantile(freedom) * math.sqrt(variance)
+    return _around(value, centre, margin, bounds or (-math.inf, math.inf))
+
+
+def of_bounded_mean(values: NDArray[Any], least: float, most: float) -> Estimate:
+    return of_mean(values, bounds=(least, most))
+
+
+def _around(value: float, centre: float, margin: float, bounds: Bounds) -> Estimate:
+    """The interval keeps within the bounds, and always holds the value."""
+    low, high = max(centre - margin, bounds[0]), min(centre + margin, bounds[1])
+    return Estimate(value, float(min(low, value)), float(max(high, value)))
 
 
 def mean_repeats(games: Iterable[Hashable]) -> float:
-    """How many times a game's like is among them, itself included, on average.
+    """How many times a game occurs among them, on average over the games.
 
     Identical games are one observation with a greater weight, so a mean over n games is only as
     sure as one over n divided by this. That is Kish's effective sample size.

@@ -1,6 +1,7 @@
 """How results show themselves: as text, as a table in a notebook, and as rows for a DataFrame."""
 
 import html
+from collections.abc import Iterable
 from typing import Any
 
 from kiddfly.support.text import aligned, printable
@@ -42,6 +43,20 @@ class Tabular:
         ]
         body = "".join(f"<tr>{line}</tr>" for line in lines)
         return f"<table><caption>{html.escape(self._heading())}</caption>{body}</table>"
+
+
+def numbered(**series: Iterable[Any]) -> Row:
+    """A column for each value, such as each seat's: `returns_0`, `returns_1` and so on."""
+    return {f"{name}_{n}": value for name, each in series.items() for n, value in enumerate(each)}
+
+
+def interval_columns(**estimates: Iterable[float]) -> Row:
+    """Three columns for each estimate, such as `elo`, `elo_low` and `elo_high`."""
+    return {
+        name + ending: value
+        for name, estimate in estimates.items()
+        for ending, value in zip(["", "_low", "_high"], estimate, strict=True)
+    }
 
 
 def _cells(rows: list[Row]) -> list[list[str]]:

@@ -174,8 +174,15 @@ def test_a_file_with_no_digest_of_the_code_resumes_and_then_has_one(tmp_path):
         arena(pool, {"random": "random", "first": lambda batch: first(batch)}, 8, out=out)
 
 
-def test_the_sample_of_format_5_is_read_and_written_whole(tmp_path):
-    result = ArenaResult.load(sample := DATA / "formats" / "arena_5.jsonl")
+def test_the_sample_of_format_5_gains_only_its_seeding(tmp_path):
+    ArenaResult.load(sample := DATA / "formats" / "arena_5.jsonl").save(out := tmp_path / "6.jsonl")
+    old, new = (list(map(json.loads, file.read_text().splitlines())) for file in (sample, out))
+    assert new[0] == old[0] | {"format": 6, "seeds_by_game_index": True}
+    assert sorted(new[1:], key=str) == sorted(old[1:], key=str)
+
+
+def test_the_sample_of_format_6_is_read_and_written_whole(tmp_path):
+    result = ArenaResult.load(sample := DATA / "formats" / "arena_6.jsonl")
     result.save(out := tmp_path / "again.jsonl")
     assert [game.outcomes for game in result.games] == [(0.0, 0.0)] * 4
     lines = [list(map(json.loads, file.read_text().splitlines())) for file in (sample, out)]

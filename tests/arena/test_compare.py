@@ -10,7 +10,7 @@ from scipy import optimize
 import kiddfly
 from benchmarks.sequential import fixed_games, outcome
 from kiddfly.arena import ArenaResult, PolicyError, compare
-from kiddfly.arena.sequential import LIMIT, SequentialTest, elo_at, share_at
+from kiddfly.arena.comparison import LIMIT, SequentialTest, elo_at, share_at
 from kiddfly.cli import main
 from tests.arena.made_up import CAPTAIN
 from tests.arena.test_openings import openings

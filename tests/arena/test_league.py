@@ -11,7 +11,7 @@ import pytest
 
 import kiddfly
 from kiddfly.arena import ArenaResult, PolicyError, arena, standard
-from kiddfly.cli.arena_tables import print_result
+from kiddfly.cli.arena import print_result
 from tests.arena.made_up import CAPTAIN, made_up
 from tests.core.test_arena import first, last, untimed
 from tests.helpers import DATA, run_command, variant
@@ -59,11 +59,12 @@ def test_a_newcomer_joins_a_file_and_only_its_games_are_played(game_id, tmp_path
     assert set(untimed(fresh)) < set(untimed(extended))
 
 
-def test_with_openings_a_league_is_the_same_however_it_grew(tmp_path):
+@pytest.mark.parametrize("game_id", ["loyal_captain_v0", "quedah_merchant_v0"])
+def test_a_league_is_the_same_however_it_grew(game_id, tmp_path):
     entrants = ["random", "greedy", "mcts:5"]
-    arena(CAPTAIN, entrants[:2], 6, out=tmp_path / "league.jsonl")
-    grown = arena(CAPTAIN, entrants, 6, out=tmp_path / "league.jsonl")
-    assert untimed(grown) == untimed(arena(CAPTAIN, entrants, 6))
+    arena(game_id, entrants[:2], 6, out=tmp_path / "league.jsonl")
+    grown = arena(game_id, entrants, 6, out=tmp_path / "league.jsonl")
+    assert untimed(grown) == untimed(arena(game_id, entrants, 6))
 
 
 def test_only_a_gauntlet_may_leave_out_policies_that_are_in_the_file(tmp_path):
@@ -112,7 +113,7 @@ def test_the_sample_of_format_3_loads_whole():
     result = ArenaResult.load(DATA / "formats" / "arena_3.jsonl")
     summary = result.summary()
     assert (summary["openings"], summary["groups"]) == ("book-1", {"bots": ["greedy", "mcts:5"]})
-    assert (summary["games"], summary["distinct_games"], result.internal.joiners) == (12, 12, 1)
+    assert (summary["games"], summary["distinct_games"], result._setup.joiners) == (12, 12, 1)
 
 
 def test_a_policy_meets_itself():

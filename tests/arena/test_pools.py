@@ -9,6 +9,7 @@ import kiddfly
 from kidd_envs import random_deck
 from kiddfly.arena import ArenaResult, PolicyError, arena, compare
 from kiddfly.arena.match import Match
+from kiddfly.arena.results import ranks_by_rating
 from kiddfly.policies import alphabeta_search
 from tests.arena.made_up import CAPTAIN, made_up
 from tests.core.test_arena import first, last, untimed
@@ -34,7 +35,7 @@ def test_a_deal_is_one_game_of_the_pool_for_every_pair_and_seating(start, tmp_pa
     drawn = kiddfly.rollouts(POOL, 8, seed=5).pool_index
     assert len(set(drawn)) > 2
     assert result.pool_index.tolist() == drawn.repeat(6).tolist()
-    games = sorted(result.games, key=lambda game: result.internal.game_index(game.fixture))
+    games = sorted(result.games, key=lambda game: result._setup.game_index(game.fixture))
     for game, record in zip(games, records_in(tmp_path), strict=True):
         assert record.game == POOL[drawn[game.deal]]
         assert tuple(record.final_state().returns()) == game.returns
@@ -149,7 +150,7 @@ def test_intervals_keep_to_the_widest_bounds_of_the_pool():
         for game, spec in zip(rest, specs, strict=True):
             game.return_spec = spec
         result = made_up("ab", {(0, 1): [1, 1, 1, 0.5]}, rest_of_pool=rest)
-        return result.mean_return("a"), result.internal.is_zero_sum
+        return result.mean_return("a"), ranks_by_rating(result.pool)
 
     usual, wide = CAPTAIN.return_spec, CAPTAIN.return_spec._replace(low=-9, high=9)
     assert interval(usual) == interval()

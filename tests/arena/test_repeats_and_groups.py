@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -7,8 +8,8 @@ from scipy import stats
 
 import kiddfly
 from benchmarks.intervals import coverage, group_coverage
-from kiddfly.arena import ArenaResult, Played, arena
-from kiddfly.cli.arena_tables import print_result
+from kiddfly.arena import ArenaResult, arena
+from kiddfly.cli.arena import print_result
 from tests.arena.made_up import CAPTAIN, made_up
 from tests.core.test_arena import first, last
 
@@ -33,9 +34,14 @@ def test_one_line_that_nearly_always_comes_gives_no_verdict_however_many_others_
     assert "No verdict on b against a: too few games differ" in capsys.readouterr().out
 
 
-def test_an_older_file_of_one_game_replayed_gives_no_verdict_either():
-    result = arena(CAPTAIN, [first, last], 40, random_opening=0)
-    older = ArenaResult(result.internal, {}, tuple(Played(*game) for game in result.games))
+def test_an_older_file_of_one_game_replayed_gives_no_verdict_either(tmp_path):
+    arena(CAPTAIN, [first, last], 40, random_opening=0, out=(out := tmp_path / "old.jsonl"))
+    header, *games = map(json.loads, out.read_text().splitlines())
+    keys = ["kind", "game", "options", "policies", "digests", "seed", "random_opening", "versions"]
+    lines = [{"format": 2, **{key: header[key] for key in keys}}]
+    lines += [{key: game[key] for key in game if key != "fingerprint"} for game in games]
+    out.write_text("\n".join(map(json.dumps, lines)))
+    older = ArenaResult.load(out)
     assert older.pairing("first", "last").verdict == "withheld"
     assert older.pairing("first", "last").distinct_games == 2
 
@@ -48,11 +54,10 @@ def test_random_openings_that_meet_in_one_position_make_one_game(tmp_path):
     assert len(courses) < len({record.steps for record in records})
 
 
-def test_a_pairing_still_unpacks_in_two_and_keeps_its_extras():
+def test_every_attribute_of_a_pairing_is_a_field():
     pairing = made_up("ab", {(0, 1): TWELVE}).pairing("a", "b")
-    share, _ = pairing
-    for copy in (pickle.loads(pickle.dumps(pairing)), pairing._replace(mean_return=None)):
-        assert (copy.share, copy.distinct_games) == (share, 24)
+    assert pickle.loads(pickle.dumps(pairing)) == pairing != replace(pairing, distinct_games=0)
+    assert asdict(pairing)["distinct_games"] == 24
 
 
 def test_intervals_hold_the_truth_under_deterministic_play():
@@ -71,7 +76,7 @@ def test_seeds_that_differ_more_than_their_methods_leave_the_verdict_open(capsys
 
     shares = {(0, 1): deals(0.2), (0, 2): deals(0.3), (0, 3): deals(0.9)}
     shares |= {(1, 2): deals(0.5), (1, 3): deals(0.5), (2, 3): deals(0.5)}
-    result = made_up(["bot", "s1", "s2", "s3"], shares, groups=(("ppo", ("s1", "s2", "s3")),))
+    result = made_up(["bot", "s1", "s2", "s3"], shares, groups={"ppo": ("s1", "s2", "s3")})
     assert [result.pairing(s, "bot").verdict for s in ("s1", "s3")] == ["stronger", "weaker"]
     pairing = result.pairing("ppo", "bot")
     assert pairing.verdict == "not clear"
@@ -91,7 +96,7 @@ def test_with_many_deals_a_groups_interval_is_students_over_its_seeds():
     shares = {
         (n, 5): rng.permutation(np.arange(3000) < 3000 * m) * 1.0 for n, m in enumerate(means)
     }
-    result = made_up("abcdez", shares, groups=(("g", tuple("abcde")),))
+    result = made_up("abcdez", shares, groups={"g": tuple("abcde")})
     expected = stats.ttest_1samp(means, 0.5).confidence_interval()
     assert result.pairing("g", "z").share[1:] == pytest.approx(expected, abs=0.003)
 

@@ -13,7 +13,8 @@ import kiddfly
 from benchmarks.intervals import coverage
 from kiddfly import policies
 from kiddfly.arena import ArenaResult, PolicyError, arena
-from kiddfly.arena.statistics import elo_ratings, mean_estimate
+from kiddfly.arena.ratings import elo_ratings
+from kiddfly.support.statistics import of_mean, t_quantile
 from tests.helpers import DATA, run_command, short
 
 CAPTAIN = "loyal_captain_v0"
@@ -28,7 +29,7 @@ def last(batch):
 
 
 def untimed(result):
-    return [game._replace(seconds=None) for game in result.games]
+    return [(g.deal, g.seating, g.truncated, g.returns, g.decisions) for g in result.games]
 
 
 def test_every_seating_plays_every_deal_with_the_same_dice(game, tmp_path):
@@ -91,7 +92,7 @@ def test_a_clean_sweep_has_a_finite_rating_and_an_honest_interval():
     [anchor, winner] = elo_ratings({(0, 1): np.zeros(50)}, 2, anchor=0)
     assert anchor == (0, 0, 0)
     assert 0 < winner.low < winner.value < winner.high < 3000
-    share = mean_estimate(np.ones(50), (0, 1))
+    share = of_mean(np.ones(50), bounds=(0, 1), quantile=t_quantile)
     assert 0.9 < share.low < 0.97 < share.value == share.high == 1
 
 
@@ -117,7 +118,7 @@ def test_a_rating_interval_is_the_same_measured_from_either_end():
 
 
 def test_ratings_that_did_not_converge_are_not_reported(monkeypatch):
-    monkeypatch.setattr("kiddfly.arena.statistics._NEWTON_STEPS", 1)
+    monkeypatch.setattr("kiddfly.arena.ratings._NEWTON_STEPS", 1)
     with pytest.raises(ArithmeticError, match="did not converge"):
         elo_ratings(lopsided_league(seed=2, count=5), 5, anchor=0)
 

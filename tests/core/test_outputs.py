@@ -80,7 +80,7 @@ def test_the_sample_of_format_2_loads_and_its_digest_still_fits():
     result = ArenaResult.load(DATA / "formats" / "arena_2.jsonl")
     network = load_policy(DATA / "formats" / "weights_1.npz", result.game)
     assert (result.policies, len(result.games)) == (("random", "weights_1.npz"), 4)
-    assert result.summary()["digests"]["weights_1.npz"] == names.identity_of(network)
+    assert result.summary()["digests"]["weights_1.npz"] == network.digest()
 
 
 def meanwhile(interference):

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,9 +10,10 @@ from scipy import stats
 
 import kiddfly
 from kiddfly.arena import ArenaResult, Played, arena, compare
+from kiddfly.arena.results import result_of
 from kiddfly.arena.schedule import Setup
-from kiddfly.cli.arena_tables import print_result
-from kiddfly.support.tuples import with_extras
+from kiddfly.cli.arena import print_result
+from kiddfly.core.game import Pool
 from tests.helpers import DATA
 from tests.solo.scenarios import load
 
@@ -22,13 +24,11 @@ FOR_A_WIN, FOR_SCORE = load(), load(reward="score")
 def made_up(game, truncated=(), **returns):
     """Each policy's returns, deal by deal. Its score is 100 more."""
     games = [
-        with_extras(
-            Played(deal, (n,), deal in truncated, (value,), (1,), (0.0,)), scores=(100 + value, 0)
-        )
+        Played(deal, (n,), deal in truncated, (value,), (1,), (0.0,), (100 + value, 0), str(deal))
         for n, values in enumerate(returns.values())
         for deal, value in enumerate(values)
     ]
-    return ArenaResult(Setup(game, tuple(returns), 0, 0), {}, tuple(sorted(games)))
+    return result_of(Setup(Pool([game]), tuple(returns), 0), games)
 
 
 def test_a_win_is_a_return_above_0_in_a_game_that_was_not_truncated():
@@ -109,9 +109,9 @@ def test_the_sample_of_the_file_loads_and_pickles():
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
-        ({"scores": [3]}, "scores must be 2 numbers"),
-        ({"seating": [0, 1]}, "seating must be 1 numbers"),
-        ({"seating": [2]}, "not one that this arena plays"),
+        ({"scores": [3]}, r"of length 2.*scores"),
+        ({"seating": [0, 1]}, r"of length 1.*seating"),
+        ({"seating": [2]}, r"<= 1.*seating"),
     ],
 )
 def test_a_damaged_line_is_named(change, complaint, tmp_path):
@@ -155,7 +155,7 @@ def test_compare_groups_and_the_standard_protocol_work_with_one_player(monkeypat
 def test_it_resumes_and_does_not_depend_on_workers_or_batches(tmp_path):
     def untimed(*arguments, **settings):
         result = arena(FOR_A_WIN, ["random", "mcts:5"], *arguments, **settings)
-        return [game._replace(seconds=None) for game in result.games]
+        return [replace(game, seconds=None) for game in result.games]
 
     outputs = {"out": tmp_path / "games.jsonl", "records": tmp_path / "records"}
     untimed(3, **outputs)
