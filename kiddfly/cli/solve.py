@@ -10,8 +10,8 @@ from kiddfly.cli import common
 from kiddfly.cli.outputs import Force, claimed
 from kiddfly.cli.page import Page
 from kiddfly.exact import Solution, solve
-from kiddfly.exact.solution_file import is_solution
-from kiddfly.exact.solve import DEFAULT_MAX_POSITIONS, DEFAULT_TOLERANCE
+from kiddfly.exact.solution import DEFAULT_MAX_POSITIONS, DEFAULT_TOLERANCE
+from kiddfly.exact.tablebase import is_solution
 
 
 def solve_command(

@@ -2,7 +2,6 @@
 
 from kiddfly.exact.grading import grade
 from kiddfly.exact.report import Blunder, Grade, GradeReport, Score
-from kiddfly.exact.solution import Solution
-from kiddfly.exact.solve import solve
+from kiddfly.exact.solution import Solution, solve
 
 __all__ = ["Blunder", "Grade", "GradeReport", "Score", "Solution", "grade", "solve"]

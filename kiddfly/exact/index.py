@@ -3,14 +3,13 @@
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from kiddfly.compiler.bits import scale
 from kiddfly.compiler.specialise import compiled
 from kiddfly.engine.kernels import Integers, shared_kernel
 from kiddfly.engine.streams import Stream, scramble
-from kiddfly.exact.growing import Growing
-from kiddfly.exact.moves import Records
+from kiddfly.exact.positions import Records
 from kiddfly.support.arrays import byte_rows
 
 Numbers = Annotated[Any, np.int32, 1]
@@ -23,6 +22,22 @@ SLOT_BYTES = 16
 """For each position at most, as the table is kept from a quarter to half full."""
 
 _BLOCK, _KEYS_PER_CALL = 128, 1 << 20
+
+
+class GrowingArray:
+    """An array that grows in place, and so is never held twice. No view of it may be kept."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._bytes, self._dtype = bytearray(), np.dtype(dtype)
+
+    def __len__(self) -> int:
+        return len(self._bytes) // self._dtype.itemsize
+
+    def extend(self, values: NDArray[Any]) -> None:
+        self._bytes += np.ascontiguousarray(values, self._dtype).view(np.uint8).data
+
+    def view(self) -> NDArray[Any]:
+        return np.frombuffer(self._bytes, self._dtype)
 
 
 class _Table(NamedTuple):
@@ -60,7 +75,7 @@ def _find(table: _Table, keys: Keys, numbers: Numbers) -> None:
 
 
 @compiled
-def _fetch_ahead(table: _Table, keys: Any, homes: Any, scrap: Any) -> None:
+def _prefetch(table: _Table, keys: Any, homes: Any, scrap: Any) -> None:
     """Work out the keys' homes, and read what is there, so as to have it in the cache.
 
     In loops with no branch the processor waits for many reads at once, and not for one at a time.
@@ -77,7 +92,7 @@ def _add(table: _Table, count: int, keys: Keys, homes: Integers, numbers: Number
     """The table has `count` keys, and room for all of these. Returns the new count."""
     for first in range(0, len(keys), len(homes)):
         block = keys[first : first + len(homes)]
-        _fetch_ahead(table, block, homes, numbers[first:])
+        _prefetch(table, block, homes, numbers[first:])
         for row in range(len(block)):
             slot = _slot_of(table, block, row, homes[row])
             if table.slots[slot] == ABSENT:
@@ -91,7 +106,7 @@ def _add(table: _Table, count: int, keys: Keys, homes: Integers, numbers: Number
 class Index:
     def __init__(self, dtype: np.dtype[Any]) -> None:
         self._dtype, self._width = dtype, -(-dtype.itemsize // 8)
-        self._stored, self._count = Growing(np.uint64), 0
+        self._stored, self._count = GrowingArray(np.uint64), 0
         self._slots = np.full(1024, ABSENT, np.int32)
 
     def __len__(self) -> int:
@@ -118,7 +133,7 @@ class Index:
 
     def add(self, states: Records) -> NDArray[np.int32]:
         """Each position's number. One that is new gets the next."""
-        self._make_room(self._count + len(states))
+        self._reserve(self._count + len(states))
         return self._add_keys(self._keys_of(states))
 
     def _add_keys(self, keys: NDArray[np.uint64]) -> NDArray[np.int32]:
@@ -126,7 +141,7 @@ class Index:
         self._count = shared_kernel(_add)(self._table(), self._count, keys, homes, numbers)
         return numbers
 
-    def _make_room(self, count: int) -> None:
+    def _reserve(self, count: int) -> None:
         if (lacking := count * self._width - len(self._stored)) > 0:
             self._stored.extend(np.zeros(lacking, np.uint64))
         if 2 * count <= len(self._slots):

@@ -11,6 +11,7 @@ from kiddfly.storage.figures import Lettering, new_axes, save_figure
 from kiddfly.support.pickling import Pickled, pickled_tuple
 from kiddfly.support.sharing import file_labels
 from kiddfly.support.statistics import Estimate, as_data
+from kiddfly.support.tables import Row, Tabular
 from kiddfly.support.version import __version__
 
 UNFORCED = "no forced end"
@@ -53,8 +54,8 @@ class Blunder(NamedTuple):
     turns_to_end: int | None
 
 
-@dataclass(frozen=True)
-class Grade(Pickled):
+@dataclass(frozen=True, repr=False)
+class Grade(Tabular, Pickled):
     """A Grade says how close one policy came to perfect play.
 
     Attributes:
@@ -77,30 +78,36 @@ class Grade(Pickled):
     by_turns: Mapping[str, Score]
     blunders: tuple[Blunder, ...]
 
+    def rows(self) -> list[Row]:
+        """Return a flat dict for all the positions, and then one for each group of them."""
+        groups = {"value": self.by_value, "turns": self.by_turns}
+        rows = [_row(by, *group) for by in groups for group in groups[by].items()]
+        return [_row("all", "all", self), *rows]
+
+
+def _row(by: str, group: str, score: Score | Grade) -> Row:
+    row: Row = {"by": by, "group": group, "positions": score.positions}
+    for name, (value, low, high) in {"kept": score.kept, "regret": score.regret}.items():
+        row |= {name: value, f"{name}_low": low, f"{name}_high": high}
+    return row
+
 
 def subjects_of(game: Game, seed: int, policies: Iterable[str]) -> list[object]:
     return [("grade", game, seed), *policies]
 
 
-def _score_as_data(score: Score | Grade) -> dict[str, Any]:
-    return {
-        "positions": score.positions,
-        "kept": as_data(score.kept),
-        "regret": as_data(score.regret),
-    }
+def _as_data(value: Any) -> Any:
+    if isinstance(value, Estimate):
+        return as_data(value)
+    if isinstance(value, Grade | Score | Blunder):
+        value = vars(value) if isinstance(value, Grade) else value._asdict()
+    if isinstance(value, Mapping):
+        return {name: _as_data(part) for name, part in value.items()}
+    return list(map(_as_data, value)) if isinstance(value, tuple) else value
 
 
-def _grade_as_data(grade: Grade) -> dict[str, Any]:
-    return {
-        **_score_as_data(grade),
-        "by_value": {name: _score_as_data(score) for name, score in grade.by_value.items()},
-        "by_turns": {name: _score_as_data(score) for name, score in grade.by_turns.items()},
-        "blunders": [{**b._asdict(), "best": list(b.best)} for b in grade.blunders],
-    }
-
-
-@dataclass(frozen=True)
-class GradeReport(Pickled):
+@dataclass(frozen=True, repr=False)
+class GradeReport(Tabular, Pickled):
     """A GradeReport holds the results of `grade`. All policies were tested on the same positions.
 
     Attributes:
@@ -121,6 +128,16 @@ class GradeReport(Pickled):
         """Return the grade of the policy with this `name`."""
         return self.grades[name]
 
+    def rows(self) -> list[Row]:
+        """Return the `Grade.rows` of every policy, with its name, as a DataFrame takes them."""
+        return [{"policy": name, **row} for name in self.grades for row in self[name].rows()]
+
+    def _heading(self) -> str:
+        return f"GradeReport of {self.game}, on {self.positions:,} positions from {self.source}"
+
+    def _rows_shown(self) -> list[Row]:
+        return [row for row in self.rows() if row.pop("by") == row.pop("group") == "all"]
+
     def summary(self) -> dict[str, Any]:
         """Return the whole report as plain data, which can be written as JSON."""
         return {
@@ -130,7 +147,7 @@ class GradeReport(Pickled):
             "source": self.source,
             "positions": self.positions,
             "seed": self.seed,
-            "grades": {name: _grade_as_data(grade) for name, grade in self.grades.items()},
+            "grades": _as_data(self.grades),
         }
 
     def plot(self, path: str | os.PathLike[str]) -> None:

@@ -15,12 +15,11 @@ from kiddfly.engine.kernels import Floats, Integers, shared_kernel
 from kiddfly.engine.rules import CHANCE
 from kiddfly.exact.graph import LEAST_DURATION, NODES_PER_CALL, Edges, Graph, Progress
 from kiddfly.exact.index import Numbers
-from kiddfly.exact.moves import SmallIntegers
 
 NO_END = -1
 
 
-class Outlook(NamedTuple):
+class Results(NamedTuple):
     """What perfect play makes of some positions, with an entry for each."""
 
     values: Floats
@@ -32,14 +31,10 @@ class Outlook(NamedTuple):
     wants it low, which is to hurry its wins and put off its losses, and seat 1 wants it high."""
 
 
-class Backward(NamedTuple):
-    """A graph whose edges lead to the positions before."""
-
-    movers: SmallIntegers
-    payoffs: Floats
-    first_edge: Integers
-    edges: Edges
-    unsettled_moves: Numbers
+class Reversed(NamedTuple):
+    graph: Graph
+    """Its edges lead to the positions before."""
+    moves_left: Numbers
     """How many of each position's own moves are yet to be found to lose."""
 
 
@@ -56,7 +51,7 @@ def _reverse(graph: Graph, first: int, stop: int, ends: Integers, reversed_edges
             back.node, back.turns, back.sign = node, edge.turns, edge.sign
 
 
-def reverse(graph: Graph, progress: Progress) -> Backward:
+def reverse(graph: Graph, progress: Progress) -> Reversed:
     count, edges = len(graph.movers), np.empty_like(graph.edges)
     first_edge = np.zeros(count + 1, np.int64)
     for first in range(0, len(edges), NODES_PER_CALL):
@@ -66,30 +61,31 @@ def reverse(graph: Graph, progress: Progress) -> Backward:
         progress("Reversing moves", first, count)
         shared_kernel(_reverse)(graph, first, min(first + NODES_PER_CALL, count), first_edge, edges)
     move_counts = np.subtract(graph.first_edge[1:], graph.first_edge[:-1], dtype=np.int32)
-    return Backward(graph.movers, graph.payoffs, first_edge, edges, move_counts)
+    return Reversed(graph._replace(first_edge=first_edge, edges=edges), move_counts)
 
 
 def _settle(
-    graph: Backward, found: Outlook, queue: Numbers, settled: int, nodes: Numbers, turns: int
+    backward: Reversed, found: Results, queue: Numbers, settled: int, nodes: Numbers, turns: int
 ) -> int:
     """Follow back the moves of so many turns that lead to `nodes`.
 
     The queue has the positions that are settled, in order. This returns how many it then has.
     """
+    graph, moves_left = backward
     for node in nodes:
         for edge in graph.edges[graph.first_edge[node] : graph.first_edge[node + 1]]:
             parent = edge.node
-            if edge.turns != turns or graph.unsettled_moves[parent] == 0:
+            if edge.turns != turns or moves_left[parent] == 0:
                 continue
             value, mover = edge.sign * found.values[node], graph.movers[parent]
             if mover == CHANCE:
                 if found.values[parent] != 0 and found.values[parent] != value:
-                    graph.unsettled_moves[parent] = 0  # the dice decide, so nothing is forced
+                    moves_left[parent] = 0  # the dice decide, so nothing is forced
                     continue
                 found.values[parent] = value
             wins = mover == (0 if value > 0 else 1)
-            graph.unsettled_moves[parent] = 0 if wins else graph.unsettled_moves[parent] - 1
-            if graph.unsettled_moves[parent] == 0:
+            moves_left[parent] = 0 if wins else moves_left[parent] - 1
+            if moves_left[parent] == 0:
                 found.values[parent], found.turns[parent] = value, found.turns[node] + turns
                 found.delays[parent] = value * found.turns[parent]
                 if turns == 0:
@@ -105,10 +101,11 @@ def _endings_by_size(payoffs: NDArray[np.float64]) -> list[NDArray[np.intp]]:
     return np.split(endings, np.flatnonzero(np.diff(np.abs(payoffs[endings]))) + 1)
 
 
-def retrograde(graph: Backward, progress: Progress) -> Outlook:
+def retrograde(backward: Reversed, progress: Progress) -> Results:
     """It uses up the graph. With dice, only the turns are to be trusted."""
-    count, settled, lengths = len(graph.movers), 0, graph.edges["turns"]
-    found = Outlook(graph.payoffs, np.full(count, NO_END, np.int32), np.zeros(count))
+    graph, settled = backward.graph, 0
+    count, lengths = len(graph.movers), graph.edges["turns"]
+    found = Results(graph.payoffs, np.full(count, NO_END, np.int32), np.zeros(count))
     shortest, longest = lengths.min(initial=1), int(lengths.max(initial=1))
     queue = np.empty(count, np.int32)
 
@@ -117,7 +114,7 @@ def retrograde(graph: Backward, progress: Progress) -> Outlook:
         for first in range(0, len(nodes), NODES_PER_CALL):
             progress("Working back from the endings", settled, count)
             part = nodes[first : first + NODES_PER_CALL]
-            settled = shared_kernel(_settle)(graph, found, queue, settled, part, turns)
+            settled = shared_kernel(_settle)(backward, found, queue, settled, part, turns)
 
     for endings in _endings_by_size(graph.payoffs):
         # A layer is the positions at one distance from the end. The newest comes first.

@@ -1,75 +1,102 @@
-"""What is known of every position, and how to look it up for positions of a real game."""
+"""The results of every position: how they are looked up, and their file, as in docs/solving.md.
 
+A file has each position's value but not the position, which is found again from the rules. So no
+record from a file ever reaches compiled code, and a change to a record's layout spoils no file.
+"""
+
+import hashlib
+import json
+import os
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 
 from kiddfly.core.game import Game, State
+from kiddfly.core.records import game_from_data
+from kiddfly.engine.kernels import FloatRows, Floats
 from kiddfly.engine.rules import TERMINAL
-from kiddfly.errors import InputError
-from kiddfly.exact import moves
-from kiddfly.exact.graph import LEAST_DURATION, explore, quietly
-from kiddfly.exact.horizon import Layers
-from kiddfly.exact.index import ABSENT, Index
-from kiddfly.exact.merging import Merging, turns_left
-from kiddfly.exact.moves import Records
-from kiddfly.exact.retrograde import NO_END, Outlook
+from kiddfly.errors import InputError, blaming
+from kiddfly.exact.graph import LEAST_DURATION, Progress, TooManyError, checksum, explore, quietly
+from kiddfly.exact.index import ABSENT, MAX_POSITIONS, Index, Numbers
+from kiddfly.exact.positions import (
+    Abstraction,
+    Records,
+    SmallIntegers,
+    expand,
+    require_solvable,
+    survey,
+)
+from kiddfly.exact.retrograde import NO_END, Results
+from kiddfly.exact.value_iteration import Layers
+from kiddfly.storage.archives import ArchiveKind, Source, open_archive, pack
+from kiddfly.storage.stored import Header, checked_format, exact_fields, parsed
 from kiddfly.support.arrays import copy_records, take_records
+from kiddfly.support.machine import memory_at_hand
+from kiddfly.support.version import __version__
+
+KIND, FORMAT = "kiddfly solution", 1
+
+_ARCHIVE = ArchiveKind("a solution", "a solution is the .npz that `kiddfly solve --out` writes")
+_OTHER_RULES = "its positions are not those that the game's rules now give; solve it again"
 
 
-class Choices(NamedTuple):
-    """`[n, actions]` arrays for the player to move, with NaN for an action that is not legal."""
+class _About(Header):
+    game: str
+    options: dict[str, Any]
+    start: str
+    positions: Annotated[int, Meta(ge=1, le=MAX_POSITIONS)]
+    checksum: int
+    sets_count_aside: bool
+    tolerance: Annotated[float, Meta(ge=0, le=1e300)]
 
-    values: NDArray[np.float64]
-    delays: NDArray[np.float64]
-    """Among actions of equal value, the one with the least wins fastest or loses slowest."""
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Tablebase:
-    merging: Merging
+    """Threads may share it. Its methods take any game that its `abstraction` fits."""
+
+    abstraction: Abstraction
     start: State
     index: Index
-    known: Outlook
-    """For each position in the index, with no thought of a limit that was set aside."""
+    known: Results
+    """For each position in the index, with no thought of a limit that the abstraction ignores."""
     tolerance: float
     checksum: int
 
-    @property
-    def has_dice(self) -> bool:
-        return self.merging.game.max_chance_outcomes() > 0
+    def __post_init__(self) -> None:
+        abstraction, start, count = self.abstraction, self.start, len(self.index)
+        self._layers = None  # without dice, `known.turns` tells what a limit changes
+        if abstraction.ignores_limit and start.game.max_chance_outcomes():
+            values, tolerance = self.known.values, self.tolerance
+            self._layers = Layers(lambda: explore(abstraction, start, count)[1], values, tolerance)
 
-    @cached_property
-    def layers(self) -> Layers | None:
-        """The values under a limit that was set aside. Without dice, `known.turns` tells those."""
-        if not (self.has_dice and self.merging.ignores_a_limit):
-            return None
-        merging, start, count = self.merging, self.start.internal.records, len(self.index)
-        values, tolerance = self.known.values, self.tolerance
-        return Layers(lambda: explore(merging, start, count, quietly)[1], values, tolerance)
-
-    def outlook(self, game: Game, states: Records) -> Outlook:
-        surveyed, count = moves.survey(game, states), len(states)
-        found = Outlook(surveyed.payoffs, np.zeros(count, np.int32), np.zeros(count))
+    def probe(self, game: Game, states: Records, progress: Progress = quietly) -> Results:
+        """The results of these states, under the game's turn limit."""
+        surveyed, count = survey(game, states), len(states)
+        found = Results(surveyed.payoffs, np.zeros(count, np.int32), np.zeros(count))
         rows = np.flatnonzero(surveyed.movers != TERMINAL)
         nodes, signs = self._nodes_of(game, take_records(states, rows))
         found.values[rows] = signs * self.known.values[nodes]
         found.turns[rows] = self.known.turns[nodes]
         found.delays[rows] = signs * self.known.delays[nodes]
-        if self.merging.ignores_a_limit:
-            too_late = rows[found.turns[rows] > (left := turns_left(game, states)[rows])]
+        if self.abstraction.ignores_limit:
+            left = self.abstraction.turns_left(game, states)[rows]
+            too_late = rows[found.turns[rows] > left]
             found.values[too_late], found.turns[too_late], found.delays[too_late] = 0, NO_END, 0
-            if self.layers is not None:
-                found.values[rows] = signs * self.layers.values(nodes, left)
+            if self._layers is not None:
+                found.values[rows] = signs * self._layers.values(nodes, left, progress)
         return found
 
-    def _nodes_of(self, game: Game, states: Records) -> tuple[NDArray[np.int32], NDArray[np.int8]]:
-        merged = copy_records(states)
-        signs, _ = self.merging.merge(merged)
-        nodes = self.index.find(merged)
+    def returns(self, game: Game, states: Records) -> Floats:
+        """`[n, players]`. Adding 0 turns -0.0 into 0.0."""
+        return np.outer(self.probe(game, states).values, [1, -1][: game.num_players]) + 0.0
+
+    def _nodes_of(self, game: Game, states: Records) -> tuple[Numbers, SmallIntegers]:
+        signs, _ = self.abstraction.canonicalise(canonical := copy_records(states))
+        nodes = self.index.find(canonical)
         if (absent := np.flatnonzero(nodes == ABSENT)).size:
             stranger = State(game, take_records(states, absent[:1]))
             raise InputError(
@@ -78,24 +105,88 @@ class Tablebase:
             )
         return nodes, signs
 
-    def choices(self, game: Game, states: Records) -> Choices:
-        """A player must be to move in each of the states."""
+    def action_values(self, game: Game, states: Records) -> tuple[FloatRows, FloatRows]:
+        """Values and delays for the player to move: `[n, actions]`, with NaN where not legal."""
         self._nodes_of(game, states)  # so that a refusal names the position that was asked about
-        surveyed = moves.survey(game, states)
-        children, actions = moves.expand(game, states, surveyed)
-        values, turns, delays = self.outlook(game, children)
-        taken = np.where(turns == 0, 1, self.merging.turns_taken(states, surveyed, children))
+        children, actions = expand(game, states, surveyed := survey(game, states))
+        values, turns, delays = self.probe(game, children)
+        taken = np.where(turns == 0, 1, self.abstraction.turns_taken(states, surveyed, children))
         delays += values * np.maximum(taken, LEAST_DURATION)
         rows = np.repeat(np.arange(len(states)), surveyed.move_counts)
         signs = np.where(surveyed.movers == 0, 1, -1)[rows]
-        found = Choices(*np.full((2, len(states), game.num_distinct_actions()), np.nan))
-        found.values[rows, actions], found.delays[rows, actions] = signs * values, signs * delays
-        return found
+        found = np.full((2, len(states), game.num_distinct_actions()), np.nan)
+        found[0][rows, actions], found[1][rows, actions] = signs * values, signs * delays
+        return found[0], found[1]
 
     def best_actions(self, game: Game, states: Records) -> NDArray[np.bool_]:
         """`[n, actions]`: which keep the value, and of those win fastest or lose slowest."""
-        values, delays = self.choices(game, states)
-        keeps_value = values >= np.nanmax(values, axis=1, keepdims=True) - self.tolerance
+        values, delays = self.action_values(game, states)
+        keeps_value = values >= np.fmax.reduce(values, axis=1, keepdims=True) - self.tolerance
         delays = np.where(keeps_value, delays, np.inf)
-        best: NDArray[np.bool_] = delays == delays.min(axis=1, keepdims=True)
-        return best
+        return np.asarray(delays == delays.min(axis=1, keepdims=True))
+
+    def digest(self) -> str:
+        """It covers all that decides its play, so solving the game again changes nothing."""
+        digest = hashlib.sha256(json.dumps([self.checksum, self.tolerance]).encode())
+        for array in self.known:
+            digest.update(array.data)
+        return f"sha256:{digest.hexdigest()}"
+
+    def packed(self) -> bytes:
+        about = {"kind": KIND, "format": FORMAT, "kiddfly": __version__, **_subject(self.start)}
+        about |= {"positions": len(self.index), "checksum": self.checksum}
+        about |= {"sets_count_aside": self.abstraction.ignores_counter, "tolerance": self.tolerance}
+        return pack(about, self.known._asdict())
+
+
+def _subject(start: State) -> dict[str, Any]:
+    options = json.loads(json.dumps(start.game.plain_options))  # as it will be read
+    return {"game": start.game.id, "options": options, "start": start.to_text()}
+
+
+def is_solution(path: str | os.PathLike[str], start: State | None = None) -> bool:
+    """Whether the file says that it is one, and if a `start` is given, of that game from there."""
+    try:
+        with open_archive(path, _ARCHIVE) as archive:
+            about = archive.about()
+    except InputError:
+        return False
+    wanted = {"kind": KIND, **({} if start is None else _subject(start))}
+    return isinstance(about, dict) and all(about.get(key) == wanted[key] for key in wanted)
+
+
+def read_tablebase(source: Source, wanted: Game | None = None) -> Tablebase:
+    with open_archive(source, _ARCHIVE) as archive:
+        checked_format(data := archive.about(), KIND, FORMAT)
+        about = parsed(data, _About)
+        require_solvable(game := game_from_data(about.game, about.options))
+        (abstraction := Abstraction(game, about.sets_count_aside)).require_fit(wanted or game)
+        if 2 * archive.unpacked_bytes > memory_at_hand():
+            raise InputError("it unpacks to more than the memory at hand")
+        known = _checked_arrays(archive.arrays(), about.positions)
+    with blaming("start"):
+        start = game.state_from_text(about.start)
+    index, code = _positions(abstraction, start, about.positions)
+    if (len(index), code) != (about.positions, about.checksum):
+        raise InputError(_OTHER_RULES)
+    return Tablebase(abstraction, start, index, known, about.tolerance, code)
+
+
+def _checked_arrays(arrays: dict[str, NDArray[Any]], count: int) -> Results:
+    known = Results(**exact_fields(arrays, Results._fields))
+    for (name, array), kind in zip(known._asdict().items(), "fif", strict=True):
+        if array.shape != (count,) or array.dtype.kind != kind or not np.isfinite(array).all():
+            numbers = "whole numbers" if kind == "i" else "finite floats"
+            raise InputError(f"{name} must be {count:,} {numbers}")
+    if known.turns.min() < NO_END:
+        raise InputError(f"turns must be {NO_END} or more, not {known.turns.min()}")
+    return known
+
+
+@lru_cache(maxsize=1)  # many environments, or a worker's many jobs, load one file
+def _positions(abstraction: Abstraction, start: State, count: int) -> tuple[Index, int]:
+    try:
+        index, graph = explore(abstraction, start, count)
+    except TooManyError:
+        raise InputError(_OTHER_RULES) from None
+    return index, checksum(graph)

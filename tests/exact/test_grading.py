@@ -10,8 +10,7 @@ import pytest
 
 import kiddfly
 from kiddfly.exact import Solution, grade, solve
-from kiddfly.exact.exam import exam_from
-from kiddfly.exact.suites import shipped_suite
+from kiddfly.exact.suites import sampled_suite, shipped_suite
 from kiddfly.policies import alphabeta_search, from_state_function
 from tests.core.test_cli import assert_ctrl_c_ends_it_cleanly, command
 from tests.exact.solved import CAPTAIN, MADAGASCAR, MERCHANT, endgame, small
@@ -53,7 +52,7 @@ def test_perfect_play_grades_100_and_the_worst_play_0(game_id):
 @pytest.mark.slow
 def test_the_intervals_cover_the_grade_of_the_whole_solution():
     solution = endgame()
-    values = exam_from(solution.internal, solution.game, 10**6, 0).values
+    values = sampled_suite(solution.internal, solution.game, 10**6, 0).values
     regrets = np.nanmax(values, axis=1, keepdims=True) - values
     kept = ((regrets == 0).sum(axis=1) / np.isfinite(values).sum(axis=1)).mean()
     regret = np.nanmean(regrets, axis=1).mean()
@@ -111,7 +110,7 @@ def test_what_cannot_be_graded_is_refused(monkeypatch):
     refused("positions must be", endgame(), "random", positions=0)
     refused("the solution is for", CAPTAIN, "random", solution=endgame())
     refused("the choice matters in no position", MADAGASCAR, "random", tokens=1)
-    monkeypatch.setattr("kiddfly.exact.room.memory_at_hand", lambda: 10**6)
+    monkeypatch.setattr("kiddfly.exact.graph.memory_at_hand", lambda: 10**6)
     refused("no test suite ships for .*wheel", CAPTAIN, "random", deck="wheel")
 
 
@@ -154,8 +153,9 @@ def test_the_madagascar_suites_three_tower_positions_are_as_solving_finds():
             lambda entry: entry["values"].update(dict.fromkeys(entry["values"], 1)),
             "nothing to grade",
         ),
-        (lambda entry: entry.update(turns_to_end=0), "turns_to_end must be"),
-        (lambda entry: entry.update(values=[]), "values must be a table"),
+        (lambda entry: entry.update(turns_to_end=0), r">= 1.*positions\[0\].turns_to_end"),
+        (lambda entry: entry.update(values=[]), r"Expected `object`.*positions\[0\].values"),
+        (lambda entry: entry["values"].update({"9>9": float("nan")}), "Expected `float` >="),
     ],
 )
 def test_a_faulty_suite_is_refused(change, complaint, tmp_path, monkeypatch):

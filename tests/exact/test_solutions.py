@@ -143,9 +143,10 @@ def test_another_setup_refuses_it(saved, game_id, options, complaint):
         ),
         ({"positions": 5}, "values must be 5 finite floats"),
         ({"start": "nowhere"}, "start: not a valid"),
-        ({"sets_count_aside": "yes"}, "must be true or false"),
-        ({"tolerance": -1}, "tolerance must be"),
-        ({"colour": 1}, "unknown key 'colour'"),
+        ({"sets_count_aside": "yes"}, "Expected `bool`.*sets_count_aside"),
+        ({"tolerance": -1}, ">= 0.*tolerance"),
+        ({"tolerance": float("nan")}, ">= 0.*tolerance"),
+        ({"colour": 1}, "unknown field `colour`"),
         ({"values": lambda old: old * np.nan}, "values must be .* finite floats"),
         ({"values": lambda old: old.astype(str)}, "values must be .* finite floats"),
         ({"turns": lambda old: old - 5}, "turns must be -1 or more"),
@@ -195,7 +196,7 @@ def test_max_positions_is_exact():
 
 
 def test_a_vast_game_is_refused_long_before_its_limit_but_one_that_fits_is_not(monkeypatch):
-    monkeypatch.setattr("kiddfly.exact.room._BYTES_BEFORE_SAMPLING", 1000)
+    monkeypatch.setattr("kiddfly.exact.graph._BYTES_BEFORE_SAMPLING", 1000)
     found = []
     with pytest.raises(kiddfly.InputError, match="over 5,000,000 positions"):
         solve(
@@ -208,7 +209,7 @@ def test_a_vast_game_is_refused_long_before_its_limit_but_one_that_fits_is_not(m
 
 
 def test_it_stops_within_the_memory_at_hand(monkeypatch):
-    monkeypatch.setattr("kiddfly.exact.room.memory_at_hand", lambda: 10**7)
+    monkeypatch.setattr("kiddfly.exact.graph.memory_at_hand", lambda: 10**7)
     with pytest.raises(kiddfly.InputError, match="more than the 9 MB of memory at hand"):
         solve(CAPTAIN, tokens=2)
 

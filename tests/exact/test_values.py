@@ -204,7 +204,7 @@ def test_with_dice_the_values_under_a_limit_are_those_of_solving_each_turn_apart
     solutions = [solve(game), small(MERCHANT)]  # the second was solved under another limit
     monkeypatch.setattr(sys.modules[solve.__module__], "order_within_turns", lambda graph: None)
     apart = solve(game)
-    assert not apart.internal.merging.sets_count_aside
+    assert not apart.internal.abstraction.ignores_counter
     for state in [state for seed in range(6) for state in random_game(game, seed)]:
         for solution in solutions:
             assert solution.returns(state) == pytest.approx(apart.returns(state), abs=1e-7)
@@ -219,7 +219,7 @@ def test_layers_that_do_not_fit_in_memory_are_made_again(monkeypatch):
         return [solution.returns(f"{text}{turns}") for turns in (9, 399, 350, 380, 290, 398)]
 
     roomy = values(small(MERCHANT))
-    monkeypatch.setattr("kiddfly.exact.horizon.memory_at_hand", lambda: 0)
+    monkeypatch.setattr("kiddfly.exact.value_iteration.memory_at_hand", lambda: 0)
     cramped = solve(MERCHANT, tokens=1)
     assert values(cramped) == roomy
     with pytest.raises(kiddfly.InputError, match="GB of free memory"):
@@ -256,4 +256,4 @@ def test_quedah_merchant_is_solved_on_a_deck_where_a_player_can_stall():
 @pytest.mark.parametrize("game_id", [CAPTAIN, MERCHANT, MADAGASCAR])
 def test_the_turn_limit_pays_nothing_as_promised(game_id):
     tablebase = small(game_id).internal
-    assert tablebase.merging.limit_is_only_a_draw(tablebase.index.states(slice(None)))
+    assert tablebase.abstraction.limit_is_only_a_draw(tablebase.index.states(slice(None)))
