@@ -14,7 +14,7 @@ from kiddfly.core.records import FORMAT, KIND, MAX_RECORD_BYTES, GameRecord, unp
 from kiddfly.core.registry import find_definition, is_shipped, name_for_processes
 from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.fuzz import FuzzReport, fuzz
-from kiddfly.fuzz.failing_games import played_again
+from kiddfly.fuzz.failures import played_again
 from kiddfly.fuzz.inspector import Checks
 from kiddfly.fuzz.run import DEFAULT_GAMES
 from kiddfly.storage.reading import user_path
@@ -111,7 +111,7 @@ def fuzz_command(
         common.print_json(summary)
     else:
         _print(report, summary)
-    if report.failure is not None:
+    if report.failure:
         raise typer.Exit(1)
 
 
@@ -190,10 +190,10 @@ def _print(report: FuzzReport, summary: dict[str, Any]) -> None:
             f"Check it again with: kiddfly fuzz {name} --replay {file}",
         )
         return
-    rows = []
-    for name, counts in report.coverage.items():
-        rates = [1e6 * n / max(of, 1) for n, of in zip(counts, report.decisions, strict=True)]
-        rows.append([name, f"{sum(counts):,}", *[f"{rate:,.1f}" for rate in rates]])
+    rows = [
+        [name, f"{uniform + weighted:,}", *[f"{rate:,.1f}" for rate in rates]]
+        for name, uniform, weighted, *rates in map(dict.values, report.rows())
+    ]
     common.print_table(["Situation", "Times", "Per million, uniform", "weighted"], rows)
     if missed := sum(not any(counts) for counts in report.coverage.values()):
         say(f"\n{missed} not reached: try {'more games' if summary['vary'] else '--vary'}.")

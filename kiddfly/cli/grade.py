@@ -1,7 +1,6 @@
 """`kiddfly grade`"""
 
 import sys
-from collections.abc import Mapping
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
@@ -11,13 +10,13 @@ import typer
 from kiddfly.cli import common
 from kiddfly.cli.outputs import Force, claimed
 from kiddfly.cli.page import Page
-from kiddfly.exact import Blunder, Grade, GradeReport, Score, grade
+from kiddfly.exact import Blunder, GradeReport, grade
 from kiddfly.exact.grading import DEFAULT_BLUNDERS, DEFAULT_POSITIONS
 from kiddfly.exact.report import subjects_of
 from kiddfly.policies.names import by_name
 from kiddfly.storage.figures import require_drawable
 from kiddfly.storage.provenance import shows_only
-from kiddfly.support.statistics import as_data
+from kiddfly.support.tables import Row
 
 _MEASURES = ["Kept the best value", "Gave away"]
 
@@ -75,37 +74,30 @@ def grade_command(
             report.plot(plot)
 
 
-def _cells(score: Score | Grade) -> list[str]:
-    kept, low, high = (100 * share for share in score.kept)
-    return [f"{kept:.1f}% [{low:.1f}, {high:.1f}]", common.interval(as_data(score.regret), ".3f")]
+def _cells(row: Row) -> list[str]:
+    kept = f"{row['kept']:.1%} [{100 * row['kept_low']:.1f}, {100 * row['kept_high']:.1f}]"
+    return [kept, "{regret:.3f} [{regret_low:.3f}, {regret_high:.3f}]".format(**row)]
 
 
 def _print(report: GradeReport, page: Page) -> None:
-    grades = {page.name(name): found for name, found in report.grades.items()}
     page.text(
         page.name(report.game),
         f"{report.positions:,} positions in which the choice matters, from {report.source}.",
         f"Seed {report.seed}. Intervals are 95%.",
     )
-    page.table(["Policy", *_MEASURES], [[name, *_cells(found)] for name, found in grades.items()])
-    _print_breakdown(page, "Position", {name: found.by_value for name, found in grades.items()})
-    _print_breakdown(
-        page, "Turns to the end", {name: found.by_turns for name, found in grades.items()}
-    )
-    for name, found in grades.items():
-        if found.blunders:
-            lines = [line for blunder in found.blunders for line in _told(blunder, page)]
-            page.text(f"The worst blunders of {name}:", *lines)
-
-
-def _print_breakdown(
-    page: Page, heading: str, by_policy: Mapping[str, Mapping[str, Score]]
-) -> None:
-    rows = []
-    for name, groups in by_policy.items():
-        for place, (group, score) in enumerate(groups.items() if len(groups) > 1 else []):
-            rows.append(["" if place else name, group, f"{score.positions:,}", *_cells(score)])
-    page.table(["Policy", heading, "Count", *_MEASURES], rows)
+    overall = [[page.name(r["policy"]), *_cells(r)] for r in report.rows() if r["by"] == "all"]
+    page.table(["Policy", *_MEASURES], overall)
+    for by, heading in {"value": "Position", "turns": "Turns to the end"}.items():
+        rows = []
+        for name, found in report.grades.items():
+            groups = [row for row in found.rows() if row["by"] == by]
+            for place, row in enumerate(groups if len(groups) > 1 else []):
+                label = "" if place else page.name(name)
+                rows.append([label, row["group"], f"{row['positions']:,}", *_cells(row)])
+        page.table(["Policy", heading, "Count", *_MEASURES], rows)
+    for name, found in report.grades.items():
+        if lines := [line for blunder in found.blunders for line in _told(blunder, page)]:
+            page.text(f"The worst blunders of {page.name(name)}:", *lines)
 
 
 def _told(blunder: Blunder, page: Page) -> list[str]:

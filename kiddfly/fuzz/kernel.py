@@ -4,7 +4,6 @@ A game is kept as a **trace**: an action as itself, and a chance outcome as its 
 """
 
 import math
-from enum import IntEnum
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -28,35 +27,26 @@ from kiddfly.engine.kernels import (
 from kiddfly.engine.rules import CHANCE, TERMINAL, Record, record_dtype, rules, when
 from kiddfly.engine.streams import Stream, draw, episode_streams
 
-
-class Fault(IntEnum):
-    """What is wrong in any game. A game's own `check` gives positive codes."""
-
-    NONE = 0
-    STALE = -1
-    NO_SUCH_PLAYER = -2
-    NO_ACTION = -3
-    NO_SUCH_ACTION = -4
-    NO_OUTCOME = -5
-    NO_SUCH_OUTCOME = -6
-    OBSERVATION = -7
-    RETURNS = -8
-    EARLY_RETURNS = -9
-    ENDING = -10
-    RETURN_BOUNDS = -11
+FAULTS: dict[int, str] = {}
+"""What can be wrong in any game, by a negative code. A game's own `check` gives positive ones."""
 
 
-FAULTS: dict[int, str] = {
-    Fault.NO_SUCH_PLAYER: "the player to move is not a seat",
-    Fault.NO_ACTION: "the player to move has no legal action",
-    Fault.NO_SUCH_ACTION: "a legal action is beyond the number of actions",
-    Fault.NO_OUTCOME: "chance does not sum to 1: there is nothing to draw",
-    Fault.NO_SUCH_OUTCOME: "chance does not sum to 1: a ticket gives an unknown outcome",
-    Fault.RETURNS: "the returns do not sum to 0, and return_spec does not say that they need not",
-    Fault.RETURN_BOUNDS: "a return is not a finite number within the bounds in return_spec",
-    Fault.EARLY_RETURNS: "there are returns before the end, but the rules do not say pays_early",
-    Fault.ENDING: "the game is truncated and yet goes on",
-}
+def _fault(cause: str) -> int:
+    FAULTS[code := -1 - len(FAULTS)] = cause
+    return code
+
+
+STALE = _fault("a cached value differs from what refresh gives")
+OBSERVATION = _fault("an observation is outside its space")
+_NO_SUCH_PLAYER = _fault("the player to move is not a seat")
+_NO_ACTION = _fault("the player to move has no legal action")
+_NO_SUCH_ACTION = _fault("a legal action is beyond the number of actions")
+_NO_OUTCOME = _fault("chance does not sum to 1: there is nothing to draw")
+_NO_SUCH_OUTCOME = _fault("chance does not sum to 1: a ticket gives an unknown outcome")
+_RETURNS = _fault("the returns do not sum to 0, and return_spec does not say that they need not")
+_RETURN_BOUNDS = _fault("a return is not a finite number within the bounds in return_spec")
+_EARLY_RETURNS = _fault("there are returns before the end, but the rules do not say pays_early")
+_ENDING = _fault("the game is truncated and yet goes on")
 
 UNIFORM, WEIGHTED = range(2)
 DECISIONS = WORD_BITS  # the column of `tallies` after the situations
@@ -102,7 +92,7 @@ class Tracks(NamedTuple):
     """It is always current, so that it still tells the step if a bounds check raises."""
     tallies: IntegerRows
     positions: States
-    """The first positions of the game, as far as there is room for them."""
+    """The first positions of the game, as far as they fit."""
 
 
 @compiled
@@ -157,19 +147,19 @@ def _check_choices(state: Record, table: Record, players: int) -> int:
         tickets = rules.count_tickets(state, table)
         for ticket in range(tickets):
             if not 0 <= rules.ticket_outcome(state, table, ticket) < rules.num_outcomes:
-                return Fault.NO_SUCH_OUTCOME
-        return Fault.NONE if tickets > 0 else Fault.NO_OUTCOME
+                return _NO_SUCH_OUTCOME
+        return 0 if tickets > 0 else _NO_OUTCOME
     if player == TERMINAL:
-        return Fault.NONE
+        return 0
     if not 0 <= player < players:
-        return Fault.NO_SUCH_PLAYER
+        return _NO_SUCH_PLAYER
     words, count = rules.legal_actions(state, table), 0
     for index in range(len(words)):
         count += count_bits(words[index])
-        room = rules.num_actions - index * WORD_BITS
-        if room < WORD_BITS and words[index] >> max(room, 0):
-            return Fault.NO_SUCH_ACTION
-    return Fault.NONE if count else Fault.NO_ACTION
+        width = rules.num_actions - index * WORD_BITS
+        if width < WORD_BITS and words[index] >> max(width, 0):
+            return _NO_SUCH_ACTION
+    return 0 if count else _NO_ACTION
 
 
 @compiled
@@ -182,15 +172,15 @@ def _check_returns(state: Record, table: Record, returns: Any, spec: ReturnSpec)
         beyond = max(beyond, spec.low - returns[seat], returns[seat] - spec.high)
     is_over = rules.current_player(state) == TERMINAL
     if not math.isfinite(size) or (is_over and beyond > _TOLERANCE * size):
-        return Fault.RETURN_BOUNDS
+        return _RETURN_BOUNDS
     if spec.zero_sum and abs(total) > _TOLERANCE * size:
-        return Fault.RETURNS
+        return _RETURNS
     if not is_over:
         if rules.is_truncated(state):
-            return Fault.ENDING
+            return _ENDING
         if size and not rules.pays_early(table):
-            return Fault.EARLY_RETURNS
-    return Fault.NONE
+            return _EARLY_RETURNS
+    return 0
 
 
 @compiled
@@ -214,9 +204,9 @@ def _check_observations(
         fill_bytes(view, UNWRITTEN)
         rules.observe(state, table, lowest_bit(seats), view)
         if _any_exceeds(values, highs):
-            return Fault.OBSERVATION
+            return OBSERVATION
         seats = without_lowest_bit(seats)
-    return Fault.NONE
+    return 0
 
 
 @compiled_once
@@ -226,7 +216,7 @@ def _check_state(state: Record, spare: Record, table: Record) -> int:
         return problem
     copy_into(spare, state)
     rules.refresh(spare, table)
-    return Fault.NONE if same_bytes(spare, state) else Fault.STALE
+    return 0 if same_bytes(spare, state) else STALE
 
 
 @compiled
@@ -268,22 +258,17 @@ def _note_ending(state: Record, table: Record, returns: Any, scores: Any, done: 
 
 
 def play_checked(
-    tables: Tables,
-    scratch: Scratch,
-    tracks: Tracks,
-    hints: Integers,
-    seed: Unsigned,
-    game_index: int,
+    tables: Tables, scratch: Scratch, tracks: Tracks, hints: Integers, seed: Unsigned, index: int
 ) -> int:
-    """Play one game until it ends, breaks an invariant or fills `trace`. Returns the fault.
+    """Play game `index` until it ends, breaks an invariant or fills `trace`. Returns any fault.
 
     It follows `hints` as far as they can be played, which is how a failure is replayed and shrunk.
     """
     states, views, values, highs, returns, scores, weights, memo, return_spec = scratch
     trace, progress, tallies, positions = tracks
     state, spare, table, done = states[0], states[1], tables[0], progress[0]
-    chance, choices, _ = episode_streams(seed, game_index, 0)
-    style, first_hint = style_of(game_index), 0
+    chance, choices, _ = episode_streams(seed, index, 0)
+    style, first_hint = style_of(index), 0
     choices = _draw_weights(weights, style, choices)
     sought, choices = _draw_rare_situations(tallies, choices)
     tries = _TRIES_FOR_A_RARE_SITUATION if style == WEIGHTED and sought else 1

@@ -10,7 +10,7 @@ import numpy as np
 from kiddfly.core.game import Game, State
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.errors import InputError, shortened
-from kiddfly.fuzz.findings import Finding, Source
+from kiddfly.fuzz.checks import Finding, Source
 from kiddfly.support.interrupts import checkpoint
 
 
@@ -52,7 +52,7 @@ Invariant = Callable[[State], Any]
 
 
 class _Mismatch(Exception):
-    pass
+    """Its arguments are a cause and a detail."""
 
 
 def _expect_same(subject: str, ours: Any, theirs: Any) -> None:
@@ -64,9 +64,8 @@ def _expect_same_texts(subject: str, ours: Iterable[str], theirs: Iterable[str])
     ours, theirs = set(ours), set(theirs)
     if ours != theirs:
         extra, lacking = sorted(ours - theirs), sorted(theirs - ours)
-        raise _Mismatch(
-            f"{subject} differ", f"only kiddfly has {extra}, only the reference {lacking}"
-        )
+        detail = f"only kiddfly has {extra}, only the reference {lacking}"
+        raise _Mismatch(f"{subject} differ", detail)
 
 
 def _expect_close(subject: str, ours: Sequence[float], theirs: Sequence[float]) -> None:
@@ -82,10 +81,9 @@ def _holds(invariant: Invariant, state: State) -> None:
 
 
 def _compare_observations(state: State, seat: int, theirs: Any) -> None:
-    ours = state.game.split_observation(state.observation(seat))
-    parts = (
-        theirs if isinstance(theirs, Mapping) else state.game.split_observation(np.ravel(theirs))
-    )
+    split = state.game.split_observation
+    ours = split(state.observation(seat))
+    parts = theirs if isinstance(theirs, Mapping) else split(np.ravel(theirs))
     for name, values in parts.items():
         own, other = ours[name].ravel().tolist(), np.ravel(values).tolist()
         if own != other:

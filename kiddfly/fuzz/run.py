@@ -7,7 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -18,24 +18,23 @@ from kiddfly.core.records import GameRecord
 from kiddfly.core.registry import is_shipped
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
-from kiddfly.fuzz.close import CloseChecks
-from kiddfly.fuzz.failing_games import located, record_of
-from kiddfly.fuzz.findings import Source
+from kiddfly.fuzz.checks import CrossChecks, Source
+from kiddfly.fuzz.failures import Case, located, record_of, shrunk
 from kiddfly.fuzz.inspector import Checks, Inspector, require_bounds_checks
 from kiddfly.fuzz.kernel import DECISIONS, UNIFORM, WEIGHTED, style_of
 from kiddfly.fuzz.oracles import Invariant, Reference
-from kiddfly.fuzz.shrinking import Case, shrunk
 from kiddfly.fuzz.vary import varied_game
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.parallel import run_jobs
 from kiddfly.support.pickling import Pickled, pickled_tuple
+from kiddfly.support.tables import Row, Tabular
 
 DEFAULT_GAMES = 10_000
 # A job is also the unit in which `vary` draws a setup. Python's checks are some 50 times slower.
 _GAMES_PER_JOB, _GAMES_PER_JOB_IN_PYTHON = 100, 4
-# The close checks are slow, so they see the first games of the first jobs, and later of a few.
-_CLOSE_GAMES, _FIRST_CLOSE_JOBS, _JOBS_PER_CLOSE_JOB = 25, 16, 128
+# The cross-checks are slow, so they see the first games of the first jobs, and later of a few.
+_SAMPLED_GAMES, _FIRST_SAMPLED_JOBS, _JOBS_PER_SAMPLED_JOB = 25, 16, 128
 _SECONDS_TO_FINISH_A_JOB = 2
 _GAMES_TO_EXPECT_PAY = 20
 
@@ -74,9 +73,13 @@ class Failure(Pickled):
     original_steps: int
     record: GameRecord
 
+    def __repr__(self) -> str:
+        game = f"game {self.game_index:,} ({len(self.record.steps):,} steps of {self.record.game})"
+        return f"<Failure in {game}, found by {self.found_by}: {self.message}>"
 
-@dataclass(frozen=True)
-class FuzzReport(Pickled):
+
+@dataclass(frozen=True, repr=False)
+class FuzzReport(Tabular, Pickled):
     """A FuzzReport holds the results of `fuzz`.
 
     Attributes:
@@ -94,60 +97,67 @@ class FuzzReport(Pickled):
     seconds: float
     failure: Failure | None
 
+    def rows(self) -> list[Row]:
+        """Return a flat dict for each situation and ending, as a DataFrame takes them."""
+        rows = []
+        for name, counts in self.coverage.items():
+            rates = zip(Reached._fields, counts, self.decisions, strict=True)
+            per_million = {f"{style}_per_million": 1e6 * n / max(of, 1) for style, n, of in rates}
+            rows.append({"situation": name, **counts._asdict(), **per_million})
+        return rows
 
-@dataclass(frozen=True)
-class _Job:
+    def _heading(self) -> str:
+        played = f"{self.games:,} games and {sum(self.decisions):,} decisions"
+        return f"FuzzReport of {played}: {self.failure or 'no failure'}"
+
+
+class _Job(NamedTuple):
     game: Game
-    seed: int
     games: range
+    is_sampled: bool
+    seed: int
     checks: Checks
-    close_games: int
     deadline: float
     shrink: bool
     free_options: tuple[str, ...]
     vary: bool
 
 
-@dataclass
-class _Outcome:
-    games: int = 0
-    counts: Counter[tuple[str, int]] = field(default_factory=Counter)
-    paid: int = 0
-    unpaid: int = 0
-    failure: Failure | None = None
+_Outcome = tuple[Counter[Any], Failure | None]
+"""It counts "games", those "paid" and "unpaid", and each situation's name with a style of play."""
 
 
 def _run_job(job: _Job) -> _Outcome:
-    inspector, outcome = Inspector(job.game, job.checks), _Outcome()
+    inspector, counts = Inspector(job.game, job.checks), Counter[Any]()
     rules, finding = job.game.rules, None
     for index in job.games:
         checkpoint()
-        outcome.games += 1
+        counts["games"] += 1
         if finding := inspector.play(job.seed, index) or inspector.ask_oracles():
             break
-        outcome.counts[f"ending: {rules.endings[inspector.ending]}", style_of(index)] += 1
-        outcome.paid += inspector.has_paid
-        outcome.unpaid += not (inspector.has_paid or inspector.is_truncated)
-        if outcome.games <= job.close_games:
-            finding = inspector.look_closely() or inspector.look_aside(job.seed + index)
+        counts[f"ending: {rules.endings[inspector.ending]}", style_of(index)] += 1
+        counts["paid"] += inspector.has_paid
+        counts["unpaid"] += not (inspector.has_paid or inspector.is_truncated)
+        if job.is_sampled and counts["games"] <= _SAMPLED_GAMES:
+            finding = inspector.cross_check() or inspector.cross_check_branches(job.seed + index)
         if finding or time.time() > job.deadline:
             break
     for style, tallies in enumerate(inspector.tallies.tolist()):
         for number, name in {**rules.situations, DECISIONS: ""}.items():
-            outcome.counts[name, style] += tallies[number]
-    if finding is not None:
-        case = Case.just_played(inspector, finding)
-        # The user's own checks may hold only under the options that they were run with.
-        free = job.free_options if job.vary or finding.source is not Source.ORACLE else ()
-        case = located(shrunk(case, free) if job.shrink else case)
-        found_by, message = case.finding.found_by, case.finding.message()
-        outcome.failure = Failure(found_by, message, index, finding.steps, record_of(case))
-    return outcome
+            counts[name, style] += tallies[number]
+    if finding is None:
+        return counts, None
+    case = Case.just_played(inspector, finding)
+    # The user's own checks may hold only under the options that they were run with.
+    free = job.free_options if job.vary or finding.source is not Source.ORACLE else ()
+    case = located(shrunk(case, free) if job.shrink else case)
+    found_by, message = case.finding.found_by, case.finding.message()
+    return counts, Failure(found_by, message, index, finding.steps, record_of(case))
 
 
 def _report_death(job: _Job, cause: str) -> _Outcome:
     message = f"games {job.games[0]} to {job.games[-1]} were being played when {cause}"
-    return _Outcome(failure=Failure("crash", message, job.games[0], 0, GameRecord(job.game, ())))
+    return Counter(), Failure("crash", message, job.games[0], 0, GameRecord(job.game, ()))
 
 
 def _changed_options(game: Game | str) -> dict[str, Any]:
@@ -213,7 +223,7 @@ def fuzz(
     if checked:
         require_bounds_checks(game)
     checks = Checks(checked, invariant, reference)
-    Inspector(game, checks), CloseChecks(game)  # they compile before the clock starts
+    Inspector(game, checks), CrossChecks(game)  # they compile before the clock starts
     began = time.perf_counter()
     deadline = math.inf if seconds is None else time.time() + seconds + _SECONDS_TO_FINISH_A_JOB
     free = tuple(name for name in definition.valid_options if name not in fixed)
@@ -223,41 +233,25 @@ def fuzz(
     def jobs() -> Iterator[_Job]:
         size = _GAMES_PER_JOB_IN_PYTHON if invariant or reference else _GAMES_PER_JOB
         for number, first in enumerate(range(0, games, size)):
-            is_close = number < _FIRST_CLOSE_JOBS or number % _JOBS_PER_CLOSE_JOB == 0
-            rng = random.Random(f"{seed} {first}")
-            yield _Job(
-                game=varied_game(definition, fixed, rng) if vary else game,
-                seed=seed,
-                games=range(first, min(first + size, games)),
-                checks=checks,
-                close_games=_CLOSE_GAMES * is_close,
-                deadline=deadline,
-                shrink=shrink,
-                free_options=free,
-                vary=vary,
-            )
+            is_sampled = number < _FIRST_SAMPLED_JOBS or number % _JOBS_PER_SAMPLED_JOB == 0
+            own = varied_game(definition, fixed, random.Random(f"{seed} {first}")) if vary else game
+            indices = range(first, min(first + size, games))
+            yield _Job(own, indices, is_sampled, seed, checks, deadline, shrink, free, vary)
 
-    total = _Outcome()
+    total, failure = Counter[Any](), None
     with closing(run_jobs(_run_job, jobs(), threads, ray, _report_death)) as outcomes:
-        for outcome in outcomes:
-            total.games += outcome.games
-            total.counts.update(outcome.counts)
-            total.paid, total.unpaid = total.paid + outcome.paid, total.unpaid + outcome.unpaid
-            total.failure = outcome.failure
+        for counts, failure in outcomes:
+            total.update(counts)
             if progress is not None:
-                progress(total.games)
-            if total.failure or (seconds is not None and time.perf_counter() - began >= seconds):
+                progress(total["games"])
+            if failure or (seconds is not None and time.perf_counter() - began >= seconds):
                 break
 
-    if total.unpaid >= _GAMES_TO_EXPECT_PAY and not total.paid:
-        message = f"none of {total.unpaid:,} finished games of {game.id} paid anything"
+    if total["unpaid"] >= _GAMES_TO_EXPECT_PAY and not total["paid"]:
+        message = f"none of {total['unpaid']:,} finished games of {game.id} paid anything"
         warnings.warn(f"{message}; returns must write into its argument out", stacklevel=2)
-
-    def reached(name: str) -> Reached:
-        return Reached(total.counts[name, UNIFORM], total.counts[name, WEIGHTED])
-
-    rules = game.rules
-    names = [*rules.situations.values(), *[f"ending: {name}" for name in rules.endings.values()]]
-    coverage = {name: reached(name) for name in names}
-    elapsed = time.perf_counter() - began
-    return FuzzReport(total.games, reached(""), coverage, elapsed, total.failure)
+    endings = [f"ending: {name}" for name in game.rules.endings.values()]
+    names = [*game.rules.situations.values(), *endings]
+    coverage = {name: Reached(total[name, UNIFORM], total[name, WEIGHTED]) for name in names}
+    decisions = Reached(total["", UNIFORM], total["", WEIGHTED])
+    return FuzzReport(total["games"], decisions, coverage, time.perf_counter() - began, failure)
