@@ -13,17 +13,12 @@ from kiddfly.core.game import Game, Pool, State
 from kiddfly.core.loading import as_game
 from kiddfly.engine.streams import branch
 from kiddfly.errors import InputError, blaming
+from kiddfly.exact import value_iteration
 from kiddfly.exact.graph import Graph, Progress, TooLargeError, checked_progress, checksum, explore
 from kiddfly.exact.index import MAX_POSITIONS, Index
 from kiddfly.exact.positions import Abstraction, Records, require_solvable
 from kiddfly.exact.retrograde import NO_END, retrograde, reverse
 from kiddfly.exact.tablebase import Tablebase, is_solution, read_tablebase
-from kiddfly.exact.value_iteration import (
-    best_moves,
-    iterate_delays,
-    iterate_values,
-    order_within_turns,
-)
 from kiddfly.policies.interface import Analysis, BasePolicy
 from kiddfly.policies.names import FILE_READERS
 from kiddfly.storage.writing import write_atomically
@@ -260,9 +255,9 @@ def _tablebase(start: State, max_positions: int, tolerance: float, progress: Pro
     abstraction, index, graph = _explored(start, max_positions, progress)
     code, has_dice = checksum(graph), start.game.max_chance_outcomes() > 0
     if has_dice:
-        values, tolerance = iterate_values(graph, tolerance, progress)
-        graph = best_moves(graph, values, tolerance)
-        delays = iterate_delays(graph, values, progress)
+        values, tolerance = value_iteration.iterate_values(graph, tolerance, progress)
+        graph = value_iteration.best_moves(graph, values, tolerance)
+        delays = value_iteration.iterate_delays(graph, values, progress)
     backward = reverse(graph, progress)
     del graph  # its memory is needed
     known = retrograde(backward, progress)
@@ -294,7 +289,7 @@ def _is_sound(abstraction: Abstraction, index: Index, graph: Graph, progress: Pr
     if abstraction.counter is None or not abstraction.ignores_limit:
         return True
     if abstraction.game.max_chance_outcomes():
-        if order_within_turns(graph) is None:
+        if value_iteration.order_within_turns(graph) is None:
             return False
     elif ((sizes := np.abs(graph.payoffs[graph.payoffs != 0])) != sizes[:1]).any():
         return False  # where a win would come too late, a smaller one might come in time

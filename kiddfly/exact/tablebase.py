@@ -7,8 +7,9 @@ record from a file ever reaches compiled code, and a change to a record's layout
 import hashlib
 import json
 import os
-from dataclasses import dataclass
-from functools import lru_cache
+import threading
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Annotated, Any
 
 import numpy as np
@@ -22,14 +23,7 @@ from kiddfly.engine.rules import TERMINAL
 from kiddfly.errors import InputError, blaming
 from kiddfly.exact.graph import LEAST_DURATION, Progress, TooManyError, checksum, explore, quietly
 from kiddfly.exact.index import ABSENT, MAX_POSITIONS, Index, Numbers
-from kiddfly.exact.positions import (
-    Abstraction,
-    Records,
-    SmallIntegers,
-    expand,
-    require_solvable,
-    survey,
-)
+from kiddfly.exact.positions import Abstraction, Records, expand, require_solvable, survey
 from kiddfly.exact.retrograde import NO_END, Results
 from kiddfly.exact.value_iteration import Layers
 from kiddfly.storage.archives import ArchiveKind, Source, open_archive, pack
@@ -54,7 +48,7 @@ class _About(Header):
     tolerance: Annotated[float, Meta(ge=0, le=1e300)]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Tablebase:
     """Threads may share it. Its methods take any game that its `abstraction` fits."""
 
@@ -65,13 +59,13 @@ class Tablebase:
     """For each position in the index, with no thought of a limit that the abstraction ignores."""
     tolerance: float
     checksum: int
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+    """It guards the layers, which are all that changes."""
 
-    def __post_init__(self) -> None:
-        abstraction, start, count = self.abstraction, self.start, len(self.index)
-        self._layers = None  # without dice, `known.turns` tells what a limit changes
-        if abstraction.ignores_limit and start.game.max_chance_outcomes():
-            values, tolerance = self.known.values, self.tolerance
-            self._layers = Layers(lambda: explore(abstraction, start, count)[1], values, tolerance)
+    @cached_property
+    def _layers(self) -> Layers:
+        _, graph = explore(self.abstraction, self.start, len(self.index))
+        return Layers(graph, self.known.values, self.tolerance)
 
     def probe(self, game: Game, states: Records, progress: Progress = quietly) -> Results:
         """The results of these states, under the game's turn limit."""
@@ -86,15 +80,16 @@ class Tablebase:
             left = self.abstraction.turns_left(game, states)[rows]
             too_late = rows[found.turns[rows] > left]
             found.values[too_late], found.turns[too_late], found.delays[too_late] = 0, NO_END, 0
-            if self._layers is not None:
-                found.values[rows] = signs * self._layers.values(nodes, left, progress)
+            if rows.size and game.max_chance_outcomes():  # without dice, the turns tell all
+                with self._lock:
+                    found.values[rows] = signs * self._layers.values(nodes, left, progress)
         return found
 
     def returns(self, game: Game, states: Records) -> Floats:
         """`[n, players]`. Adding 0 turns -0.0 into 0.0."""
         return np.outer(self.probe(game, states).values, [1, -1][: game.num_players]) + 0.0
 
-    def _nodes_of(self, game: Game, states: Records) -> tuple[Numbers, SmallIntegers]:
+    def _nodes_of(self, game: Game, states: Records) -> tuple[Numbers, NDArray[np.int8]]:
         signs, _ = self.abstraction.canonicalise(canonical := copy_records(states))
         nodes = self.index.find(canonical)
         if (absent := np.flatnonzero(nodes == ABSENT)).size:

@@ -8,10 +8,9 @@ Deflation then lowers it to what the best way out of the circle allows.
 
 import math
 import sys
-import threading
 from collections.abc import Callable
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -182,8 +181,7 @@ def order_within_turns(graph: Graph) -> NDArray[np.int32] | None:
         if depths.max() > _LONGEST_TURN:
             return None
     order = np.argsort(depths, kind="stable").astype(np.int32)
-    unfinished: NDArray[np.int32] = order[graph.movers[order] != TERMINAL]
-    return unfinished
+    return np.asarray(order[graph.movers[order] != TERMINAL])
 
 
 def _induce(
@@ -202,14 +200,6 @@ def _induce(
     return largest
 
 
-class _Plan(NamedTuple):
-    graph: Graph
-    order: NDArray[np.int32]
-    firsts: NDArray[np.int64]
-    """The positions with which turns begin, in order."""
-    block: Callable[[int], NDArray[np.float64]]
-
-
 class Layers:
     """The values under a turn limit, by backward induction: a layer for each number of turns left.
 
@@ -217,31 +207,37 @@ class Layers:
     within the tolerance of those, all later ones are, and that number of turns is the **horizon**.
     There is none if a player gains by waiting for the last turns, but then the layers repeat.
 
-    They are made on first use, under a lock, from the graph that `explore` then gives. To save
-    memory a layer keeps only the positions that begin a turn, and a block of layers that has been
-    dropped is made again from the end of the one before.
+    To save memory a layer keeps only the positions that begin a turn, and a block of layers that
+    has been dropped is made again from the end of the one before. One thread may use it at a time.
     """
 
-    def __init__(self, explore: Callable[[], Graph], unlimited: Floats, tolerance: float) -> None:
-        self._explore, self._unlimited, self._tolerance = explore, unlimited, tolerance
-        self._horizon, self._starts = math.inf, list[NDArray[np.float64]]()
-        self._blocks_made = 0
+    def __init__(self, graph: Graph, unlimited: Floats, tolerance: float) -> None:
+        if (order := order_within_turns(graph)) is None:
+            raise InputError("this solution leaves out the turn limit; solve the game again")
+        self._graph, self._order = graph, order
+        self._unlimited, self._tolerance = unlimited, tolerance
+        begins_a_turn = np.arange(len(graph.movers)) == 0
+        begins_a_turn[graph.edges["node"][graph.edges["turns"] > 0]] = True
+        self._firsts, longest = np.flatnonzero(begins_a_turn), graph.edges["turns"].max(initial=1)
+        self._starts = [np.tile(graph.payoffs[self._firsts], (longest, 1))]  # the limit pays 0
+        self._horizon, self._blocks_made = math.inf, 0
         self._last_block = sys.maxsize
         """All later ones would be the same."""
-        self._lock = threading.Lock()
+        self._bytes_per_block = _BLOCK * self._firsts.nbytes / _SHARE_OF_MEMORY
+        kept = int(min(memory_at_hand(), sys.maxsize) / self._bytes_per_block)
+        self._block = lru_cache(max(kept, 1))(self._new_block)
 
     def values(self, nodes: Numbers, left: Floats, progress: Progress) -> Floats:
         """Seat 0's return in each of these positions, with so many turns left."""
-        with self._lock:
-            self._extend(int(left.max(initial=0)), progress)
-            values, is_near = self._unlimited[nodes], left < self._horizon
-            if is_near.any():
-                values[is_near] = self._limited(nodes[is_near], left[is_near].astype(np.int64))
-            return values
+        self._extend(int(left.max()), progress)
+        values, is_near = self._unlimited[nodes], left < self._horizon
+        if is_near.any():
+            values[is_near] = self._limited(nodes[is_near], left[is_near].astype(np.int64))
+        return values
 
     def _extend(self, left: int, progress: Progress) -> None:
         """Find what each block starts from, up to so many turns left or up to the horizon."""
-        while (done := max(len(self._starts) - 1, 0)) * _BLOCK < left:
+        while (done := len(self._starts) - 1) * _BLOCK < left:
             if self._horizon < math.inf or self._last_block < done:
                 return
             progress("Allowing for the turn limit", done * _BLOCK, left)
@@ -249,14 +245,14 @@ class Layers:
 
     def _limited(self, nodes: Numbers, left: Integers) -> Floats:
         """A position inside a turn gets its value from its moves."""
-        graph, _, firsts, block = self._plan
+        graph, firsts = self._graph, self._firsts
         values, columns = graph.payoffs[nodes], np.searchsorted(firsts, np.asarray(nodes))
         is_live = (graph.movers[nodes] != TERMINAL) & (left > 0)
         is_first = is_live & (firsts.take(columns, mode="clip") == nodes)
         blocks, rows = np.minimum((left - 1) // _BLOCK, self._last_block), (left - 1) % _BLOCK
         for number in np.unique(blocks[is_first]).tolist():
             wanted = is_first & (blocks == number)
-            values[wanted] = block(number)[rows[wanted], columns[wanted]]
+            values[wanted] = self._block(number)[rows[wanted], columns[wanted]]
         if (inner := np.flatnonzero(is_live & ~is_first)).size:
             lows = graph.first_edge[nodes[inner]]
             counts = graph.first_edge[nodes[inner] + 1] - lows
@@ -270,26 +266,12 @@ class Layers:
             values[inner] = np.select([movers == CHANCE, movers == 0], [mean, highest], lowest)
         return values
 
-    @cached_property
-    def _plan(self) -> _Plan:
-        if (order := order_within_turns(graph := self._explore())) is None:
-            raise InputError("this solution leaves out the turn limit; solve the game again")
-        is_first = np.arange(len(graph.movers)) == 0
-        is_first[graph.edges["node"][graph.edges["turns"] > 0]] = True
-        firsts, longest = np.flatnonzero(is_first), max(int(graph.edges["turns"].max(initial=0)), 1)
-        self._starts.append(np.tile(graph.payoffs[firsts], (longest, 1)))  # the limit pays nothing
-        memory = min(_SHARE_OF_MEMORY * memory_at_hand(), sys.maxsize)
-        kept = max(int(memory / (_BLOCK * firsts.nbytes)), 1)
-        return _Plan(graph, order, firsts, lru_cache(kept)(self._new_block))
-
     def _new_block(self, number: int) -> NDArray[np.float64]:
-        (graph, order, firsts, _), induce = self._plan, shared_kernel(_induce)
+        graph, order, firsts = self._graph, self._order, self._firsts
         self._blocks_made += 1
         if self._blocks_made > _MOST_REMAKES * len(self._starts):  # play would all but stop
-            needed = len(self._starts) * _BLOCK * firsts.nbytes / _SHARE_OF_MEMORY / 1e9
-            raise InputError(
-                f"exact play under the turn limit needs {needed:.1f} GB of free memory"
-            )
+            size = len(self._starts) * self._bytes_per_block / 1e9
+            raise InputError(f"exact play under the turn limit needs {size:.1f} GB of free memory")
         span, settled = 1 + len(self._starts[number]), 0
         recent, block = np.tile(graph.payoffs, (span, 1)), np.empty((_BLOCK, len(firsts)))
         recent[1:, firsts] = self._starts[number]
@@ -298,7 +280,7 @@ class Layers:
             for first in range(0, len(order), NODES_PER_CALL):
                 checkpoint()
                 nodes = order[first : first + NODES_PER_CALL]
-                gap = max(gap, induce(graph, nodes, recent, rows, self._unlimited))
+                gap = max(gap, shared_kernel(_induce)(graph, nodes, recent, rows, self._unlimited))
             block[row] = recent[rows[0]][firsts]
             settled = settled + 1 if gap <= _GAP_IN_TOLERANCES * self._tolerance else 0
             if settled >= span - 1:

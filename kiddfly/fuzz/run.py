@@ -214,7 +214,8 @@ def fuzz(
     if games is None:
         games = DEFAULT_GAMES if seconds is None else 2**62
     games = whole_number("games", games, 1, 2**62)
-    for name, function in {"invariant": invariant, "reference": reference}.items():
+    functions = {"invariant": invariant, "reference": reference, "progress": progress}
+    for name, function in functions.items():
         if function is not None and not callable(function):
             raise InputError(f"{name} must be a function, not {function!r}")
     definition = type(game.definition)

@@ -42,6 +42,18 @@ def test_the_report_does_not_depend_on_threads():
     assert (one.games, one.decisions, one.coverage) == (450, three.decisions, three.coverage)
 
 
+def test_a_report_gives_flat_rows_and_shows_itself_as_a_table():
+    report = fuzz("loyal_captain_v0", 200, checked=True)
+    rows = {row["situation"]: row for row in json.loads(json.dumps(report.rows()))}
+    assert {name: (r["uniform"], r["weighted"]) for name, r in rows.items()} == report.coverage
+    row = rows["self capture"]
+    assert row["weighted_per_million"] == 1e6 * row["weighted"] / report.decisions.weighted > 0
+    assert repr(report).startswith("FuzzReport of 200 games and ")
+    assert "<td>self capture</td>" in report._repr_html_()
+    with pytest.raises(kiddfly.InputError, match="progress must be a function"):
+        fuzz("loyal_captain_v0", 1, progress=True)
+
+
 def test_seconds_end_a_run_that_has_no_count():
     assert fuzz("loyal_captain_v0", seconds=1e-9, checked=True).games == 100
 
@@ -54,6 +66,7 @@ def test_a_users_invariant_is_shrunk_to_a_record_that_breaks_it():
     failure = fuzz("loyal_captain_v0", checked=True, invariant=no_group_is_captured).failure
     assert failure.found_by == "your invariant"
     assert "no_group_is_captured returned False" in failure.message
+    assert repr(failure).endswith(f"found by your invariant: {failure.message}>")
     *before, last = failure.record.states()
     assert all(map(no_group_is_captured, before))
     assert not no_group_is_captured(last)

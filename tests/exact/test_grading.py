@@ -89,6 +89,21 @@ def test_grades_follow_the_seed_alone_and_pickle():
     assert pickle.loads(pickle.dumps(report)) == report
 
 
+def test_a_report_gives_flat_rows_and_shows_itself_as_a_table():
+    report = grade(endgame(), {"<b>": "random", "best": endgame().policy}, positions=100)
+    rows, found = json.loads(json.dumps(report.rows())), report["<b>"]
+    assert len(rows) == 2 * (1 + len(found.by_value) + len(found.by_turns))
+    [won] = [row for row in rows if (row["policy"], row["group"]) == ("<b>", "won")]
+    score = found.by_value["won"]
+    assert list(won.values())[3:] == [score.positions, *score.kept, *score.regret]
+    heading, _, first, second = repr(report).splitlines()
+    assert "100 positions" in heading
+    assert first.split()[:3] == ["<b>", "100", f"{found.kept.value:.3f}"]
+    assert second.split()[:3] == ["best", "100", "1.000"]
+    assert "<td>&lt;b&gt;</td>" in report._repr_html_()
+    assert len(repr(found).splitlines()) == 2 + len(rows) // 2
+
+
 def test_it_grades_under_the_limit_that_is_left():
     late = solve(at_turn(endgame().start, 396))
     assert list(grade(late, "random", positions=50)["random"].by_turns)[:2] == ["1-2", "3-4"]

@@ -3,7 +3,11 @@
 import copy
 import json
 import pickle
+import random
 import re
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import gymnasium
 import numpy as np
@@ -12,7 +16,9 @@ import pytest
 import kiddfly
 from kidd_envs import load_deck
 from kiddfly.arena import arena
-from kiddfly.exact import Solution, solve
+from kiddfly.core.game import Pool, gather_states
+from kiddfly.exact import Solution, grade, solve
+from kiddfly.exact.value_iteration import Layers
 from kiddfly.policies import Decisions, Network, load_policy
 from kiddfly.support import machine
 from tests.exact.solved import CAPTAIN, MADAGASCAR, MERCHANT, endgame, small, two_towers
@@ -229,3 +235,80 @@ def test_a_containers_limit_counts(monkeypatch, group, limit):
     assert machine.memory_at_hand() == 9000 * 1024
     files[f"/sys/fs/cgroup/{limit}"] = f"{5000 * 1024}\n"
     assert machine.memory_at_hand() == 4000 * 1024
+
+
+def test_threads_that_first_use_a_solution_at_once_make_its_layers_once(monkeypatch):
+    solution, made = small(MERCHANT), []
+    texts = [f"{MERCHANT} p0=1>4 p1=5>6 reserve=0,0 turns={n}" for n in (399, 9, 380, 350) * 2]
+    expected, fresh = list(map(solution.returns, texts)), pickle.loads(pickle.dumps(solution))
+    together = threading.Barrier(len(texts))
+
+    def slow_layers(*arguments):
+        made.append(time.sleep(0.05))
+        return Layers(*arguments)
+
+    def ask(text):
+        together.wait()
+        return fresh.returns(text)
+
+    monkeypatch.setattr("kiddfly.exact.tablebase.Layers", slow_layers)
+    with ThreadPoolExecutor(len(texts)) as threads:
+        assert list(threads.map(ask, texts)) == expected
+    assert len(made) == 1
+
+
+def test_grades_and_an_arena_on_threads_are_those_of_one_thread():
+    stored = pickle.dumps(small(MERCHANT).policy)  # each copy has yet to make its layers
+    game = variant(small(MERCHANT).game, max_turns=40)
+
+    def results(threads):
+        policies = [pickle.loads(stored), "random"]
+        played = arena(game, policies, 80, random_opening=0, workers=threads).games
+        report = grade(
+            game, pickle.loads(stored), solution=small(MERCHANT), positions=300, threads=threads
+        )
+        return [(each.seating, tuple(each.returns)) for each in played], report
+
+    alone = results(1)
+    assert results(4) == alone
+    assert alone[1]["perfect"].kept.value == 1
+
+
+def test_the_policy_plays_and_analyses_a_pool_of_turn_limits():
+    solution = endgame()
+    games = [variant(solution.game, max_turns=limit) for limit in (400, 21)]
+    states = [games[n].state_from_text(solution.start.to_text()) for n in (1, 0, 0, 1)]
+    decisions = Decisions(gather_states(Pool(games), states), np.arange(4))
+    found = solution.policy.analyse(decisions)
+    assert found.values.tolist() == list(map(solution.returns, states))
+    assert found.values[:2].tolist() == [[0, 0], [1, -1]]
+    alone = [solution.policy(Decisions(state, [n]))[0] for n, state in enumerate(states)]
+    assert found.action.tolist() == solution.policy(decisions).tolist() == alone
+
+
+@pytest.mark.parametrize("game_id", ["freshwater_fly_v1", "freshwater_fly_solo_v0"])
+@pytest.mark.slow
+def test_a_fly_endgame_is_solved_under_its_limit_on_rounds(game_id):
+    def expectimax(state):
+        if state.is_terminal():
+            return state.returns()[0]
+        if state.is_chance_node():
+            return sum(odds * expectimax(state.child(o)) for o, odds in state.chance_outcomes())
+        best = min if state.current_player() else max
+        return best(expectimax(state.child(action)) for action in state.legal_actions())
+
+    for options in ({}, {"max_rounds": 2}):
+        rng, states = random.Random(2), [kiddfly.load_game(game_id, **options).new_initial_state()]
+        while not states[-1].is_terminal():
+            states.append(states[-1].child(rng.choice(states[-1].legal_actions())))
+        solution = pickle.loads(pickle.dumps(solve(states[-3], max_positions=100_000)))
+        assert solution.returns(states[-3])[0] == pytest.approx(expectimax(states[-3]), abs=1e-7)
+        with pytest.raises(kiddfly.InputError, match="the solution is for"):
+            load_policy(solution.policy, variant(solution.game, max_rounds=3))
+
+
+def test_a_solution_says_what_it_is():
+    solution = small(CAPTAIN)
+    assert (
+        repr(solution) == f"<Solution of 2,029 positions of {solution.game}, from {solution.start}>"
+    )

@@ -2,7 +2,6 @@
 
 import json
 import random
-import sys
 
 import numpy as np
 import pytest
@@ -202,8 +201,9 @@ def test_with_dice_the_values_under_a_limit_are_those_of_solving_each_turn_apart
 ):
     game = kiddfly.load_game(MERCHANT, tokens=1, max_turns=limit)
     solutions = [solve(game), small(MERCHANT)]  # the second was solved under another limit
-    monkeypatch.setattr(sys.modules[solve.__module__], "order_within_turns", lambda graph: None)
-    apart = solve(game)
+    with monkeypatch.context() as patch:
+        patch.setattr("kiddfly.exact.value_iteration.order_within_turns", lambda graph: None)
+        apart = solve(game)
     assert not apart.internal.abstraction.ignores_counter
     for state in [state for seed in range(6) for state in random_game(game, seed)]:
         for solution in solutions:
