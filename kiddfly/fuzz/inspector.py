@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kiddfly.compiler.interpreter import interpreted
+from kiddfly.compiler.memory import copy_into
 from kiddfly.compiler.numba_internals import is_jit_disabled
 from kiddfly.core.game import Game
 from kiddfly.engine.kernels import kernel
@@ -89,7 +90,8 @@ class Inspector:
 
     def _fresh_tables(self) -> Any:
         """A copy, so that rules which write in their table harm nothing else."""
-        return np.frombuffer(bytearray(self._table_bytes), self.game.rules.table_dtype)
+        copy_into(tables := np.zeros(1, self.game.rules.table_dtype), self.game.internal.tables)
+        return tables
 
     def trace(self, steps: int) -> list[int]:
         return list(self._trace[:steps].tolist())
