@@ -22,7 +22,6 @@ from tianshou.utils.net.common import Net
 
 import kiddfly
 from kiddfly.policies import Features, Network
-from kiddfly.training import with_features
 
 STEPS_PER_EPOCH = 4096
 
@@ -34,7 +33,7 @@ def main(
     features = Features.of(game)
 
     def make_env() -> PettingZooEnv:
-        return PettingZooEnv(with_features(kiddfly.AECEnv(game), features))
+        return PettingZooEnv(kiddfly.AECEnv(game, features=features))
 
     np.random.seed(seed)
     torch.manual_seed(seed)

@@ -1,6 +1,6 @@
 """What trainers need besides an environment. docs/training.md is the guide."""
 
-from kiddfly.training.collector import Actor, Collector, Rollout
-from kiddfly.training.wrappers import with_features
+from kiddfly.training.collector import Actor, Collector
+from kiddfly.training.rollout import Rollout
 
-__all__ = ["Actor", "Collector", "Rollout", "with_features"]
+__all__ = ["Actor", "Collector", "Rollout"]

@@ -13,6 +13,7 @@ from kiddfly.core.episodes import typical_return
 from kiddfly.core.game import Pool
 from kiddfly.errors import InputError
 from kiddfly.models.dense import Layer
+from kiddfly.models.fit import countdown_of
 from kiddfly.policies import Features, Network
 
 _HEAD_GAIN = 0.01  # so that training begins with even odds and no opinion
@@ -44,6 +45,15 @@ def new_network(pool: Pool, features: Features, hidden: Sequence[int]) -> Networ
     return Network(pool, [*trunk, policy], features)
 
 
+def hides_limit(network: Network) -> bool:
+    """Whether its features leave out the count down to the turn limit."""
+    if (countdown := countdown_of(network.game)) is None:
+        return False
+    seen = np.zeros((2, *network.game.observation_shape), np.int8)
+    seen[1, countdown] = 1
+    return np.array_equal(*network.features(seen))
+
+
 def _linear(weight: NDArray[Any], bias: NDArray[Any]) -> nn.Linear:
     layer = nn.Linear(weight.shape[1], len(bias))
     layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
@@ -53,9 +63,11 @@ def _linear(weight: NDArray[Any], bias: NDArray[Any]) -> nn.Linear:
 class Agent(nn.Module):
     """A policy and every seat's value on one trunk, which begin as those of `start`."""
 
-    def __init__(self, start: Network) -> None:
+    def __init__(self, start: Network, pool: Pool, uses_symmetries: bool = False) -> None:
         super().__init__()
-        self.start, game = start, start.game
+        self.start, self._pool, game = start, pool, start.game
+        entries, actions = zip(*game.symmetries()[: None if uses_symmetries else 1], strict=True)
+        self._entries, self._actions_back = np.array(entries), np.argsort(actions)
         self.unit = typical_return(game)
         """Values are learnt in this unit, so that one learning rate suits any size of reward."""
         *trunk, policy = start.layers
@@ -69,16 +81,33 @@ class Agent(nn.Module):
     def tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.as_tensor(array, device=self.device)
 
-    def forward(self, observation: NDArray[np.int8], legal: Tensor) -> tuple[Tensor, Tensor]:
-        """Each action's log probability, and the values as in `Network.values`."""
-        hidden = self.tensor(self.start.features(observation))
+    def random_symmetries(self, rng: np.random.Generator, count: int) -> NDArray[np.int64]:
+        return rng.integers(len(self._entries), size=count)
+
+    def forward(
+        self, observation: NDArray[np.int8], legal: Tensor, pool_index: Any, symmetry: Any = 0
+    ) -> tuple[Tensor, Tensor]:
+        """Each action's log probability, and the values as in `Network.values`.
+
+        It sees each row under that row's `symmetry`, and answers in the game's own labels.
+        """
+        features, is_turned = self.start.features, np.any(symmetry)
+        if is_turned:
+            observation = np.take_along_axis(observation, self._entries[symmetry], axis=1)
+        hidden = self.tensor(features(features.checked(observation, self._pool, pool_index)))
         for layer in self.trunk:
             hidden = (
                 layer(hidden).relu_() if self.start.activation == "relu" else layer(hidden).tanh()
             )
+        logits = self.policy(hidden)
+        if is_turned:
+            logits = logits.gather(1, self.tensor(self._actions_back[symmetry]))
         # Too low to have any chance, yet finite, so that the entropy stays defined.
-        logits = self.policy(hidden).masked_fill(legal == 0, torch.finfo().min)
+        logits = logits.masked_fill(legal == 0, torch.finfo().min)
         return logits.log_softmax(-1), self.unit * self.value(hidden)
+
+    def value_loss(self, values: Tensor, targets: NDArray[np.float32]) -> Tensor:
+        return ((values - self.tensor(targets)) / self.unit).square().mean()
 
     @torch.no_grad()
     def network(self, dtype: torch.dtype = torch.float32, **settings: Any) -> Network:

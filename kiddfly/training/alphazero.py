@@ -5,7 +5,6 @@ a mix of the search's and of what followed, so that no game has to end before it
 """
 
 from collections import deque
-from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,12 +12,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from kiddfly.policies import GuidedResult, Network
+from kiddfly.policies import Decisions, GuidedResult
 from kiddfly.policies.guided import search
 from kiddfly.support.parallel import SplitCall
-from kiddfly.training.agent import Agent, Optimiser
-from kiddfly.training.experience import Games, Practice, explained_variance, relabelled
-from kiddfly.training.settings import setting
+from kiddfly.training.algorithm import Algorithm, entropy_of, figures, pool_index_of
+from kiddfly.training.request import setting
+from kiddfly.training.rollout import Rollout
 
 
 @dataclass(frozen=True)
@@ -41,80 +40,62 @@ class Settings:
     value_weight: float = setting(1.0, 0, 100)
     gamma: float = setting(0.99, 0, 1)
     heuristic: float = setting(1.0, 0, 1)
-    """`Games` says what these two do."""
+    """`Collector` says what these two do."""
     td_lambda: float = setting(0.8, 0, 1)
     """With 0 the values learn the search's alone, and with 1 only what followed."""
 
-
-def _search(
-    network: Network, games: Games, seeds: NDArray[Any], threads: SplitCall, **tuning: Any
-) -> GuidedResult:
-    def search_rows(rows: slice) -> GuidedResult:
-        return search(games.decisions(rows, seeds), network, noise=1, skips_forced=True, **tuning)
-
-    parts = threads.run(search_rows, len(seeds))
-    return GuidedResult(*map(np.concatenate, zip(*parts, strict=True)))
+    @property
+    def gae_lambda(self) -> float:
+        return self.td_lambda
 
 
-def updates(
-    agent: Agent,
-    optimiser: Optimiser,
-    practice: Practice,
-    settings: Settings,
-    part_left: Callable[[], float],
-) -> Iterator[tuple[int, dict[str, float]]]:
-    """Train for ever. After each update, yield how many decisions it took, and its figures."""
-    games = Games(practice, settings.num_envs, settings.gamma, settings.heuristic)
-    rng = np.random.default_rng(practice.seed)
-    threads, window = SplitCall(practice.threads), deque[list[Any]](maxlen=settings.window)
-    tuning = {
-        name: getattr(settings, name) for name in ("simulations", "considered", "value_scale")
-    }
-    tuning["least_spread"] = settings.least_spread * agent.unit
-    while True:
-        # Play, with a search at every decision.
-        network, steps, searches = agent.network(), [], []
-        for _ in range(settings.steps):
-            seeds = rng.integers(2**63, size=settings.num_envs)
-            searches.append(found := _search(network, games, seeds, threads, **tuning))
-            steps.append(games.play(found.action, found.values))
-        found = GuidedResult(*map(np.concatenate, zip(*searches, strict=True)))
+class AlphaZero(Algorithm):
+    Settings = Settings
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._network, self._threads = self.agent.network(), SplitCall(self.request.threads)
+        self._window = deque[tuple[NDArray[Any], ...]](maxlen=self.settings.window)
+
+    def act(self, observation: NDArray[np.int8], mask: NDArray[np.int8]) -> tuple[Any, ...]:
+        """A search in every game. Learning needs no log probabilities, so they are 0."""
+        settings, states, games = self.settings, self.batch.states, np.arange(len(mask))
+        seeds = self.rng.integers(2**63, size=len(games))
+        tuning = settings.considered, settings.value_scale, settings.least_spread * self.agent.unit
+
+        def search_rows(rows: slice) -> GuidedResult:
+            own = Decisions(states.take(games[rows]), seeds[rows])
+            return search(own, self._network, settings.simulations, 1, *tuning, skips_forced=True)
+
+        parts = self._threads.run(search_rows, len(games))
+        found = GuidedResult(*map(np.concatenate, zip(*parts, strict=True)))
+        extras = {"weights": found.action_weights.astype(np.float32), "proved": found.proved}
+        return found.action, np.zeros(len(games)), found.values, extras
+
+    def learn(self, rollout: Rollout, part_left: float) -> dict[str, float]:
+        agent, settings = self.agent, self.settings
         # Correct each search's values by what followed, unless it proved them.
-        last_values = network.values(games.waiting.observation)
-        errors = games.advantages(steps, last_values, settings.td_lambda)
-        new_targets = found.values + settings.td_lambda * errors * ~found.proved[:, None]
-        window.append(
-            [
-                np.concatenate([step.observation for step in steps]),
-                np.concatenate([step.action_mask for step in steps]),
-                found.action_weights.astype(np.float32),
-                new_targets.astype(np.float32),
-            ]
-        )
-        misses = new_targets[: settings.num_envs] - network.values(steps[0].observation)
-        explained = explained_variance(new_targets[: settings.num_envs], misses)
+        corrections = settings.td_lambda * rollout.advantage * ~rollout.extras["proved"][:, None]
+        seen = rollout.observation, rollout.action_mask, pool_index_of(rollout)
+        self._window.append((*seen, rollout.extras["weights"], rollout.value + corrections))
+        # The log says how well the network, and not the search, foresaw a sample of them.
+        observation, mask, place, _, sample = (new[: settings.num_envs] for new in self._window[-1])
+        misses = sample - agent(observation, agent.tensor(mask), place)[1].numpy(force=True)
 
-        # Learn.
-        observations, masks, weights, targets = map(np.concatenate, zip(*window, strict=True))
-        minibatches = max(round(settings.reuse * len(found.action) / settings.minibatch), 1)
-        figures = []
-        for rows in rng.integers(len(targets), size=(minibatches, settings.minibatch)):
-            seen = observations[rows], masks[rows], weights[rows]
-            observation, *by_action = relabelled(practice.symmetries, rng, *seen)
-            legal, improved = (agent.tensor(column).float() for column in by_action)
-            log_probs, values = agent(observation, legal)
+        columns = map(np.concatenate, zip(*self._window, strict=True))
+        observations, masks, places, weights, targets = columns
+        minibatches, losses = max(round(settings.reuse * len(rollout) / settings.minibatch), 1), []
+        for rows in self.rng.integers(len(targets), size=(minibatches, settings.minibatch)):
+            legal, improved = agent.tensor(masks[rows]).float(), agent.tensor(weights[rows])
+            symmetry = agent.random_symmetries(self.rng, len(rows))
+            log_probs, values = agent(observations[rows], legal, places[rows], symmetry)
 
             policy_loss = -(improved * log_probs).sum(-1).mean()
-            value_loss = ((values - agent.tensor(targets[rows])) / agent.unit).square().mean()
+            value_loss = agent.value_loss(values, targets[rows])
             loss = policy_loss + settings.value_weight * value_loss
-            optimiser.descend(loss, settings.learning_rate * part_left())
-
+            self.optimiser.descend(loss, settings.learning_rate * part_left)
             with torch.no_grad():
-                entropy = -(log_probs.softmax(-1) * log_probs).sum(-1).mean()
                 kl = policy_loss + improved.xlogy(improved).sum(-1).mean()  # from the search's
-                figures.append(torch.stack([policy_loss, value_loss, entropy, kl]))
-
-        means = torch.stack(figures).mean(0).tolist()
-        report = dict(zip(("policy_loss", "value_loss", "entropy", "kl"), means, strict=True))
-        yield len(found.action), {**report, "explained_variance": explained}
+                losses.append(torch.stack([policy_loss, value_loss, entropy_of(log_probs), kl]))
+        self._network = agent.network()
+        return figures(losses, sample, misses)

@@ -1,110 +1,36 @@
-"""Self-play experience, sorted into each seat's own transitions."""
+"""Self-play: an actor's decisions in a batch, with its opponents' and random openings between."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+import itertools
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.engine.kernels import FloatRows, Integers, States, Tables
+from kiddfly.engine.streams import OPENING_DRAW, SEAT_DRAW, episode_draws
 from kiddfly.envs.batch import BatchEnv, BatchStep, episodes_of
 from kiddfly.errors import InputError
 from kiddfly.policies import Network
-from kiddfly.policies.opponents import OneOrMore
-from kiddfly.support.arrays import action_array, finite_floats
+from kiddfly.policies.opponents import OneOrMore, Opponents, as_list
+from kiddfly.search.lookahead import estimate_returns
+from kiddfly.support.arrays import action_array, finite_floats, off_device
 from kiddfly.support.checks import real_number, whole_number
-from kiddfly.support.pickling import Pickled, pickled_tuple
-from kiddfly.support.tuples import with_extras
-from kiddfly.training.seating import Outcome, Seating
+from kiddfly.support.pickling import Pickled
+from kiddfly.training.rollout import Columns, Rollout, TimeStep, valued_seats, with_advantages
 
-Actor: TypeAlias = Callable[[NDArray[np.int8], NDArray[np.int8]], tuple[Any, Any, Any]]
+Actor: TypeAlias = Callable[[NDArray[np.int8], NDArray[np.int8]], tuple[Any, ...]]
 """An actor is the function through which a `Collector` calls your network.
 
 It takes `[n, size]` observations and `[n, actions]` masks. It returns three `[n]` arrays: the
-actions, their log probabilities, and the value estimates for the players to move.
+actions, their log probabilities, and the value estimates for the players to move. The values may
+instead be `[n, players]`, counted from the player to move, as those of `Network.values` are. A
+fourth item, a dict of arrays with n rows, comes back as `Rollout.extras`.
 """
 
-
-class _Extras:
-    """This is no field of a rollout, whose released form is fixed. Older pickles lack it."""
-
-    pool_index: NDArray[np.int64] | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Rollout(_Extras, Pickled):
-    """A Rollout holds the n transitions from one call of `Collector.collect`.
-
-    A transition runs from one seat's decision to the same seat's next decision, or to the end of
-    the game. Despite its name, a Rollout need not hold whole games, as the result of
-    `kiddfly.rollouts` does.
-
-    Attributes:
-        observation: `[n, size]`, the observation that the actor was given.
-        action_mask: `[n, actions]`, with 1 for each legal action.
-        player: `[n]`, the seat that made the decision.
-        game_index: `[n]`, the game's index in the batch.
-        action: `[n]`, the action that the actor returned.
-        log_prob: `[n]`, the log probability that the actor returned.
-        value: `[n]`, the value estimate that the actor returned.
-        reward: `[n]`, the seat's total reward until its next decision, including rewards that
-            arrive on other players' turns.
-        advantage: `[n]`, the generalised advantage estimate (GAE).
-        value_target: `[n]`, the value plus the advantage.
-        games_ended: The number of games that ended during the call.
-        games_truncated: The number of those that were truncated.
-        pool_index: `[n]`, the game's index in the batch's pool, or None if there is no pool.
-    """
-
-    observation: NDArray[np.int8]
-    action_mask: NDArray[np.int8]
-    player: NDArray[np.int64]
-    game_index: NDArray[np.int64]
-    action: NDArray[np.int64]
-    log_prob: NDArray[np.float32]
-    value: NDArray[np.float32]
-    reward: NDArray[np.float32]
-    advantage: NDArray[np.float32]
-    value_target: NDArray[np.float32]
-    games_ended: int
-    games_truncated: int
-
-    def __len__(self) -> int:
-        """Return the number of transitions."""
-        return len(self.action)
-
-
-@pickled_tuple
-class _Choices(NamedTuple):
-    """Decisions that were made, at most one for each seat of each game. `Rollout` begins so."""
-
-    observation: NDArray[np.int8]
-    action_mask: NDArray[np.int8]
-    player: NDArray[np.int64]
-    game_index: NDArray[np.int64]
-    action: NDArray[np.int64]
-    log_prob: NDArray[np.float32]
-    value: NDArray[np.float32]
-    pool_index: NDArray[np.int64] | None = None
-
-
-@pickled_tuple
-class _Step(NamedTuple):
-    choices: _Choices
-    rewards: NDArray[np.float64]
-    ended: NDArray[np.int64]
-    truncated: NDArray[np.int64]
-    last_views: NDArray[np.int8]
-    """Every seat's final observation in the truncated games."""
-
-
-def _gather(steps: list[_Step], wanted: list[NDArray[np.bool_]]) -> _Choices:
-    columns = [[column for column in step.choices if column is not None] for step in steps]
-    pieces = [
-        piece if rows.all() else [column.compress(rows, 0) for column in piece]
-        for piece, rows in zip(columns, wanted, strict=True)
-    ]
-    return _Choices(*map(np.concatenate, zip(*pieces, strict=True)))
+MAX_OPENING = 1000
+_MAX_DEALS = 100
 
 
 class Collector(Pickled):
@@ -114,24 +40,26 @@ class Collector(Pickled):
     is. The guide is docs/training.md.
 
     Args:
-        batch: The BatchEnv to play in. Nothing else should step or reset it afterwards.
-        gamma: The discount factor. It applies once for each of a seat's own decisions.
+        batch: The BatchEnv to play in. Nothing else should step or reset it afterwards. An actor
+            that searches can read the positions from its `states`.
+        gamma: The discount factor. It applies once for each transition.
         gae_lambda: The lambda of generalised advantage estimation, which applies in the same way.
         bootstrap_truncated: Whether to bootstrap from the value of a truncated game's last
-            observation. By default truncation counts as termination, because the observation shows
-            how near the limit is.
+            observation, or of its last decision if the actor values every seat. By default
+            truncation counts as termination, because the observation shows how near the limit is.
         opponent: By default the actor plays every seat, which is self-play. Given a policy or its
             name, the actor plays one seat, drawn for each episode, and the opponent plays the rest.
             Given a list, each episode draws an opponent from it, and an entry of None means
             self-play.
+        opening: Each episode begins with up to this many random decisions, which are not collected.
+        heuristic: The weight of reward shaping, from 0 to 1. A discount is as though the game
+            stopped after each transition with probability 1 - `gamma`. It then pays the game's own
+            estimate of the rewards to come, times this weight.
 
     Attributes:
         pool_index: An `[n]` array that the actor can read while it is being called, with the index
             in the pool of each row's game. It is None if there is no pool.
     """
-
-    pool_index: NDArray[np.int64] | None = None
-    _seating: Seating | None = None
 
     def __init__(
         self,
@@ -141,33 +69,45 @@ class Collector(Pickled):
         gae_lambda: float = 0.95,
         bootstrap_truncated: bool = False,
         opponent: OneOrMore = None,
+        opening: int = 0,
+        heuristic: float = 0.0,
     ) -> None:
         if not isinstance(batch, BatchEnv):
             raise InputError(f"batch must be a BatchEnv, not {batch!r}")
-        self._batch = batch
-        self._gamma = real_number("gamma", gamma, 0, 1)
-        self._gae_lambda = real_number("gae_lambda", gae_lambda, 0, 1)
         if not isinstance(bootstrap_truncated, bool | np.bool_):
             raise InputError(f"bootstrap_truncated must be a bool, not {bootstrap_truncated!r}")
-        self._bootstrap_truncated = bootstrap_truncated
+        self._batch, self._bootstrap_truncated = batch, bootstrap_truncated
+        self._gamma = real_number("gamma", gamma, 0, 1)
+        self._gae_lambda = real_number("gae_lambda", gae_lambda, 0, 1)
+        self._heuristic = real_number("heuristic", heuristic, 0, 1)
+        self._opening = whole_number("opening", opening, 0, MAX_OPENING)
+        self.pool_index: NDArray[np.int64] | None = None
         self._next_observation: NDArray[np.int8] | None = None
-        self._steps: list[_Step] = []
+        self._steps: list[TimeStep] = []
+        self._opponents = Opponents(episodes_of(batch).pool, batch.num_envs, None)
+        self._draws = np.zeros((3, batch.num_envs), np.int64)
+        """For each slot: the episode that they are for, the seat, and the random decisions left."""
+        self._plays_alone = not opening
         if opponent is not None:
             self.set_opponent(opponent)
 
+    def __repr__(self) -> str:
+        games = f"{self._batch.num_envs:,} games of {episodes_of(self._batch).pool}"
+        return f"<Collector in {games}, gamma={self._gamma}, gae_lambda={self._gae_lambda}>"
+
     def set_opponent(self, opponent: OneOrMore) -> None:
         """Set the `opponent` for future episodes. Those in progress keep their opponents."""
-        if self._seating is not None:
-            self._seating.set_opponent(opponent)
-            return
-        self._seating = Seating(self._batch, opponent)
+        if self._batch.game.num_players == 1 and any(one is not None for one in as_list(opponent)):
+            raise InputError(f"{self._batch.game.id} has one player, so it takes no opponent")
+        self._opponents.replace(opponent)
+        self._plays_alone = False
         if self._next_observation is not None:
-            self._seating.keep_to_self_play()
+            self._draws[0] = episodes_of(self._batch).games.slots["episodes"]
 
     @property
     def opponent_name(self) -> list[str | None]:
         """Return a list with the name of each game's opponent, or None where it is self-play."""
-        return self._seating.names() if self._seating else [None] * self._batch.num_envs
+        return self._opponents.names()
 
     def collect(self, actor: Actor, steps: int) -> Rollout:
         """Play for a number of steps, and return the transitions that are complete.
@@ -178,112 +118,136 @@ class Collector(Pickled):
         arrays, the steps so far are kept for the next call.
 
         Args:
-            actor: A function that takes `[n, size]` observations and `[n, actions]` masks, and
-                returns three `[n]` arrays: actions, their log probabilities, and values.
-            steps: The number of decisions that the actor makes in each game of the batch.
+            actor: The `Actor` that makes the decisions.
+            steps: The number of decisions that it makes in each game of the batch.
         """
         if not callable(actor) or isinstance(actor, Network):
             raise InputError(f"actor must be a function of observations and masks, not {actor!r}")
         count, batch = whole_number("steps", steps, 1), self._batch
         waiting = batch.observe() if episodes_of(batch).has_begun else batch.reset()
         if self._next_observation is None:
-            if self._seating is not None:
-                self._seating.step(None)
-                waiting = batch.observe()
-            self._next_observation = waiting.observation.copy()
+            waiting = self._advance(batch.observe)
         elif not np.array_equal(self._next_observation, waiting.observation):
             raise InputError("the batch has moved on since it was collected; make a new Collector")
         for _ in range(count):
             waiting = self._play(actor, waiting)
-        return self._finish(actor)
+        last_values = partial(self._last_values, actor) if self._bootstrap_truncated else None
+        rollout, held = with_advantages(self._steps, self._gamma, self._gae_lambda, last_values)
+        self._steps = [held]
+        return rollout
 
     def _play(self, actor: Actor, waiting: BatchStep) -> BatchStep:
-        batch = self._batch
+        batch, everyone = self._batch, episodes_of(self._batch).everyone
         # Copies, since the batch may reuse its buffers and the actor may write in them.
-        seen = [self._next_observation, waiting.action_mask.copy(), waiting.player.copy()]
-        places, episodes = None, episodes_of(batch)
-        if len(episodes.pool) > 1:
-            places = episodes.places(episodes.everyone)
-            self.pool_index = places.copy()
-        actions, log_probs, values = _ask(actor, waiting.observation, waiting.action_mask)
-        if self._seating is None:
-            outcome = _outcome_of(after := batch.step(actions))
+        seen: dict[str, Any] = {"observation": self._next_observation, "game_index": everyone}
+        seen |= {"action_mask": waiting.action_mask.copy(), "player": waiting.player.copy()}
+        if len(batch.pool) > 1:
+            seen["pool_index"], self.pool_index = batch.pool_index, batch.pool_index
+        answer, extras = self._ask(actor, waiting.observation, waiting.action_mask)
+        after = self._advance(partial(batch.step, answer["action"]))
+        rewards, is_over = after.rewards.copy(), after.terminated | after.truncated
+        if weight := self._heuristic * (1 - self._gamma):  # paid where a transition ends
+            seats = valued_seats(everyone, after.player, answer["value"], rewards.shape[1])
+            seats = seats[~is_over]
+            rewards.ravel()[seats] += weight * _rewards_to_come(batch).take(seats)
+        ended, cut = np.flatnonzero(is_over), np.flatnonzero(after.truncated)
+        last_views = after.final_observation[cut]
+        self._steps.append(TimeStep(seen | answer, extras, rewards, ended, cut, last_views))
+        return after
+
+    def _ask(self, actor: Actor, observation: Any, mask: Any) -> tuple[Columns, Columns]:
+        answer, count, players = actor(observation, mask), len(mask), self._batch.game.num_players
+        if not isinstance(answer, tuple | list) or len(answer) not in (3, 4):
+            raise InputError(
+                "an actor must return three arrays: actions, log probabilities and values"
+            )
+        (actions, log_probs, values), given = answer[:3], answer[3] if answer[3:] else {}
+        by_seat = (players,) if getattr(values, "shape", ())[1:] == (players,) else ()
+        columns: Columns = {
+            "action": action_array(actions, count),
+            "log_prob": finite_floats("log probabilities", log_probs, (count,)),
+            "value": finite_floats("values", values, (count, *by_seat)),
+        }
+        if not isinstance(given, Mapping):
+            raise InputError(f"an actor's extras must be a dict, not {type(given).__name__}")
+        extras = {name: np.array(off_device(array)) for name, array in given.items()}
+        if wrong := [name for name, array in extras.items() if array.shape[:1] != (count,)]:
+            raise InputError(f"the extra {wrong[0]!r} must have {count} rows")
+        for first in self._steps[:1]:
+            if _shapes(columns, extras) != (earlier := _shapes(first.columns, first.extras)):
+                raise InputError(f"an actor's rows must keep the shapes that they had: {earlier}")
+        return columns, extras
+
+    def _last_values(self, actor: Actor, step: TimeStep) -> NDArray[np.float32]:
+        games, seats, size = step.last_views.shape
+        masks = np.ones((games * seats, step.columns["action_mask"].shape[1]), np.int8)
+        if "pool_index" in step.columns:
+            self.pool_index = step.columns["pool_index"][step.truncated].repeat(seats)
+        answer, _ = self._ask(actor, step.last_views.reshape(-1, size).copy(), masks)
+        return answer["value"].reshape(games, seats)
+
+    def _advance(self, begin: Callable[[], BatchStep]) -> BatchStep:
+        """Take the step `begin`, and play on until the actor is to move in every game.
+
+        If an opponent fails, the games are left as they were.
+        """
+        if self._plays_alone:
+            after = begin()
         else:
-            outcome, after = self._seating.step(actions), batch.observe()
-        choices = _Choices._make(
-            [*seen, episodes_of(batch).everyone, actions, log_probs, values, places]
-        )
-        ended, cut = map(np.flatnonzero, (outcome.ended, outcome.truncated))
-        self._steps.append(_Step(choices, outcome.rewards, ended, cut, outcome.last_views))
+            kept = self._batch.save(), self._draws.copy(), self._opponents.playing.copy()
+            try:
+                after = self._play_others(begin())
+            except BaseException:
+                saved, self._draws, self._opponents.playing = kept
+                self._batch.restore(saved)
+                raise
         self._next_observation = after.observation.copy()
         return after
 
-    def _values_at_limit(self, actor: Actor, step: _Step) -> NDArray[np.float32] | float:
-        if not (self._bootstrap_truncated and step.truncated.size):
-            return 0.0
-        games, seats, size = step.last_views.shape
-        masks = np.ones((games * seats, step.choices.action_mask.shape[1]), np.int8)
-        if step.choices.pool_index is not None:
-            self.pool_index = step.choices.pool_index[step.truncated].repeat(seats)
-        _, _, values = _ask(actor, step.last_views.reshape(-1, size).copy(), masks)
-        return values.reshape(games, seats)
+    def _play_others(self, latest: BatchStep) -> BatchStep:
+        """The `latest` step and the others' moves as one step. Each move overwrites its arrays."""
+        episodes, (_, own_seats, random_left) = episodes_of(self._batch), self._draws
+        rewards, last_views = np.zeros_like(latest.rewards), np.empty_like(latest.final_observation)
+        terminated, truncated = np.zeros((2, len(rewards)), np.bool_)
+        deals = np.zeros(len(rewards), np.int64)
+        rounds = self._opponents.referee(episodes, own_seats, random_left).rounds()
+        for moved, _ in itertools.chain([(episodes.everyone, None)], rounds):
+            random_left[moved] -= random_left[moved] > 0
+            own = moved[~(terminated | truncated)[moved]]  # the others are in their next episode
+            rewards[own] += latest.rewards[own]
+            terminated[own], truncated[own] = latest.terminated[own], latest.truncated[own]
+            cut = own[truncated[own]]
+            last_views[cut] = latest.final_observation[cut]
+            self._draw_for_new_episodes(deals)
+        return BatchStep(*self._batch.observe()[:3], rewards, terminated, truncated, last_views)
 
-    def _finish(self, actor: Actor) -> Rollout:
-        """Walk back through the steps, keeping for each seat what followed its decision."""
-        steps, shape = self._steps, self._steps[0].rewards.shape
-        paid, next_value, next_advantage, paid_to_held = np.zeros((4, *shape))
-        has_outcome = np.zeros(shape, np.bool_)
-        completes, rewards, advantages = [], [], []
-        for step in reversed(steps):
-            has_outcome[step.ended] = True
-            paid[step.ended] = next_value[step.ended] = next_advantage[step.ended] = 0
-            next_value[step.truncated] = self._values_at_limit(actor, step)
-            paid += step.rewards
-
-            # Flat indices, which NumPy follows several times faster than pairs.
-            seats = step.choices.game_index * shape[1] + step.choices.player
-            value, complete, reward = step.choices.value, has_outcome.take(seats), paid.take(seats)
-            future = next_value.take(seats) + self._gae_lambda * next_advantage.take(seats)
-            advantage = np.where(complete, reward + self._gamma * future - value, 0)
-            paid_to_held.ravel()[seats[~complete]] = reward[~complete]
-            has_outcome.ravel()[seats], paid.ravel()[seats] = True, 0
-            next_value.ravel()[seats], next_advantage.ravel()[seats] = value, advantage
-
-            completes.append(complete)
-            rewards.append(reward[complete].astype(np.float32))
-            advantages.append(advantage[complete].astype(np.float32))
-
-        completes.reverse()
-        choices, held = _gather(steps, completes), _gather(steps, [~rows for rows in completes])
-        advantage = np.concatenate(advantages[::-1])
-        nothing = np.zeros(0, np.int64)
-        self._steps = [_Step(held, paid_to_held, nothing, nothing, steps[0].last_views[:0])]
-        rollout = Rollout(
-            *choices[:-1],
-            reward=np.concatenate(rewards[::-1]),
-            advantage=advantage,
-            value_target=choices.value + advantage,
-            games_ended=sum(len(step.ended) for step in steps),
-            games_truncated=sum(len(step.truncated) for step in steps),
-        )
-        return (
-            rollout
-            if choices.pool_index is None
-            else with_extras(rollout, pool_index=choices.pool_index)
-        )
+    def _draw_for_new_episodes(self, deals: NDArray[np.int64]) -> None:
+        """Each of the `deals` that the actor has missed halves the next one's opening."""
+        episodes, (drawn_for, seats, random_left) = episodes_of(self._batch), self._draws
+        new = np.flatnonzero(episodes.games.slots["episodes"] != drawn_for)
+        if new.size:
+            slots = episodes.games.slots[new]
+            drawn_for[new] = slots["episodes"]
+            seats[new] = episode_draws(slots, SEAT_DRAW, self._batch.game.num_players)
+            random_left[new] = episode_draws(slots, OPENING_DRAW, 1 + self._opening) >> deals[new]
+            self._opponents.draw(episodes, new)
+            deals[new] += 1
+            if deals.max() > _MAX_DEALS:
+                raise InputError(f"{_MAX_DEALS} games in a row ended before the learner's move")
 
 
-def _outcome_of(step: BatchStep) -> Outcome:
-    ended, last_views = step.terminated | step.truncated, step.final_observation[step.truncated]
-    return Outcome(step.rewards.copy(), ended, step.truncated, last_views)
+def _shapes(columns: Columns, extras: Columns) -> dict[str, tuple[int, ...]]:
+    return {name: rows.shape[1:] for name, rows in {**extras, "values": columns["value"]}.items()}
 
 
-def _ask(
-    actor: Actor, observation: NDArray[np.int8], action_mask: NDArray[np.int8]
-) -> tuple[NDArray[np.int64], NDArray[np.float32], NDArray[np.float32]]:
-    answer, count = actor(observation, action_mask), len(observation)
-    if not isinstance(answer, tuple | list) or len(answer) != 3:
-        raise InputError("an actor must return three arrays: actions, log probabilities and values")
-    actions = action_array(answer[0], count)
-    log_probs = finite_floats("log probabilities", answer[1], (count,))
-    return actions, log_probs, finite_floats("values", answer[2], (count,))
+def _estimate_all(states: States, tables: Tables, places: Integers, out: FloatRows) -> None:
+    for row in range(len(states)):
+        estimate_returns(states[row], tables[places[row]], out[row])
+
+
+def _rewards_to_come(batch: BatchEnv) -> NDArray[np.float64]:
+    """By the game's heuristic, for each seat of each game."""
+    states = batch.states
+    estimates, pool = np.empty_like(returns := states.returns()), states.pool
+    pool.kernel(_estimate_all)(states.records, pool.tables, states.pool_index, estimates)
+    return estimates - returns

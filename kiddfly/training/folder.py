@@ -12,23 +12,60 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
+from msgspec.structs import asdict
 from torch.utils.tensorboard import SummaryWriter
 
-from kiddfly.core.game import Pool
+from kiddfly.core.game import Game, Pool
 from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.models.features import FEATURE_ARRAYS
 from kiddfly.policies import Features, Network
-from kiddfly.storage.stored import checked_format
+from kiddfly.storage.migrations.training import current_checkpoint
+from kiddfly.storage.stored import Header, Schema, checked_format, parsed
 from kiddfly.storage.writing import write_atomically, writing_to
 from kiddfly.support.sharing import shared_command
 from kiddfly.support.version import __version__
 
-KIND, FORMAT = "kiddfly training run", 2
-
+KIND, FORMAT = "kiddfly training run", 3
 
 Row = dict[str, float]
+
+
+class StoredNetwork(Schema):
+    """As tensors, which torch loads without running any code. The value head is the last layer."""
+
+    observation_size: int
+    features: list[torch.Tensor]
+    layers: list[tuple[torch.Tensor, torch.Tensor]]
+    activation: str
+
+    @classmethod
+    def of(cls, network: Network) -> "StoredNetwork":
+        features = [torch.tensor(getattr(network.features, name)) for name in FEATURE_ARRAYS]
+        pairs = filter(None, [*network.layers, network.value_head])
+        layers = [(torch.tensor(weight), torch.tensor(bias)) for weight, bias in pairs]
+        return cls(network.features.observation_size, features, layers, network.activation)
+
+    def network(self, pool: Pool) -> Network:
+        features = Features(self.observation_size, *[each.numpy() for each in self.features])
+        *layers, head = self.layers
+        return Network(pool, layers, features, activation=self.activation, value_head=head)
+
+
+class Checkpoint(Header, kw_only=True):
+    """The `log`, as JSON, is in it too, so that the two agree whenever a run is killed."""
+
+    kind: str = KIND
+    format: int = FORMAT
+    kiddfly: str | None = __version__
+    recipe: dict[str, Any]
+    budget: dict[str, int | float | None]
+    commands: list[str]
+    unit: dict[str, Any]
+    temperature: float
+    network: StoredNetwork
+    optimiser: list[dict[str, Any]]
+    log: str
 
 
 class Folder:
@@ -39,7 +76,7 @@ class Folder:
         self.stale: set[Path] = set()
         """The files that could not be brought up to date."""
 
-    def read_checkpoint(self) -> dict[str, Any] | None:
+    def read_checkpoint(self, game: Game) -> Checkpoint | None:
         """It is None if the folder is free for a new run."""
         if not self._checkpoint.exists():
             ours = [self.network, self._events, self.path / "snapshots"]
@@ -55,14 +92,14 @@ class Folder:
                 with zipfile.ZipFile(self._checkpoint) as archive:  # torch checks no checksum
                     if archive.testzip() is not None:
                         raise zipfile.BadZipFile
-                saved: dict[str, Any] = torch.load(self._checkpoint, "cpu", weights_only=True)
+                saved = torch.load(self._checkpoint, "cpu", weights_only=True)
             except Exception as error:  # torch reports damaged bytes in any number of ways
                 raise InputError(
                     f"it is cut short or damaged ({type(error).__name__}); give another --out, "
                     "and network.npz or a snapshot as --from"
                 ) from None
             checked_format(saved, KIND, FORMAT)
-        return saved
+            return parsed(current_checkpoint(saved, game), Checkpoint)
 
     def require_own_network(self, commands: list[str]) -> None:
         """A run's network names its commands so far, though a kill may have cut off the last."""
@@ -77,10 +114,9 @@ class Folder:
                 f"{self.network} is not this run's network; move it, or replace it with --force"
             )
 
-    def write_checkpoint(self, contents: Mapping[str, Any], log: list[Row]) -> None:
-        """The log is in the checkpoint too, so the two agree whenever a run is killed."""
-        about = {"kind": KIND, "format": FORMAT, "kiddfly": __version__}
-        torch.save({**about, **contents, "log": json.dumps(log)}, buffer := io.BytesIO())
+    def write_checkpoint(self, checkpoint: Checkpoint, log: list[Row]) -> None:
+        contents = {**asdict(checkpoint), "network": asdict(checkpoint.network)}
+        torch.save(contents, buffer := io.BytesIO())
         write_atomically(self._checkpoint, [buffer.getvalue()])
         columns = list(dict.fromkeys(name for row in log for name in row))
         table = csv.DictWriter(text := io.StringIO(), columns, lineterminator="\n")
@@ -123,19 +159,3 @@ class Folder:
     def close(self) -> None:
         if self._writer is not None:
             self._writer.close()
-
-
-def packed(network: Network) -> dict[str, Any]:
-    """As tensors, which torch loads without running any code."""
-    layers = [*network.layers, network.value_head or ()]
-    return {
-        "features": [torch.tensor(getattr(network.features, name)) for name in FEATURE_ARRAYS],
-        "layers": [[torch.tensor(array) for array in layer] for layer in layers],
-        "activation": network.activation,
-    }
-
-
-def unpacked(stored: dict[str, Any], pool: Pool) -> Network:
-    features = Features(pool[0].observation_shape[0], *map(np.asarray, stored["features"]))
-    *layers, head = stored["layers"]
-    return Network(pool, layers, features, activation=stored["activation"], value_head=head)

@@ -1,12 +1,12 @@
-"""What a request comes to: the games to practise on, the first network, and the recipe."""
+"""What a request comes to: the recipe that a resumed run must keep, and the first network."""
 
 import hashlib
 import json
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from kiddfly.core.game import Pool
 from kiddfly.core.loading import paying_in
@@ -14,50 +14,17 @@ from kiddfly.core.pool_data import title_of
 from kiddfly.core.registry import rules_digest
 from kiddfly.errors import InputError, blaming
 from kiddfly.models.features import FEATURE_ARRAYS
-from kiddfly.models.fit import countdown_of, limit_of
-from kiddfly.policies import Features, Network, load_policy
-from kiddfly.policies.interface import as_policy
+from kiddfly.models.fit import limit_of
+from kiddfly.policies import Features, Network
 from kiddfly.policies.names import baseline_file
 from kiddfly.storage.provenance import require_unchanged
 from kiddfly.support.user_code import UNKNOWN
-from kiddfly.training.agent import new_network
-from kiddfly.training.experience import Practice
-from kiddfly.training.folder import Folder
-from kiddfly.training.settings import Request
-
-_USUAL_WIDTH, _USUAL_DEPTH, _USUAL_OPENING = 256, 3, 8
+from kiddfly.training.agent import hides_limit, new_network
+from kiddfly.training.request import DEPTH, WIDTH, Request
 
 
-def practice_for(request: Request) -> Practice:
-    pool, game, opponent = request.pool, request.pool[0], None
-    if request.against is not None:
-        if game.num_players == 1:
-            raise InputError(f"{game.id} has one player, so there is nobody to train --against")
-        if request.algorithm != "ppo":
-            raise InputError(
-                "a search takes the other seats to play as its own network does, and not as a "
-                "fixed policy; with --against, give --algorithm ppo"
-            )
-        opponent = load_policy(request.against, pool)
-    usual_opening = 0 if game.max_chance_outcomes() else _USUAL_OPENING
-    opening = usual_opening if request.opening is None else request.opening
-    symmetries = game.symmetries()[: None if request.symmetries else 1]
-    if request.symmetries and len(pool) > 1:
-        raise InputError("each game of a pool has its own symmetries, so leave out --symmetries")
-    if request.symmetries and len(symmetries) == 1:
-        raise InputError(f"{game} has no symmetries, so leave out --symmetries")
-    return Practice(pool, opponent, opening, symmetries, request.seed, request.threads)
-
-
-def hides_limit(network: Network) -> bool:
-    if (part := countdown_of(network.game)) is None:
-        return False
-    entries = network.features.entries
-    return not ((part.start <= entries) & (entries < part.stop)).any()
-
-
-def recipe_of(request: Request, practice: Practice, settings: dict[str, Any]) -> dict[str, Any]:
-    """All that must stay the same for a run to go on."""
+def recipe_of(request: Request, settings: dict[str, Any], start: Network | None) -> dict[str, Any]:
+    """All that must stay the same for a run to go on. `start` is None if it cannot be read."""
     options = json.dumps([game.plain_options for game in request.pool])
     return {
         "game": title_of(request.pool),
@@ -66,26 +33,20 @@ def recipe_of(request: Request, practice: Practice, settings: dict[str, Any]) ->
         **settings,
         "from": request.start,
         "against": request.against,
-        "width": None if request.start else request.width or _USUAL_WIDTH,
-        "depth": None if request.start else request.depth or _USUAL_DEPTH,
-        "ignore": request.ignore,
-        "opening": practice.opening,
+        "width": None if request.start else request.width or WIDTH,
+        "depth": None if request.start else request.depth or DEPTH,
+        "ignore": request.ignored_parts,
+        "opening": request.opening_length,
         "symmetries": request.symmetries,
         "seed": request.seed,
-    }
-
-
-def digests_of(request: Request, practice: Practice, start: Network | None) -> dict[str, Any]:
-    """Those of the inputs that a recipe only names. `start` is None if it cannot be read."""
-    return {
         "rules": rules_digest(type(request.pool[0].definition)),
         "from_contents": request.start and (UNKNOWN if start is None else start.digest()),
-        "against_contents": practice.opponent and as_policy(practice.opponent).digest(),
+        "against_contents": request.opponent and request.opponent.digest(),
     }
 
 
 def require_same(
-    saved: dict[str, Any], wanted: dict[str, Any], request: Request, folder: Folder
+    saved: dict[str, Any], wanted: dict[str, Any], request: Request, path: Path
 ) -> None:
     names = {"rules": f"the game {request.pool[0].id}", "from_contents": f"--from {request.start}"}
     names |= {"against_contents": f"--against {request.against}"}
@@ -93,11 +54,11 @@ def require_same(
         is_moved = saved.get(f"{name}_contents") and wanted.get(name) and name != "game"
         if saved[name] != wanted.get(name) and not is_moved:
             raise InputError(
-                f"{folder.path} has a run whose {name} is {saved[name]}, not {wanted.get(name)}; "
+                f"{path} has a run whose {name} is {saved[name]}, not {wanted.get(name)}; "
                 "give the same settings to go on with it, or another --out"
             )
     then, now = ({names[key]: each.get(key) for key in names} for each in (saved, wanted))
-    require_unchanged(folder.path, then, now, request.assume_unchanged)
+    require_unchanged(path, then, now, request.assume_unchanged)
 
 
 def starting_network(request: Request) -> Network | None:
@@ -118,12 +79,8 @@ def usual_unit(pool: Pool, start: Network | None) -> dict[str, Any]:
 def first_network(request: Request, given: Network | None) -> Network:
     pool = request.pool
     if given is None:
-        hidden = [request.width or _USUAL_WIDTH] * (request.depth or _USUAL_DEPTH)
-        return new_network(pool, Features.of(pool, request.ignore), hidden)
-    if request.width or request.depth or request.ignore:
-        raise InputError(
-            "--from decides the network's shape, so leave out --width, --depth and --ignore"
-        )
+        hidden = [request.width or WIDTH] * (request.depth or DEPTH)
+        return new_network(pool, Features.of(pool, request.ignored_parts), hidden)
     with blaming(request.start):
         if given.game.id != pool[0].id:
             given = given.fitted(Pool([pool[0], pool[0]]))  # a pool may be of any deck
@@ -135,7 +92,8 @@ def first_network(request: Request, given: Network | None) -> Network:
         message = f"the values of {request.start} count other rewards, so they are learnt anew"
         warnings.warn(message, stacklevel=2)
         given = given.replace(value_head=None)
-    given = _seeing(given, pool) if len(pool) > 1 else given
+    if len(pool) > 1 and given.features.observation_size == pool[0].observation_shape[0]:
+        given = _seeing(given, pool)
     kept: dict[str, Any] = {"activation": given.activation, "command": given.command}
     return Network(pool, given.layers, given.features, value_head=given.value_head, **kept)
 
@@ -149,13 +107,7 @@ def _seeing(network: Network, pool: Pool) -> Network:
     is_new = ~np.isin(wide.entries, [*own.entries, *Features.of(network.game).entries])
     joined = [np.append(getattr(own, n), getattr(wide, n)[is_new]) for n in FEATURE_ARRAYS]
     (weight, bias), *rest = network.layers
-
-    def widened(weight: NDArray[Any]) -> NDArray[Any]:
-        return np.pad(weight, [(0, 0), (0, int(is_new.sum()))])
-
-    head = network.value_head
-    head = (widened(head[0]), head[1]) if head and not rest else head
-    features = Features(own.observation_size, *joined)
-    return network.replace(
-        layers=[(widened(weight), bias), *rest], features=features, value_head=head
-    )
+    padding, head = [(0, 0), (0, int(is_new.sum()))], network.value_head
+    head = (np.pad(head[0], padding), head[1]) if head and not rest else head
+    first, features = (np.pad(weight, padding), bias), Features(own.observation_size, *joined)
+    return network.replace(layers=[first, *rest], features=features, value_head=head)

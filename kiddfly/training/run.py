@@ -6,33 +6,23 @@ from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import torch
 
 from kiddfly.core.loading import paying_in
 from kiddfly.errors import InputError
 from kiddfly.policies import Network
 from kiddfly.support.sharing import shared_command
-from kiddfly.training import alphazero, ppo
-from kiddfly.training.agent import Agent, Optimiser, require_finite
-from kiddfly.training.folder import Folder, Row, packed, unpacked
-from kiddfly.training.plan import (
-    digests_of,
-    first_network,
-    hides_limit,
-    practice_for,
-    recipe_of,
-    require_same,
-    starting_network,
-    usual_unit,
-)
+from kiddfly.training import plan
+from kiddfly.training.algorithm import Algorithm
+from kiddfly.training.alphazero import AlphaZero
+from kiddfly.training.folder import Checkpoint, Folder, Row, StoredNetwork
+from kiddfly.training.ppo import PPO
+from kiddfly.training.request import MINUTES, TEMPERATURE, Request, with_changes
 from kiddfly.training.scores import evaluated
-from kiddfly.training.settings import Request, with_changes
 
-_MODULES: dict[str, Any] = {"ppo": ppo, "alphazero": alphazero}
-_USUAL_MINUTES, _USUAL_TEMPERATURE = 5.0, 0.25
+_ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "alphazero": AlphaZero}
 _CHECKPOINT_SECONDS = 15
 
 
@@ -45,45 +35,37 @@ class Run:
     """It reads and checks all that it needs, and writes nothing until it is told to `train`."""
 
     def __init__(self, request: Request, folder: Folder) -> None:
-        self._folder, saved, given = folder, folder.read_checkpoint(), None
+        self._folder, saved, given = folder, folder.read_checkpoint(request.pool[0]), None
         with suppress(InputError) if saved else nullcontext():  # a checkpoint has the network
-            given = starting_network(request)
-        self._unit = saved.get("unit", {}) if saved else usual_unit(request.pool, given)
-        unit = {
-            name: each for name, each in self._unit.items() if name not in request.given_options
-        }
-        self.pool = pool = paying_in(unit, request.pool)
-        self._request = request = replace(request, pool=pool)
-        self._algorithm = _MODULES[request.algorithm]
-        self._settings = with_changes(self._algorithm.Settings, request.changes)
-        self.practice = practice_for(request)
-        self._recipe = recipe_of(request, self.practice, asdict(self._settings))
-        self._recipe |= digests_of(request, self.practice, given)
+            given = plan.starting_network(request)
+        self._unit = saved.unit if saved else plan.usual_unit(request.pool, given)
+        unit = {name: self._unit[name] for name in self._unit if name not in request.given_options}
+        self.request = request = replace(request, pool=paying_in(unit, request.pool))
+        kind = _ALGORITHMS[request.algorithm]
+        settings = with_changes(kind.Settings, request.changes or ())
+        self._recipe = plan.recipe_of(request, asdict(settings), given)
         if saved:
-            require_same(saved["recipe"], self._recipe, request, folder)
+            plan.require_same(saved.recipe, self._recipe, request, folder.path)
             if given is None:  # so that the file is known again if it comes back
-                self._recipe["from_contents"] = saved["recipe"].get("from_contents")
+                self._recipe["from_contents"] = saved.recipe.get("from_contents")
             if not request.force:
-                folder.require_own_network(saved["commands"])
+                folder.require_own_network(saved.commands)
         self._budget = {"minutes": request.minutes, "decisions": request.decisions}
         if not any(self._budget.values()):
-            self._budget = saved["budget"] if saved else {**self._budget, "minutes": _USUAL_MINUTES}
-        usual = saved["temperature"] if saved else _USUAL_TEMPERATURE
+            self._budget = saved.budget if saved else {**self._budget, "minutes": MINUTES}
+        usual = saved.temperature if saved else TEMPERATURE
         self._temperature = usual if request.temperature is None else request.temperature
 
         torch.set_num_threads(request.threads)
         torch.manual_seed(request.seed)
-        start = unpacked(saved["network"], pool) if saved else first_network(request, given)
-        self._commands, self.log = start.command.splitlines(), list[Row]()
-        self._agent = Agent(start)
-        self._optimiser = Optimiser(self._agent)
+        start = saved.network.network(request.pool) if saved else plan.first_network(request, given)
+        self._commands = saved.commands if saved else start.command.splitlines()
+        self.log: list[Row] = json.loads(saved.log) if saved else []
+        # Games under way are not in a checkpoint, so a run that goes on deals new ones.
+        self._algorithm = kind(start, request, settings, seed=[len(self.log), request.seed])
+        self.agent = self._algorithm.agent
         if saved:
-            self._optimiser.load(saved["optimiser"])
-            self._commands, self.log = saved["commands"], json.loads(saved["log"])
-
-    @property
-    def device(self) -> str:
-        return self._agent.device
+            self._algorithm.optimiser.load(saved.optimiser)
 
     def total(self, column: str) -> float:
         return self.log[-1][column] if self.log else 0
@@ -94,28 +76,21 @@ class Run:
 
     def network(self) -> Network:
         command = shared_command(" && ".join(self._commands))
-        return self._agent.network(torch.half, temperature=self._temperature, command=command)
+        return self.agent.network(torch.half, temperature=self._temperature, command=command)
 
     def train(self) -> Iterator[Snapshot | None]:
         """It yields after each update, with the snapshot if one was taken."""
-        if self.part_done() < 1 and self._request.command not in self._commands:
-            self._commands.append(self._request.command)
+        if self.part_done() < 1 and self.request.command not in self._commands:
+            self._commands.append(self.request.command)
         self._save()  # even with nothing left to do, as a kill may have come halfway through one
-        free = {name: getattr(self._request, name) for name in ("snapshots", "games", "threads")}
+        free = {name: getattr(self.request, name) for name in ("snapshots", "games", "threads")}
         free |= {"temperature": self._temperature, "commands": self._commands}
         self._folder.write_settings({**self._recipe, **self._budget, **free})
         self._warm_up()
-        # Games under way are not in a checkpoint, so a run that goes on deals new ones.
-        seed = (self._request.seed + (len(self.log) << 32)) % 2**63
-        torch.manual_seed(np.random.SeedSequence(seed).generate_state(1).item())  # it keeps 32 bits
-        practice = self.practice._replace(seed=seed, hides_limit=hides_limit(self._agent.start))
-        updates = self._algorithm.updates(
-            self._agent, self._optimiser, practice, self._settings, lambda: 1 - self.part_done()
-        )
         saved_at = time.perf_counter()
         while (before := self.part_done()) < 1:
-            self._update(updates)
-            wanted = self._request.snapshots
+            self._update()
+            wanted = self.request.snapshots
             is_due = int(wanted * self.part_done()) > int(wanted * before)
             snapshot = self._take_snapshot() if is_due else None
             self._folder.write_events(self.log[-1])
@@ -126,21 +101,19 @@ class Run:
 
     def _warm_up(self) -> None:
         """One small update of a copy, so that compiling is not counted as training."""
-        agent = Agent(self._agent.start)
-        small = replace(self._settings, num_envs=2, steps=2, minibatch=4)
-        next(self._algorithm.updates(agent, Optimiser(agent), self.practice, small, lambda: 0))
+        small = replace(self._algorithm.settings, num_envs=2, steps=2, minibatch=4)
+        replace(self._algorithm, settings=small).update(0)
 
-    def _update(self, updates: Iterator[tuple[int, Row]]) -> None:
+    def _update(self) -> None:
         began = time.perf_counter()
-        decisions, figures = next(updates)
+        decisions, figures = self._algorithm.update(1 - self.part_done())
         seconds = time.perf_counter() - began
-        require_finite(torch.tensor([figures["policy_loss"], figures["value_loss"]]))
         row = {"update": len(self.log) + 1, "decisions": self.total("decisions") + decisions}
         row |= {"seconds": self.total("seconds") + seconds}
         self.log.append({**row, "decisions_per_second": decisions / seconds, **figures})
 
     def _take_snapshot(self) -> Snapshot:
-        request, network = self._request, self.network()
+        request, network = self.request, self.network()
         last = max(int(row.get("snapshot", 0)) for row in self.log)
         self.log[-1]["snapshot"], file = self._folder.add_snapshot(network, last)
         self._save()  # as the matches may take long
@@ -149,10 +122,16 @@ class Run:
         return Snapshot(file, results)
 
     def _save(self) -> None:
-        contents: dict[str, Any] = {"recipe": self._recipe, "budget": self._budget}
-        contents |= {"commands": self._commands, "unit": self._unit}
-        contents |= {"temperature": self._temperature, "network": packed(self._agent.network())}
-        contents |= {"optimiser": [part.state_dict() for part in self._optimiser.parts]}
+        checkpoint = Checkpoint(
+            recipe=self._recipe,
+            budget=self._budget,
+            commands=self._commands,
+            unit=self._unit,
+            temperature=self._temperature,
+            network=StoredNetwork.of(self.agent.network()),
+            optimiser=[part.state_dict() for part in self._algorithm.optimiser.parts],
+            log=json.dumps(self.log),
+        )
         network = self.network()  # first, as it may find that the run has diverged
-        self._folder.write_checkpoint(contents, self.log)
+        self._folder.write_checkpoint(checkpoint, self.log)
         self._folder.update(self._folder.network, network.save)

@@ -8,7 +8,8 @@ from kiddfly.core.episodes import Episodes
 from kiddfly.core.game import Pool
 from kiddfly.engine.streams import OPENING_DRAW, episode_draws
 from kiddfly.policies import Network, Policy
-from kiddfly.policies.names import name_of, resolve
+from kiddfly.policies.interface import BasePolicy
+from kiddfly.policies.names import name_of
 from kiddfly.policies.referee import WholeGames
 from kiddfly.support.statistics import Estimate, of_mean
 
@@ -32,7 +33,7 @@ def evaluated(network: Network, pool: Pool, games: int, threads: int) -> dict[st
 
 
 def _returns_of_one_seat(
-    policy: Policy, others: Policy, pool: Pool, opening: int, count: int
+    policy: BasePolicy, others: BasePolicy, pool: Pool, opening: int, count: int
 ) -> NDArray[np.float64]:
     """The seats take turns to be the policy's."""
     episodes, seats = Episodes(pool, count), np.arange(count) % pool[0].num_players
@@ -40,19 +41,13 @@ def _returns_of_one_seat(
     episodes.start(episodes.everyone)
     seating = (seats[:, None] == np.arange(pool[0].num_players)).astype(np.int64)
     lengths = episode_draws(episodes.games.slots, OPENING_DRAW, 1 + opening)
-    sides = [resolve(others, pool), resolve(policy, pool)]
-    WholeGames(
-        episodes,
-        sides,
-        [f"the policy {name_of(each)}" for each in (others, policy)],
-        seating,
-        lengths,
-    ).play()
+    titles = [f"the policy {name_of(each)}" for each in (others, policy)]
+    WholeGames(episodes, [others, policy], titles, seating, lengths).play()
     returns: NDArray[np.float64] = episodes.games.paid[episodes.everyone, seats]
     return returns
 
 
-def gain_of_response(network: Network, policy: Policy, pool: Pool, opening: int) -> Estimate:
+def gain_of_response(network: Network, policy: BasePolicy, pool: Pool, opening: int) -> Estimate:
     """How much more one seat gets with the network than with the policy that all the others play.
 
     It is a lower bound on the policy's exploitability, as a better response may exist.

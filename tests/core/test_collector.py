@@ -7,7 +7,9 @@ import pytest
 
 import kiddfly
 from kiddfly.training import Collector
+from kiddfly.training.collector import _rewards_to_come
 from tests.helpers import short, variant
+from tests.thicket import thicket
 
 END, LIMIT = "end", "limit"
 
@@ -21,7 +23,8 @@ class Scripted(kiddfly.BatchEnv):
     def __init__(self, script, final_values=None):
         self.script, self.place = script, 0
         self.finals = final_values or [0] * len(script[0][2])
-        self.internal = SimpleNamespace(has_begun=True, everyone=np.zeros(1, np.int64), pool=[1])
+        pool = [SimpleNamespace(num_players=len(self.finals))]
+        self._episodes = SimpleNamespace(has_begun=True, everyone=np.zeros(1, np.int64), pool=pool)
 
     def shown(self, rewards, ending=None):
         player, value, *_ = self.script[self.place % len(self.script)]
@@ -121,6 +124,47 @@ def test_the_limit_is_bootstrapped_only_on_request(ending, requested, advantages
     assert (rollout.games_ended, rollout.games_truncated) == (1, ending == LIMIT)
 
 
+def read_both_values(observation, mask):
+    """The mover's value, and half as much for the other seat."""
+    return *read_value(observation, mask)[:2], observation * [1, 0.5]
+
+
+def test_with_every_seats_value_a_transition_is_one_decision():
+    collector = Collector(Scripted(DUEL), gamma=0.5, gae_lambda=0)
+    assert table(collector.collect(read_both_values, 3)) == [
+        (0, [2, 1], [0, 0], [4 / 2 - 2, 2 / 2 - 1]),
+        (0, [4, 2], [1, -1], [1 + 3 / 2 - 4, -1 + 6 / 2 - 2]),
+    ]
+    assert table(collector.collect(read_both_values, 2)) == [
+        (1, [6, 3], [-2, 2], [-2 + 4 / 2 - 6, 2 + 8 / 2 - 3]),
+        (0, [8, 4], [0, 0], [1 / 2 - 8, 2 / 2 - 4]),
+        (1, [2, 1], [4, -4], [4 - 2, -4 - 1]),
+    ]
+
+
+@pytest.mark.parametrize(("requested", "last"), [(False, [-1 - 4, 1 - 2]), (True, [0, 0])])
+def test_every_seats_last_value_stands_at_the_limit_on_request(requested, last):
+    batch = Scripted([(0, 2, [0, 0]), (1, 4, [1, -1], LIMIT)], final_values=[10, 20])
+    collector = Collector(batch, gae_lambda=1, bootstrap_truncated=requested)
+    first = [2 - 2 + last[1], 4 - 1 + last[0]]
+    assert collector.collect(read_both_values, 2).advantage.tolist() == [first, last]
+
+
+def test_with_no_discount_the_targets_are_every_seats_rewards_to_the_end():
+    def actor(observation, mask):
+        return mask.argmax(axis=1), np.zeros(4), rng.normal(size=(4, 3))
+
+    rng, game = np.random.default_rng(0), thicket(players=3, depth=5, dice=1)
+    batch, twin = (kiddfly.BatchEnv(game, 4, seed=0) for _ in range(2))
+    rollout = Collector(batch, gae_lambda=1, heuristic=1).collect(actor, 5)
+    twin.reset()
+    rewards = [twin.step(actions).rewards for actions in rollout.action.reshape(5, 4)]
+    assert (len(rollout), rollout.games_ended) == (20, 4)
+    for row, (index, player) in enumerate(zip(rollout.game_index, rollout.player, strict=True)):
+        to_come = sum(rewards[row // 4 :])[index]
+        assert rollout.value_target[row] == pytest.approx(np.roll(to_come, -player), abs=1e-5)
+
+
 def by_position(observation, mask):
     """Play and values that vary, yet depend on nothing but the observation."""
     weights = np.random.default_rng(0).integers(1000, size=(observation.shape[1], mask.shape[1]))
@@ -179,6 +223,11 @@ def test_the_limit_is_valued_from_each_seats_final_observation(game):
         (lambda actions, logs, values: (actions + 54, logs, values), "at index 0"),
         (lambda actions, logs, values: (actions, logs[:1], values), r"must have shape \(4,\)"),
         (lambda actions, logs, values: (actions, logs, values * np.nan), "values must be finite"),
+        (lambda actions, logs, values: (actions, logs, np.zeros((4, 3))), r"have shape \(4,\)"),
+        (lambda actions, logs, values: (actions, logs, np.zeros((4, 2))), "keep the shapes"),
+        (lambda *answer: (*answer, {"new": np.zeros(4)}), "keep the shapes"),
+        (lambda *answer: (*answer, {"short": np.zeros(3)}), "'short' must have 4 rows"),
+        (lambda *answer: (*answer, np.zeros(4)), "extras must be a dict"),
     ],
 )
 def test_a_bad_answer_loses_nothing(spoil, message):
@@ -196,6 +245,54 @@ def test_a_bad_answer_loses_nothing(spoil, message):
     assert table(collector.collect(by_position, 5)) == table(undisturbed.collect(by_position, 10))
 
 
+def test_extras_stay_with_their_decisions():
+    def actor(observation, mask):
+        return *by_position(observation, mask), {"seen": observation}
+
+    collector = Collector(kiddfly.BatchEnv("madagascar_v0", 4, seed=0, copy=False, players=3))
+    for steps in (3, 1, 9):
+        rollout = collector.collect(actor, steps)
+        assert np.array_equal(rollout.extras["seen"], rollout.observation)
+    assert repr(rollout).startswith(f"<Rollout of {len(rollout)} transitions; 0 games ended")
+    assert repr(collector).startswith("<Collector in 4 games of madagascar_v0(players=3")
+
+
+@pytest.mark.parametrize("values_all", [False, True])
+def test_shaping_pays_the_heuristic_once_where_a_transition_ends(values_all):
+    def actor(observation, mask):
+        actions, log_probs, values = by_position(observation, mask)
+        estimates.append(_rewards_to_come(batch)[0])
+        players.append(batch.states.current_player()[0])
+        values = np.zeros((1, 3)) if values_all else values
+        return actions, log_probs, values, {"time": [len(players) - 1]}
+
+    batch, estimates, players = kiddfly.BatchEnv("madagascar_v0", 1, seed=0, players=3), [], []
+    rollout = Collector(batch, gamma=0.75, heuristic=0.5).collect(actor, 40)
+    assert (rollout.games_ended, rollout.reward.any()) == (0, True)
+    for time, seat, reward in zip(
+        rollout.extras["time"], rollout.player, rollout.reward, strict=True
+    ):
+        if values_all:
+            expected = np.roll(estimates[time + 1], -seat)
+        else:
+            expected = estimates[players.index(seat, time + 1)][seat]
+        assert reward == pytest.approx(0.5 * (1 - 0.75) * expected, abs=1e-6)
+
+
+def test_openings_vary_the_first_positions_that_the_actor_sees():
+    def distinct(opening):
+        def actor(observation, mask):
+            seen.append(np.unique(observation, axis=0))
+            return by_position(observation, mask)
+
+        batch, seen = kiddfly.BatchEnv("loyal_captain_v0", 200, seed=0), []
+        Collector(batch, opening=opening).collect(actor, 1)
+        return len(seen[0])
+
+    assert distinct(0) == 1
+    assert distinct(8) > 120
+
+
 def test_old_decisions_are_never_joined_to_other_games():
     collector = Collector(batch := kiddfly.BatchEnv("loyal_captain_v0", 4, seed=0))
     collector.collect(by_position, 5)
@@ -210,5 +307,9 @@ def test_bad_settings_are_named():
         Collector(batch.game)
     with pytest.raises(kiddfly.InputError, match="gae_lambda must be a number from 0 to 1"):
         Collector(batch, gae_lambda=float("nan"))
+    with pytest.raises(kiddfly.InputError, match="heuristic must be a number from 0 to 1"):
+        Collector(batch, heuristic=2)
+    with pytest.raises(kiddfly.InputError, match="opening must be a whole number"):
+        Collector(batch, opening=-1)
     with pytest.raises(kiddfly.InputError, match="steps must be a whole number"):
         Collector(batch).collect(by_position, 0)

@@ -18,7 +18,6 @@ from kidd_envs import loyal_captain_v0, quedah_merchant_v0
 from kidd_envs.games import KiddGame
 from kiddfly.core.definition import Definition
 from kiddfly.policies import Features
-from kiddfly.training import with_features
 from tests.core.test_gymnasium import gym_id
 from tests.helpers import step_randomly
 
@@ -96,12 +95,8 @@ def vector(mode, native=True, **settings):
 def test_a_step_limit_and_features_are_those_of_gymnasiums_own_vector(mode):
     ours = run_vector(vector(mode, max_episode_steps=3, features=True))
     assert [step[3].all() for step in ours[1:4]] == [False, False, True]
-    for other in (
-        vector(mode, native=False, max_episode_steps=3, features=True),
-        with_features(vector(mode, max_episode_steps=3)),
-        with_features(vector(mode, native=False, max_episode_steps=3)),
-    ):
-        assert data_equivalence(run_vector(other), ours, exact=True)
+    theirs = run_vector(vector(mode, native=False, max_episode_steps=3, features=True))
+    assert data_equivalence(theirs, ours, exact=True)
 
 
 def test_a_vector_pickles_with_its_steps_so_far():
@@ -113,13 +108,13 @@ def test_a_vector_pickles_with_its_steps_so_far():
 
 
 def test_an_aec_environment_takes_features_too():
-    plain, wrapped = loyal_captain_v0.env(features=True), with_features(loyal_captain_v0.env())
-    for env in (plain, wrapped):
+    scaled, raw = loyal_captain_v0.env(features=True), loyal_captain_v0.env()
+    for env in (scaled, raw):
         env.reset(seed=0)
-    assert plain.last()[0] in plain.observation_space("player_0")
-    assert step_randomly(plain, random.Random(0)) == step_randomly(wrapped, random.Random(0))
-    with pytest.raises(kiddfly.InputError, match="made from raw observations"):
-        with_features(plain)
+        step_randomly(env, random.Random(0), 9)
+    assert scaled.last()[0] in scaled.observation_space("player_0")
+    expected = Features.of(raw.game)(raw.last()[0]["observation"])
+    assert np.array_equal(scaled.last()[0]["observation"], expected)
 
 
 def test_a_vector_has_call_get_attr_and_set_attr():

@@ -21,18 +21,17 @@ from examples import train_graph
 from kidd_envs import deck_set
 from kiddfly.arena import arena
 from kiddfly.core.game import Pool
-from kiddfly.policies import Network, guided_search, load_policy
+from kiddfly.policies import Features, Network, guided_search, load_policy
 from kiddfly.storage.writing import sole_writer
 from kiddfly.support.user_code import UNKNOWN, contents_digest
-from kiddfly.training import Collector, ppo
-from kiddfly.training.agent import Agent, Optimiser
-from kiddfly.training.experience import Games, Practice, relabelled
+from kiddfly.training import Collector
+from kiddfly.training.agent import Agent, Optimiser, hides_limit
+from kiddfly.training.ppo import PPO
 from tests.arena.test_changed_inputs import IMPORTS, POLICY
 from tests.core.test_networks import random_network
 from tests.extras.trainers import run_example
 from tests.helpers import DATA, midgame, variant
 from tests.test_docs import PAGES, commands
-from tests.thicket import thicket
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 BATCHES = ["--set", "num_envs=32", "--set", "steps=8", "--set", "minibatch=128"]
@@ -87,49 +86,26 @@ def test_a_best_response_exploits_a_policy_and_is_measured(train):
     assert gains[1] > 0.5
 
 
-def test_with_no_discount_the_targets_are_every_seats_rewards_to_the_end():
-    game = thicket(players=3, depth=5, dice=1)
-    games = Games(Practice(Pool([game]), None, 0, [], 0, 1), 4, gamma=1, heuristic=1)
-    rng, steps, values = np.random.default_rng(0), [], []
-    for _ in range(5):
-        values.append(rng.normal(size=(4, 3)))
-        steps.append(games.play(games.waiting.action_mask.argmax(axis=1), values[-1]))
-    assert steps[-1].ended.all()
-    targets = np.concatenate(values) + games.advantages(steps, rng.normal(size=(4, 3)), 1)
-    for time, step in enumerate(steps):
-        to_come = sum(later.rewards for later in steps[time:])
-        for row, player in enumerate(step.player):
-            assert targets[4 * time + row] == pytest.approx(
-                np.roll(to_come[row], -player), abs=1e-5
-            )
-
-
-def test_openings_vary_the_first_positions_that_the_learner_sees():
-    def distinct(opening):
-        games = Games(Practice(Pool([CAPTAIN]), None, opening, [], 0, 1), 200, 1, 0)
-        return len(np.unique(games.waiting.observation, axis=0))
-
-    assert distinct(0) == 1
-    assert distinct(8) > 120
-
-
 def test_a_symmetry_turns_a_position_and_its_actions_together(train):
     wheel = variant(CAPTAIN, deck="wheel")
     batch, symmetries = midgame(wheel), wheel.symmetries()
-    seen, masks = relabelled(
-        symmetries, np.random.default_rng(0), batch.observation, batch.action_mask
-    )
-    assert (seen != batch.observation).any(axis=1).mean() > 0.4
-    for row in range(len(batch)):
-        images = [(batch.observation[row, o], batch.action_mask[row, a]) for o, a in symmetries]
-        assert any((o == seen[row]).all() and (a == masks[row]).all() for o, a in images)
+    agent = Agent(load_policy("baseline", CAPTAIN).replace(game=wheel), Pool([wheel]), True)
+    drawn = agent.random_symmetries(np.random.default_rng(0), len(batch))
+    found, _ = agent(batch.observation, agent.tensor(batch.action_mask), None, drawn)
+    assert drawn.astype(bool).mean() > 0.4
+    for row, (entries, actions) in enumerate(symmetries[number] for number in drawn):
+        seen, mask = batch.observation[[row]][:, entries], batch.action_mask[[row]][:, actions]
+        expected, _ = agent(seen, agent.tensor(mask), None)
+        assert found[row, actions].exp().tolist() == pytest.approx(
+            expected[0].exp().tolist(), abs=1e-4
+        )
     train(CAPTAIN.id, "-o", "deck=wheel", "--symmetries", "--decisions", 512, *SMALL)
 
 
 def test_an_agent_is_the_network_that_it_starts_from_and_ends_as(game):
     start, batch = load_policy("baseline", game).replace(temperature=1), midgame(game)
-    agent = Agent(start)
-    log_probs, values = agent(batch.observation, agent.tensor(batch.action_mask).float())
+    agent = Agent(start, Pool([game]))
+    log_probs, values = agent(batch.observation, agent.tensor(batch.action_mask), None)
     for network in (start, agent.network()):
         assert network.probabilities(batch) == pytest.approx(
             np.array(log_probs.exp().tolist()), abs=1e-4
@@ -137,6 +113,13 @@ def test_an_agent_is_the_network_that_it_starts_from_and_ends_as(game):
         assert network.values(batch.observation) == pytest.approx(
             np.array(values.tolist()), abs=1e-3
         )
+
+
+@pytest.mark.parametrize(("ignored", "is_hidden"), [("turns_left", True), ("reserve", False)])
+def test_a_network_is_known_not_to_see_the_limit(ignored, is_hidden):
+    features = Features.of(CAPTAIN, ignored)
+    network = Network(CAPTAIN, [(np.zeros((54, len(features))), np.zeros(54))], features)
+    assert hides_limit(network) == is_hidden
 
 
 def test_a_pool_trains_a_network_for_any_deck(train):
@@ -245,7 +228,7 @@ def test_an_opening_may_be_longer_than_the_game(train):
     assert "512 decisions" in train(CAPTAIN.id, *arguments)
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_the_sample_checkpoint_goes_on(version, train, tmp_path):
     (tmp_path / "run").mkdir()
     shutil.copy(DATA / "formats" / f"training_run_{version}.pt", "run/checkpoint.pt")
@@ -327,16 +310,39 @@ def test_a_log_that_another_program_holds_does_not_stop_training(train, tmp_path
 
 
 def test_a_run_that_goes_on_repeats_no_warm_up_and_no_random_numbers(train, monkeypatch):
-    def spy(agent, optimiser, *others):
-        starts.append((optimiser._steps, torch.rand(1).item()))
-        return updates(agent, optimiser, *others)
+    def spy(algorithm, part_left):
+        if part_left:  # and not the update that only compiles
+            starts.append((algorithm.optimiser._steps, copy.deepcopy(algorithm.rng).random()))
+        return update(algorithm, part_left)
 
-    starts, updates = [], ppo.updates
-    monkeypatch.setattr(ppo, "updates", spy)
-    for decisions in (512, 1024):
+    starts, update = [], PPO.update
+    monkeypatch.setattr(PPO, "update", spy)
+    for decisions in (256, 512):
         train(CAPTAIN.id, *SMALL, "--decisions", decisions)
-    (steps, number), (later_steps, later_number) = starts[1::2]  # the others only compile
-    assert (steps, later_steps, number == later_number) == (0, 4, False)
+    (steps, number), (later_steps, later_number) = starts
+    assert (steps, later_steps, number == later_number) == (0, 2, False)
+
+
+@ALGORITHMS
+def test_an_update_of_one_step_has_something_to_learn_from(algorithm, train, tmp_path):
+    arguments = ["--algorithm", algorithm, *SMALL, "--set=steps=1", "--decisions", 128]
+    train(CAPTAIN.id, *arguments, "--out", "run")
+    assert [row["decisions"] for row in log_of(tmp_path / "run")] == ["64", "96", "128"]
+
+
+@pytest.mark.parametrize(
+    ("version", "change", "message"),
+    [
+        (3, {"commands": 3}, "at `$.commands`"),
+        (3, {"format": 4}, "is newer than"),
+        (2, {"network": {}}, "missing required field"),
+    ],
+)
+def test_a_checkpoint_with_a_wrong_field_is_refused(version, change, message, train, tmp_path):
+    (tmp_path / "run").mkdir()
+    saved = torch.load(DATA / "formats" / f"training_run_{version}.pt")
+    torch.save({**saved, **change}, "run/checkpoint.pt")
+    assert message in train(CAPTAIN.id, "--out", "run", status=2)
 
 
 def test_with_symmetries_the_ratio_is_of_one_position(train, tmp_path):

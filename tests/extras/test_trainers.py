@@ -5,6 +5,9 @@ import numpy as np
 import pytest
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import VecNormalize
+from tianshou.algorithm.random import MARLRandomDiscreteMaskedOffPolicyAlgorithm
+from tianshou.data import Collector, VectorReplayBuffer
+from tianshou.env import DummyVectorEnv
 from torchrl.envs import GymEnv
 
 from tests.core.test_wrappers import CAPTAIN
@@ -45,9 +48,21 @@ def test_torchrl_makes_a_game_from_its_id():
     assert seen.shape == gymnasium.make(CAPTAIN).observation_space.shape
 
 
-def test_the_manuals_torchrl_collection_plays_only_legal_actions():
-    [code] = blocks(ROOT / "docs" / "training.md", "py")
+def run_manuals_program(library):
+    [code] = [code for code in blocks(ROOT / "docs" / "training.md", "py") if library in code]
     exec(code, scope := {})
+    return scope
+
+
+def test_the_manuals_tianshou_environment_gets_through_the_end_of_a_game_of_fly():
+    env = run_manuals_program("tianshou")["env"]
+    policy = MARLRandomDiscreteMaskedOffPolicyAlgorithm(env.action_space)
+    collector = Collector(policy, DummyVectorEnv([lambda: env]), VectorReplayBuffer(10_000, 1))
+    assert collector.collect(n_episode=2, reset_before_collect=True).n_collected_episodes == 2
+
+
+def test_the_manuals_torchrl_collection_plays_only_legal_actions():
+    scope = run_manuals_program("torchrl")
     frames = scope["frames"]
     assert frames["action_mask"].gather(-1, frames["action"][..., None]).all()
     assert frames["next", "done"].any()
