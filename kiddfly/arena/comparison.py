@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from kiddfly.arena.evidence import MIN_DEALS, Evidence, Variety
-from kiddfly.arena.league import DEFAULT_BATCH_SIZE, MAX_GAMES, League, RunOptions, set_up
+from kiddfly.arena.league import DEFAULT_BATCH_SIZE, MAX_GAMES, League, RunOptions
 from kiddfly.arena.openings import Positions
 from kiddfly.arena.ratings import ELO_PER_LOGIT
 from kiddfly.arena.results import ArenaResult, result_of
@@ -150,8 +150,7 @@ class _Judge:
     """It takes whole deals strictly in order, so that how they were batched changes nothing."""
 
     def __init__(self, league: League, new: str, old: str, elo: Sequence[float]) -> None:
-        self._setup, self._finished = league.setup, league.games
-        self._pair = self._setup.policies.index(new), self._setup.policies.index(old)
+        self._league, self._names = league, (new, old)
         self.test, self.games = SequentialTest(*elo), list[Played]()
         self.variety, self._last_new = Variety(0, 0, 0, 1.0), 0
         self._times, self._squares, self._distinct = Counter[Hashable](), 0, set[Hashable]()
@@ -160,6 +159,7 @@ class _Judge:
     def is_stale(self) -> bool:
         return self.variety.deals - self._last_new >= _DEALS_BEFORE_GIVING_UP
 
+    @property
     def is_done(self) -> bool:
         if self.is_stale:
             return True
@@ -168,25 +168,40 @@ class _Judge:
         return self.variety.deals >= MIN_DEALS and self.test.verdict != "undecided"
 
     def catch_up(self) -> None:
-        while not self.is_done():
-            deal, parties = self.variety.deals, self._setup.parties_of(*self._pair)
-            fixtures = [f for party in parties for f in self._setup.fixtures(party, deal)]
-            if not all(fixture in self._finished for fixture in fixtures):
+        setup, finished = self._league.setup, self._league.games
+        new, old = map(setup.policies.index, self._names)
+        while not self.is_done:
+            deal, parties = self.variety.deals, setup.parties_of(new, old)
+            fixtures = [fixture for party in parties for fixture in setup.fixtures(party, [deal])]
+            if not all(fixture in finished for fixture in fixtures):
                 return
-            self._take(deal, [self._finished[fixture] for fixture in fixtures])
+            self._count(games := [finished[fixture] for fixture in fixtures])
+            [share] = Evidence(setup, games).shares(new, old, [deal]).tolist()
+            self.test.add(share, self.variety.repeats)
 
-    def _take(self, deal: int, games: list[Played]) -> None:
+    def _count(self, games: list[Played]) -> None:
+        """Bring the variety up to date with one more deal, as `mean_repeats` would."""
+        deals = self.variety.deals + 1
         for game in games:
             self._squares += 2 * self._times[game.seating, game.fingerprint] + 1
             self._times[game.seating, game.fingerprint] += 1
             self._distinct.add(game.fingerprint)
         if len(self._distinct) > self.variety.distinct_games:
-            self._last_new = deal + 1
+            self._last_new = deals
         self.games += games
         count = len(self.games)
-        self.variety = Variety(deal + 1, count, len(self._distinct), self._squares / count)
-        [share] = Evidence(self._setup, games).shares(*self._pair, [deal]).tolist()
-        self.test.add(share, self.variety.repeats)
+        self.variety = Variety(deals, count, len(self._distinct), self._squares / count)
+
+    def conclusion(self) -> Comparison:
+        variety, reason = self.variety, self.variety.complaint()
+        verdict = "undecided" if reason else self.test.verdict
+        if verdict == "undecided" and reason is None:
+            stale = f"the games only repeat the same {variety.distinct_games:,}; give more openings"
+            reason = stale if self.is_stale else f"the limit of {variety.games:,} games came first"
+        lead = Estimate(*map(elo_at, self.test.share()))
+        figures = variety.games, variety.distinct_games, self.test.llr, lead
+        (new, old), result = self._names, result_of(self._league.setup, self.games)
+        return Comparison(new, old, verdict, reason, *figures, result)
 
 
 def _checked_elo(elo: Any) -> tuple[float, float]:
@@ -240,30 +255,16 @@ def compare(
     pool, bounds = as_pool(game), _checked_elo(elo)
     options = RunOptions(workers, processes, ray, batch_size, out, records, assume_unchanged)
     names = (name_of(old), name_of(new)) if name_of(old) != name_of(new) else ("old", "new")
-    setup, entrants = set_up(pool, {names[0]: old, names[1]: new}, seed, random_opening, openings)
-    per_deal = setup.games_per_deal * len(setup.parties_of(0, 1))
+    league = League(pool, {names[0]: old, names[1]: new}, seed, random_opening, openings)
+    per_deal = league.setup.games_per_deal * len(league.setup.parties_of(0, 1))
     deals = whole_number("max_games", max_games, MIN_DEALS * per_deal, MAX_GAMES) // per_deal
+    judge = _Judge(league, names[1], names[0], bounds)
 
-    with League(setup, entrants, deals, options, hosts=names) as league:
-        judge = _Judge(league, names[1], names[0], bounds)
+    def is_done() -> bool:
+        judge.catch_up()
+        if progress is not None:
+            progress(len(judge.games), judge.test.llr)
+        return judge.is_done
 
-        def update(*_: int) -> None:
-            judge.catch_up()
-            if progress is not None:
-                progress(len(judge.games), judge.test.llr)
-
-        update()  # the file's games may be enough
-        if not judge.is_done():
-            league.play(update, judge.is_done)
-    return _concluded(judge, result_of(league.setup, judge.games), names[1], names[0])
-
-
-def _concluded(judge: _Judge, result: ArenaResult, new: str, old: str) -> Comparison:
-    variety, reason = judge.variety, judge.variety.complaint()
-    verdict = "undecided" if reason else judge.test.verdict
-    if verdict == "undecided" and reason is None:
-        stale = f"the games only repeat the same {variety.distinct_games:,}; give more openings"
-        reason = stale if judge.is_stale else f"the limit of {variety.games:,} games came first"
-    lead = Estimate(*map(elo_at, judge.test.share()))
-    counts = variety.games, variety.distinct_games
-    return Comparison(new, old, verdict, reason, *counts, judge.test.llr, lead, result)
+    league.play(deals, options, hosts=names, is_done=is_done)
+    return judge.conclusion()

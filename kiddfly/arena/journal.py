@@ -139,6 +139,8 @@ class RecordFolder:
 
     def __init__(self, path: str | os.PathLike[str], setup: Setup) -> None:
         self._name, self._folder, self._setup = path, user_path(path).absolute(), setup
+        with writing_to(path):
+            self._folder.mkdir(parents=True, exist_ok=True)
 
     def require_own(self, stored: Mapping[Fixture, Played] | None) -> None:
         """`stored` are the games of the arena that is being resumed, or None for a new one."""

@@ -2,19 +2,21 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from kiddfly.arena import standard as protocol
+from kiddfly.arena import standard as standards
 from kiddfly.arena.evidence import MIN_DEALS
 from kiddfly.arena.journal import Journal, RecordFolder
-from kiddfly.arena.match import Match, play_match, report_death
-from kiddfly.arena.openings import BOOK, Openings, Positions, checked_openings
+from kiddfly.arena.match import Match, MatchReport, play_match, report_death
+from kiddfly.arena.openings import Openings, Positions, checked_openings, usual_openings
 from kiddfly.arena.results import ArenaResult, result_of
-from kiddfly.arena.schedule import Setup, checked_groups
+from kiddfly.arena.results_file import Played
+from kiddfly.arena.schedule import Fixture, Party, Setup, checked_groups
 from kiddfly.core.game import Pool
 from kiddfly.core.loading import GameOrPool, as_pool
 from kiddfly.core.registry import rules_digest
@@ -22,8 +24,7 @@ from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
 from kiddfly.policies import Policy, load_policy
 from kiddfly.policies.names import Entries, by_name, name_of, portable, require_known, resolve
-from kiddfly.storage.reading import user_path
-from kiddfly.storage.writing import sole_writer, writing_to
+from kiddfly.storage.writing import sole_writer
 from kiddfly.support.checks import one_of, require_flags, whole_number
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
 from kiddfly.support.statistics import require_scipy
@@ -52,119 +53,71 @@ class RunOptions:
         require_flags(processes=self.processes, assume_unchanged=self.assume_unchanged)
 
 
-def set_up(
-    pool: Pool,
-    entrants: Entrants,
-    seed: int | None,
-    random_opening: int | None = None,
-    openings: Positions | None = None,
-) -> tuple[Setup, Entrants]:
-    """Check the settings and load the policies, which come back as they are sent to workers."""
-    game, loaded = pool[0], {name: resolve(given, pool) for name, given in entrants.items()}
-    if len(pool) > 1 and openings is not None:
-        raise InputError(
-            "given openings are positions of one game, so a pool takes none; "
-            "its deals start from varied openings, or use random_opening (--random-opening)"
-        )
-    has_own_start = random_opening is not None or openings is not None
-    usual = None if has_own_start or game.max_chance_outcomes() else BOOK
-    setup = Setup(
-        pool,
-        tuple(entrants),
-        checked_seed(seed),
-        0 if random_opening is None else whole_number("random_opening", random_opening, 0),
-        usual if openings is None else checked_openings(game, openings),
-        has_own_start,
-        seeds_by_game_index=game.num_players == 1 and openings is None and usual is None,
-        digests={name: policy.digest() for name, policy in loaded.items()},
-        rules=rules_digest(type(game.definition)),
-    )
-    sent = {name: portable(entrants[name], policy) for name, policy in loaded.items()}
-    for name, policy in sent.items() if openings is None else []:
-        advice = "start the deals from positions that it has, with openings (--openings)"
-        if callable(policy):  # a solution that fits a pool has the same start in each
-            require_known(policy, name, game.new_initial_state(), advice)
-    return setup, sent
-
-
-class League(ExitStack):
-    """It holds its files until it is closed. `games` are all those of the first so many `deals`.
-
-    With `hosts`, only the games that compare one of those with another policy are played. Any
-    `groups` may name policies that are only in the file, and replace the groups there.
-    """
+class League:
+    """The policies of an arena or a comparison, loaded and checked, and their `games` so far."""
 
     def __init__(
         self,
-        setup: Setup,
+        pool: Pool,
         entrants: Entrants,
-        deals: int,
-        options: RunOptions,
-        hosts: Sequence[str] | None,
-        groups: Any = None,
+        seed: int | None,
+        random_opening: int | None = None,
+        openings: Positions | None = None,
+        protocol: str | None = None,
     ) -> None:
-        super().__init__()
-        self.setup, self._deals, self._options = setup, deals, options
-        self._journal: Journal | None = None
-        self._folder: RecordFolder | None = None
-        with ExitStack() as opened:
-            self._open_outputs(opened, entrants, hosts is None, groups)
-            self.push(opened.pop_all())
-        stored = self._journal.games.values() if self._journal else ()
-        self.games = {game.fixture: game for game in stored if game.deal < deals}
-        number = self.setup.policies.index
-        self._policies = {number(name): policy for name, policy in entrants.items()}
-        wanted = set(map(number, entrants if hosts is None or setup.is_solo else hosts))
-        self._parties = [
-            party
-            for party in self.setup.parties()
-            if self._policies.keys() >= set(party) and wanted & set(party)
-        ]
-
-    def _open_outputs(
-        self, stack: ExitStack, entrants: Entrants, plays_all: bool, groups: Any
-    ) -> None:
-        """Neither is written until both are known to be this arena's alone."""
-        out, records, journal = self._options.out, self._options.records, None
-        if out is not None:
-            stack.enter_context(sole_writer(out))
-            journal = Journal(out, self.setup, plays_all, self._options.assume_unchanged)
-            self._journal, self.setup = stack.enter_context(closing(journal)), journal.setup
-            for name, policy in entrants.items():
-                if (digest := self.setup.digests[name]) and is_of_code(digest):
-                    stack.callback(note_use, load_policy(policy, self.setup.pool), digest)
-        if groups is not None:
-            self.setup = replace(self.setup, groups=checked_groups(groups, self.setup.policies))
-        if records:
-            with writing_to(records):
-                user_path(records).mkdir(parents=True, exist_ok=True)
-            stack.enter_context(sole_writer(records))
-            self._folder = RecordFolder(records, self.setup)
-            self._folder.require_own(None if journal is None or journal.is_new else journal.games)
-        if journal is not None:
-            journal.begin(self.setup)
+        game, loaded = pool[0], {name: resolve(given, pool) for name, given in entrants.items()}
+        has_own_start = random_opening is not None or openings is not None
+        usual = None if has_own_start else usual_openings(game)
+        starts = usual if openings is None else checked_openings(pool, openings)
+        self.setup = Setup(
+            pool,
+            tuple(entrants),
+            checked_seed(seed),
+            0 if random_opening is None else whole_number("random_opening", random_opening, 0),
+            starts,
+            has_own_start,
+            protocol,
+            seeds_by_game_index=game.num_players == 1 and not (starts or protocol),
+            digests={name: policy.digest() for name, policy in loaded.items()},
+            rules=rules_digest(type(game.definition)),
+        )
+        self.games: dict[Fixture, Played] = {}
+        self._entrants = {name: portable(entrants[name], loaded[name]) for name in entrants}
+        for name, policy in self._entrants.items() if openings is None else []:
+            advice = "start the deals from positions that it has, with openings (--openings)"
+            if callable(policy):  # a solution that fits a pool has the same start in each
+                require_known(policy, name, game.new_initial_state(), advice)
 
     def play(
         self,
-        progress: Callable[[int, int], None] | None,
+        deals: int,
+        options: RunOptions,
+        hosts: Sequence[str] | None = None,
+        groups: Any = None,
+        progress: Callable[[int, int], None] | None = None,
         is_done: Callable[[], bool] = lambda: False,
     ) -> None:
-        """After each batch, `progress` is told how many games are finished, and of how many."""
-        options, wanted, shared = self._options, set(self._parties), self.setup
-        total = self._deals * len(wanted) * self.setup.games_per_deal
-        done = sum(fixture.party in wanted for fixture in self.games)
-        if isinstance(shared.openings, tuple):  # a worker is sent only those that it needs
-            shared = replace(shared, openings=())
-        play, on_death = partial(play_match, shared), partial(report_death, shared)
-        reports = run_jobs(
-            play, self._matches(), options.workers, options.ray, on_death, options.processes
-        )
-        with closing(reports):
-            for played, records, error in reports:
-                if self._folder is not None:
-                    self._folder.add(records)
-                if self._journal is not None:
-                    self._journal.append(played)
+        """Play those games of so many `deals` that the file lacks, or stop once it `is_done`.
+
+        With `hosts`, only the games that compare one of those with another policy are played. Any
+        `groups` may name policies that are only in the file, and replace the groups there.
+        """
+        with ExitStack() as stack:
+            journal, folder = self._open_outputs(stack, options, hosts is None, groups)
+            stored = journal.games.values() if journal else ()
+            self.games.update({game.fixture: game for game in stored if game.deal < deals})
+            if is_done():
+                return
+            parties = self.setup.parties(self._entrants, hosts)
+            total = deals * len(parties) * self.setup.games_per_deal
+            finished = Counter(fixture.party for fixture in self.games)
+            done = sum(finished[party] for party in parties)
+            matches = self._matches(parties, deals, options.batch_size, folder is not None)
+            for played, records, error in stack.enter_context(closing(self._run(matches, options))):
+                if folder is not None:
+                    folder.add(records)
+                if journal is not None:
+                    journal.append(played)
                 self.games.update({game.fixture: game for game in played})
                 done += len(played)
                 if progress is not None:
@@ -175,20 +128,47 @@ class League(ExitStack):
                     error.result = result_of(self.setup, self.games.values())
                     raise error
 
-    def _matches(self) -> Iterator[Match]:
-        setup = self.setup
+    def _open_outputs(
+        self, stack: ExitStack, options: RunOptions, plays_all: bool, groups: Any
+    ) -> tuple[Journal | None, RecordFolder | None]:
+        """Neither is written until both are known to be this arena's alone."""
+        journal = folder = None
+        if options.out is not None:
+            stack.enter_context(sole_writer(options.out))
+            journal = Journal(options.out, self.setup, plays_all, options.assume_unchanged)
+            self.setup = stack.enter_context(closing(journal)).setup
+            for name, policy in self._entrants.items():
+                if (digest := self.setup.digests[name]) and is_of_code(digest):
+                    stack.callback(note_use, load_policy(policy, self.setup.pool), digest)
+        if groups is not None:
+            self.setup = replace(self.setup, groups=checked_groups(groups, self.setup.policies))
+        if options.records:
+            folder = RecordFolder(options.records, self.setup)
+            stack.enter_context(sole_writer(options.records))
+            folder.require_own(None if journal is None or journal.is_new else journal.games)
+        if journal is not None:
+            journal.begin(self.setup)
+        return journal, folder
+
+    def _run(self, matches: Iterator[Match], on: RunOptions) -> Generator[MatchReport, None, None]:
+        shared = self.setup
+        if isinstance(shared.openings, tuple):  # a worker is sent only those that it needs
+            shared = replace(shared, openings=())
+        play, on_death = partial(play_match, shared), partial(report_death, shared)
+        return run_jobs(play, matches, on.workers, on.ray, on_death, on.processes)
+
+    def _matches(
+        self, parties: list[Party], deals: int, batch_size: int, wants_records: bool
+    ) -> Iterator[Match]:
+        setup, stride = self.setup, max(batch_size // self.setup.games_per_deal, 1)
         openings = Openings(setup.pool, setup.seed, setup.openings)
-        stride = max(self._options.batch_size // setup.games_per_deal, 1)
-        for first in range(0, self._deals, stride):
-            for party in self._parties:
-                deals = range(first, min(first + stride, self._deals))
-                fixtures = [
-                    f for d in deals for f in setup.fixtures(party, d) if f not in self.games
-                ]
-                if fixtures:
+        for first in range(0, deals, stride):
+            for party in parties:
+                every = setup.fixtures(party, range(deals)[first : first + stride])
+                if fixtures := [fixture for fixture in every if fixture not in self.games]:
                     starts = openings.records([fixture.deal for fixture in fixtures])
-                    policies = {number: self._policies[number] for number in party}
-                    yield Match(policies, fixtures, starts, bool(self._folder))
+                    policies = {number: self._entrants[setup.policies[number]] for number in party}
+                    yield Match(policies, fixtures, starts, wants_records)
 
 
 def arena(
@@ -261,18 +241,15 @@ def arena(
         taken = ["games"] * (games != DEFAULT_GAMES) + ["seed"] * (seed != 0)
         if taken := taken + [key for key, value in given.items() if value is not None]:
             raise InputError(f"the standard protocol decides {taken[0]}, so leave that out")
-        protocol.require_one_game(pool)
-        setup, entrants = set_up(pool, protocol.with_yardsticks(pool[0], named), protocol.SEED)
-        setup = replace(setup, protocol=protocol.protocol_of(pool[0]), seeds_by_game_index=False)
-        protocol.require_standard(setup)
-        deals, hosts = protocol.deals(pool[0]), protocol.yardsticks(pool[0])
+        hosts, protocol = standards.yardsticks(pool[0]), standards.protocol_for(pool)
+        league = League(pool, standards.with_bots(hosts, named), standards.SEED, protocol=protocol)
+        deals = standards.deals(pool[0])
     else:
-        setup, entrants = set_up(pool, named, seed, random_opening, openings)
-        deals = max(-(-games // setup.games_per_deal), MIN_DEALS)
+        league = League(pool, named, seed, random_opening, openings)
+        deals = max(-(-games // league.setup.games_per_deal), MIN_DEALS)
     if gauntlet is not None:
         hosts = (_name_among(named, gauntlet),)
-    with League(setup, entrants, deals, options, hosts, groups) as league:
-        league.play(progress)
+    league.play(deals, options, hosts, groups, progress)
     if not any(sum(played.decisions) for played in league.games.values()):
         warnings.warn("every game ended before a policy was asked to move", stacklevel=2)
     return result_of(league.setup, league.games.values())

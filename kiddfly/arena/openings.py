@@ -136,8 +136,18 @@ class Openings:
         return self._cycles[place]
 
 
-def checked_openings(game: Game, openings: Positions) -> tuple[str, ...]:
+def usual_openings(game: Game) -> str | None:
+    return None if game.max_chance_outcomes() else BOOK
+
+
+def checked_openings(pool: Pool, openings: Positions) -> tuple[str, ...]:
     """The texts of the positions in a file, which has one on each line, or in a list."""
+    if len(pool) > 1:
+        raise InputError(
+            "given openings are positions of one game, so a pool takes none; "
+            "its deals start from varied openings, or use random_opening (--random-opening)"
+        )
+    [game] = pool
     entries: Sequence[tuple[str, State | str]]
     if isinstance(openings, str | os.PathLike):
         source, entries = openings, list(_positions_in(read_text(openings, _MAX_BYTES), game))

@@ -91,11 +91,9 @@ def _read_header(data: Any) -> Setup:
         pool = pool_from_data(header["game"], header["options"], header["pool"])
     setup = parsed(header | {"pool": pool}, Setup)
     if (openings := setup.openings) not in (None, BOOK):
-        if len(pool) > 1:
-            raise InputError(f"the openings of a pool must be null or {BOOK}, not {openings!r}")
         if not isinstance(openings, tuple):
             raise InputError(f"openings must be null, {BOOK} or a list of texts, not {openings!r}")
-        openings = checked_openings(setup.game, openings)
+        openings = checked_openings(pool, openings)
     if setup.protocol is not None:
         require_standard(setup)
     return replace(setup, openings=openings, groups=checked_groups(setup.groups, setup.policies))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.arena.balance import RolloutResult, win_credit
-from kiddfly.arena.openings import BOOK, Openings
+from kiddfly.arena.openings import Openings, usual_openings
 from kiddfly.compiler.memory import copy_into
 from kiddfly.core.definition import Definition
 from kiddfly.core.episodes import Episodes
@@ -261,8 +261,8 @@ def rollouts(
     opening = 0 if random_opening is None else whole_number("random_opening", random_opening, 0)
     seed, starts = checked_seed(seed), _starts(pool, position)
     run = _Rollouts(starts, games, seed, policy, opening, final_states, dataset)
-    begin_alike = random_opening is None and position is None and not pool[0].max_chance_outcomes()
-    source = BOOK if begin_alike and not run.is_random else None
+    has_own_start = random_opening is not None or position is not None
+    source = None if has_own_start or run.is_random else usual_openings(pool[0])
     openings = Openings(pool, seed, source)  # they are made in order, so not on the workers
     size = min(_RANDOM_GAMES_PER_JOB if run.in_kernel else _GAMES_PER_JOB, -(-games // threads))
     parts = (slice(first, min(first + size, games)) for first in range(0, games, size))

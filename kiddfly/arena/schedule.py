@@ -10,7 +10,7 @@ import itertools
 import math
 import platform
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib.metadata import version
@@ -125,16 +125,19 @@ class Setup(Pickled):
         """For one party."""
         return len(_patterns(self.game.num_players))
 
-    def parties(self) -> Iterator[Party]:
-        return itertools.combinations(range(len(self.policies)), self.party_size)
+    def parties(self, entrants: Iterable[str], hosts: Iterable[str] | None) -> list[Party]:
+        """Those of the `entrants`. With `hosts`, a pair must include one of them."""
+        numbers = sorted(map(self.policies.index, entrants))
+        wanted = set(numbers if hosts is None or self.is_solo else map(self.policies.index, hosts))
+        return [p for p in itertools.combinations(numbers, self.party_size) if wanted & set(p)]
 
     def parties_of(self, policy: int, other: int) -> list[Party]:
         """Those whose games compare the two."""
         return [(policy,), (other,)] if self.is_solo else [(min(policy, other), max(policy, other))]
 
-    def fixtures(self, party: Party, deal: int) -> list[Fixture]:
-        patterns = _patterns(self.game.num_players)
-        return [Fixture(deal, tuple(party[which] for which in pattern)) for pattern in patterns]
+    def fixtures(self, party: Party, deals: Iterable[int]) -> list[Fixture]:
+        seatings = [tuple(party[n] for n in each) for each in _patterns(self.game.num_players)]
+        return [Fixture(deal, seating) for deal in deals for seating in seatings]
 
     def note_of(self, seating: Seating) -> str:
         """What a game's record says."""

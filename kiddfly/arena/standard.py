@@ -3,9 +3,9 @@
 Published figures rest on everything here, so a change to any of it needs a new version.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from kiddfly.arena.openings import BOOK
+from kiddfly.arena.openings import usual_openings
 from kiddfly.arena.schedule import Setup
 from kiddfly.core.game import Game, Pool
 from kiddfly.core.loading import load_game
@@ -20,7 +20,15 @@ _BOTS = ("random", "greedy", "mcts:100", "mcts:1000")
 _DEALS_BY_PLAYERS, _DEALS_FOR_MORE = {1: 1000, 2: 200, 3: 80}, 40
 
 
-def protocol_of(game: Game) -> str:
+def protocol_for(pool: Pool) -> str:
+    """Its name, if it has this game."""
+    if len(pool) > 1:
+        raise InputError(f"the standard protocol has one game with its default options, not {pool}")
+    [game] = pool
+    usual = load_game(game.id, **{n: v for n, v in game.options.items() if n == "players"})
+    given, defaults = game.plain_options, usual.plain_options
+    if changed := [name for name in given if given[name] != defaults.get(name)]:
+        raise InputError(f"the standard protocol has the default {changed[0]}, so leave that out")
     return f"standard-{VERSION}/{game.id}/{game.num_players}p"
 
 
@@ -33,26 +41,14 @@ def deals(game: Game) -> int:
     return _DEALS_BY_PLAYERS.get(game.num_players, _DEALS_FOR_MORE)
 
 
-def with_yardsticks(game: Game, policies: Mapping[str, str | Policy]) -> dict[str, str | Policy]:
-    bots = yardsticks(game)
+def with_bots(bots: Sequence[str], policies: Mapping[str, str | Policy]) -> dict[str, str | Policy]:
     if impostors := [name for name in bots if policies.get(name, name) != name]:
         raise InputError(f"{impostors[0]} is a yardstick's name; give your policy another")
     return {**{name: name for name in bots}, **policies}
 
 
-def require_one_game(pool: Pool) -> None:
-    if len(pool) > 1:
-        raise InputError(f"the standard protocol has one game with its default options, not {pool}")
-
-
 def require_standard(setup: Setup) -> None:
-    require_one_game(setup.pool)
-    game = setup.game
-    usual = load_game(game.id, **{n: v for n, v in game.options.items() if n == "players"})
-    given, defaults = game.plain_options, usual.plain_options
-    if changed := [name for name in given if given[name] != defaults.get(name)]:
-        raise InputError(f"the standard protocol has the default {changed[0]}, so leave that out")
-    bots, openings = yardsticks(game), None if game.max_chance_outcomes() else BOOK
+    protocol, bots = protocol_for(setup.pool), yardsticks(setup.game)
     found = setup.protocol, setup.policies[: len(bots)], setup.seed, setup.openings
-    if found != (protocol_of(game), bots, SEED, openings) or setup.random_opening:
-        raise InputError(f"these are not the settings of the protocol {protocol_of(game)}")
+    if found != (protocol, bots, SEED, usual_openings(setup.game)) or setup.random_opening:
+        raise InputError(f"these are not the settings of the protocol {protocol}")

@@ -134,7 +134,7 @@ def test_the_protocols_terms_are_fixed(game):
     has_alphabeta = (game.id[:3], game.num_players) in [("loy", 2), ("mad", 2)]
     assert standard.yardsticks(game) == bots + ("alphabeta:6",) * has_alphabeta
     assert standard.deals(game) == {1: 1000, 2: 200, 3: 80, 4: 40}[game.num_players]
-    assert standard.protocol_of(game) == f"standard-1/{game.id}/{game.num_players}p"
+    assert standard.protocol_for([game]) == f"standard-1/{game.id}/{game.num_players}p"
 
 
 def test_a_standard_rating_does_not_depend_on_who_else_is_rated(few_deals, tmp_path, capsys):

@@ -130,7 +130,7 @@ def test_a_file_of_openings_is_played_in_turn_and_stored(encoding, tmp_path):
 def test_openings_read_the_same_as_people_type_and_join_them(typed, encoding, tmp_path):
     texts = str(play(START, "+A", "+C", "+B", "+D")), str(play(START, "+B"))
     (file := tmp_path / "openings.txt").write_bytes(typed.format(*texts).encode(encoding))
-    assert checked_openings(CAPTAIN, file) == texts
+    assert checked_openings([CAPTAIN], file) == texts
 
 
 @pytest.mark.parametrize(

@@ -203,7 +203,7 @@ def test_a_file_resumes_only_on_its_own_pool(before, after, complaint, tmp_path)
         (0, {"pool": [5, 5]}, "game 0 of the pool: must be a table"),
         (0, {"options": None}, "options: must be a table"),
         (0, {"format": 3}, "unknown key 'pool'"),
-        (0, {"openings": ["loyal_captain_v0"]}, "the openings of a pool"),
+        (0, {"openings": ["loyal_captain_v0"]}, "a pool takes none"),
         (0, {"protocol": "standard-1/loyal_captain_v0/2p"}, "not a pool of 3"),
         (1, {"pool_index": 7}, "line 2: pool_index must be [012] in deal"),
     ],
