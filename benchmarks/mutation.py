@@ -41,7 +41,9 @@ class Mutant(NamedTuple):
         scope = dict(self.rule.__globals__)
         exec(compile(self.tree, inspect.getfile(self.rule), "exec"), scope)
         stock = find_definition(self.game_id)
-        rules = replace(stock.rules, replacements={self.rule: scope[self.rule.__name__]})
+        own = stock.rules.replacements  # the rule may be one that stands in for another
+        target = next((usual for usual in own if own[usual] is self.rule), self.rule)
+        rules = replace(stock.rules, replacements={**own, target: scope[self.rule.__name__]})
         return kiddfly.Game(type("Mutated", (stock,), {"rules": rules}), {})
 
 
@@ -57,7 +59,8 @@ def _callees(rule: FunctionType) -> Iterator[Any]:
 
 def _rules_of(game_id: str, package: str) -> list[FunctionType]:
     """Those in the package that play can reach."""
-    found = [getattr(find_definition(game_id).rules, role) for role in _ROLES]
+    rules = find_definition(game_id).rules
+    found = [*(getattr(rules, role) for role in _ROLES), *rules.replacements.values()]
     for rule in found:
         found += [
             each

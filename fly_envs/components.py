@@ -201,13 +201,6 @@ class Components:
             },
         }
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        from fly_envs.loader import load_components, parse_components  # it imports this module
-
-        if self.added:
-            return parse_components, (self.to_data(), self.added)
-        return load_components, (self.to_data(),)
-
     def rock_text(self, name: str) -> str:
         """Return a description of the rock card whose letter is `name`."""
         return f"{self.rocks[name]}{', once a game' * (name in self.one_use)}"

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,14 +15,13 @@ from fly_envs.components import Components
 from fly_envs.fuzzing import situations
 from fly_envs.fuzzing.scramble import scrambled_components
 from fly_envs.loader import COMPONENTS_OPTION
-from fly_envs.rules import actions, chance, checks, legal, rounds, scoring, turn
+from fly_envs.rules import actions, chance, checks, effects, legal, reel, rounds, scoring, turn
 from fly_envs.rules import state as fly_state
 from fly_envs.rules import table as fly_table
-from fly_envs.rules.points import POINTS, finesse_for_resting
 from fly_envs.rules.state import Phase
-from fly_envs.text import breakdown, plain_words, view
+from fly_envs.text import view
 from fly_envs.text.notation import Notation
-from fly_envs.text.plain_words import spoken
+from fly_envs.text.scene import NOT_HELD, Breakdown, Scene, count_goals, spoken
 from kiddfly.authoring import (
     ChoiceOption,
     Definition,
@@ -34,12 +33,9 @@ from kiddfly.authoring import (
     Rules,
     TurnCounter,
     count_bits,
-    named,
     record_dtype,
 )
-
-if TYPE_CHECKING:
-    from kiddfly.drawing import Canvas
+from kiddfly.drawing import Canvas
 
 _PLAIN_DECISIONS = 5  # a first fly, taking the die, using it, a stop or a reel's choice, the end
 _DRAWS_ON_A_HOOK = 3  # the fish's back, a rock card and the next fish
@@ -50,7 +46,7 @@ class FreshwaterFly(Definition):
     baselines = Path(__file__).with_name("baselines")
     reward_options = ("reward",)
     win_options: ClassVar[Mapping[str, Any]] = {"reward": "win"}
-    points = POINTS
+    points = (effects.may_change_die, reel.reel_steps, turn.finesse_for_resting, scoring.meets_most)
     valid_options: ClassVar[Mapping[str, Option]] = {
         "players": IntegerOption(2, box.MIN_PLAYERS, box.SEATS),
         "components": replace(COMPONENTS_OPTION, scramble=scrambled_components),
@@ -81,7 +77,7 @@ class FreshwaterFly(Definition):
         refresh=checks.refresh,
         check=checks.check,
         problems=checks.PROBLEMS,
-        situations=named(situations.Situation),
+        situations=situations.SITUATIONS,
         spot=situations.spot,
         evaluate=heuristics.evaluate,
         is_pointless=heuristics.is_pointless,
@@ -90,7 +86,7 @@ class FreshwaterFly(Definition):
 
     @classmethod
     def with_additions(cls, additions: Sequence[Any]) -> type[Definition]:
-        from fly_envs.additions.game import extended  # which imports this module
+        from fly_envs.additions.game import extended  # only a variant needs it
 
         return extended(cls, additions)
 
@@ -104,12 +100,11 @@ class FreshwaterFly(Definition):
         return Notation(self.components, self.num_players, self.options["max_rounds"])
 
     @cached_property
-    def _breakdown(self) -> breakdown.Breakdown:
-        return breakdown.Breakdown(self.components)
+    def _breakdown(self) -> Breakdown:
+        return Breakdown(self.components)
 
     def fill_table(self, table: Record) -> None:
         fly_table.fill_table(table, self.options)
-        fly_table.seat_players(table, self.components, self.num_players)
         observation.fill_blocks(table)
 
     def constants(self) -> dict[str, ArrayLike]:
@@ -124,11 +119,11 @@ class FreshwaterFly(Definition):
 
     def longest_game(self) -> tuple[int, int]:
         # What a turn can hold. The momentum tile and each skill may bring a choice and finesse.
-        effects = 1 + count_bits(self.table.skill_rocks)
-        rests = map(self.rules.in_force(finesse_for_resting), range(1, box.DIE_FACES + 1))
-        finesse = box.MAX_FINESSE * (1 + effects) + min(max(0, *rests), box.MAX_FINESSE)
+        uses = 1 + count_bits(self.table.skill_rocks)
+        rests = map(self.rules.in_force(turn.finesse_for_resting), range(1, box.DIE_FACES + 1))
+        finesse = box.MAX_FINESSE * (1 + uses) + min(max(0, *rests), box.MAX_FINESSE)
         drifts = fly_state.DRIFTS + fly_state.MAX_EXTRA
-        decisions = _PLAIN_DECISIONS + drifts + 2 * effects + finesse
+        decisions = _PLAIN_DECISIONS + drifts + 2 * uses + finesse
         events = box.STRIKE_CARDS + _DRAWS_ON_A_HOOK + 1  # and the roll of the turn's die
         rounds, tokens = self.options["max_rounds"], box.HATCH_TILES * box.MAX_TILE_SIZE
         turns = rounds * int(self.table.dice_per_round.max())
@@ -151,28 +146,19 @@ class FreshwaterFly(Definition):
         self._notation.read(fields, state)
 
     def render(self, state: Record) -> str:
-        leaders = self._leaders(state)
-        return view.render(self.title, self.components, state, self._breakdowns(state), leaders)
+        return view.render(self._scene(state))
 
     def describe_action(self, state: Record, action: int) -> str:
         text = self.action_texts()[action]
-        return spoken(plain_words.describe_action(self.components, state, text, self.rules))
+        return spoken(view.describe_action(self.components, state, text, self.rules))
 
     def describe_outcome(self, state: Record, outcome: int) -> str:
-        return spoken(plain_words.describe_outcome(self.outcome_texts()[outcome]))
+        return spoken(view.describe_outcome(self.outcome_texts()[outcome]))
 
-    def draw_canvas(self, state: Record, overlay: Overlay) -> "Canvas":
+    def draw_canvas(self, state: Record, overlay: Overlay) -> Canvas:
         from fly_envs import drawing
 
-        standings = self._breakdowns(state), self._leaders(state)
-        return drawing.draw(
-            self.title, self.components, state, *standings, overlay, self.action_texts()
-        )
-
-    def _leaders(self, state: Record) -> list[int]:
-        anglers = self.num_scores()
-        standings = self.query(breakdown.write_standings, state, anglers, [0] * anglers)
-        return [seat for seat in range(anglers) if standings[seat] == max(standings)]
+        return drawing.draw(self._scene(state), overlay, self.action_texts())
 
     def holdings(self, states: NDArray[Any]) -> dict[str, NDArray[np.bool_]]:
         players = states["anglers"][:, : self.num_players]
@@ -183,9 +169,12 @@ class FreshwaterFly(Definition):
     def final_info(self, state: Record) -> dict[str, Any]:
         return {"score_breakdown": self._breakdowns(state)}
 
+    def _scene(self, state: Record) -> Scene:
+        return Scene(self.title, self.components, state, self._breakdowns(state))
+
     def _breakdowns(self, state: Record) -> list[dict[str, Any]]:
-        blank = [breakdown.NOT_HELD] * fly_table.GOALS
+        blank = [NOT_HELD] * fly_table.GOALS
         return [
-            self._breakdown.of(angler, self.query(breakdown.count_goals, state, seat, blank))
+            self._breakdown.of(angler, self.query(count_goals, state, seat, blank))
             for seat, angler in enumerate(state["anglers"][: self.num_scores()])
         ]

@@ -7,10 +7,11 @@ import math
 from typing import Any
 
 from fly_envs.components import COLUMNS, MAX_FINESSE, REEL_SPACES, ROWS, STRIKE_CARDS
-from fly_envs.rules import cast, points
+from fly_envs.rules import cast
 from fly_envs.rules.actions import Action, hatch_move, kind_and_choice
-from fly_envs.rules.reel import laps_needed, strength_on_line
+from fly_envs.rules.reel import laps_needed, reel_steps, strength_on_line
 from fly_envs.rules.state import DRIFTS, NONE, Die, Phase, is_casting, is_in_turn
+from fly_envs.rules.turn import finesse_for_resting
 from kiddfly.authoring import Record, compiled, compiled_once, count_bits, lowest_bit, nonzero_bits
 
 _TURN = 1.1  # a die yet to be taken
@@ -110,13 +111,13 @@ def _cast_under_way(state: Record, table: Record) -> float:
 def _die_worth(state: Record, table: Record) -> float:
     """What the die in hand adds when put to its best plain use."""
     angler, turn = state.anglers[state.player], state.turn
-    gain = min(MAX_FINESSE - angler.finesse, points.finesse_for_resting(turn.die))
+    gain = min(MAX_FINESSE - angler.finesse, finesse_for_resting(turn.die))
     rest = _FINESSE * gain * (turn.stage == Die.TAKEN)
     if angler.line == NONE:
         drifts = DRIFTS + turn.extra_drifts
         use = _cast_worth(state, table, turn.die - 1, cast.ALL_ROWS, cast.DRAWS_ON_LANDING, drifts)
     else:
-        steps = max(points.reel_steps(turn.die, strength_on_line(angler, table)), 0)
+        steps = max(reel_steps(turn.die, strength_on_line(angler, table)), 0)
         use = _line_worth(angler, table, steps) - _line_worth(angler, table, 0)
     return float(max(rest, use))
 

@@ -171,8 +171,15 @@ def _momentum_tile(entry: Any, effect: Callable[..., Effect]) -> tuple[Effect, E
     return sides[0], sides[1]
 
 
-def _kind(noun: str, written: Any, usual: Iterable[Any], added: Iterable[AddedKind]) -> Any:
-    kinds = {kind.name.lower(): kind for kind in [*usual, *(k for k in added if k.noun == noun)]}
+def kinds_of(noun: str, added: Iterable[AddedKind]) -> dict[str, Any]:
+    """Each kind of "effect" or of "goal", by the name that a file gives it."""
+    usual = EffectKind if noun == "effect" else GoalKind
+    kinds: list[Any] = [*usual, *(kind for kind in added if kind.noun == noun)]
+    return {kind.name.lower(): kind for kind in kinds}
+
+
+def _kind(noun: str, written: Any, added: Iterable[AddedKind]) -> Any:
+    kinds = kinds_of(noun, added)
     return kinds[_choice(noun, written, kinds)]
 
 
@@ -189,7 +196,7 @@ def goal_keys(kind: GoalKind | AddedKind) -> list[str]:
 
 def _effect(entry: Any, optional: list[str], added: Iterable[AddedKind]) -> Effect:
     written = entries(entry, ["effect"], ["amount", *optional])["effect"]
-    kind = _kind("effect", written, EffectKind, added)
+    kind = _kind("effect", written, added)
     has_amount = takes_amount(kind)
     with blaming(kind.name.lower()):
         found = entries(entry, ["effect", "amount"] if has_amount else ["effect"], optional)
@@ -199,7 +206,7 @@ def _effect(entry: Any, optional: list[str], added: Iterable[AddedKind]) -> Effe
 
 def _goal(entry: Any, items: Mapping[str, Iterable[str]], added: Iterable[AddedKind]) -> Goal:
     written = entries(entry, ["goal"], ["points", "of", "size"])["goal"]
-    kind = _kind("goal", written, GoalKind, added)
+    kind = _kind("goal", written, added)
     largest = box.MAX_POINTS if isinstance(kind, AddedKind) else box.HATCH_COLOURS
     with blaming(kind.name.lower()):
         found = entries(entry, ["goal", "points", *goal_keys(kind)])
@@ -263,3 +270,13 @@ def load_components(source: str | PathLike[str] | Mapping[str, Any] = "standin")
     """
     components: Components = COMPONENTS_OPTION.check("components", source)
     return components
+
+
+def _as_its_file(components: Components) -> tuple[Any, ...]:
+    """Components are pickled as the contents of their file, and checked again when loaded."""
+    if components.added:
+        return parse_components, (components.to_data(), components.added)
+    return load_components, (components.to_data(),)
+
+
+Components.__reduce__ = _as_its_file  # type: ignore[method-assign, assignment]

@@ -5,8 +5,7 @@ This package is unofficial. The decks that ship are stand-ins for the printed bo
 
 from kidd_envs import games, loyal_captain_v0, madagascar_v0, quedah_merchant_v0
 from kidd_envs.deck import Deck, load_deck
-from kidd_envs.deck_sets import deck_set
-from kidd_envs.planar import random_deck
+from kidd_envs.planar import deck_set, random_deck
 from kiddfly import register_game
 from kiddfly.authoring import register_environments
 

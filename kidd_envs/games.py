@@ -5,21 +5,19 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
 from kidd_envs import heuristics, observation
 from kidd_envs.deck import DECK_OPTION, STARTS, Deck
-from kidd_envs.deck_sets import SEEDS, deck_set
 from kidd_envs.fuzzing import situations
 from kidd_envs.fuzzing.scramble import scrambled_deck
-from kidd_envs.graph import graph_of
-from kidd_envs.planar import random_deck
+from kidd_envs.graph import graph_of, symmetries_of
+from kidd_envs.planar import SEEDS, deck_set, random_deck
 from kidd_envs.rules import common, loyal_captain, madagascar, quedah_merchant
 from kidd_envs.rules.bitboards import SLOTS, fill_deck_fields
-from kidd_envs.symmetry import symmetries_of
-from kidd_envs.text import plain_words, view
+from kidd_envs.text import view
 from kidd_envs.text.notation import Notation
 from kiddfly.authoring import (
     ChoiceOption,
@@ -36,9 +34,7 @@ from kiddfly.authoring import (
     TurnCounter,
     named,
 )
-
-if TYPE_CHECKING:
-    from kiddfly.drawing import Canvas
+from kiddfly.drawing import Canvas
 
 
 def _tokens_in_the_box(options: Mapping[str, Any]) -> int:
@@ -83,10 +79,9 @@ def _rules(name: str, module: ModuleType, **particular: Any) -> Rules:
 class KiddGame(Definition):
     baselines = Path(__file__).with_name("baselines")
     suites = Path(__file__).with_name("suites")
-    decisions_in_a_turn: ClassVar[int]
-    """At most."""
+    max_decisions_per_turn: ClassVar[int]
     phases: ClassVar[tuple[common.Phase, ...]]
-    """Those that the game has, beginning with the one in which a turn does."""
+    """The game's phases. A turn begins in the first."""
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
@@ -120,7 +115,7 @@ class KiddGame(Definition):
 
     def longest_game(self) -> tuple[int, int]:
         turns = self.options["max_turns"]
-        return turns * self.decisions_in_a_turn, turns * bool(self.rules.num_outcomes)
+        return turns * self.max_decisions_per_turn, turns * bool(self.rules.num_outcomes)
 
     def turn_counter(self) -> TurnCounter:
         opening = int(self.table.opening_turns)
@@ -147,18 +142,21 @@ class KiddGame(Definition):
         return symmetries_of(self.deck, self.rules)
 
     def render(self, state: Record) -> str:
-        return view.render(self.title, self.deck, state, self.table, self.rules)
+        return view.render(self._scene(state))
 
     def diagram(self, state: Record) -> str:
-        return view.diagram(self.title, self.deck, state, self.table, self.rules)
+        return view.diagram(self._scene(state))
 
     def describe_action(self, state: Record, action: int) -> str:
-        return plain_words.describe_action(self.deck, state, action)
+        return view.describe_action(self.deck, state, action)
 
-    def draw_canvas(self, state: Record, overlay: Overlay) -> "Canvas":
+    def draw_canvas(self, state: Record, overlay: Overlay) -> Canvas:
         from kidd_envs import drawing
 
-        return drawing.draw(self.title, self.deck, state, self.table, overlay)
+        return drawing.draw(self._scene(state), overlay)
+
+    def _scene(self, state: Record) -> view.Scene:
+        return view.Scene(self.title, self.deck, state, self.table, self.rules)
 
 
 class LoyalCaptain(KiddGame):
@@ -166,7 +164,7 @@ class LoyalCaptain(KiddGame):
     valid_options: ClassVar[Mapping[str, Option]] = {**_COMMON_OPTIONS, "tokens": _TOKENS}
     phases = loyal_captain.PHASES
     points = loyal_captain.POINTS
-    decisions_in_a_turn = 1
+    max_decisions_per_turn = 1
     rules = _rules(
         "loyal_captain_v0",
         loyal_captain,
@@ -190,7 +188,7 @@ class QuedahMerchant(KiddGame):
     }
     phases = quedah_merchant.PHASES
     points = quedah_merchant.POINTS
-    decisions_in_a_turn = 3 + 7  # a pick, a move and a placement, and a step for each rescue
+    max_decisions_per_turn = 3 + 7  # a pick, a move and a placement, and a step for each rescue
     rules = _rules(
         "quedah_merchant_v0",
         quedah_merchant,
@@ -219,7 +217,7 @@ class Madagascar(KiddGame):
     }
     phases = madagascar.PHASES
     points = madagascar.POINTS
-    decisions_in_a_turn = 2
+    max_decisions_per_turn = 2
     rules = _rules(
         "madagascar_v0",
         madagascar,

@@ -26,7 +26,7 @@ def _write_lead(out: Any, lead: float) -> None:
 
 @compiled
 def evaluate_loyal_captain(state: Record, table: Record, out: Any) -> None:
-    """Tokens, and room to move them: whoever runs out of either loses."""
+    """Tokens, and moves for them: whoever runs out of either loses."""
     lead = 0.0
     for seat in range(2):
         moves = count_bits(loyal_captain.steps_and_placements(state, table, seat))

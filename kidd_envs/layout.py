@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kidd_envs.deck import SPACES, Deck
+from kiddfly.drawing import Point, polar
 
-Point = complex
 Points = NDArray[np.complex128]
 
-# In pixels: the rectangle that the spaces fill, and the least room that tokens and names need.
+# In pixels: the rectangle that the spaces fill, and the least distances that tokens and names need.
 WIDTH, HEIGHT = 700, 300
 _BETWEEN_SPACES, _BESIDE_PATH = 74, 42
 _CROSSING_COST = 20
@@ -61,11 +61,6 @@ def paths_of(deck: Deck) -> list[tuple[int, int]]:
     return [(a, b) for a in range(SPACES) for b in deck.neighbours[a] if a < b]
 
 
-def _polar(radius: float, turns: float) -> Point:
-    """As in `kiddfly.drawing`, which the map in the terminal must do without."""
-    return cmath.rect(radius, math.tau * (turns - 0.25))
-
-
 def _cycles(deck: Deck) -> Iterator[list[int]]:
     """Each cycle once: from its lowest space, toward the lower of that one's neighbours on it."""
     walks = [[space] for space in range(SPACES)]
@@ -83,7 +78,7 @@ def _pinned_to_oval(deck: Deck, rim: list[int]) -> Points:
     equations, pins = np.eye(SPACES), np.zeros(SPACES, np.complex128)
     for space, others in enumerate(deck.neighbours):
         if space in rim:
-            pins[space] = _polar(1, rim.index(space) / len(rim) - 0.25)
+            pins[space] = polar(1, rim.index(space) / len(rim) - 0.25)
         else:
             equations[space, list(others)] = -1 / len(others)
     return np.linalg.solve(equations, pins).astype(np.complex128)
@@ -100,7 +95,7 @@ def _spread(points: Points, paths: NDArray[np.int64]) -> Points:
     uniform, cost = random.Random(0).random, _untidiness(points, paths)
     for nudge in range(_NUDGES):
         trial, space = points.copy(), nudge % SPACES
-        point = trial[space] + _polar(120 * uniform() * (1 - nudge / _NUDGES), uniform())
+        point = trial[space] + polar(120 * uniform() * (1 - nudge / _NUDGES), uniform())
         trial[space] = complex(min(max(point.real, 0), WIDTH), min(max(point.imag, 0), HEIGHT))
         if (trial_cost := _untidiness(trial, paths)) < cost:
             points, cost = trial, trial_cost

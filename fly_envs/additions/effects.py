@@ -5,7 +5,7 @@ Using a tile or skill whose effect needs a choice or a draw is put off: the acti
 play it, and know nothing of the wait.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -49,7 +49,7 @@ def with_effects(rules: Rules, added: Sequence[NewEffect]) -> Rules:
     first_choice = Action.COUNT + np.cumsum(choices) - choices
     first_draw = Outcome.COUNT + np.cumsum(draws) - draws
     is_legal = by_kind(FIRST_KIND, [effect.is_legal for effect in added])
-    carry_out = by_kind(FIRST_KIND, [_returning_0(effect.perform) for effect in added])
+    carry_out = by_kind(FIRST_KIND, [effect.perform for effect in added])
     usual = rules.current_player, rules.legal_actions, rules.apply_action, rules.is_pointless
     usual_player, usual_actions, usual_apply, usual_is_pointless = usual
     usual_tickets, usual_outcome = rules.count_tickets, rules.ticket_outcome
@@ -63,7 +63,7 @@ def with_effects(rules: Rules, added: Sequence[NewEffect]) -> Rules:
         hand, legal = spare_like(BLANK_HANDS[0]), 0
         for choice in range(max(choices[effect.kind], 1)):
             show_hand(state, effect, choice, hand)
-            legal |= when(hand.finesse >= 0 and is_legal(effect.kind, hand), choice)
+            legal |= when(hand.finesse >= 0 and bool(is_legal(effect.kind, hand)), choice)
         return legal
 
     @compiled
@@ -146,10 +146,8 @@ def with_effects(rules: Rules, added: Sequence[NewEffect]) -> Rules:
             return bool(chosen == 0)
         if not (state.phase == Phase.TURN and state.legal[0] >> action & 1):
             return False
-        choice, legal = (
-            chosen - first_choice[kind],
-            legal_choices(state, _effect_of(state, table, action)),
-        )
+        choice = chosen - first_choice[kind]
+        legal = legal_choices(state, _effect_of(state, table, action))
         if chosen and not (0 <= choice < choices[kind] and legal >> choice & 1):
             return False
         return awaits_choice(state) or awaits_draw(state)
@@ -204,14 +202,10 @@ def _with_upkeep(rules: Rules, added: Sequence[NewEffect]) -> Rules:
         seen = when(kind >= FIRST_KIND, FIRST_SITUATION + kind - FIRST_KIND)
         return seen | usual_spot(before, after, table, action, memo)
 
+    sides = (MAX_MOMENTUM, 2, len(added))
     parts = [
         *rules.observation,
-        Part(
-            "added_momentum",
-            (MAX_MOMENTUM, 2, len(added)),
-            MAX_AMOUNT,
-            "each tile's added effects, up side first",
-        ),
+        Part("added_momentum", sides, MAX_AMOUNT, "each tile's added effects, up side first"),
         Part("using", (1 + MAX_ROCKS,), 1, "the tile or the skill that awaits a choice or a draw"),
         Part(
             "chosen", (1,), 127, "1 + the choice that was made for it, among all effects' choices"
@@ -220,15 +214,6 @@ def _with_upkeep(rules: Rules, added: Sequence[NewEffect]) -> Rules:
     names = {bit: f"effect {effect.name}" for bit, effect in enumerate(added, FIRST_SITUATION)}
     changed: dict[str, Any] = {"refresh": refresh, "observe": observe, "spot": spot}
     return replace(rules, observation=parts, situations={**rules.situations, **names}, **changed)
-
-
-def _returning_0(perform: Callable[[Record], None]) -> Callable[[Record], int]:
-    @compiled
-    def call(hand: Record) -> int:
-        perform(hand)
-        return 0
-
-    return call
 
 
 @compiled

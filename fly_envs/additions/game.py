@@ -1,25 +1,24 @@
 """A Freshwater Fly game with added kinds: its rules, its components, and its texts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from fly_envs.additions import effects, goals
 from fly_envs.additions.kinds import MAX_CHOICES, MAX_KINDS, NewEffect, NewGoal
-from fly_envs.components import ROCK_NAMES, AddedKind, EffectKind, GoalKind
+from fly_envs.components import ROCK_NAMES, AddedKind, Components
 from fly_envs.fuzzing.scramble import scrambled_components
-from fly_envs.game import FreshwaterFly
-from fly_envs.loader import parse_components
+from fly_envs.loader import kinds_of, parse_components
 from fly_envs.rules.actions import Action
 from fly_envs.rules.state import side_up
-from fly_envs.text.forms import Name
+from fly_envs.text.notation import Name
 from kiddfly.authoring import Definition, InputError, Record
 
 _USING = Name([None] * Action.MOMENTUM_USE + ["momentum", *ROCK_NAMES])
 
 
-def extended(game: type[FreshwaterFly], additions: Sequence[Any]) -> type[Definition]:
+def extended(game: type[Definition], additions: Sequence[Any]) -> type[Definition]:
     if "added_kinds" in dir(game):
         raise InputError(f"{game.rules.name} has additions already; give them all in one variant")
     for addition in additions:
@@ -27,7 +26,7 @@ def extended(game: type[FreshwaterFly], additions: Sequence[Any]) -> type[Defini
             raise InputError(f"add takes fly_envs.NewEffect and NewGoal, not {addition!r}")
     new_effects = [each for each in additions if isinstance(each, NewEffect)]
     new_goals = [each for each in additions if isinstance(each, NewGoal)]
-    kinds = (*_numbered("effect", EffectKind, new_effects), *_numbered("goal", GoalKind, new_goals))
+    kinds = (*_numbered("effect", new_effects), *_numbered("goal", new_goals))
     if (choices := sum(len(effect.choices) for effect in new_effects)) > MAX_CHOICES:
         raise InputError(f"the effects may have {MAX_CHOICES} choices in all, not {choices}")
     rules = effects.with_effects(game.rules, new_effects) if new_effects else game.rules
@@ -45,12 +44,10 @@ def extended(game: type[FreshwaterFly], additions: Sequence[Any]) -> type[Defini
     return type(game.__name__, (WithEffects, game) if new_effects else (game,), members)
 
 
-def _numbered(
-    noun: str, usual: Iterable[Any], added: Sequence[NewEffect | NewGoal]
-) -> list[AddedKind]:
+def _numbered(noun: str, added: Sequence[NewEffect | NewGoal]) -> list[AddedKind]:
     if len(added) > MAX_KINDS:
         raise InputError(f"a variant may add {MAX_KINDS} kinds of {noun}, not {len(added):,}")
-    names, kinds = [kind.name.lower() for kind in usual], []
+    names, kinds = list(kinds_of(noun, ())), []
     for addition in added:
         if addition.name in names:
             raise InputError(f"there is already a kind of {noun} named {addition.name}")
@@ -60,10 +57,11 @@ def _numbered(
     return kinds
 
 
-class WithEffects(FreshwaterFly):
+class WithEffects(Definition):
     """It is mixed into any of the Fly games, and gives words to the choices and the draws."""
 
     added_effects: ClassVar[Sequence[NewEffect]]
+    components: Components
 
     @cached_property
     def _choices(self) -> list[str]:
@@ -83,7 +81,7 @@ class WithEffects(FreshwaterFly):
         return [*super().outcome_texts(), *draws]
 
     def longest_game(self) -> tuple[int, int]:
-        decisions, events = super().longest_game()
+        decisions, events = cast(tuple[int, int], super().longest_game())
         return 2 * decisions, events + decisions  # any decision may bring a choice and a draw
 
     def write_position(self, state: Record) -> dict[str, str]:

@@ -10,6 +10,7 @@ from fly_envs.additions.effects import FIRST_SITUATION as FIRST_EFFECT_SITUATION
 from fly_envs.additions.hand import within
 from fly_envs.additions.kinds import MAX_KINDS, NewGoal, by_kind
 from fly_envs.components import HATCH_COLOURS, MAX_SPECIES, MAX_TIMES_MET, GoalKind
+from fly_envs.fuzzing.situations import goal_kinds_met
 from fly_envs.rules import scoring
 from fly_envs.rules.state import COLOURS, FIRST_COLOUR_ITEM, FIRST_HATCH_ITEM, Phase
 from kiddfly.authoring import (
@@ -18,11 +19,8 @@ from kiddfly.authoring import (
     compiled,
     copy_into,
     count_bits,
-    lowest_bit,
     record_dtype,
     spare_like,
-    when,
-    without_lowest_bit,
 )
 
 FIRST_KIND = len(GoalKind) + 1
@@ -48,19 +46,6 @@ def _show_catch(state: Record, table: Record, seat: int, goal: Record, catch: Re
     copy_into(catch.tokens, angler.items[FIRST_HATCH_ITEM:])
 
 
-@compiled
-def _spot_goals_paid(state: Record, table: Record) -> int:
-    seen = 0
-    for seat in range(table.anglers):
-        goals = scoring.goals_held(state.anglers[seat], table)
-        while goals:
-            goal = table.goals[lowest_bit(goals)]
-            is_paid = goal.kind >= FIRST_KIND and scoring.times_met(state, table, seat, goal) > 0
-            seen |= when(is_paid, _FIRST_SITUATION + goal.kind - FIRST_KIND)
-            goals = without_lowest_bit(goals)
-    return seen
-
-
 def with_goals(rules: Rules, added: Sequence[NewGoal]) -> Rules:
     """Any step may change what these count, so everyone is scored again after each."""
     count = by_kind(FIRST_KIND, [goal.times_met for goal in added])
@@ -73,7 +58,7 @@ def with_goals(rules: Rules, added: Sequence[NewGoal]) -> Rules:
             return scoring.times_met(state, table, seat, goal)
         catch = spare_like(_BLANK[0])
         _show_catch(state, table, seat, goal, catch)
-        return within(count(goal.kind, catch), 0, MAX_TIMES_MET)
+        return within(int(count(goal.kind, catch)), 0, MAX_TIMES_MET)
 
     @compiled
     def apply_action(state: Record, table: Record, action: int) -> None:
@@ -87,7 +72,8 @@ def with_goals(rules: Rules, added: Sequence[NewGoal]) -> Rules:
 
     @compiled
     def spot(before: Record, after: Record, table: Record, action: int, memo: Any) -> int:
-        paid = _spot_goals_paid(after, table) if after.phase == Phase.FINISHED else 0
+        kinds = goal_kinds_met(after, table) if after.phase == Phase.FINISHED else 0
+        paid = kinds >> FIRST_KIND << _FIRST_SITUATION
         return paid | usual_spot(before, after, table, action, memo)
 
     names = {bit: f"goal {goal.name} paid" for bit, goal in enumerate(added, _FIRST_SITUATION)}

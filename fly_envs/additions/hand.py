@@ -3,7 +3,7 @@
 import numpy as np
 
 from fly_envs.components import DIE_FACES, HATCH_COLOURS, MAX_FINESSE, REEL_SPACES
-from fly_envs.rules.die import change_die, changeable_die
+from fly_envs.rules.effects import change_die, changeable_die
 from fly_envs.rules.state import COLOURS, MAX_EXTRA, NONE, Die
 from kiddfly.authoring import Record, compiled, fill_bytes, record_dtype
 

@@ -114,19 +114,10 @@ class NewGoal:
         vars(self).update(times_met=compiled_like(times_met, self.times_met))
 
 
-def by_kind(first: int, functions: Sequence[Callable[..., Any]]) -> Callable[[int, Record], int]:
+def by_kind(first: int, functions: Sequence[Callable[..., Any]]) -> Callable[[int, Record], Any]:
     """One compiled function of a kind and a record, from one for each kind from `first` on."""
-    if not functions:
-        return _no_such_kind
-    own, later = functions[0], by_kind(first + 1, functions[1:])
-
-    @compiled
-    def call(kind: int, record: Record) -> int:
-        return int(own(record)) if kind == first else later(kind, record)
-
-    return call
-
-
-@compiled
-def _no_such_kind(kind: int, record: Record) -> int:
-    return 0
+    own, *others = functions
+    if not others:
+        return compiled(lambda kind, record: own(record))
+    later = by_kind(first + 1, others)
+    return compiled(lambda kind, record: own(record) if kind == first else later(kind, record))

@@ -1,9 +1,8 @@
 """An angler's panel: score, fly, finesse, reel, line, catch and cards."""
 
 from collections.abc import Iterator
-from typing import Any
 
-from fly_envs.components import MAX_FINESSE, REEL_SPACES, ROCK_NAMES, Components, Effect
+from fly_envs.components import MAX_FINESSE, REEL_SPACES, ROCK_NAMES, Components
 from fly_envs.drawing.pieces import (
     Entry,
     draw_entries,
@@ -12,13 +11,12 @@ from fly_envs.drawing.pieces import (
     draw_label,
     draw_tokens,
     goal_text,
-    momentum_text,
 )
 from fly_envs.rules.actions import Action
 from fly_envs.rules.state import FIRST_HATCH_ITEM, FISH_TO_FINISH, NONE, is_in_turn
 from fly_envs.rules.table import face_of
-from fly_envs.text.plain_words import spoken
-from kiddfly.authoring import Record, members
+from fly_envs.text.scene import Scene, spoken
+from kiddfly.authoring import Record
 from kiddfly.drawing import (
     HIGHLIGHT,
     INK,
@@ -37,56 +35,28 @@ from kiddfly.drawing import (
 _METAL = "#dfe3e7"
 
 
-def draw_angler(
-    canvas: Canvas,
-    box: Box,
-    components: Components,
-    state: Record,
-    seat: int,
-    breakdown: dict[str, Any],
-    has_won: bool,
-    is_solo: bool,
-) -> None:
-    angler, is_to_move = state.anglers[seat], state.player == seat and is_in_turn(state)
-    draw_seat_panel(canvas, box, seat, is_to_move)
-    if has_won:
-        _draw_winner(canvas, box.at(127, 21))
+def draw_angler(canvas: Canvas, box: Box, scene: Scene, seat: int) -> None:
+    """The Silent Angler has no finesse, fly, reel or line."""
+    components, state, is_silent = scene.components, scene.state, scene.is_silent(seat)
+    angler = state.anglers[seat]
+    is_to_move = state.player == seat and (is_silent or is_in_turn(state))
+    draw_seat_panel(canvas, box, seat, is_to_move, "The Silent Angler" * is_silent)
+    if seat in scene.winners():
+        _draw_winner(canvas, box.at(207 if is_silent else 127, 21))
     if is_to_move and (pips := int(state.turn.die or state.turn.used_die)):
         draw_die(canvas, box.at(146, 24), 30, pips)
-    _draw_score(canvas, box, angler, "" if is_solo else f", dice total {angler.dice_total}")
-    _draw_finesse_and_fly(canvas, box, components, angler, SEAT_COLOURS[seat])
-    _draw_reel(canvas, box.at(232, 66), angler, SEAT_COLOURS[seat])
-    _draw_line(canvas, box.part(298, 0, 136, box.height), components, angler)
+    _draw_score(canvas, box, angler, "" if scene.is_solo else f", dice total {angler.dice_total}")
+    if not is_silent:
+        _draw_finesse_and_fly(canvas, box, components, angler, SEAT_COLOURS[seat])
+        _draw_reel(canvas, box.at(232, 66), angler, SEAT_COLOURS[seat])
+        _draw_line(canvas, box.part(298, 0, 136, box.height), components, angler)
     _draw_catch(canvas, box.part(448, 0, 280, box.height), components, angler)
-    draw_label(canvas, box.at(744, 15), "cards and goals")
-    cards = list(_cards(components, state, seat, breakdown))
-    draw_entries(canvas, box.part(744, 23, box.width - 752, box.height - 28), cards)
-    if is_to_move:
+    draw_label(canvas, box.at(744, 15), "misses and goals" if is_silent else "cards and goals")
+    entries = list(_entries(scene, seat))
+    draw_entries(canvas, box.part(744, 23, box.width - 752, box.height - 28), entries)
+    if is_to_move and not is_silent:
         canvas.add_clicks(Action.REST, box.part(9, 72, 165, 22))
         canvas.add_clicks(Action.REEL, Box.around(box.at(232, 66), 114, 114))
-
-
-def draw_silent_angler(
-    canvas: Canvas,
-    box: Box,
-    components: Components,
-    state: Record,
-    seat: int,
-    breakdown: dict[str, Any],
-    has_won: bool,
-) -> None:
-    angler, misses = state.anglers[seat], breakdown["misses"]
-    draw_seat_panel(canvas, box, seat, state.player == seat, "The Silent Angler")
-    if has_won:
-        _draw_winner(canvas, box.at(207, 21))
-    _draw_score(canvas, box, angler, "")
-    _draw_catch(canvas, box.part(448, 0, 280, box.height), components, angler)
-    draw_label(canvas, box.at(744, 15), "misses and goals")
-    entries = [
-        Entry("misses", "{each} for each cast with no hit".format(**misses), str(misses["points"]))
-    ]
-    entries += _cards(components, state, seat, breakdown)
-    draw_entries(canvas, box.part(744, 23, box.width - 752, box.height - 28), entries)
 
 
 def _draw_winner(canvas: Canvas, centre: Point) -> None:
@@ -160,19 +130,16 @@ def _draw_catch(canvas: Canvas, box: Box, components: Components, angler: Record
     draw_tokens(canvas, tokens, components, angler["items"][FIRST_HATCH_ITEM:])
 
 
-def _cards(
-    components: Components, state: Record, seat: int, breakdown: dict[str, Any]
-) -> Iterator[Entry]:
-    angler, is_to_move = state.anglers[seat], state.player == seat
-    if angler.momentum != NONE:
-        tile, use = int(angler.momentum), Action.MOMENTUM_USE if is_to_move else None
-        yield Entry(f"momentum {tile + 1}", momentum_text(components, state, tile), "", use)
-    for rock in members(angler.rocks):
-        if isinstance(components.rocks[name := ROCK_NAMES[rock]], Effect):
-            remark = "used" * (rock in members(state.turn.skills_used))
-            remark = "spent" if rock in members(state.spent_rocks) else remark
-            skill = Action.SKILL + rock if is_to_move else None
-            yield Entry(f"skill {name}", spoken(components.rock_text(name)), remark, skill)
+def _entries(scene: Scene, seat: int) -> Iterator[Entry]:
+    breakdown, is_to_move = scene.breakdowns[seat], scene.state.player == seat
+    if misses := breakdown.get("misses"):
+        yield Entry("misses", f"{misses['each']} for each cast with no hit", str(misses["points"]))
+    if (tile := int(scene.state.anglers[seat].momentum)) != NONE:
+        action: int | None = Action.MOMENTUM_USE if is_to_move else None
+        yield Entry(f"momentum {tile + 1}", spoken(scene.momentum_sides(tile)), "", action)
+    for name, use in scene.skills(seat):
+        action = Action.SKILL + ROCK_NAMES.index(name) if is_to_move else None
+        yield Entry(f"skill {name}", spoken(scene.components.rock_text(name)), use, action)
     for goal in breakdown["goals"]:
         if goal["source"] != "common":
             yield Entry(goal["source"], goal_text(goal["goal"]), str(goal["points"]))

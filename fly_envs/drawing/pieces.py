@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 from fly_envs.components import Components
 from fly_envs.rules.state import COLOURS
-from fly_envs.text.plain_words import spoken
-from fly_envs.text.view import momentum_sides
+from fly_envs.text.scene import spoken
 from kiddfly.authoring import Record
 from kiddfly.drawing import INK, MUTED, WHITE, Box, Canvas, Point, polar, regular_polygon
 
@@ -120,10 +119,6 @@ def draw_fly(canvas: Canvas, centre: Point, components: Components, colour: int)
 
 def draw_label(canvas: Canvas, at: Point, text: str) -> None:
     canvas.text(at, text.upper(), 11, MUTED)
-
-
-def momentum_text(components: Components, state: Record, tile: int) -> str:
-    return spoken(momentum_sides(components, state, tile))
 
 
 def goal_text(goal: object) -> str:

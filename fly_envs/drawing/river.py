@@ -7,19 +7,9 @@ from fly_envs.drawing.pieces import draw_fish, draw_fly, draw_label, draw_tokens
 from fly_envs.rules.actions import Action
 from fly_envs.rules.state import COLOURS, NONE, Phase, is_casting
 from fly_envs.rules.table import space_at
-from fly_envs.text.plain_words import spoken
+from fly_envs.text.scene import Scene, spoken
 from kiddfly.authoring import Record
-from kiddfly.drawing import (
-    HIGHLIGHT,
-    INK,
-    MUTED,
-    PANEL,
-    RULE,
-    SEAT_COLOURS,
-    WHITE,
-    Box,
-    Canvas,
-)
+from kiddfly.drawing import HIGHLIGHT, INK, MUTED, PANEL, RULE, SEAT_COLOURS, WHITE, Box, Canvas
 
 _WATER, _CARD, _RIPPLE, _BANK = "#8fc3d9", "#dff0f6", "#c5e2ed", "#d7e3bd"
 _STONES = ((-20 + 4j, 21, "#8b9097"), (20 + 7j, 17, "#767c84"), (-1 + 13j, 14, "#aab0b6"))
@@ -34,9 +24,8 @@ _STONE = (
 )
 
 
-def draw_river(
-    canvas: Canvas, box: Box, components: Components, state: Record, previous: Record | None
-) -> None:
+def draw_river(canvas: Canvas, box: Box, scene: Scene, previous: Record | None) -> None:
+    components, state = scene.components, scene.state
     pitch = (box.width - 24) / HATCH_TILES
     water = box.part(24, 24, COLUMNS * pitch, 304)
     canvas.rectangle(box.part(0, 0, water.width + 30, 334), _BANK, radius=8)
@@ -44,8 +33,8 @@ def draw_river(
     for index, cell in enumerate(water.cells(COLUMNS, ROWS)):
         row, column = divmod(index, COLUMNS)
         space = space_at(column + 1, row + 1)
-        if (place := (column + 1, row + 1)) in components.rock_spaces:
-            _draw_rocks(canvas, cell, state.piles[components.rock_spaces.index(place)])
+        if (cards := scene.rock_cards_at(column + 1, row + 1)) is not None:
+            _draw_rocks(canvas, cell, cards)
         else:
             _draw_card(canvas, cell.inset(5), components, int(state.river[space]))
         if previous is not None and previous.river[space] != state.river[space]:
@@ -59,7 +48,7 @@ def draw_river(
         if column + 1 == state.cast.space // ROWS:
             canvas.add_clicks(Action.DRIFT + row, cell.inset(3))
     _draw_numbers(canvas, water)
-    _draw_tiles(canvas, box.part(24, 338, HATCH_TILES * pitch, 76), components, state, previous)
+    _draw_tiles(canvas, box.part(24, 338, HATCH_TILES * pitch, 76), scene, previous)
     _draw_cast(canvas, box.part(water.width + 38, 0, pitch - 14, 334), state)
 
 
@@ -95,15 +84,13 @@ def _draw_change(canvas: Canvas, box: Box) -> None:
     canvas.rectangle(box, None, INK, 0.7, 8)
 
 
-def _draw_tiles(
-    canvas: Canvas, box: Box, components: Components, state: Record, previous: Record | None
-) -> None:
-    cells = box.cells(HATCH_TILES, 1)
+def _draw_tiles(canvas: Canvas, box: Box, scene: Scene, previous: Record | None) -> None:
+    cells, state = box.cells(HATCH_TILES, 1), scene.state
     for tile, cell in enumerate(cells):
         canvas.rectangle(cell.inset(3), PANEL, RULE)
         draw_label(canvas, cell.at(11, 14), f"hatch {tile + 1}" if tile < COLUMNS else "7, waiting")
         heap = cell.part(8, 21, cell.width - 16, 50)
-        for colour, token in draw_tokens(canvas, heap, components, state.tiles[tile]):
+        for colour, token in draw_tokens(canvas, heap, scene.components, state.tiles[tile]):
             for kind, other in ((Action.HATCH_UP, tile + 1), (Action.HATCH_DOWN, tile - 1)):
                 if 0 <= other < HATCH_TILES:
                     choice = min(tile, other) * HATCH_COLOURS + colour

@@ -1,19 +1,17 @@
 """Valid components of every sort, for fuzzing, with decks and bags that run out."""
 
 import random
-from collections.abc import Iterable
 from typing import Any
 
 from fly_envs import components as box
-from fly_envs.components import AddedKind, Components, Effect, EffectKind, Goal, GoalKind
-from fly_envs.loader import MIN_FISH, MIN_ROCKS, goal_keys, parse_components, takes_amount
+from fly_envs.components import AddedKind, Components, Effect, Goal
+from fly_envs.loader import MIN_FISH, MIN_ROCKS, goal_keys, kinds_of, parse_components, takes_amount
 
 _HATCH_COLOURS = ["orange", "grey", "yellow", "blue", "green", "brown"]
 
 
 def scrambled_components(rng: random.Random, added: tuple[AddedKind, ...] = ()) -> Components:
-    def kinds(noun: str, usual: Iterable[Any]) -> list[Any]:
-        return [*usual, *(kind for kind in added if kind.noun == noun)]
+    effect_kinds, goal_kinds = (list(kinds_of(noun, added).values()) for noun in ("effect", "goal"))
 
     def some(low: int, high: int) -> range:
         """Often at a limit, as that is where rules break."""
@@ -35,7 +33,7 @@ def scrambled_components(rng: random.Random, added: tuple[AddedKind, ...] = ()) 
     items += [f"hatch:{name}" for name in _HATCH_COLOURS]
 
     def effect(cost: int = 0) -> dict[str, Any]:
-        kind = rng.choice(kinds("effect", EffectKind))
+        kind = rng.choice(effect_kinds)
         amount = rng.choice([1, 1, 2, 3, 5, box.MAX_AMOUNT])
         return Effect(kind, amount * takes_amount(kind), cost).to_data()
 
@@ -43,7 +41,7 @@ def scrambled_components(rng: random.Random, added: tuple[AddedKind, ...] = ()) 
         return {**effect(rng.choice([0, 0, 1, 2, 4])), "once": index % 4 == 0}
 
     def goal() -> dict[str, Any]:
-        kind = rng.choice(kinds("goal", GoalKind))
+        kind = rng.choice(goal_kinds)
         of = tuple(rng.choice(items) for _ in some(1, 4)) if "of" in goal_keys(kind) else ()
         size = rng.randint(1, box.HATCH_COLOURS) if "size" in goal_keys(kind) else 0
         return Goal(kind, rng.randint(0, most_points), of, size).to_data()

@@ -4,30 +4,28 @@ from enum import IntEnum
 from typing import Any
 
 from fly_envs.components import REEL_SPACES, EffectKind, GoalKind
-from fly_envs.rules import cast, effects, points, reel, scoring
+from fly_envs.rules import cast, effects, reel, scoring
 from fly_envs.rules.actions import Action, Outcome, kind_and_choice
 from fly_envs.rules.rounds import WAITING_TILE
 from fly_envs.rules.state import GREEN, NONE, YELLOW, Momentum, Phase, player_decides, total
 from fly_envs.rules.table import EFFECTS
-from kiddfly.authoring import Record, compiled, count_bits, lowest_bit, when, without_lowest_bit
+from kiddfly.authoring import (
+    Record,
+    compiled,
+    count_bits,
+    lowest_bit,
+    named,
+    when,
+    without_lowest_bit,
+)
+
+FIRST_EFFECT, FIRST_GOAL = 0, EFFECTS
+_ALL_GOAL_KINDS = (1 << len(GoalKind)) - 1
 
 
 class Situation(IntEnum):
-    # These nine are in the order of EffectKind, and the next five in that of GoalKind.
-    EFFECT_FINESSE = 0
-    EFFECT_DIE_UP = 1
-    EFFECT_DIE_DOWN = 2
-    EFFECT_DIE_FLIP = 3
-    EFFECT_CHANGE_FLY = 4
-    EFFECT_DRAG = 5
-    EFFECT_REEL = 6
-    EFFECT_EXTRA_STRIKE = 7
-    EFFECT_EXTRA_DRIFT = 8
-    GOAL_EACH_PAID = 9
-    GOAL_SET_PAID = 10
-    GOAL_MOST_PAID = 11
-    GOAL_DIFFERENT_HATCH_PAID = 12
-    GOAL_FIRST_TO_FINISH_PAID = 13
+    """These come after a situation for each kind of effect, and one for each kind of goal."""
+
     FINESSE_DIE = 14
     FINESSE_STRIKE = 15
     FINESSE_DRAG = 16
@@ -52,6 +50,13 @@ class Situation(IntEnum):
     TIE_BROKEN_BY_BLACK = 34
     TIE_BROKEN_BY_YELLOW = 35
     SHARED_WIN = 36
+
+
+SITUATIONS = {
+    **{FIRST_EFFECT + kind - 1: f"effect {name}" for kind, name in named(EffectKind).items()},
+    **{FIRST_GOAL + kind - 1: f"goal {name} paid" for kind, name in named(GoalKind).items()},
+    **named(Situation),
+}
 
 
 @compiled
@@ -89,7 +94,7 @@ def _spot_action(before: Record, after: Record, table: Record, action: int) -> i
     elif kind == Action.SKILL:
         effect = table.skills[choice].kind
     elif kind == Action.REEL:
-        steps = points.reel_steps(before.turn.die, reel.strength_on_line(angler, table))
+        steps = reel.reel_steps(before.turn.die, reel.strength_on_line(angler, table))
         on_five = steps > 0 and (angler.handle + steps) % REEL_SPACES == reel.COLOUR_SPACE
         colour = reel.colour_of(table, angler.line)
         seen = (
@@ -102,7 +107,7 @@ def _spot_action(before: Record, after: Record, table: Record, action: int) -> i
     own_tile = (after.phase == Phase.MOMENTUM) & (after.turn.momentum == Momentum.RESOLVING)
     return (
         seen
-        | when(0 < effect <= EFFECTS, Situation.EFFECT_FINESSE + effect - EffectKind.FINESSE)
+        | when(0 < effect <= EFFECTS, FIRST_EFFECT + effect - 1)
         | when(kind in (Action.FINESSE_UP, Action.FINESSE_DOWN), Situation.FINESSE_DIE)
         | when(kind == Action.FINESSE_STRIKE, Situation.FINESSE_STRIKE)
         | when(kind == Action.FINESSE_DRAG, Situation.FINESSE_DRAG)
@@ -117,16 +122,23 @@ def _spot_action(before: Record, after: Record, table: Record, action: int) -> i
 
 
 @compiled
-def _spot_final_scores(state: Record, table: Record) -> int:
-    seen, best, second = 0, -1, -1
+def goal_kinds_met(state: Record, table: Record) -> int:
+    """The bitmask of the kinds of goal that any angler has met."""
+    kinds = 0
     for seat in range(table.anglers):
         goals = scoring.goals_held(state.anglers[seat], table)
         while goals:
             goal = table.goals[lowest_bit(goals)]
-            is_usual = goal.kind <= GoalKind.FIRST_TO_FINISH
-            is_met = is_usual and scoring.times_met(state, table, seat, goal) > 0
-            seen |= when(is_met, Situation.GOAL_EACH_PAID + goal.kind - GoalKind.EACH)
+            kinds |= when(scoring.times_met(state, table, seat, goal) > 0, goal.kind)
             goals = without_lowest_bit(goals)
+    return kinds
+
+
+@compiled
+def _spot_final_scores(state: Record, table: Record) -> int:
+    usual_kinds = goal_kinds_met(state, table) >> GoalKind.EACH & _ALL_GOAL_KINDS
+    seen, best, second = usual_kinds << FIRST_GOAL, -1, -1
+    for seat in range(table.anglers):
         standing = scoring.standing(state.anglers[seat])
         best, second = max(best, standing), max(second, min(best, standing))
     seen |= when(best == second, Situation.SHARED_WIN)

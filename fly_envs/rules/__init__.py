@@ -3,5 +3,5 @@
 A rule changes the state and sets `phase` to what must be decided next, leaving it at TURN if the
 turn simply goes on. `turn.carry_on` then plays whatever happens by itself.
 
-`fly_envs.solo` plays by these same functions, apart from those that end a turn and a round.
+`fly_envs.solo` plays by these same functions, but replaces `turn.end_turn` with its own.
 """

@@ -58,7 +58,7 @@ def ticket_outcome(state: Record, table: Record, ticket: int) -> int:
 
 
 @compiled
-def play_outcome(state: Record, table: Record, outcome: int) -> None:
+def apply_outcome(state: Record, table: Record, outcome: int) -> None:
     if state.phase == Phase.ROLL:
         rounds.add_die(state, table, outcome - Outcome.ROLL)
     elif state.phase == Phase.HATCH:
@@ -77,10 +77,5 @@ def play_outcome(state: Record, table: Record, outcome: int) -> None:
         rounds.deal_fish(state, table, outcome - Outcome.DEAL)
     else:
         rounds.deal_board(state, table, outcome - Outcome.BOARD)
-
-
-@compiled
-def apply_outcome(state: Record, table: Record, outcome: int) -> None:
-    play_outcome(state, table, outcome)
     if player_decides(state):
         carry_on(state, table)

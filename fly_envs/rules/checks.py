@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from fly_envs import components as box
-from fly_envs.rules import cast, effects, points, reel, rounds
+from fly_envs.rules import cast, effects, reel, rounds
 from fly_envs.rules.actions import Action
 from fly_envs.rules.legal import find_legal_actions, only_action_is
 from fly_envs.rules.scoring import rescore_everyone
@@ -234,7 +234,7 @@ def _check_turn(state: Record, table: Record) -> int:
     has_die = turn.stage == Die.TAKEN or turn.stage == Die.COMMITTED
     if has_die != (turn.die != 0) or not 0 <= turn.die <= box.DIE_FACES:
         return Problem.TURN
-    if (turn.used_die != 0) != (turn.stage == Die.USED and bool(points.may_change_die(True))):
+    if (turn.used_die != 0) != (turn.stage == Die.USED and bool(effects.may_change_die(True))):
         return Problem.TURN
     if table.players > 1 and angler.dice_total < turn.used_die:
         return Problem.DICE

@@ -1,10 +1,35 @@
-"""The effects of momentum tiles and rock skills."""
+"""The effects of momentum tiles and rock skills, and changes to the die that was taken."""
 
 from fly_envs.components import DIE_FACES, MAX_FINESSE, EffectKind
-from fly_envs.rules.die import change_die, changeable_die
 from fly_envs.rules.reel import gain_finesse
 from fly_envs.rules.state import MAX_EXTRA, NONE, Die, Momentum, Phase, side_up
 from kiddfly.authoring import Record, compiled
+
+
+@compiled
+def may_change_die(is_used: bool) -> bool:
+    """May finesse and effects change the die that was taken? Ruling: only until it is used.
+
+    Changing a used die changes only the player's dice total, which decides who starts a round.
+    """
+    return not is_used
+
+
+@compiled
+def changeable_die(state: Record) -> int:
+    """Its pips, or 0 if there is no die that may be changed."""
+    turn = state.turn
+    return int(turn.die if turn.stage == Die.TAKEN and may_change_die(False) else turn.used_die)
+
+
+@compiled
+def change_die(state: Record, pips: int) -> None:
+    turn = state.turn
+    if turn.used_die:
+        state.anglers[state.player].dice_total += pips - turn.used_die
+        turn.used_die = pips
+    else:
+        turn.die = pips
 
 
 @compiled

@@ -6,8 +6,7 @@ Only fly changes and hatch moves lie beyond the first, so most functions here gi
 from fly_envs.components import DIE_FACES, HATCH_COLOURS, MAX_FINESSE
 from fly_envs.rules.actions import HATCH_MOVES, Action, offer
 from fly_envs.rules.cast import ALL_ROWS, drift_rows, fly_matches
-from fly_envs.rules.die import changeable_die
-from fly_envs.rules.effects import can_perform, momentum_effect, momentum_on_board
+from fly_envs.rules.effects import can_perform, changeable_die, momentum_effect, momentum_on_board
 from fly_envs.rules.state import NONE, Die, Momentum, Phase
 from kiddfly.authoring import Record, compiled, lowest_bit, nonzero_bits, when, without_lowest_bit
 

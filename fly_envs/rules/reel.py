@@ -37,6 +37,12 @@ def strength_on_line(angler: Record, table: Record) -> int:
 
 
 @compiled
+def reel_steps(pips: int, strength: int) -> int:
+    """How far does a die turn the reel? Its pips less the fish's strength, which drag makes 0."""
+    return pips - strength
+
+
+@compiled
 def count_as_landed(angler: Record, table: Record, card: int) -> int:
     species, colour = divmod(table.cards[card].face, COLOURS)
     return gain_item(angler, species) | gain_item(angler, FIRST_COLOUR_ITEM + colour)

@@ -11,7 +11,6 @@ from fly_envs.components import (
     Goal,
     GoalKind,
 )
-from fly_envs.rules.points import meets_most
 from fly_envs.rules.state import (
     BLACK,
     FIRST_COLOUR_ITEM,
@@ -76,6 +75,12 @@ def best_rivals_count(state: Record, table: Record, seat: int, goal: Record) -> 
         if other != seat:
             best = max(best, items_counted(state.anglers[other], goal))
     return best
+
+
+@compiled
+def meets_most(own: int, best_rival: int) -> bool:
+    """Is a `most` goal met with this count? Yes, if it is above 0 and no rival's is higher."""
+    return own > 0 and own >= best_rival
 
 
 @compiled
@@ -150,9 +155,9 @@ def rescore_after(state: Record, table: Record, items: int) -> None:
 @compiled
 def standing(angler: Record) -> int:
     """The score and then the tie-breaks, as one number: each count of fish is a digit."""
-    rank: int = angler.score
+    rank = int(angler.score)
     for colour in (YELLOW, BLACK, GREEN):
-        rank = rank * TIE_BREAK_BASE + angler.items[FIRST_COLOUR_ITEM + colour]
+        rank = rank * TIE_BREAK_BASE + int(angler.items[FIRST_COLOUR_ITEM + colour])
     return rank
 
 

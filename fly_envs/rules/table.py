@@ -72,22 +72,18 @@ def numbered_goals(components: Components) -> dict[int, tuple[str, Goal]]:
 
 
 def fill_table(table: Record, options: Mapping[str, Any]) -> None:
-    """Fill in what does not depend on who is playing."""
-    components: Components = options["components"]
+    """For solo play, `solo.day.seat_player` then changes what differs."""
+    components, players = options["components"], options["players"]
+    table.players = table.anglers = players
+    table.tokens_per_colour = box.TOKENS_PER_COLOUR
+    table.dice_per_round = box.MAX_DICE if players == box.SEATS else 7
+    table.tile_sizes = components.hatch_tiles[players if players > 1 else box.SEATS]
     table.max_rounds = options["max_rounds"]
     table.pays_score = options["reward"] == "score"
     _fill_river(table, components)
     _fill_cards(table, components)
     _fill_effects(table, components)
     _fill_goals(table, components)
-
-
-def seat_players(table: Record, components: Components, players: int) -> None:
-    """Fill in the rest, for a game of two to four."""
-    table.players = table.anglers = players
-    table.tokens_per_colour = box.TOKENS_PER_COLOUR
-    table.dice_per_round = box.MAX_DICE if players == box.SEATS else 7
-    table.tile_sizes = components.hatch_tiles[players]
 
 
 def _fill_river(table: Record, components: Components) -> None:

@@ -1,12 +1,13 @@
 """A player's actions."""
 
-from fly_envs.rules import cast, effects, points, rounds
+from fly_envs.rules import cast, effects, rounds
 from fly_envs.rules.actions import Action, hatch_move, kind_and_choice
-from fly_envs.rules.die import change_die, changeable_die
 from fly_envs.rules.legal import find_legal_actions, only_action_is
-from fly_envs.rules.reel import gain_finesse, strength_on_line, turn_reel
+from fly_envs.rules.reel import gain_finesse, reel_steps, strength_on_line, turn_reel
 from fly_envs.rules.state import Die, Momentum, Phase
 from kiddfly.authoring import Record, compiled, fill_bytes
+
+FINESSE_FOR_RESTING = 2
 
 
 @compiled
@@ -18,18 +19,24 @@ def take_die(state: Record, face: int) -> None:
 
 
 @compiled
+def finesse_for_resting(pips: int) -> int:
+    """How much finesse does resting with this die bring? Always 2. Less than 0 counts as 0."""
+    return FINESSE_FOR_RESTING
+
+
+@compiled
 def use_die(state: Record, table: Record, kind: int, row: int) -> int:
     """Cast, reel or rest. Returns how far that turns the reel."""
     angler, turn = state.anglers[state.player], state.turn
     pips: int = turn.die
     angler.dice_total += pips
     turn.die = 0
-    turn.used_die = pips if points.may_change_die(True) else 0
+    turn.used_die = pips if effects.may_change_die(True) else 0
     turn.stage = Die.USED
     if kind == Action.REEL:
-        return points.reel_steps(pips, strength_on_line(angler, table))
+        return reel_steps(pips, strength_on_line(angler, table))
     if kind == Action.REST:
-        gain_finesse(angler, max(points.finesse_for_resting(pips), 0))
+        gain_finesse(angler, max(finesse_for_resting(pips), 0))
         turn.extra_strikes = turn.extra_drifts = 0
     else:
         cast.cast_fly(state, pips - 1, row)
@@ -57,7 +64,8 @@ def spend_finesse(state: Record, kind: int, choice: int) -> None:
     elif kind == Action.FINESSE_STRIKE:
         cast.draw_another_strike(state)
     else:
-        change_die(state, changeable_die(state) + (1 if kind == Action.FINESSE_UP else -1))
+        change = 1 if kind == Action.FINESSE_UP else -1
+        effects.change_die(state, effects.changeable_die(state) + change)
 
 
 @compiled
@@ -106,11 +114,11 @@ def play_out_turn(state: Record, table: Record) -> bool:
 def play_within_turn(state: Record, table: Record, action: int) -> None:
     """Play any action but `end`."""
     kind, choice = kind_and_choice(action)
-    reel_steps = 0
+    steps = 0
     if kind == Action.TAKE:
         take_die(state, choice)
     elif kind in (Action.CAST, Action.REEL, Action.REST):
-        reel_steps = use_die(state, table, kind, choice)
+        steps = use_die(state, table, kind, choice)
     elif kind == Action.DRIFT:
         cast.drift(state, choice)
     elif kind == Action.STOP:
@@ -118,10 +126,10 @@ def play_within_turn(state: Record, table: Record, action: int) -> None:
     elif kind in (Action.FLY, Action.MOMENTUM_TAKE, Action.MOMENTUM_FLIP, Action.MOMENTUM_KEEP):
         make_pending_choice(state, kind, choice)
     elif kind in (Action.MOMENTUM_USE, Action.SKILL):
-        reel_steps = use_tile_or_skill(state, table, kind, choice)
+        steps = use_tile_or_skill(state, table, kind, choice)
     else:
         spend_finesse(state, kind, choice)
-    turn_reel(state, table, reel_steps)
+    turn_reel(state, table, steps)
 
 
 @compiled

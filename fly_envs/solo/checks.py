@@ -1,10 +1,18 @@
-"""What must be true of every solo position, beyond what the game for two to four asks."""
+"""What must be true of every solo position, and the situations that the fuzzer counts.
+
+Both add to those of the game for two to four.
+"""
 
 from enum import IntEnum
+from typing import Any
 
 from fly_envs.components import ROWS
+from fly_envs.fuzzing import situations
+from fly_envs.fuzzing.situations import Situation
 from fly_envs.rules import checks
+from fly_envs.rules.actions import Outcome
 from fly_envs.rules.checks import Problem
+from fly_envs.rules.scoring import standing
 from fly_envs.rules.state import (
     FIRST_HATCH_ITEM,
     FISH_TO_FINISH,
@@ -16,9 +24,9 @@ from fly_envs.rules.state import (
     is_over,
     total,
 )
-from fly_envs.solo import day, silent
-from fly_envs.solo.silent import PLAYER, SILENT
-from kiddfly.authoring import Record, compiled, lowest_bit, nonzero_bits
+from fly_envs.solo import day
+from fly_envs.solo.day import PLAYER, SILENT
+from kiddfly.authoring import Record, compiled, lowest_bit, named, nonzero_bits, when
 
 
 class SoloProblem(IntEnum):
@@ -62,16 +70,16 @@ def _check_catch(state: Record) -> int:
     in_setup = state.phase in (Phase.DEAL, Phase.BOARD)
     if in_setup and rival.landed_count:
         return SoloProblem.CATCH
-    tokens = total(rival.items[FIRST_HATCH_ITEM:]) + silent.is_taking_token(state)
+    tokens = total(rival.items[FIRST_HATCH_ITEM:]) + day.is_taking_token(state)
     return SoloProblem.CATCH if tokens > rival.landed_count else Problem.NONE
 
 
 @compiled
 def _check_misses(state: Record) -> int:
-    room = day.MAX_CASTS * state.rounds
+    casts = day.MAX_CASTS * state.rounds
     if state.player == SILENT:
-        room += day.MAX_CASTS - state.dice_left - (state.phase == Phase.STRIKE)
-    return SoloProblem.MISSES if state.missed_casts > room else Problem.NONE
+        casts += day.MAX_CASTS - state.dice_left - (state.phase == Phase.STRIKE)
+    return SoloProblem.MISSES if state.missed_casts > casts else Problem.NONE
 
 
 @compiled
@@ -111,5 +119,41 @@ def _check_silent_cast(state: Record, table: Record) -> int:
         return Problem.NONE if has_fish else SoloProblem.SILENT_CAST
     if has_fish or phase not in (Phase.HATCH, Phase.RESTOCK):
         return SoloProblem.SILENT_CAST
-    supply = silent.tokens_in_reach(state) if phase == Phase.HATCH else total(state.deck)
+    supply = day.tokens_in_reach(state) if phase == Phase.HATCH else total(state.deck)
     return Problem.NONE if supply else Problem.NOTHING_TO_DRAW
+
+
+class SoloSituation(IntEnum):
+    SILENT_HIT_IN_ROW_1 = max(Situation) + 1
+    SILENT_HIT_WITH_NO_TOKEN = SILENT_HIT_IN_ROW_1 + 1
+    SILENT_CAST_AT_NO_FISH = SILENT_HIT_IN_ROW_1 + 2
+    BOTH_LAND_SEVEN = SILENT_HIT_IN_ROW_1 + 3
+    PLAYER_WINS = SILENT_HIT_IN_ROW_1 + 4
+
+
+# No token is drawn after setup, so these mean nothing here.
+_OF_THE_BAG = 1 << Situation.BAG_REFILLED | 1 << Situation.TILE_LEFT_SHORT
+SITUATIONS = {
+    **{bit: name for bit, name in situations.SITUATIONS.items() if not _OF_THE_BAG >> bit & 1},
+    **named(SoloSituation),
+}
+
+
+@compiled
+def spot(before: Record, after: Record, table: Record, action: int, memo: Any) -> int:
+    seen = situations.spot(before, after, table, action, memo) & ~_OF_THE_BAG
+    misses_drawn = 0
+    if before.player == SILENT and before.phase == Phase.FISH:
+        has_token = day.tokens_in_reach(before) > 0
+        seen |= when(before.cast.space % ROWS == 0, SoloSituation.SILENT_HIT_IN_ROW_1)
+        seen |= when(not has_token, SoloSituation.SILENT_HIT_WITH_NO_TOKEN)
+    elif before.player == SILENT and action == Outcome.MISS:
+        misses_drawn = 1
+    without_a_card = after.missed_casts - before.missed_casts > misses_drawn
+    seen |= when(without_a_card, SoloSituation.SILENT_CAST_AT_NO_FISH)
+    if after.phase == Phase.FINISHED:
+        player, rival = after.anglers[PLAYER], after.anglers[SILENT]
+        fewer_fish = min(player.landed_count, rival.landed_count)
+        seen |= when(fewer_fish >= FISH_TO_FINISH, SoloSituation.BOTH_LAND_SEVEN)
+        seen |= when(standing(player) > standing(rival), SoloSituation.PLAYER_WINS)
+    return seen

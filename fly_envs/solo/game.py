@@ -1,20 +1,36 @@
 """Freshwater Fly's solo day, put together from the game for two to four and what differs."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
+from fly_envs.components import Components
 from fly_envs.game import FreshwaterFly
-from fly_envs.observation import fill_blocks
-from fly_envs.rules import table as fly_table
+from fly_envs.rules import turn
 from fly_envs.rules.scoring import highest_score
 from fly_envs.rules.state import Die, is_in_turn, state_dtype
-from fly_envs.solo import checks, day, heuristics, observation, situations
-from fly_envs.solo.notation import SoloNotation
-from fly_envs.solo.silent import SILENT
-from fly_envs.text import plain_words
+from fly_envs.solo import checks, day, heuristics, observation
+from fly_envs.solo.day import SILENT
+from fly_envs.text import view
+from fly_envs.text.notation import Field, Notation, Number
+from fly_envs.text.scene import spoken
 from kiddfly.authoring import IntegerOption, Option, Record, ReturnSpec
+
+_UNUSED_FIELDS = ("discards", "p0.total")
+
+
+class SoloNotation(Notation):
+    """The player's fields begin with `p0.`, and the Silent Angler's with `angler.`."""
+
+    def __init__(self, components: Components, max_rounds: int) -> None:
+        super().__init__(components, 1, max_rounds, rival="angler")
+        self._misses = Number(day.MAX_CASTS * max_rounds)
+
+    def _fields(self, state: Record) -> Iterator[Field]:
+        yield from (field for field in super()._fields(state) if field.key not in _UNUSED_FIELDS)
+        yield self._tokens_field("angler.", state["anglers"][SILENT])
+        yield Field("angler.misses", state, "missed_casts", self._misses, "0")
 
 
 class FreshwaterFlySolo(FreshwaterFly):
@@ -39,9 +55,10 @@ class FreshwaterFlySolo(FreshwaterFly):
         returns=day.returns,
         check=checks.check,
         problems=checks.PROBLEMS,
-        situations=situations.NAMES,
-        spot=situations.spot,
+        situations=checks.SITUATIONS,
+        spot=checks.spot,
         evaluate=heuristics.evaluate,
+        replacements={turn.end_turn: day.end_turn},
     )
 
     @cached_property
@@ -49,9 +66,8 @@ class FreshwaterFlySolo(FreshwaterFly):
         return SoloNotation(self.components, self.options["max_rounds"])
 
     def fill_table(self, table: Record) -> None:
-        fly_table.fill_table(table, self.options)
-        day.seat_player(table, self.options)
-        fill_blocks(table)
+        super().fill_table(table)
+        day.seat_player(table, self.options["miss_points"])
 
     def return_spec(self) -> ReturnSpec:
         if not self.table.pays_score:
@@ -71,7 +87,7 @@ class FreshwaterFlySolo(FreshwaterFly):
         if state.player != SILENT:
             return super().describe_outcome(state, outcome)
         text = self.outcome_texts()[outcome]
-        return plain_words.spoken(plain_words.describe_silent_outcome(self.components, state, text))
+        return spoken(view.describe_silent_outcome(self.components, state, text))
 
     def _breakdowns(self, state: Record) -> list[dict[str, Any]]:
         player, rival = super()._breakdowns(state)

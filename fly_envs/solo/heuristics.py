@@ -8,7 +8,7 @@ from fly_envs.heuristics import holdings, turn_under_way
 from fly_envs.rules import rounds
 from fly_envs.rules.state import NONE, Phase, is_in_turn
 from fly_envs.solo import day
-from fly_envs.solo.silent import PLAYER, SILENT
+from fly_envs.solo.day import PLAYER, SILENT
 from kiddfly.authoring import Record, compiled
 
 _TURN = 2.2  # a die yet to be taken

@@ -2,8 +2,8 @@
 
 from fly_envs import observation as shared
 from fly_envs.rules.state import is_in_turn
-from fly_envs.solo import day, silent
-from fly_envs.solo.silent import PLAYER, SILENT
+from fly_envs.solo import day
+from fly_envs.solo.day import PLAYER, SILENT
 from kiddfly.authoring import COUNT_WIDTH, Part, Record, compiled_once, fill_bytes, write_count
 
 MAX_MISS_POINTS = 9
@@ -53,5 +53,5 @@ def observe(state: Record, table: Record, observer: int, view: Record) -> None:
     write_count(view.missed_casts, min(state.missed_casts, _HIGHEST_COUNT))
     shared.observe_tackle(state, table, state.anglers[PLAYER], PLAYER, view)
     view.miss_points[0], view.pays_score[0] = table.miss_points, table.pays_score
-    if silent.is_taking_token(state):
+    if day.is_taking_token(state):
         view.cast_space[state.cast.space] = 1

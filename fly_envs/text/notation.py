@@ -1,6 +1,9 @@
 """A position as named fields. One that has its default value is left out."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any, NamedTuple
 
 from fly_envs import components as box
 from fly_envs.components import Components
@@ -16,11 +19,12 @@ from fly_envs.rules.state import (
     Momentum,
     Phase,
 )
-from fly_envs.text.forms import Bitmask, Counts, Field, Form, Name, Number, names_of
 from kiddfly.authoring import (
     InputError,
     Record,
+    listed,
     members,
+    plain_word,
     read_list,
     read_number,
     refuse_unknown_fields,
@@ -28,6 +32,95 @@ from kiddfly.authoring import (
 )
 
 SPACE_NAMES = [f"{c + 1}.{r + 1}" for c in range(box.COLUMNS) for r in range(box.ROWS)]
+_MAX_TOTAL = box.MAX_DICE * box.DIE_FACES
+
+
+# How each kind of value is written and read
+
+
+@dataclass
+class Number:
+    high: int
+
+    def write(self, value: Any) -> str:
+        return str(value)
+
+    def read(self, key: str, text: str) -> int:
+        return read_number(key, text, 0, self.high)
+
+
+class Name:
+    """An index, written as its name. A name of None is an index that these components lack."""
+
+    def __init__(self, names: Sequence[object], optional: bool = False) -> None:
+        self.names = {index: str(name) for index, name in enumerate(names) if name is not None}
+        if optional:
+            self.names[NONE] = "-"
+        # Built backward, so that of identical cards the first stands for all.
+        self._indices = {plain_word(name): index for index, name in reversed(self.names.items())}
+
+    def write(self, value: Any) -> str:
+        return self.names[value]
+
+    def read(self, key: str, text: str) -> int:
+        if plain_word(text) not in self._indices:
+            choices = listed(dict.fromkeys(self.names.values()))
+            raise InputError(f"{key} takes {choices}, not {text!r}")
+        return self._indices[plain_word(text)]
+
+
+@dataclass
+class Bitmask:
+    member: Name
+
+    def write(self, value: Any) -> str:
+        return write_list(map(self.member.write, members(value)))
+
+    def read(self, key: str, text: str) -> int:
+        indices = [self.member.read(key, item) for item in read_list(text)]
+        if len(set(indices)) < len(indices):
+            raise InputError(f"{key} lists something twice")
+        return sum(1 << index for index in indices)
+
+
+@dataclass
+class Counts:
+    """How many there are of each kind, written as in `blue*2,grey`."""
+
+    kind: Name
+    high: int
+
+    def write(self, value: Any) -> str:
+        present = [(self.kind.write(index), count) for index, count in enumerate(value) if count]
+        return write_list(name if count == 1 else f"{name}*{count}" for name, count in present)
+
+    def read(self, key: str, text: str) -> list[int]:
+        counts = [0] * len(self.kind.names)
+        for item in read_list(text):
+            name, star, number = item.partition("*")
+            counts[self.kind.read(key, name)] += (
+                read_number(key, number, 1, self.high) if star else 1
+            )
+        if max(counts) > self.high:
+            raise InputError(f"{key} has more than {self.high} of a kind")
+        return counts
+
+
+class Field(NamedTuple):
+    """The text under `key` is that of `holder[index]`."""
+
+    key: str
+    holder: Any
+    index: Any
+    form: Number | Name | Bitmask | Counts
+    default: str = "-"
+
+
+def names_of(kinds: type[IntEnum]) -> Name:
+    return Name([kind.name.lower() for kind in kinds])
+
+
+# A whole position
 
 
 class Notation:
@@ -52,27 +145,26 @@ class Notation:
         self._tile, self._tiles = Name(tiles, optional=True), Bitmask(Name(tiles))
         self._board = Name(range(1, box.BOARDS + 1), optional=True)
         self._handle = Name(range(1, box.REEL_SPACES + 1))
-        self._general: list[tuple[str, str, Form, str]] = [
-            ("phase", "phase", names_of(Phase), "turn"),
-            ("player", "player", Name(anglers) if rival else Number(players - 1), "0"),
-            ("rounds", "rounds", Number(max_rounds), "0"),
-            ("dice", "dice", Counts(Name(range(1, box.DIE_FACES + 1)), box.MAX_DICE), "-"),
-            ("discards", "discards", self._tokens, "-"),
-            ("flipped", "flipped", self._tiles, "-"),
-            ("spent", "spent_rocks", self._rocks, "-"),
-            ("finisher", "finisher", Name(anglers, optional=True), "-"),
-        ]
-        self._stage, self._momentum = names_of(Die), names_of(Momentum)
+        self._phase, self._stage, self._momentum = map(names_of, (Phase, Die, Momentum))
+        self._mover = Name(anglers) if rival else Number(players - 1)
+        self._finisher, self._rounds = Name(anglers, optional=True), Number(max_rounds)
+        self._dice = Counts(Name(range(1, box.DIE_FACES + 1)), box.MAX_DICE)
 
     def _fields(self, state: Record) -> Iterator[Field]:
-        for key, name, form, default in self._general:
-            yield Field(key, state, name, form, default)
+        yield Field("phase", state, "phase", self._phase, "turn")
+        yield Field("player", state, "player", self._mover, "0")
+        yield Field("rounds", state, "rounds", self._rounds, "0")
+        yield Field("dice", state, "dice", self._dice)
+        yield Field("discards", state, "discards", self._tokens)
+        yield Field("flipped", state, "flipped", self._tiles)
+        yield Field("spent", state, "spent_rocks", self._rocks)
+        yield Field("finisher", state, "finisher", self._finisher)
         turn, cast = state["turn"], state["cast"]
         yield Field("die", turn, "die", Number(box.DIE_FACES), "0")
         yield Field("stage", turn, "stage", self._stage, "taken" if turn["die"] else "untaken")
         yield Field("used_die", turn, "used_die", Number(box.DIE_FACES), "0")
         yield Field("momentum", turn, "momentum", self._momentum, "unused")
-        yield Field("skills_used", turn, "skills_used", self._rocks, "-")
+        yield Field("skills_used", turn, "skills_used", self._rocks)
         yield Field("extra_strikes", turn, "extra_strikes", Number(MAX_EXTRA), "0")
         yield Field("extra_drifts", turn, "extra_drifts", Number(MAX_EXTRA), "0")
         yield Field("cast", cast, "space", self._space, "1.1")
@@ -80,30 +172,26 @@ class Notation:
         yield Field("draws", cast, "draws_left", Number(2 + MAX_EXTRA), "0")
         yield Field("misses", cast, "misses", Number(box.STRIKE_CARDS - 1), "0")
         for position in range(box.HATCH_TILES):
-            yield Field(f"tile{position + 1}", state["tiles"], position, self._tokens, "-")
+            yield Field(f"tile{position + 1}", state["tiles"], position, self._tokens)
         for seat in range(self._players):
             yield from self._seat_fields(f"p{seat}.", state["anglers"][seat], seat)
 
     def _seat_fields(self, prefix: str, angler: Record, seat: int) -> Iterator[Field]:
-        rows: list[tuple[str, str, Form, str]] = [
-            ("board", "board", self._board, str(seat + 1)),
-            ("fly", "fly", self._fly, "-"),
-            ("finesse", "finesse", Number(box.MAX_FINESSE), "1"),
-            ("total", "dice_total", Number(box.MAX_DICE * box.DIE_FACES), "0"),
-            ("line", "line", self._line, "-"),
-            ("laps", "laps_left", Number(COLOURS), "0"),
-            ("handle", "handle", self._handle, "1"),
-            ("drag", "drag", Number(1), "0"),
-            ("momentum", "momentum", self._tile, "-"),
-            ("rocks", "rocks", self._rocks, "-"),
-        ]
-        for key, name, form, default in rows:
-            yield Field(prefix + key, angler, name, form, default)
+        yield Field(f"{prefix}board", angler, "board", self._board, str(seat + 1))
+        yield Field(f"{prefix}fly", angler, "fly", self._fly)
+        yield Field(f"{prefix}finesse", angler, "finesse", Number(box.MAX_FINESSE), "1")
+        yield Field(f"{prefix}total", angler, "dice_total", Number(_MAX_TOTAL), "0")
+        yield Field(f"{prefix}line", angler, "line", self._line)
+        yield Field(f"{prefix}laps", angler, "laps_left", Number(COLOURS), "0")
+        yield Field(f"{prefix}handle", angler, "handle", self._handle, "1")
+        yield Field(f"{prefix}drag", angler, "drag", Number(1), "0")
+        yield Field(f"{prefix}momentum", angler, "momentum", self._tile)
+        yield Field(f"{prefix}rocks", angler, "rocks", self._rocks)
         yield self._tokens_field(prefix, angler)
 
     def _tokens_field(self, prefix: str, angler: Record) -> Field:
         tokens = slice(FIRST_HATCH_ITEM, None)
-        return Field(prefix + "tokens", angler["items"], tokens, self._tokens, "-")
+        return Field(prefix + "tokens", angler["items"], tokens, self._tokens)
 
     def write(self, state: Record) -> dict[str, str]:
         fields = {

@@ -1,14 +1,15 @@
-"""A position as text that a person can play from."""
+"""What a person plays from: a position as text, and actions and outcomes in plain words."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator
 
 from fly_envs import components as box
-from fly_envs.components import Components, Effect
+from fly_envs.components import Components
 from fly_envs.rules.actions import face_texts
 from fly_envs.rules.state import FIRST_HATCH_ITEM, NONE, Die, Momentum, Phase, is_casting, side_up
-from fly_envs.text.breakdown import is_silent
-from kiddfly.authoring import Record, aligned, listed, members
+from fly_envs.rules.table import space_at
+from fly_envs.rules.turn import finesse_for_resting
+from fly_envs.text.scene import Scene
+from kiddfly.authoring import Record, Rules, aligned, listed
 
 _STATUS = {
     Phase.FLY: "Player {} to choose a fly.",
@@ -37,48 +38,54 @@ _TURN_STATUS = {
     Die.COMMITTED: "Player {} moved a hatch token, and must cast with a die of {}.",
     Die.USED: "Player {} to take a bonus action or end the turn.",
 }
+_SKILL_REMARKS = {"": "", "used": " (used this turn)", "spent": " (spent)"}
+_ACTION_WORDS = {
+    "reel": "reel in with the die",
+    "end": "end the turn",
+    "stop": "give up the cast",
+    "momentum flip": "flip the momentum tile",
+    "momentum keep": "keep the momentum tile as it is",
+    "finesse up": "pay 1 finesse: die up by 1",
+    "finesse down": "pay 1 finesse: die down by 1",
+    "finesse strike": "pay 1 finesse: another strike card",
+    "finesse drag": "pay 1 finesse: drag on",
+}
 
 
-def render(
-    title: str,
-    components: Components,
-    state: Record,
-    breakdowns: Sequence[dict[str, Any]],
-    leaders: list[int],
-) -> str:
-    lines = [f"{title} with the components {components.name}, {state.rounds} rounds played"]
-    is_solo = is_silent(breakdowns[-1])
-    lines += aligned(list(_river_rows(components, state)))
-    lines += _supplies(components, state, is_solo)
-    for seat, breakdown in enumerate(breakdowns):
-        lines += _angler(components, state, seat, breakdown, is_solo)
-    if state.phase == Phase.FINISHED:
-        lines.append(_result(leaders, is_solo))
-    if is_silent(breakdowns[state.player]):
-        return "\n".join([*lines, _SILENT_STATUS[state.phase]])
-    return "\n".join([*lines, *_status(state)])
+def render(scene: Scene) -> str:
+    name, state = scene.components.name, scene.state
+    lines = [f"{scene.title} with the components {name}, {state.rounds} rounds played"]
+    lines += aligned(list(_river_rows(scene)))
+    lines += _supplies(scene)
+    for seat in range(len(scene.breakdowns)):
+        lines += _angler(scene, seat)
+    if winners := scene.winners():
+        lines.append(_result(winners, scene.is_solo))
+    lines += [_SILENT_STATUS[state.phase]] if scene.is_silent(state.player) else _status(state)
+    return "\n".join(lines)
 
 
-def _result(leaders: list[int], is_solo: bool) -> str:
-    if len(leaders) > 1:
-        winners = "Player 0 and the Silent Angler" if is_solo else f"Players {listed(leaders)}"
-        return f"{winners} share the win."
-    return "The Silent Angler wins." if is_solo and leaders[0] else f"Player {leaders[0]} wins."
+def _result(winners: list[int], is_solo: bool) -> str:
+    if len(winners) > 1:
+        names = "Player 0 and the Silent Angler" if is_solo else f"Players {listed(winners)}"
+        return f"{names} share the win."
+    return "The Silent Angler wins." if is_solo and winners[0] else f"Player {winners[0]} wins."
 
 
 def _tokens(components: Components, counts: Record) -> list[str]:
     return [f"{n} {name}" for name, n in zip(components.hatch_colours, counts, strict=True) if n]
 
 
-def _river_rows(components: Components, state: Record) -> Iterator[list[str]]:
+def _river_rows(scene: Scene) -> Iterator[list[str]]:
+    components, state = scene.components, scene.state
     yield ["", "1 (downstream)", *map(str, range(2, box.COLUMNS + 1)), "7 (waiting)"]
     faces = face_texts(components)
     for row in range(box.ROWS):
         names, colours = [], []
         for column in range(box.COLUMNS):
-            space, place = column * box.ROWS + row, (column + 1, row + 1)
-            if place in components.rock_spaces:
-                name, colour = "ROCKS", f"{state.piles[components.rock_spaces.index(place)]} left"
+            space = column * box.ROWS + row
+            if (cards := scene.rock_cards_at(column + 1, row + 1)) is not None:
+                name, colour = "ROCKS", f"{cards} left"
             elif state.river[space] == NONE:
                 name, colour = "(empty)", ""
             else:
@@ -92,37 +99,30 @@ def _river_rows(components: Components, state: Record) -> Iterator[list[str]]:
         yield ["" if line else "Hatch", *[t[line] if line < len(t) else "" for t in tiles]]
 
 
-def momentum_sides(components: Components, state: Record, tile: int) -> str:
-    sides, up = components.momentum[tile], side_up(state, tile)
-    return f"{sides[up]} (back: {sides[1 - up]})"
-
-
-def _supplies(components: Components, state: Record, is_solo: bool) -> Iterator[str]:
-    dice = [str(face + 1) for face, count in enumerate(state.dice) for _ in range(count)]
-    yield f"Dice: {' '.join(dice) or 'none'}"
-    if is_solo:
+def _supplies(scene: Scene) -> Iterator[str]:
+    components, state = scene.components, scene.state
+    yield f"Dice: {' '.join(map(str, scene.dice())) or 'none'}"
+    if scene.is_solo:
         yield f"Deck: {state.deck.sum()} fish."
     else:
         bag = listed(_tokens(components, state.bag)) or "empty"
         yield f"Deck: {state.deck.sum()} fish. Bag: {bag}."
         yield f"Discards: {listed(_tokens(components, state.discards)) or 'none'}."
     yield "Momentum tiles on the board:"
-    for tile in range(len(components.momentum)):
-        if tile not in state.anglers["momentum"]:
-            yield f"  {tile + 1}: {momentum_sides(components, state, tile)}"
+    for tile in scene.tiles_on_board():
+        yield f"  {tile + 1}: {scene.momentum_sides(tile)}"
 
 
-def _angler(
-    components: Components, state: Record, seat: int, breakdown: dict[str, Any], is_solo: bool
-) -> Iterator[str]:
-    angler = state.anglers[seat]
+def _angler(scene: Scene, seat: int) -> Iterator[str]:
+    components, state = scene.components, scene.state
+    angler, breakdown = state.anglers[seat], scene.breakdowns[seat]
     fly = "not chosen" if angler.fly == NONE else components.hatch_colours[angler.fly]
-    if is_silent(breakdown):
+    if scene.is_silent(seat):
         name = "The Silent Angler"
         facts = ["missed casts {casts} at {each} points each".format(**breakdown["misses"])]
     else:
         name, facts = f"Player {seat}", [f"finesse {angler.finesse}", f"fly {fly}"]
-        facts += [] if is_solo else [f"dice total {angler.dice_total}"]
+        facts += [] if scene.is_solo else [f"dice total {angler.dice_total}"]
     facts += ["first to seven fish"] * bool(state.finisher == seat)
     yield f"{name}: score {angler.score}, {listed(facts)}"
     if angler.line != NONE:
@@ -137,12 +137,9 @@ def _angler(
     if tokens := _tokens(components, angler["items"][FIRST_HATCH_ITEM:]):
         yield f"  Tokens: {listed(tokens)}"
     if (tile := int(angler.momentum)) != NONE:
-        yield f"  Momentum {tile + 1}: {momentum_sides(components, state, tile)}"
-    for rock in members(angler.rocks):
-        if isinstance(components.rocks[name := box.ROCK_NAMES[rock]], Effect):
-            remark = " (used this turn)" * (rock in members(state.turn.skills_used))
-            remark = " (spent)" if rock in members(state.spent_rocks) else remark
-            yield f"  Skill {name}: {components.rock_text(name)}{remark}"
+        yield f"  Momentum {tile + 1}: {scene.momentum_sides(tile)}"
+    for name, use in scene.skills(seat):
+        yield f"  Skill {name}: {components.rock_text(name)}{_SKILL_REMARKS[use]}"
     for goal in breakdown["goals"]:
         yield "  Goal, {source}: {goal} (now {points})".format(**goal)
 
@@ -159,3 +156,76 @@ def _status(state: Record) -> Iterator[str]:
         yield "Momentum has been used this turn."
     wording = _TURN_STATUS[turn.stage] if state.phase == Phase.TURN else _STATUS[state.phase]
     yield wording.format(state.player, turn.die)
+
+
+def describe_action(components: Components, state: Record, text: str, rules: Rules) -> str:
+    """Put an action's `text` into words that need no notation."""
+    match text.split():
+        case ["take", pips]:
+            return f"take a die that shows {pips}"
+        case ["rest"]:
+            gain = rules.in_force(finesse_for_resting)(int(state.turn.die))
+            return f"rest, and gain {max(gain, 0)} finesse"
+        case ["cast", row]:
+            return f"cast to {_space(components, state, int(state.turn.die), int(row))}"
+        case ["drift", row]:
+            downstream = int(state.cast.space) // box.ROWS
+            return f"drift to {_space(components, state, downstream, int(row))}"
+        case ["fly", colour]:
+            return f"tie on the {colour} fly"
+        case ["finesse", "fly", colour]:
+            return f"pay 1 finesse: change to the {colour} fly"
+        case ["finesse", "hatch", colour, move]:
+            return f"pay 1 finesse: move {colour} from tile {move.replace('>', ' to ')}, then cast"
+        case ["momentum", "take", tile]:
+            return f"take momentum tile {tile}: {_effect(components, state, int(tile) - 1)}"
+        case ["momentum", "use"]:
+            held = int(state.anglers[state.player].momentum)
+            return f"use the momentum tile: {_effect(components, state, held)}"
+        case ["skill", name]:
+            return f"use skill {name}: {components.rock_text(name)}"
+    return _ACTION_WORDS[text]
+
+
+def describe_outcome(text: str) -> str:
+    """Put a chance outcome's `text` into words."""
+    match text.replace("/", " ").split():
+        case ["roll", pips]:
+            return f"a die shows {pips}"
+        case ["hatch", colour]:
+            return f"one {colour} token is drawn"
+        case ["strike", result]:
+            return f"the strike card is a {result}"
+        case ["board", number]:
+            return f"player board {number} is dealt"
+        case ["rock", name]:
+            return f"rock card {name} is drawn"
+        case ["deal", species, colour]:
+            return f"a {colour} {species} enters the river"
+        case ["fish", strength, points]:
+            return f"the fish has strength {strength} and is worth {points} points"
+    return text
+
+
+def describe_silent_outcome(components: Components, state: Record, text: str) -> str:
+    """Put the `text` of an outcome in the Silent Angler's cast into words."""
+    column, row = (index + 1 for index in divmod(int(state.cast.space), box.ROWS))
+    match text.split():
+        case ["strike", result]:
+            verb = "hooks at" if result == "hit" else "misses at"
+            return f"the Silent Angler {verb} {_space(components, state, column, row)}"
+        case ["fish", back]:
+            return f"it lands the fish, for {back.partition('/')[2]} points"
+        case ["hatch", colour]:
+            return f"it takes one {colour} token"
+    return describe_outcome(text)
+
+
+def _effect(components: Components, state: Record, tile: int) -> box.Effect:
+    return components.momentum[tile][side_up(state, tile)]
+
+
+def _space(components: Components, state: Record, column: int, row: int) -> str:
+    face = state.river[space_at(column, row)]
+    fish = "no fish" if face == NONE else " ".join(face_texts(components)[face].split("/")[::-1])
+    return f"column {column}, row {row} ({fish})"

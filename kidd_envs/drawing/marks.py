@@ -1,15 +1,14 @@
-"""What is drawn over the board: the last move, the picked token and a policy's probabilities."""
+"""What is drawn over the board: the last move, the picked token, a policy's odds and the clicks."""
 
 from collections.abc import Mapping
 
 from kidd_envs.deck import SPACES, STARTS
-from kidd_envs.drawing.ship import draw_hatch
-from kidd_envs.drawing.tokens import RADIUS, draw_boat, draw_disc, draw_emblem
+from kidd_envs.drawing.pieces import RADIUS, draw_boat, draw_disc, draw_emblem, draw_hatch
 from kidd_envs.layout import Layout
 from kidd_envs.rules.bitboards import space_behind
-from kidd_envs.rules.common import is_pick, is_placement
+from kidd_envs.rules.common import FIRST_PICK, Phase, is_pick, is_placement
 from kidd_envs.text.notation import tokens_of
-from kiddfly.authoring import Record
+from kiddfly.authoring import Record, members
 from kiddfly.drawing import (
     HIGHLIGHT,
     INK,
@@ -17,6 +16,7 @@ from kiddfly.drawing import (
     POLICY,
     SEAT_COLOURS,
     WHITE,
+    Box,
     Canvas,
     Point,
     draw_probability,
@@ -24,12 +24,13 @@ from kiddfly.drawing import (
 )
 
 _HALO = RADIUS + 13
+_SPACE_SIZE, _PATH_SIZE = 62, 34  # of the squares that take a click
 
 
 def draw_arrivals(canvas: Canvas, layout: Layout, previous: Record, state: Record) -> None:
     """Light up each token that has come, and the path that it came by."""
-    for token in sorted(set(tokens_of(state)) - set(tokens_of(previous))):
-        centre, behind = layout.points[token.slot % SPACES], space_behind(layout.deck, token.slot)
+    for token in sorted(set(tokens_of(state).values()) - set(tokens_of(previous).values())):
+        centre, behind = layout.points[token.space], space_behind(layout.deck, token.slot)
         if behind is not None:
             canvas.line([layout.points[behind], centre], HIGHLIGHT, 11)
             canvas.line([layout.points[behind], centre], INK, 2)
@@ -38,10 +39,10 @@ def draw_arrivals(canvas: Canvas, layout: Layout, previous: Record, state: Recor
 
 def draw_departures(canvas: Canvas, layout: Layout, previous: Record, state: Record) -> None:
     """Leave a trace of each token that has moved away or was taken off."""
-    taken = {token.slot % SPACES for token in tokens_of(state)}
-    for token in tokens_of(previous):
-        if token.slot % SPACES not in taken:
-            _draw_trace(canvas, layout.points[token.slot % SPACES], RADIUS, token.seat)
+    taken = tokens_of(state)
+    for space, token in tokens_of(previous).items():
+        if space not in taken:
+            _draw_trace(canvas, layout.points[space], RADIUS, token.seat)
 
 
 def _draw_halo(canvas: Canvas, centre: Point, radius: float) -> None:
@@ -110,3 +111,20 @@ def draw_key(canvas: Canvas, left: Point) -> None:
     meanings = ["hatch", "fresh", "bar at its back", "just came", "just left", "picked"]
     for place, meaning in zip(places, meanings, strict=True):
         canvas.text(place + 14, meaning, 11, MUTED)
+
+
+def add_clicks(canvas: Canvas, layout: Layout, state: Record) -> None:
+    """Mark where a person clicks to play each action."""
+    spaces = [Box.around(point, _SPACE_SIZE, _SPACE_SIZE) for point in layout.points]
+    for space, box in enumerate(spaces):
+        canvas.add_clicks(FIRST_PICK + space, box)
+    arrivals = list(members(state.arrivals))
+    for slot in arrivals:
+        space, behind = slot % SPACES, space_behind(layout.deck, slot)
+        if behind is not None and state.phase == Phase.TURN:
+            canvas.add_clicks(slot, spaces[behind], spaces[space])
+        elif behind is None or sum(other % SPACES == space for other in arrivals) == 1:
+            canvas.add_clicks(slot, spaces[space])
+        else:  # the path that it comes by decides which way the token will face
+            on_path = layout.points[space] + 50 * layout.heading(space, behind)
+            canvas.add_clicks(slot, spaces[space], Box.around(on_path, _PATH_SIZE, _PATH_SIZE))

@@ -21,6 +21,7 @@ from kiddfly.authoring import (
 )
 
 _PHASES_WITH_A_PICK = (Phase.MOVE, Phase.RESCUE)
+_FLAG_WORTH = 5
 
 
 class Token(NamedTuple):
@@ -28,21 +29,27 @@ class Token(NamedTuple):
     slot: int
     height: int
     """The token and all beneath it: 2 for one that holds a prisoner."""
+    holds_prisoner: bool
+
+    @property
+    def space(self) -> int:
+        return self.slot % SPACES
+
+    @property
+    def flags(self) -> int:
+        """How many flags stand for the tokens at the foot of a tall tower."""
+        return (self.height - 1) // _FLAG_WORTH
 
 
-def tokens_of(state: Record) -> list[Token]:
-    """The tokens on the deck, by seat and then by space."""
-    return [
-        Token(seat, slot, _height(state, slot % SPACES))
-        for seat, slots in enumerate(state.tokens)
-        for slot in sorted(members(slots), key=lambda slot: slot % SPACES)
-    ]
-
-
-def _height(state: Record, space: int) -> int:
-    if "heights" in state.dtype.names:
-        return int(state.heights[space])
-    return 1 + is_laden(state, space) if "laden" in state.dtype.names else 1
+def tokens_of(state: Record) -> dict[int, Token]:
+    """The token on each space that has one, sorted by seat and then by space."""
+    tokens, fields = {}, state.dtype.names
+    for seat, slots in enumerate(state.tokens):
+        for space, slot in sorted((slot % SPACES, slot) for slot in members(slots)):
+            holds_prisoner = "laden" in fields and is_laden(state, space)
+            height = int(state.heights[space]) if "heights" in fields else 1 + holds_prisoner
+            tokens[space] = Token(seat, slot, height, holds_prisoner)
+    return tokens
 
 
 def slot_text(deck: Deck, slot: int) -> str:
@@ -61,7 +68,7 @@ class Notation:
         self.picks = [f"@{name}" for name in deck.spaces]
 
     def write(self, state: Record) -> dict[str, str]:
-        tokens = tokens_of(state)
+        tokens = tokens_of(state).values()
         fields = {
             f"p{seat}": write_list(
                 self._token_text(token) for token in tokens if token.seat == seat
@@ -115,7 +122,7 @@ class Notation:
             raise InputError(f"{text!r} is not a token on the deck {self._deck.name}; {hint}")
         slot = self.slots.index(arrival)
         space = slot % SPACES
-        if any(token.slot % SPACES == space for token in tokens_of(state)):
+        if space in tokens_of(state):
             raise InputError(f"two tokens are on {self._deck.spaces[space]}")
         has_towers, has_prisoners = (name in state.dtype.names for name in ("heights", "laden"))
         tallest = MAX_HEIGHT if has_towers else 1 + has_prisoners

@@ -1,15 +1,15 @@
-"""A position as a table or as a map, from either of which a person can play."""
+"""What a person plays from: a position as a table or as a map, and its actions in plain words."""
+
+from typing import NamedTuple
 
 from kidd_envs.deck import SPACES, STARTS, Deck
 from kidd_envs.rules.bitboards import space_behind
-from kidd_envs.rules.common import Phase
+from kidd_envs.rules.common import FIRST_PICK, Phase, is_pick
 from kidd_envs.rules.madagascar import move_length
 from kidd_envs.rules.quedah_merchant import last_mover_wins_deadlock, prisoners, result_once_paired
 from kidd_envs.text.deck_map import map_of
 from kidd_envs.text.notation import Token, tokens_of
 from kiddfly.authoring import Record, Rules, aligned, listed
-
-_FLAG_WORTH = 5
 
 _STATUS = {
     Phase.TURN: "Player {player} to place or move.",
@@ -31,63 +31,86 @@ _IN_A_VARIANT = {
 }
 
 
-def render(title: str, deck: Deck, state: Record, table: Record, rules: Rules) -> str:
-    tokens = {token.slot % SPACES: token for token in tokens_of(state)}
+class Scene(NamedTuple):
+    """A position, with all that it takes to show it."""
+
+    title: str
+    deck: Deck
+    state: Record
+    table: Record
+    rules: Rules
+
+    @property
+    def progress(self) -> str:
+        return f"{self.deck.name}, {self.state.turns} of {self.table.max_turns} turns played"
+
+
+def render(scene: Scene) -> str:
+    deck, tokens = scene.deck, tokens_of(scene.state)
     rows = [("Space", "Paths to", "Token")]
     for space, name in enumerate(deck.spaces):
         paths = " ".join(deck.spaces[other] for other in deck.neighbours[space])
-        token = _describe(deck, state, tokens[space]) if space in tokens else "."
+        token = _describe_token(deck, tokens[space]) if space in tokens else "."
         rows.append((name, paths + " hatch" * (space < STARTS), token))
-    return _framed(aligned(rows), title, deck, state, table, rules)
+    return _framed(scene, aligned(rows))
 
 
-def diagram(title: str, deck: Deck, state: Record, table: Record, rules: Rules) -> str:
-    if (deck_map := map_of(deck)) is None:
-        return render(title, deck, state, table, rules)
-    has_prisoners = "laden" in state.dtype.names
-    board = deck_map.with_tokens(tokens_of(state), has_prisoners)
+def diagram(scene: Scene) -> str:
+    if (deck_map := map_of(scene.deck)) is None:
+        return render(scene)
+    board, fields = deck_map.with_tokens(tokens_of(scene.state)), scene.state.dtype.names
     key = "[ ] hatch   P0 player 0's token   > its back is to this path"
-    key += "   + prisoner" * has_prisoners + "   x3 height" * ("heights" in state.dtype.names)
-    return _framed(["", *board, "", key, *deck_map.long_names], title, deck, state, table, rules)
+    key += "   + prisoner" * ("laden" in fields) + "   x3 height" * ("heights" in fields)
+    return _framed(scene, ["", *board, "", key, *deck_map.long_names])
 
 
-def _framed(
-    board: list[str], title: str, deck: Deck, state: Record, table: Record, rules: Rules
-) -> str:
-    tokens = {token.slot % SPACES: token for token in tokens_of(state)}
-    reserves = (f"player {seat} has {state.reserve[seat]}" for seat in range(table.players))
-    return "\n".join(
-        [
-            f"{title} on {deck.name}, {state.turns} of {table.max_turns} turns played",
-            *board,
-            f"Reserve: {listed(reserves)}.",
-            _status(deck, state, tokens, rules),
-        ]
-    )
+def _framed(scene: Scene, board: list[str]) -> str:
+    counts = scene.state.reserve[: scene.table.players]
+    reserves = listed(f"player {seat} has {count}" for seat, count in enumerate(counts))
+    heading = f"{scene.title} on {scene.progress}"
+    return "\n".join([heading, *board, f"Reserve: {reserves}.", _status(scene)])
 
 
-def _describe(deck: Deck, state: Record, token: Token) -> str:
+def _describe_token(deck: Deck, token: Token) -> str:
     behind = space_behind(deck, token.slot)
     facing = "fresh" if behind is None else f"back to {deck.spaces[behind]}"
     words = [f"player {token.seat}", facing]
-    if "laden" in state.dtype.names and token.height > 1:
+    if token.holds_prisoner:
         words.append("holds a prisoner")
     elif token.height > 1:
-        flags = (token.height - 1) // _FLAG_WORTH
-        shown = f" ({flags} flag{'s' * (flags > 1)})" if flags else ""
-        words.append(f"height {token.height}{shown}")
+        flags = f" ({token.flags} flag{'s' * (token.flags > 1)})" if token.flags else ""
+        words.append(f"height {token.height}{flags}")
     return listed(words)
 
 
-def _status(deck: Deck, state: Record, tokens: dict[int, Token], rules: Rules) -> str:
+def _status(scene: Scene) -> str:
+    state, rules = scene.state, scene.rules
     rule, wording = _IN_A_VARIANT.get(state.phase, (None, ""))
     if rule in rules.replacements:
         return wording.format(player=state.player)
     if state.phase == Phase.MAJORITY and prisoners(state, 0) == prisoners(state, 1):
         return f"Player {state.player} wins with equal prisoners, by making the last capture."
     picked, roll = int(getattr(state, "picked", 0)), getattr(state, "roll", 0)
-    height = tokens[picked].height if picked in tokens else 1
-    steps = roll or max(int(rules.in_force(move_length)(int(height))), 1)
+    height = int(state.heights[picked]) if "heights" in state.dtype.names else 1
+    steps = roll or max(int(rules.in_force(move_length)(max(height, 1))), 1)
     return _STATUS[Phase(state.phase)].format(
-        player=state.player, roll=roll, picked=deck.spaces[picked], steps=steps
+        player=state.player, roll=roll, picked=scene.deck.spaces[picked], steps=steps
     )
+
+
+def describe_action(deck: Deck, state: Record, action: int) -> str:
+    if is_pick(action):
+        return f"pick the token on {deck.spaces[action - FIRST_PICK]} to move"
+    target, behind = deck.spaces[action % SPACES], space_behind(deck, action)
+    if behind is None:
+        return f"place a token on {target}"
+    if state.phase == Phase.TURN:
+        return f"step from {deck.spaces[behind]} to {target}"
+    mover = "step the freed token" if state.phase == Phase.RESCUE else "move"
+    words = f"{mover} to {target}, coming from {deck.spaces[behind]}"
+    token = tokens_of(state).get(action % SPACES)
+    if token and token.slot == action and token.seat != state.player:
+        words += (
+            f", and capture player {token.seat}" + ", freeing a prisoner" * token.holds_prisoner
+        )
+    return words
