@@ -77,10 +77,10 @@ def grade(
     suite = suite or sampled_suite(_tablebase(game, solution, progress), game, positions, seed)
     for name, policy in loaded.items():
         require_known(policy, name, suite.states[0], "give it as the solution too (--solution)")
-    answers = {
-        name: _answers(name, p, suite, seed, threads, progress) for name, p in loaded.items()
+    grades = {
+        name: _grade_of(suite, _answers(name, policy, suite, seed, threads, progress), blunders)
+        for name, policy in loaded.items()
     }
-    grades = {name: _grade_of(suite, actions, blunders) for name, actions in answers.items()}
     return GradeReport(game, suite.source, len(suite.states), seed, grades)
 
 

@@ -233,7 +233,7 @@ def solve(
     max_positions = whole_number("max_positions", max_positions, 1, MAX_POSITIONS)
     tolerance = real_number("tolerance", tolerance, 1e-12, 0.01)
     try:
-        return Solution(_tablebase(state, max_positions, tolerance, progress))
+        return Solution(_solved(state, max_positions, tolerance, progress))
     except MemoryError:
         pass  # raised outside, so that the traceback does not keep all that memory in use
     raise TooLargeError(f"the memory at hand ran out while solving {state.game}")
@@ -251,7 +251,7 @@ def _start_of(start: Game | State | str, options: dict[str, Any]) -> State:
     return as_game(start, **options).new_initial_state()
 
 
-def _tablebase(start: State, max_positions: int, tolerance: float, progress: Progress) -> Tablebase:
+def _solved(start: State, max_positions: int, tolerance: float, progress: Progress) -> Tablebase:
     abstraction, index, graph = _explored(start, max_positions, progress)
     code, has_dice = checksum(graph), start.game.max_chance_outcomes() > 0
     if has_dice:
