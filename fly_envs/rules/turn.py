@@ -95,22 +95,6 @@ def make_pending_choice(state: Record, kind: int, choice: int) -> None:
 
 
 @compiled
-def play_out_turn(state: Record, table: Record) -> bool:
-    """Play what happens by itself within a turn, and say whether only `end` is left.
-
-    Ruling: a momentum tile is held until its effect is complete. If that effect stops the handle on
-    space 3, the player may flip that very tile before it is flipped again and returned.
-    """
-    if state.phase == Phase.TURN and state.turn.momentum == Momentum.RESOLVING:
-        effects.return_momentum(state)
-    while True:
-        find_legal_actions(state, table)
-        if not only_action_is(state, Action.STOP):
-            return only_action_is(state, Action.END)
-        cast.end_cast(state)
-
-
-@compiled
 def play_within_turn(state: Record, table: Record, action: int) -> None:
     """Play any action but `end`."""
     kind, choice = kind_and_choice(action)
@@ -144,11 +128,21 @@ def end_turn(state: Record, table: Record) -> None:
 
 @compiled
 def carry_on(state: Record, table: Record) -> None:
-    """Play what happens by itself, until a player or chance has something to decide."""
+    """Play what happens by itself, until a player or chance has something to decide.
+
+    Ruling: a momentum tile is held until its effect is complete. If that effect stops the handle on
+    space 3, the player may flip that very tile before it is flipped again and returned.
+    """
+    if state.phase == Phase.TURN and state.turn.momentum == Momentum.RESOLVING:
+        effects.return_momentum(state)
     while True:
-        if not play_out_turn(state, table):
+        find_legal_actions(state, table)
+        if only_action_is(state, Action.STOP):
+            cast.end_cast(state)
+        elif only_action_is(state, Action.END):
+            end_turn(state, table)
+        else:
             return
-        end_turn(state, table)
 
 
 @compiled

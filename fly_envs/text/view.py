@@ -79,20 +79,20 @@ def _tokens(components: Components, counts: Record) -> list[str]:
 def _river_rows(scene: Scene) -> Iterator[list[str]]:
     components, state = scene.components, scene.state
     yield ["", "1 (downstream)", *map(str, range(2, box.COLUMNS + 1)), "7 (waiting)"]
-    faces = face_texts(components)
+    faces, river = face_texts(components), state.river.tolist()
+    fly_space = state.cast.space if is_casting(state) else NONE
     for row in range(box.ROWS):
         names, colours = [], []
         for column in range(box.COLUMNS):
             space = column * box.ROWS + row
             if (cards := scene.rock_cards_at(column + 1, row + 1)) is not None:
                 name, colour = "ROCKS", f"{cards} left"
-            elif state.river[space] == NONE:
+            elif river[space] == NONE:
                 name, colour = "(empty)", ""
             else:
-                name, colour = faces[state.river[space]].split("/")
+                name, colour = faces[river[space]].split("/")
             names.append(name)
-            has_fly = is_casting(state) and state.cast.space == space
-            colours.append(f" {colour} <FLY" if has_fly else f" {colour}")
+            colours.append(f" {colour} <FLY" if space == fly_space else f" {colour}")
         yield from ([f"Row {row + 1}", *names], ["", *colours])
     tiles = [_tokens(components, tile) for tile in state.tiles]
     for line in range(max(map(len, tiles))):
