@@ -1,7 +1,7 @@
 """Self-play: an actor's decisions in a batch, with its opponents' and random openings between."""
 
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeAlias
 
@@ -150,7 +150,7 @@ class Collector(Pickled):
             seats = valued_seats(everyone, after.player, answer["value"], rewards.shape[1])
             seats = seats[~is_over]
             rewards.ravel()[seats] += weight * _rewards_to_come(batch).take(seats)
-        ended, cut = np.flatnonzero(is_over), np.flatnonzero(after.truncated)
+        (ended,), (cut,) = is_over.nonzero(), after.truncated.nonzero()
         last_views = after.final_observation[cut]
         self._steps.append(TimeStep(seen | answer, extras, rewards, ended, cut, last_views))
         return after
@@ -168,7 +168,7 @@ class Collector(Pickled):
             "log_prob": finite_floats("log probabilities", log_probs, (count,)),
             "value": finite_floats("values", values, (count, *by_seat)),
         }
-        if not isinstance(given, Mapping):
+        if not isinstance(given, dict):
             raise InputError(f"an actor's extras must be a dict, not {type(given).__name__}")
         extras = {name: np.array(off_device(array)) for name, array in given.items()}
         if wrong := [name for name, array in extras.items() if array.shape[:1] != (count,)]:

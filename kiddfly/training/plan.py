@@ -92,6 +92,7 @@ def first_network(request: Request, given: Network | None) -> Network:
         message = f"the values of {request.start} count other rewards, so they are learnt anew"
         warnings.warn(message, stacklevel=2)
         given = given.replace(value_head=None)
+    # Features that index another layout than the game's own cannot be joined to the pool's.
     if len(pool) > 1 and given.features.observation_size == pool[0].observation_shape[0]:
         given = _seeing(given, pool)
     kept: dict[str, Any] = {"activation": given.activation, "command": given.command}

@@ -88,9 +88,12 @@ def valued_seats(games: Any, movers: Any, values: NDArray[Any], players: int) ->
 
 
 def _gather(tables: list[Columns], wanted: list[NDArray[np.bool_]]) -> Columns:
+    if not tables[0]:
+        return {}
     pieces = [
         table if rows.all() else {name: column.compress(rows, 0) for name, column in table.items()}
         for table, rows in zip(tables, wanted, strict=True)
+        if table is tables[0] or rows.any()  # the first gives an empty result its shapes
     ]
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in tables[0]}
 
@@ -110,30 +113,35 @@ def with_advantages(
     shape = steps[0].rewards.shape
     paid, next_value, next_advantage, paid_to_held = np.zeros((4, *shape))
     has_outcome = np.zeros(shape, np.bool_)
-    complete, estimates = list[NDArray[np.bool_]](), list[Columns]()
+    complete, rewards, advantages = [], [], []
     for step in reversed(steps):
-        games, movers, value = (step.columns[name] for name in ("game_index", "player", "value"))
+        value = step.columns["value"]
         has_outcome[step.ended] = True
         paid[step.ended] = next_value[step.ended] = next_advantage[step.ended] = 0
         if last_values and step.truncated.size and value.ndim == 1:
             next_value[step.truncated] = last_values(step)
         paid += step.rewards
 
-        seats = valued_seats(games, movers, value, shape[1])
+        seats = valued_seats(step.columns["game_index"], step.columns["player"], value, shape[1])
         is_known, reward = has_outcome.take(seats), paid.take(seats)
         future = next_value.take(seats) + gae_lambda * next_advantage.take(seats)
         advantage = np.where(is_known, reward + gamma * future - value, 0)
         if last_values and value.ndim == 2:  # every seat's last value stands
             advantage[step.truncated] = 0
-        paid_to_held.ravel()[seats[~is_known]] = reward[~is_known]
+        if not is_known.all():
+            paid_to_held.ravel()[seats[~is_known]] = reward[~is_known]
         has_outcome.ravel()[seats], paid.ravel()[seats] = True, 0
         next_value.ravel()[seats], next_advantage.ravel()[seats] = value, advantage
 
-        complete.insert(0, is_known if value.ndim == 1 else is_known[:, 0])
-        estimates.insert(0, {"reward": reward.astype("f4"), "advantage": advantage.astype("f4")})
+        complete.append(is_known if value.ndim == 1 else is_known[:, 0])
+        rewards.append(reward)
+        advantages.append(advantage)
 
+    complete.reverse()
     columns, extras, _, ended, truncated, _ = map(list, zip(*steps, strict=True))
-    found = _gather(columns, complete) | _gather(estimates, complete)
+    found, rows = _gather(columns, complete), np.concatenate(complete)
+    for name, pieces in [("reward", rewards), ("advantage", advantages)]:
+        found[name] = np.concatenate(pieces[::-1], dtype=np.float32).compress(rows, 0)
     rollout = Rollout(
         **found,
         value_target=found["value"] + found["advantage"],
@@ -141,6 +149,6 @@ def with_advantages(
         games_truncated=sum(map(len, truncated)),
         extras=_gather(extras, complete),
     )
-    waiting, nothing = [~rows for rows in complete], np.zeros(0, np.int64)
+    waiting, nothing = [~each for each in complete], np.zeros(0, np.int64)
     held = _gather(columns, waiting), _gather(extras, waiting)
     return rollout, TimeStep(*held, paid_to_held, nothing, nothing, steps[0].last_views[:0])
