@@ -10,10 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from fly_envs import components as box
-from fly_envs import heuristics, observation
+from fly_envs import fuzzing, heuristics, observation
 from fly_envs.components import Components
-from fly_envs.fuzzing import situations
-from fly_envs.fuzzing.scramble import scrambled_components
 from fly_envs.loader import COMPONENTS_OPTION
 from fly_envs.rules import actions, chance, checks, effects, legal, reel, rounds, scoring, turn
 from fly_envs.rules import state as fly_state
@@ -49,7 +47,7 @@ class FreshwaterFly(Definition):
     points = (effects.may_change_die, reel.reel_steps, turn.finesse_for_resting, scoring.meets_most)
     valid_options: ClassVar[Mapping[str, Option]] = {
         "players": IntegerOption(2, box.MIN_PLAYERS, box.SEATS),
-        "components": replace(COMPONENTS_OPTION, scramble=scrambled_components),
+        "components": replace(COMPONENTS_OPTION, scramble=fuzzing.scrambled_components),
         "max_rounds": IntegerOption(100, 1, 1_000_000),
         "reward": ChoiceOption("win", ("win", "score")),
     }
@@ -77,8 +75,8 @@ class FreshwaterFly(Definition):
         refresh=checks.refresh,
         check=checks.check,
         problems=checks.PROBLEMS,
-        situations=situations.SITUATIONS,
-        spot=situations.spot,
+        situations=fuzzing.SITUATIONS,
+        spot=fuzzing.spot,
         evaluate=heuristics.evaluate,
         is_pointless=heuristics.is_pointless,
         playout_limit=0,

@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 from fly_envs.components import Components
-from fly_envs.fuzzing.scramble import scrambled_components
+from fly_envs.fuzzing import scrambled_components
 
 
 def components() -> st.SearchStrategy[Components]:

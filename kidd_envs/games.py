@@ -9,10 +9,8 @@ from typing import Any, ClassVar
 
 from numpy.typing import ArrayLike
 
-from kidd_envs import heuristics, observation
+from kidd_envs import fuzzing, heuristics, observation
 from kidd_envs.deck import DECK_OPTION, STARTS, Deck
-from kidd_envs.fuzzing import situations
-from kidd_envs.fuzzing.scramble import scrambled_deck
 from kidd_envs.graph import graph_of, symmetries_of
 from kidd_envs.planar import SEEDS, deck_set, random_deck
 from kidd_envs.rules import common, loyal_captain, madagascar, quedah_merchant
@@ -45,7 +43,7 @@ _COMMON_OPTIONS: dict[str, Option] = {
     "players": IntegerOption(2, 2, 2),
     "deck": replace(
         DECK_OPTION,
-        scramble=scrambled_deck,
+        scramble=fuzzing.scrambled_deck,
         generate=random_deck,
         sets={name: partial(deck_set, name) for name in SEEDS},
     ),
@@ -172,8 +170,8 @@ class LoyalCaptain(KiddGame):
         legal_actions=loyal_captain.legal_actions,
         observation=observation.LOYAL_CAPTAIN_PARTS,
         observe=observation.observe_board,
-        situations=named(situations.LoyalCaptain),
-        spot=situations.spot_loyal_captain,
+        situations=named(fuzzing.LoyalCaptain),
+        spot=fuzzing.spot_loyal_captain,
         evaluate=heuristics.evaluate_loyal_captain,
     )
 
@@ -200,8 +198,8 @@ class QuedahMerchant(KiddGame):
         apply_outcome=quedah_merchant.apply_roll,
         observation=observation.QUEDAH_MERCHANT_PARTS,
         observe=observation.observe_quedah_merchant,
-        situations=named(situations.QuedahMerchant),
-        spot=situations.spot_quedah_merchant,
+        situations=named(fuzzing.QuedahMerchant),
+        spot=fuzzing.spot_quedah_merchant,
         evaluate=heuristics.evaluate_quedah_merchant,
         playout_limit=0,
     )
@@ -225,8 +223,8 @@ class Madagascar(KiddGame):
         legal_actions=common.arrivals_and_picks,
         observation=observation.MADAGASCAR_PARTS,
         observe=observation.observe_madagascar,
-        situations=named(situations.Madagascar),
-        spot=situations.spot_madagascar,
+        situations=named(fuzzing.Madagascar),
+        spot=fuzzing.spot_madagascar,
         evaluate=heuristics.evaluate_madagascar,
         playout_limit=0,
     )

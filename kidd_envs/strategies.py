@@ -3,7 +3,7 @@
 from hypothesis import strategies as st
 
 from kidd_envs.deck import Deck
-from kidd_envs.fuzzing.scramble import scrambled_deck
+from kidd_envs.fuzzing import scrambled_deck
 
 
 def decks() -> st.SearchStrategy[Deck]:

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, cast
 from fly_envs.additions import effects, goals
 from fly_envs.additions.kinds import MAX_CHOICES, MAX_KINDS, NewEffect, NewGoal
 from fly_envs.components import ROCK_NAMES, AddedKind, Components
-from fly_envs.fuzzing.scramble import scrambled_components
+from fly_envs.fuzzing import scrambled_components
 from fly_envs.loader import kinds_of, parse_components
 from fly_envs.rules.actions import Action
 from fly_envs.rules.state import side_up

@@ -10,7 +10,7 @@ from fly_envs.additions.effects import FIRST_SITUATION as FIRST_EFFECT_SITUATION
 from fly_envs.additions.hand import within
 from fly_envs.additions.kinds import MAX_KINDS, NewGoal, by_kind
 from fly_envs.components import HATCH_COLOURS, MAX_SPECIES, MAX_TIMES_MET, GoalKind
-from fly_envs.fuzzing.situations import goal_kinds_met
+from fly_envs.fuzzing import goal_kinds_met
 from fly_envs.rules import scoring
 from fly_envs.rules.state import COLOURS, FIRST_COLOUR_ITEM, FIRST_HATCH_ITEM, Phase
 from kiddfly.authoring import (

@@ -6,9 +6,9 @@ Both add to those of the game for two to four.
 from enum import IntEnum
 from typing import Any
 
+from fly_envs import fuzzing
 from fly_envs.components import ROWS
-from fly_envs.fuzzing import situations
-from fly_envs.fuzzing.situations import Situation
+from fly_envs.fuzzing import Situation
 from fly_envs.rules import checks
 from fly_envs.rules.actions import Outcome
 from fly_envs.rules.checks import Problem
@@ -134,14 +134,14 @@ class SoloSituation(IntEnum):
 # No token is drawn after setup, so these mean nothing here.
 _OF_THE_BAG = 1 << Situation.BAG_REFILLED | 1 << Situation.TILE_LEFT_SHORT
 SITUATIONS = {
-    **{bit: name for bit, name in situations.SITUATIONS.items() if not _OF_THE_BAG >> bit & 1},
+    **{bit: name for bit, name in fuzzing.SITUATIONS.items() if not _OF_THE_BAG >> bit & 1},
     **named(SoloSituation),
 }
 
 
 @compiled
 def spot(before: Record, after: Record, table: Record, action: int, memo: Any) -> int:
-    seen = situations.spot(before, after, table, action, memo) & ~_OF_THE_BAG
+    seen = fuzzing.spot(before, after, table, action, memo) & ~_OF_THE_BAG
     misses_drawn = 0
     if before.player == SILENT and before.phase == Phase.FISH:
         has_token = day.tokens_in_reach(before) > 0

@@ -9,7 +9,7 @@ import pytest
 
 import fly_envs
 import kiddfly
-from fly_envs.fuzzing.scramble import scrambled_components
+from fly_envs.fuzzing import scrambled_components
 from kiddfly.policies import load_policy
 from kiddfly.storage.migrations import fly_v0
 from tests.helpers import midgame

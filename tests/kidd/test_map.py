@@ -7,7 +7,7 @@ import pytest
 
 import kiddfly
 from kidd_envs import load_deck
-from kidd_envs.fuzzing.scramble import scrambled_deck
+from kidd_envs.fuzzing import scrambled_deck
 from kidd_envs.planar import random_deck
 from tests.helpers import random_game
 

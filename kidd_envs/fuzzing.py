@@ -1,14 +1,34 @@
-"""The situations whose coverage the fuzzer reports, spotted from before and after a step."""
+"""What the fuzzer needs: scrambled decks to play on, and the situations that it counts."""
 
+import random
+from contextlib import suppress
 from enum import IntEnum
 from typing import Any
 
-from kidd_envs.deck import STARTS
+from kidd_envs.deck import PATHS, STARTS, Deck, load_deck
 from kidd_envs.rules import common, loyal_captain
 from kidd_envs.rules.bitboards import space_of, walk
 from kidd_envs.rules.common import Phase
 from kidd_envs.rules.quedah_merchant import is_laden
-from kiddfly.authoring import Record, compiled, count_bits, lowest_bit, when
+from kiddfly.authoring import InputError, Record, compiled, count_bits, lowest_bit, when
+
+
+def scrambled_deck(rng: random.Random) -> Deck:
+    """A valid deck of any shape: it may have triangles, crossings and adjacent starts.
+
+    Swapping the ends of two paths keeps each space's count, and can lead to any valid deck.
+    """
+    deck = load_deck(rng.choice(["galley", "wheel"]))
+    for _ in range(rng.randrange(40)):
+        paths, first, second = list(deck.paths), rng.randrange(PATHS), rng.randrange(PATHS)
+        (a, b), (c, d) = paths[first], paths[second][:: rng.choice([1, -1])]
+        paths[first], paths[second] = (a, d), (c, b)
+        with suppress(InputError):
+            deck = load_deck({"name": "scrambled", "paths": list(map("-".join, paths))})
+    return deck
+
+
+# The situations, spotted from before and after a step
 
 
 class LoyalCaptain(IntEnum):
