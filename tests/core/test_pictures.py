@@ -12,7 +12,7 @@ import pytest
 from typer.testing import CliRunner
 
 import kiddfly
-from fly_envs.fuzzing.scramble import scrambled_components
+from fly_envs.fuzzing import scrambled_components
 from kidd_envs import layout
 from kidd_envs.deck import load_deck
 from kidd_envs.games import KiddGame

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import kiddfly
-from kidd_envs.fuzzing.scramble import scrambled_deck
+from kidd_envs.fuzzing import scrambled_deck
 from kiddfly.exact import grade, solve
 from kiddfly.policies import alphabeta_search
 from tests.exact.solved import CAPTAIN, MADAGASCAR, MERCHANT, endgame, small, text_of
