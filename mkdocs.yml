@@ -39,7 +39,11 @@ plugins:
           options:
             extensions: [docs/api/extension.py]
             docstring_section_style: list
-            filters: ["!^_", "!^internal$", "^__(call|len|iter|getitem|setitem)__$"]
+            filters:
+              - "!^_"
+              # These members are only for kiddfly's own modules.
+              - "!^(internal|records|option_labels|checked_seeds|checked|for_game|reads_constants_of|model|as_guide|fitted|caveat|warm_up|in_step|is_built_in|lock|solved_returns)$"
+              - "^__(call|len|iter|getitem|setitem)__$"
             heading_level: 3
             inherited_members: true
             line_length: 76

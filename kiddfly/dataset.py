@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from kiddfly.core.episodes import Episodes, Indices
 from kiddfly.errors import InputError
-from kiddfly.storage.archives import pack
-from kiddfly.storage.writing import write_atomically
+from kiddfly.storage.files import write_atomically
+from kiddfly.storage.stored import pack
 from kiddfly.support.arrays import byte_rows
 from kiddfly.support.pickling import pickled_tuple
 from kiddfly.support.text import listed

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from kiddfly.core.game import Game, State
 from kiddfly.core.loading import as_game
 from kiddfly.core.registry import find_definition
-from kiddfly.fuzz.vary import varied_game
+from kiddfly.fuzz.run import varied_game
 
 
 def games(game_id: str, /, **fixed: Any) -> st.SearchStrategy[Game]:

@@ -12,10 +12,9 @@ from kiddfly.arena.results_file import Played, game_lines, read_results, write_r
 from kiddfly.arena.schedule import Fixture, Setup
 from kiddfly.core.records import GameRecord
 from kiddfly.errors import DataFileError, InputError
+from kiddfly.storage.files import save_as_new, user_path, writing_to
 from kiddfly.storage.migrations.results import former_note, stored_digest
 from kiddfly.storage.provenance import require_unchanged
-from kiddfly.storage.reading import user_path
-from kiddfly.storage.writing import save_as_new, writing_to
 from kiddfly.support.text import listed
 
 _RECORDS_COMPARED = 16  # each must be played through, so not all of them

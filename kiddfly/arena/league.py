@@ -24,7 +24,7 @@ from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
 from kiddfly.policies import Policy, load_policy
 from kiddfly.policies.names import Entries, by_name, name_of, portable, require_known, resolve
-from kiddfly.storage.writing import sole_writer
+from kiddfly.storage.files import sole_writer
 from kiddfly.support.checks import one_of, require_flags, whole_number
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
 from kiddfly.support.statistics import require_scipy

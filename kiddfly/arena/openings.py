@@ -17,8 +17,8 @@ from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.streams import drawn_places, seeds_for
 from kiddfly.errors import InputError, blaming
 from kiddfly.policies.bot import Bot
+from kiddfly.storage.files import read_text
 from kiddfly.storage.positions import without_remark
-from kiddfly.storage.reading import read_text
 
 BOOK = "book-1"
 """The name of the openings that are made from the seed. Another way to make them needs another."""

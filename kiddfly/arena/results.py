@@ -27,10 +27,10 @@ from kiddfly.arena.ratings import ratings_of
 from kiddfly.arena.results_file import Played, read_results, write_results
 from kiddfly.arena.schedule import Setup
 from kiddfly.core.game import Game, Pool
-from kiddfly.core.pool_data import in_brief, shared_options, title_of
+from kiddfly.core.records import in_brief, shared_options, title_of
 from kiddfly.errors import InputError
 from kiddfly.storage.figures import Lettering, new_axes, save_figure
-from kiddfly.storage.writing import sole_writer
+from kiddfly.storage.files import sole_writer
 from kiddfly.support.checks import one_of
 from kiddfly.support.pickling import Pickled, pickled_tuple
 from kiddfly.support.statistics import Estimate, Values, as_data, of_mean, t_quantile

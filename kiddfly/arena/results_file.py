@@ -13,13 +13,11 @@ from kiddfly.arena.openings import BOOK, checked_openings
 from kiddfly.arena.schedule import Count, Fixture, Seating, Setup, checked_groups
 from kiddfly.arena.standard import require_standard
 from kiddfly.core.game import Pool
-from kiddfly.core.pool_data import own_options, pool_from_data, shared_options
-from kiddfly.core.records import game_from_data
+from kiddfly.core.records import game_from_data, own_options, pool_from_data, shared_options
 from kiddfly.errors import DataFileError, InputError, blaming
+from kiddfly.storage.files import read_text, write_atomically
 from kiddfly.storage.migrations.results import current_header, with_fingerprints
-from kiddfly.storage.reading import read_text
 from kiddfly.storage.stored import Schema, checked_format, exact_fields, parsed
-from kiddfly.storage.writing import write_atomically
 from kiddfly.support.pickling import Pickled
 
 KIND, FORMAT = "kiddfly arena result", 6

@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
-from kiddfly.cli import arena, compare, fuzz, games, grade, play, replay, rollout, solve, train
+from kiddfly.cli import arena, fuzz, games, grade, play, replay, rollout, solve, train
 from kiddfly.cli.common import say
 from kiddfly.cli.interrupt import ending_soon_after_ctrl_c
 from kiddfly.errors import InputError
-from kiddfly.support.cluster import LOCAL
+from kiddfly.support.parallel import LOCAL
 from kiddfly.support.version import __version__
 
 # Unlike a policy or a game that follows a bare `--ray`.
@@ -19,7 +19,7 @@ _RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|(?!mcts:|alphabeta:|guided:).+:[
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("arena")(arena.arena_command)
-app.command("compare")(compare.compare_command)
+app.command("compare")(arena.compare_command)
 app.command("solve")(solve.solve_command)
 app.command("grade")(grade.grade_command)
 app.command("train")(train.train_command)

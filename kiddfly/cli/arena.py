@@ -1,29 +1,95 @@
-"""`kiddfly arena`"""
+"""`kiddfly arena` and `kiddfly compare`"""
 
 import itertools
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from kiddfly.arena import ArenaResult, arena
+from kiddfly.arena import ArenaResult, Comparison, PolicyError, arena, compare
+from kiddfly.arena.comparison import DEFAULT_ELO, DEFAULT_MAX_GAMES, LIMIT, share_at
 from kiddfly.arena.league import DEFAULT_BATCH_SIZE, DEFAULT_GAMES
 from kiddfly.arena.results import plot_subjects, ranks_by_rating
 from kiddfly.arena.standard import SEED, yardsticks
-from kiddfly.cli import common, playing, pools
-from kiddfly.cli.common import interval
-from kiddfly.cli.outputs import Force, claimed
-from kiddfly.cli.page import Page
+from kiddfly.cli import common, pools
+from kiddfly.cli.common import Force, Page, claimed, interval, say
 from kiddfly.core.game import Pool
-from kiddfly.core.pool_data import title_of
+from kiddfly.core.records import title_of
 from kiddfly.errors import InputError
-from kiddfly.policies.names import by_name
+from kiddfly.policies.names import by_name, resolve
 from kiddfly.storage.figures import require_drawable
+from kiddfly.storage.files import user_path
 from kiddfly.storage.provenance import shows_only
-from kiddfly.storage.reading import user_path
+from kiddfly.support.statistics import Estimate, as_data
+
+RandomOpening = Annotated[
+    int | None,
+    typer.Option(
+        help="Play this many decisions of each deal at random. With 0, none is random.",
+        show_default="an opening for each deal, in a game with no chance",
+    ),
+]
+Openings = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Start the deals from these positions, one on each line."),
+]
+Out = Annotated[
+    Path | None, typer.Option(help="Keep finished games in this file, and resume from it.")
+]
+Records = Annotated[Path | None, typer.Option(help="Save a record of each game in this folder.")]
+BatchSize = Annotated[int, typer.Option(help="How many games are played at once.")]
+Processes = Annotated[
+    bool | None,
+    typer.Option(
+        "--processes/--no-processes",
+        help="Use processes and not threads, so that Python policies run in parallel.",
+        show_default="if --workers is given for such a policy",
+    ),
+]
+
+
+def _workers_for(
+    pool: Pool, policies: Iterable[str], workers: int | None, processes: bool | None
+) -> dict[str, Any]:
+    """Each process loads a policy anew, which may take much memory, so none starts unasked."""
+    if processes is None:
+        is_asked = workers is not None and workers > 1
+        processes = is_asked and not all(resolve(p, pool).is_built_in for p in policies)
+    return {"workers": common.thread_count(workers), "processes": processes}
+
+
+@contextmanager
+def _reporting(
+    total: int | None, out: Path | None, failure_status: int
+) -> Iterator[Callable[..., None]]:
+    """Gives the function of a progress bar."""
+    try:
+        # Whatever a policy prints must not end up in the JSON.
+        with redirect_stdout(sys.stderr), common.progress_bar("Playing", total) as progress:
+            yield progress
+    except PolicyError as error:
+        _report_failure(error, out)
+        raise typer.Exit(failure_status) from None
+
+
+def _report_failure(error: PolicyError, out: Path | None) -> None:
+    say(*getattr(error, "__notes__", []), f"kiddfly: {error}", file=sys.stderr)
+    game_id, finished = error.record.game.id, len(error.result.games)
+    file = common.save_somewhere(error.record.save, f"{game_id}-failure.json")
+    say(f"See the game with: {common.replay_advice(error.record, file)}", file=sys.stderr)
+    if finished:
+        out = out or common.save_somewhere(error.result.save, f"{game_id}-arena.jsonl")
+        say(
+            f"{finished:,} finished games are kept. To go on, use --out {out}",
+            "If your repair would not have changed those games, add --assume-unchanged.",
+            file=sys.stderr,
+        )
+
 
 _Entry = Mapping[str, Any]
 
@@ -60,15 +126,15 @@ def arena_command(
             "In a policy's name, * matches any text. Repeat the flag for more groups.",
         ),
     ] = None,
-    random_opening: playing.RandomOpening = None,
-    openings: playing.Openings = None,
-    out: playing.Out = None,
-    records: playing.Records = None,
+    random_opening: RandomOpening = None,
+    openings: Openings = None,
+    out: Out = None,
+    records: Records = None,
     plot: Annotated[Path | None, typer.Option(help="Plot the ratings to this image file.")] = None,
-    batch_size: playing.BatchSize = DEFAULT_BATCH_SIZE,
+    batch_size: BatchSize = DEFAULT_BATCH_SIZE,
     seed: common.Seed = 0,
     workers: common.Threads = None,
-    processes: playing.Processes = None,
+    processes: Processes = None,
     ray: common.Ray = None,
     as_json: common.AsJson = False,
     markdown: common.AsMarkdown = False,
@@ -93,7 +159,7 @@ def arena_command(
     with claimed(
         plot, force, partial(_is_own_plot, pool, SEED if standard else seed, entered, out)
     ):
-        with playing.reporting(None, out, failure_status=1) as progress:
+        with _reporting(None, out, failure_status=1) as progress:
             result = arena(
                 pool,
                 policies,
@@ -110,7 +176,7 @@ def arena_command(
                 ray=ray or False,
                 progress=progress,
                 assume_unchanged=assume_unchanged,
-                **playing.workers_for(pool, policies, workers, processes),
+                **_workers_for(pool, policies, workers, processes),
             )
         if as_json:
             common.print_json(result.summary())
@@ -232,3 +298,110 @@ def _tally(counts: Mapping[str, int]) -> str:
 def _duration(entry: _Entry) -> str:
     seconds = entry["seconds_per_move"]
     return f"{seconds * 1e3:,.2f} ms" if seconds >= 1e-4 else f"{seconds * 1e6:.1f} us"
+
+
+# 2 is for bad input, as in every command.
+_STATUS, _POLICY_FAILED = {"stronger": 0, "not stronger": 1, "undecided": 3}, 4
+
+
+def compare_command(
+    game_id: common.GameId,
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The policy to test.")],
+    old: Annotated[str, typer.Argument(metavar="OLD", help="The policy to test it against.")],
+    elo: Annotated[
+        tuple[float, float],
+        typer.Option(
+            metavar="LOW HIGH",
+            help="Test the hypothesis that NEW leads by HIGH Elo against the hypothesis that it "
+            "leads by only LOW.",
+        ),
+    ] = DEFAULT_ELO,
+    max_games: Annotated[
+        int, typer.Option("--max-games", "--games", help="Stop as undecided after this many games.")
+    ] = DEFAULT_MAX_GAMES,
+    options: common.GameOptions = None,
+    pool_source: pools.PoolSource = None,
+    random_opening: RandomOpening = None,
+    openings: Openings = None,
+    out: Out = None,
+    records: Records = None,
+    batch_size: BatchSize = DEFAULT_BATCH_SIZE,
+    seed: common.Seed = 0,
+    workers: common.Threads = None,
+    processes: Processes = None,
+    ray: common.Ray = None,
+    assume_unchanged: common.AssumeUnchanged = False,
+    as_json: common.AsJson = False,
+) -> None:
+    """Play games until a sequential test can say whether NEW is stronger than OLD.
+
+    The exit status is 0 for stronger, 1 for not stronger, 3 for undecided and 4 if a policy fails.
+    """
+    pool = pools.pool_from(game_id, options, pool_source)
+    with _crashes_as_failures(), _reporting(max_games, out, _POLICY_FAILED) as show:
+        test = compare(
+            pool,
+            new,
+            old,
+            elo=elo,
+            max_games=max_games,
+            seed=seed,
+            random_opening=random_opening,
+            openings=openings,
+            out=out,
+            records=records,
+            batch_size=batch_size,
+            ray=ray or False,
+            assume_unchanged=assume_unchanged,
+            progress=lambda games, llr: show(games, label=_evidence(llr)),
+            **_workers_for(pool, [new, old], workers, processes),
+        )
+    report = _report(test, elo)
+    if as_json:
+        common.print_json(report)
+    else:
+        _print(test, report)
+    raise typer.Exit(_STATUS[test.verdict])
+
+
+@contextmanager
+def _crashes_as_failures() -> Iterator[None]:
+    """Python's own statuses would pass for verdicts, as when a policy's module fails to import."""
+    try:
+        yield
+    except (InputError, typer.Exit):
+        raise
+    except (Exception, SystemExit):
+        say(traceback.format_exc(), file=sys.stderr)
+        raise typer.Exit(_POLICY_FAILED) from None
+
+
+def _evidence(llr: float) -> str:
+    return f"LLR {llr:+.2f} (stops at -{LIMIT:.2f} or +{LIMIT:.2f})"
+
+
+def _report(test: Comparison, elo: tuple[float, float]) -> dict[str, Any]:
+    keys = ("new", "old", "verdict", "reason", "games", "distinct_games", "llr")
+    return {
+        **test.result.settings(),
+        **{key: getattr(test, key) for key in keys},
+        "elo_bounds": list(elo),
+        "elo": as_data(test.elo),
+        "share": as_data(Estimate(*map(share_at, test.elo))),
+    }
+
+
+def _print(test: Comparison, report: dict[str, Any]) -> None:
+    low, high = report["elo_bounds"]
+    say(title_of(test.result.pool))
+    say("{games:,} games, {distinct_games:,} distinct, seed {seed}.".format(**report))
+    say(f"{_evidence(test.llr)}, for a lead of {high:g} Elo against one of {low:g}.")
+    share, lead = common.interval(report["share"], ".1%"), common.interval(report["elo"], "+.0f")
+    say(f"Share {share} and Elo {lead}. Intervals are at least 95%, wherever it stops.", "")
+    risk = "This one-sided test errs about one time in 20, and so decides before the interval does."
+    if test.reason is not None:
+        say(f"Undecided: {test.reason}.")
+    elif test.verdict == "stronger":
+        say(f"Stronger: the lead of {test.new} over {test.old} is above {low:g} Elo.", risk)
+    else:
+        say(f"Not stronger: the lead of {test.new} over {test.old} is below {high:g} Elo.", risk)

@@ -1,8 +1,9 @@
 """The arguments and the output that commands share."""
 
 import json
+import re
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, TextIO
@@ -19,9 +20,10 @@ from kiddfly.core.loading import load_game, parse_options
 from kiddfly.core.records import GameRecord
 from kiddfly.core.registry import name_for_processes, register_from
 from kiddfly.errors import DataFileError, InputError
-from kiddfly.storage.writing import save_as_new
+from kiddfly.storage.files import replaceable, save_as_new, sole_writer, writing_to
 from kiddfly.support.importing import import_games
 from kiddfly.support.machine import cores_at_hand
+from kiddfly.support.sharing import file_labels
 from kiddfly.support.text import printable
 
 
@@ -168,3 +170,61 @@ def print_table(headings: list[str] | None, rows: list[list[str]]) -> None:
     for column in table.columns:
         column.overflow = "fold"
     Console(markup=False, emoji=False, highlight=False).print(table)
+
+
+class Page:
+    def __init__(self, markdown: bool, policies: Iterable[str] = ()) -> None:
+        self._labels = file_labels(policies) if markdown else {}  # which is made to be shared
+        self._markdown, self._is_blank = markdown, True
+
+    def name(self, text: object) -> str:
+        """A user's text, which Markdown must show as it is."""
+        shown = printable(self._labels.get(str(text), str(text)))
+        if not self._markdown:
+            return shown
+        longest = max(map(len, re.findall("`+", shown)), default=0)
+        fence, space = "`" * (longest + 1), " " * bool(longest)
+        return f"{fence}{space}{shown}{space}{fence}"
+
+    def text(self, *lines: str) -> None:
+        self._begin_block()
+        say(*lines)
+
+    def table(self, headings: list[str], rows: list[list[str]]) -> None:
+        if not rows:
+            return
+        self._begin_block()
+        if not self._markdown:
+            print_table(headings, rows)
+            return
+        for row in [headings, ["---"] * len(headings), *rows]:
+            say("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |")
+
+    def _begin_block(self) -> None:
+        if not self._is_blank:
+            say()
+        self._is_blank = False
+
+
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace an output file that this job did not write.")
+]
+
+
+@contextmanager
+def claimed(
+    path: Path | None, force: bool, is_own: Callable[[Path], bool] = lambda _: False
+) -> Iterator[None]:
+    """Hold the file, if it can be written and is new, or `is_own` says that this job wrote it."""
+    if path is None:
+        yield
+        return
+    target = replaceable(path)
+    with sole_writer(path):
+        with writing_to(path):
+            if target.exists() and not (force or is_own(target)):
+                raise DataFileError(
+                    f"{path} already exists, and is not known to be from this job; "
+                    "choose another name, or replace it with --force"
+                )
+        yield

@@ -17,9 +17,8 @@ from kiddfly.fuzz import FuzzReport, fuzz
 from kiddfly.fuzz.failures import played_again
 from kiddfly.fuzz.inspector import Checks
 from kiddfly.fuzz.run import DEFAULT_GAMES
-from kiddfly.storage.reading import user_path
+from kiddfly.storage.files import save_as_new, sole_writer, user_path
 from kiddfly.storage.stored import checked_format, read_json
-from kiddfly.storage.writing import save_as_new, sole_writer
 from kiddfly.support.importing import import_object
 
 _OBJECT = "MODULE:NAME"

@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 from kiddfly.cli import common
-from kiddfly.cli.outputs import Force, claimed
-from kiddfly.cli.page import Page
+from kiddfly.cli.common import Force, Page, claimed
 from kiddfly.exact import Blunder, GradeReport, grade
 from kiddfly.exact.grading import DEFAULT_BLUNDERS, DEFAULT_POSITIONS
 from kiddfly.exact.report import subjects_of

@@ -11,8 +11,7 @@ from typing import Annotated
 import typer
 
 from kiddfly.cli import common
-from kiddfly.cli.common import say
-from kiddfly.cli.outputs import Force
+from kiddfly.cli.common import Force, say
 from kiddfly.core.game import Game
 from kiddfly.core.records import GameRecord
 from kiddfly.errors import InputError
@@ -20,7 +19,7 @@ from kiddfly.play.session import DEFAULT_OPPONENT, Session, default_seat, record
 from kiddfly.play.terminal import Terminal
 from kiddfly.policies import load_policy
 from kiddfly.policies.names import require_known
-from kiddfly.storage.writing import replaceable, save_as_new, sole_writer
+from kiddfly.storage.files import replaceable, save_as_new, sole_writer
 from kiddfly.support.checks import missing_extra
 from kiddfly.support.sharing import file_label
 

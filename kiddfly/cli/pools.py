@@ -16,7 +16,7 @@ from kiddfly.core.loading import as_game, parse_options
 from kiddfly.core.options import FileContents, FileOption
 from kiddfly.core.registry import find_definition
 from kiddfly.errors import DataFileError, InputError, blaming, shortened
-from kiddfly.storage.reading import user_path
+from kiddfly.storage.files import user_path
 from kiddfly.support.text import folded, listed
 
 PoolSource = Annotated[

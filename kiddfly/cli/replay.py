@@ -9,17 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from kiddfly.cli.common import OwnGame, progress_bar, require_game_of, say
-from kiddfly.cli.outputs import Force, claimed
+from kiddfly.cli.common import Force, OwnGame, claimed, progress_bar, require_game_of, say
 from kiddfly.core.game import State
 from kiddfly.core.records import GameRecord
 from kiddfly.drawing.canvas import has_pillow
 from kiddfly.errors import InputError
 from kiddfly.play.replay_page import replay_page
 from kiddfly.play.session import score_change
+from kiddfly.storage.files import user_path, write_atomically
 from kiddfly.storage.provenance import shows_only, stamp_of
-from kiddfly.storage.reading import user_path
-from kiddfly.storage.writing import write_atomically
 from kiddfly.support.checks import missing_extra
 from kiddfly.support.digests import digest_of
 

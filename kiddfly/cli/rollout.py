@@ -11,15 +11,14 @@ import typer
 from kiddfly.arena.balance import RolloutResult
 from kiddfly.arena.rollouts import rollouts
 from kiddfly.cli import common, pools
-from kiddfly.cli.common import interval, say
-from kiddfly.cli.outputs import Force, claimed
+from kiddfly.cli.common import Force, claimed, interval, say
 from kiddfly.core.game import Pool
 from kiddfly.core.loading import as_pool, parse_options
-from kiddfly.core.pool_data import in_brief, title_of
+from kiddfly.core.records import in_brief, title_of
 from kiddfly.dataset import write_dataset
 from kiddfly.errors import InputError
 from kiddfly.policies import load_policy
-from kiddfly.storage.writing import replaceable, write_atomically
+from kiddfly.storage.files import replaceable, write_atomically
 from kiddfly.support.sharing import file_label
 from kiddfly.support.statistics import as_data
 

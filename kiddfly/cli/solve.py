@@ -7,8 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from kiddfly.cli import common
-from kiddfly.cli.outputs import Force, claimed
-from kiddfly.cli.page import Page
+from kiddfly.cli.common import Force, Page, claimed
 from kiddfly.exact import Solution, solve
 from kiddfly.exact.solution import DEFAULT_MAX_POSITIONS, DEFAULT_TOLERANCE
 from kiddfly.exact.tablebase import is_solution

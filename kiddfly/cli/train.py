@@ -13,13 +13,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from kiddfly.cli import common, pools
-from kiddfly.cli.common import interval, say
-from kiddfly.cli.outputs import Force
+from kiddfly.cli.common import Force, interval, say
 from kiddfly.core.loading import parse_options
-from kiddfly.core.pool_data import title_of
+from kiddfly.core.records import title_of
 from kiddfly.errors import DataFileError
-from kiddfly.storage.reading import user_path
-from kiddfly.storage.writing import sole_writer, writing_to
+from kiddfly.storage.files import sole_writer, user_path, writing_to
 from kiddfly.support.checks import missing_extra
 from kiddfly.support.statistics import as_data
 from kiddfly.support.text import listed

@@ -23,7 +23,7 @@ from kiddfly.compiler.llvm_forms import FORMS
 from kiddfly.compiler.numba_mistakes import Contract, Gives
 from kiddfly.compiler.specialise import Resolved, Specialiser
 from kiddfly.errors import RuleError
-from kiddfly.support.places import place_of
+from kiddfly.support.importing import place_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _WHOLE = (int, np.integer, np.bool_)

@@ -28,7 +28,7 @@ from numba.core.typing import templates
 from kiddfly.compiler.llvm_forms import WORD, module_of_globals
 from kiddfly.compiler.numba_mistakes import Contract, Mistake, broken_contract, mistake_in
 from kiddfly.errors import EndlessLoop
-from kiddfly.support.places import Place
+from kiddfly.support.importing import Place
 
 # Without numba's runtime nothing can allocate, and no array is reference-counted.
 OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}

@@ -18,7 +18,7 @@ from numba.core.types import containers, misc
 from numba.extending import typeof_impl
 
 from kiddfly.errors import RuleError, shortened
-from kiddfly.support.places import Place, place_of
+from kiddfly.support.importing import Place, place_of
 from kiddfly.support.text import listed
 
 _MAX_CAUSE = 300

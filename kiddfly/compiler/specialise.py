@@ -34,7 +34,7 @@ from kiddfly.compiler.numba_mistakes import (
 )
 from kiddfly.errors import InputError, RuleError
 from kiddfly.support.digests import code_digest, digest_of, names_in
-from kiddfly.support.places import place_of
+from kiddfly.support.importing import place_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -20,7 +20,7 @@ from kiddfly.engine.kernels import kernel
 from kiddfly.errors import EndlessLoop, InputError, RuleError
 from kiddfly.storage.positions import read_number, split_position
 from kiddfly.support.checks import whole_number
-from kiddfly.support.places import place_of
+from kiddfly.support.importing import place_of
 
 _Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 

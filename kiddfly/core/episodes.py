@@ -20,9 +20,8 @@ from kiddfly.core.game import (
     gather_states,
     illegal_action,
 )
-from kiddfly.core.logbook import Log, Logbook, NewDice, log_of
+from kiddfly.core.logbook import Log, Logbook, NewDice, SavedBatch, log_of
 from kiddfly.core.records import GameRecord
-from kiddfly.core.saved import SavedBatch
 from kiddfly.engine import batch, stepper, uniform
 from kiddfly.engine.kernels import kernel
 from kiddfly.engine.rules import TERMINAL

@@ -1,7 +1,6 @@
 """All that a game's drawing needs. Pillow is loaded only when something is drawn."""
 
 from kiddfly.drawing.canvas import Canvas
-from kiddfly.drawing.geometry import Box, Point, polar, regular_polygon
 from kiddfly.drawing.page import (
     FOOTER,
     HEADER,
@@ -21,6 +20,7 @@ from kiddfly.drawing.page import (
     new_page,
     percent,
 )
+from kiddfly.drawing.shapes import Box, Point, polar, regular_polygon
 
 __all__ = [
     "FOOTER",

@@ -9,8 +9,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from kiddfly.drawing.fonts import SCALE, fitted, font_for
-from kiddfly.drawing.geometry import Box, Point
-from kiddfly.drawing.shapes import Label, Polyline, Rectangle, attributes
+from kiddfly.drawing.shapes import Box, Label, Point, Polyline, Rectangle, attributes
 from kiddfly.support.text import printable
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import GifImagePlugin, Image
 
-from kiddfly.storage.writing import write_atomically
+from kiddfly.storage.files import write_atomically
 
 _CLEAR = 255  # the palette's last entry lets the frame before show through
 _KEEP_FRAME = 1

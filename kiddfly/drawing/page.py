@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kiddfly.drawing.canvas import Canvas
-from kiddfly.drawing.geometry import Box, Point
+from kiddfly.drawing.shapes import Box, Point
 from kiddfly.errors import InputError
 from kiddfly.support.arrays import off_device
 

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from kiddfly.core.episodes import Episodes
 from kiddfly.core.game import MAX_STATES, Game, State, StateBatch
 from kiddfly.core.loading import GameOrPool, as_pool
+from kiddfly.core.logbook import SavedBatch
 from kiddfly.core.records import GameRecord
-from kiddfly.core.saved import SavedBatch
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import IllegalInBatchError, InputError
 from kiddfly.support.arrays import byte_rows, chosen_indices

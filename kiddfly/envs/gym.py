@@ -13,13 +13,18 @@ from kiddfly.core.episodes import Indices
 from kiddfly.core.game import Game, State, illegal_action
 from kiddfly.core.loading import GameOrPool
 from kiddfly.core.records import GameRecord
-from kiddfly.envs import spaces
-from kiddfly.envs.keywords import MASK_ADVICE, checked_dtype, chosen_features, pool_with
+from kiddfly.envs.keywords import (
+    MASK_ADVICE,
+    checked_dtype,
+    chosen_features,
+    observation_box,
+    pool_with,
+)
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import IllegalActionError, InputError
 from kiddfly.models.features import Features
-from kiddfly.policies.opponents import OneOrMore
+from kiddfly.policies.referee import OneOrMore
 from kiddfly.support.checks import as_action
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import printable
@@ -41,7 +46,7 @@ class GymBase(Pickled):
         self.metadata = render_metadata(self.game)
         self.render_mode = checked_render_mode(self.game, render_mode)
         self._dtype = checked_dtype(dtype, self.features)
-        self.observation_space = spaces.observation_box(self.game, self.features, self._dtype)
+        self.observation_space = observation_box(self.game, self.features, self._dtype)
         self.action_space: gymnasium.Space[Any] = Discrete(self.game.num_distinct_actions())
         self._generators: Mapping[int, np.random.Generator] = {}
         """Those that were assigned and have not yet given their game a seed."""

@@ -17,7 +17,7 @@ from kiddfly.envs.keywords import pool_with
 from kiddfly.envs.versus import Versus
 from kiddfly.errors import InputError
 from kiddfly.models.features import Features
-from kiddfly.policies.opponents import OneOrMore
+from kiddfly.policies.referee import OneOrMore
 from kiddfly.support.arrays import action_array, chosen_indices
 from kiddfly.support.checks import whole_number
 from kiddfly.support.text import listed

@@ -17,7 +17,7 @@ from kiddfly.engine.streams import checked_seed
 from kiddfly.envs.keywords import MASK_ADVICE, checked_on_illegal
 from kiddfly.errors import IllegalInBatchError, InputError
 from kiddfly.policies.names import name_of
-from kiddfly.policies.opponents import OneOrMore, Opponent, Opponents, as_list, is_list
+from kiddfly.policies.referee import OneOrMore, Opponent, Opponents, as_list, is_list
 from kiddfly.support.arrays import byte_rows
 from kiddfly.support.checks import whole_number
 from kiddfly.support.text import listed

@@ -21,7 +21,7 @@ from kiddfly.exact.retrograde import NO_END, retrograde, reverse
 from kiddfly.exact.tablebase import Tablebase, is_solution, read_tablebase
 from kiddfly.policies.interface import Analysis, BasePolicy
 from kiddfly.policies.names import FILE_READERS
-from kiddfly.storage.writing import write_atomically
+from kiddfly.storage.files import write_atomically
 from kiddfly.support.arrays import rotated, take_records
 from kiddfly.support.checks import real_number, whole_number
 from kiddfly.support.pickling import Pickled
@@ -74,6 +74,10 @@ class PerfectPolicy(BasePolicy, _OfTablebase):
 
     name, samples, has_values = "perfect", True, True
 
+    @property
+    def tolerance(self) -> float:  # type: ignore[override]
+        return self._tablebase.tolerance
+
     def _for_each_game(self, look_up: Callable[[Game, Records], Any], decisions: Decisions) -> Any:
         """What a method of the tablebase gives for these decisions, which may be of a pool."""
         self.fitted(pool := decisions.pool)
@@ -101,8 +105,10 @@ class PerfectPolicy(BasePolicy, _OfTablebase):
             self._tablebase.abstraction.require_fit(game)
         return self
 
-    def require_known(self, state: State) -> None:
-        self._tablebase.probe(state.game, state.internal.records)
+    def solved_returns(self, state: State) -> list[float]:
+        if state.is_terminal():
+            return state.returns()
+        return list(self._tablebase.returns(state.game, state.internal.records)[0].tolist())
 
 
 def _drawn(is_best: NDArray[np.bool_], decisions: Decisions) -> NDArray[np.int64]:
@@ -157,9 +163,7 @@ class Solution(_OfTablebase):
 
         In a game with chance, these are expected returns.
         """
-        if (state := self._checked(state)).is_terminal():
-            return state.returns()
-        return list(self._tablebase.returns(state.game, state.internal.records)[0].tolist())
+        return self.policy.solved_returns(self._checked(state))
 
     def turns_to_end(self, state: State | str) -> int | None:
         """Return the turns left from `state`, if the winner hurries and the loser delays.

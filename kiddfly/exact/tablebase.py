@@ -26,8 +26,16 @@ from kiddfly.exact.index import ABSENT, MAX_POSITIONS, Index, Numbers
 from kiddfly.exact.positions import Abstraction, Records, expand, require_solvable, survey
 from kiddfly.exact.retrograde import NO_END, Results
 from kiddfly.exact.value_iteration import Layers
-from kiddfly.storage.archives import ArchiveKind, Source, open_archive, pack
-from kiddfly.storage.stored import Header, checked_format, exact_fields, parsed
+from kiddfly.storage.stored import (
+    ArchiveKind,
+    Header,
+    Source,
+    checked_format,
+    exact_fields,
+    open_archive,
+    pack,
+    parsed,
+)
 from kiddfly.support.arrays import copy_records, take_records
 from kiddfly.support.machine import memory_at_hand
 from kiddfly.support.version import __version__

@@ -21,7 +21,7 @@ from kiddfly.engine.rules import Rules, rules
 from kiddfly.errors import InputError, RuleError
 from kiddfly.storage.positions import fields_of
 from kiddfly.support.arrays import byte_rows
-from kiddfly.support.places import Place, place_of, raised_at
+from kiddfly.support.importing import Place, place_of, raised_at
 from kiddfly.support.text import listed
 
 _NO_ROUND_TRIP = "a position's text does not load back as that position"

@@ -27,8 +27,8 @@ from kiddfly.fuzz.kernel import (
     probe_bounds,
 )
 from kiddfly.fuzz.oracles import Invariant, Reference, follow
+from kiddfly.support.importing import Place, raised_at
 from kiddfly.support.interrupts import checkpoint
-from kiddfly.support.places import Place, raised_at
 
 MAX_STEPS, MAX_UNDECLARED_STEPS = 50_000_000, 1_000_000
 _FIRST_TRACE_LENGTH = 4096

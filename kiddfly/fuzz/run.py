@@ -12,6 +12,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from kiddfly.compiler.numba_internals import is_jit_disabled
+from kiddfly.core.definition import Definition
 from kiddfly.core.game import Game
 from kiddfly.core.loading import as_game
 from kiddfly.core.records import GameRecord
@@ -23,12 +24,26 @@ from kiddfly.fuzz.failures import Case, located, record_of, shrunk
 from kiddfly.fuzz.inspector import Checks, Inspector, require_bounds_checks
 from kiddfly.fuzz.kernel import DECISIONS, UNIFORM, WEIGHTED, style_of
 from kiddfly.fuzz.oracles import Invariant, Reference
-from kiddfly.fuzz.vary import varied_game
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.parallel import run_jobs
 from kiddfly.support.pickling import Pickled, pickled_tuple
 from kiddfly.support.tables import Row, Tabular
+
+_TRIES = 100
+
+
+def varied_game(definition: type[Definition], fixed: Mapping[str, Any], rng: random.Random) -> Game:
+    """Values that do not go together, such as a long opening and many players, are drawn again."""
+    options = definition.valid_options
+    for _ in range(_TRIES):
+        drawn = {name: option.draw(rng) for name, option in options.items() if name not in fixed}
+        try:
+            return Game(definition, {**drawn, **fixed})
+        except InputError:
+            continue
+    return Game(definition, fixed)
+
 
 DEFAULT_GAMES = 10_000
 # A job is also the unit in which `vary` draws a setup. Python's checks are some 50 times slower.

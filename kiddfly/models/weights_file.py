@@ -13,10 +13,17 @@ from kiddfly.core.game import Game
 from kiddfly.core.records import game_from_data
 from kiddfly.errors import InputError, blaming
 from kiddfly.models.features import FEATURE_ARRAYS, Features
-from kiddfly.storage.archives import ArchiveKind, open_archive, pack
+from kiddfly.storage.files import write_atomically
 from kiddfly.storage.migrations import fly_v0
-from kiddfly.storage.stored import Header, checked_format, exact_fields, parsed
-from kiddfly.storage.writing import write_atomically
+from kiddfly.storage.stored import (
+    ArchiveKind,
+    Header,
+    checked_format,
+    exact_fields,
+    open_archive,
+    pack,
+    parsed,
+)
 from kiddfly.support.version import __version__
 
 KIND, FORMAT = "kiddfly weights", 3

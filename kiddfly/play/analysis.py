@@ -12,7 +12,6 @@ from kiddfly.core.decisions import Decisions
 from kiddfly.core.episodes import typical_return
 from kiddfly.core.game import FORFEIT, Game, Pool, State
 from kiddfly.errors import InputError
-from kiddfly.exact.solution import PerfectPolicy, Solution
 from kiddfly.play.session import DEFAULT_ADVISER, with_rewards
 from kiddfly.policies.interface import BasePolicy
 from kiddfly.policies.names import resolve
@@ -82,12 +81,11 @@ class Analyst:
         # The position after a move is judged for that move, and again as the next decision.
         self._verdict_on = lru_cache(4 * _SAMPLES)(partial(consult, self._judge, seed=_SEED))
         self._units = remark_on_units(policy, game)
-        self._solution = Solution(policy.internal) if isinstance(policy, PerfectPolicy) else None
 
     @property
     def method(self) -> str:
         """This tells a reader how far to trust the values."""
-        if self._solution is not None:
+        if self._policy.tolerance is not None:
             return f"Values and mistakes are exact, from the solution {self.name}."
         if self._judge is self._policy:
             return f"Values and mistakes are estimates by {self.name}.{self._units}"
@@ -96,9 +94,9 @@ class Analyst:
     def knows(self, state: State) -> bool:
         """The solution of an endgame lacks the positions before it."""
         try:
-            self._policy.require_known(state)
+            self._policy.solved_returns(state)
         except InputError:
-            return state.is_terminal()
+            return False
         return True
 
     def judge(self, state: State, played: int | None) -> Judgement:
@@ -117,16 +115,16 @@ class Analyst:
             return None
         best, actual = (self._values(state.child(action)) for action in (opinion.action, played))
         loss = float((best - actual)[state.current_player()])
-        if self._solution is None:
+        if self._policy.tolerance is None:
             game = with_rewards(state, self._judge.value_unit).game
             least = _LEAST_ESTIMATED_LOSS * typical_return(game)
         else:
-            least = 2 * self._solution.tolerance
+            least = 2 * self._policy.tolerance
         return Mistake(loss, opinion.action) if loss > least else None
 
     def _values(self, state: State) -> Floats:
-        if self._solution is not None:
-            return np.array(self._solution.returns(state))
+        if (solved := self._policy.solved_returns(state)) is not None:
+            return np.array(solved)
         if state.is_terminal():
             return np.array(with_rewards(state, self._judge.value_unit).returns())
         if not state.is_chance_node():

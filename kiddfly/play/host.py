@@ -17,7 +17,7 @@ from kiddfly.play.menu import Menu
 from kiddfly.play.session import DEFAULT_OPPONENT, Session, default_seat, recorded_seating
 from kiddfly.play.view import Hint, view_of
 from kiddfly.policies.interface import BasePolicy, as_policy
-from kiddfly.storage.writing import save_as_new, sole_writer
+from kiddfly.storage.files import save_as_new, sole_writer
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import Stopped, checkpoint, stop_this_thread_on
 from kiddfly.support.sharing import file_label

@@ -82,7 +82,7 @@ def replay_page(
 
 
 def _shared_note(record: GameRecord) -> str:
-    """A record that an earlier release wrote may name its policies' folders."""
+    """A record's note may name its policies' folders, and a page is made to be shared."""
     note, names = record.note, list[str]()
     if seating := recorded_seating(record):
         names = seating[1]

@@ -8,7 +8,7 @@ from pathlib import Path
 from kiddfly.errors import IllegalActionError, InputError
 from kiddfly.play.session import DEFAULT_ADVISER, Move, Session, in_words, narrated
 from kiddfly.policies import load_policy
-from kiddfly.storage.reading import user_path
+from kiddfly.storage.files import user_path
 from kiddfly.support.text import aligned
 
 _MOST_LISTED = 14  # so that the board stays on the screen

@@ -53,6 +53,9 @@ class BasePolicy(ABC):
     samples = False
     """It is true if its choice is a draw from its action weights, and so may not be the best."""
 
+    tolerance: float | None = None
+    """This is the largest error in its values, if it has solved the game."""
+
     @abstractmethod
     def choose(self, decisions: Decisions) -> Any:
         """Return a legal action for each of the `decisions`, as an `[n]` array."""
@@ -90,8 +93,12 @@ class BasePolicy(ABC):
         """Return a warning if it may play worse than usual in the games of a `pool`."""
         return None
 
-    def require_known(self, state: State) -> None:  # noqa: B027
-        """Raise InputError if it cannot play on from this `state`, as an endgame's solution may."""
+    def solved_returns(self, state: State) -> list[float] | None:
+        """Return the final returns from a `state` if it has solved the game, and otherwise None.
+
+        The solution of an endgame raises InputError for a position that it lacks.
+        """
+        return None
 
     def warm_up(self, nothing: Decisions) -> None:
         """Compile what it needs, for the games of `nothing`, which is an empty batch."""

@@ -15,7 +15,7 @@ from kiddfly.policies.bot import MAX_DEPTH, Bot
 from kiddfly.policies.guided import MAX_GUIDED_SIMULATIONS, GuidedPolicy
 from kiddfly.policies.interface import BasePolicy, Policy, as_policy
 from kiddfly.policies.network import Network
-from kiddfly.storage.reading import user_path
+from kiddfly.storage.files import user_path
 from kiddfly.support.importing import import_object
 
 Entries = Iterable[str | Policy] | Mapping[str, str | Policy]
@@ -114,7 +114,7 @@ def portable(given: str | Policy, loaded: BasePolicy) -> str | Policy:
 def require_known(policy: Policy, name: str, state: State, advice: str) -> None:
     """Refuse a policy before play, if it is to start from a position that it lacks."""
     try:
-        as_policy(policy).require_known(state)
+        as_policy(policy).solved_returns(state)
     except InputError as error:
         raise InputError(f"{name}: {error}; {advice}") from None
 

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from kiddfly.errors import DataFileError
+from kiddfly.storage.files import write_atomically
 from kiddfly.storage.provenance import stamp_of
-from kiddfly.storage.writing import write_atomically
 from kiddfly.support.checks import missing_extra, one_of
 from kiddfly.support.text import escaped, printable
 

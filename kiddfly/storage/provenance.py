@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Iterable, Mapping
 
 from kiddfly.errors import DataFileError
-from kiddfly.storage.reading import user_path
+from kiddfly.storage.files import user_path
 from kiddfly.support.digests import digest_of
 from kiddfly.support.user_code import UNKNOWN
 

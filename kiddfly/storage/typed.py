@@ -8,7 +8,7 @@ from typing import Any
 import tomli
 
 from kiddfly.errors import DataFileError, InputError, shortened
-from kiddfly.storage.reading import read_text
+from kiddfly.storage.files import read_text
 from kiddfly.storage.stored import exact_fields, require_format
 from kiddfly.support.text import folded, plain_word
 

@@ -1,19 +1,176 @@
-"""Parallel work: `SplitCall` shares one call among threads, and `run_jobs` runs many jobs."""
+"""Parallel work: `SplitCall` shares one call among threads, and `run_jobs` runs many jobs.
+
+Jobs run on threads, in worker processes or as Ray tasks, each of which is a `Backend`.
+"""
 
 import itertools
 import os
+import pickle
+import signal
+import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
-from kiddfly.support.checks import whole_number
-from kiddfly.support.cluster import Backend, on_ray
+from kiddfly.errors import InputError
+from kiddfly.support.checks import missing_extra, whole_number
 from kiddfly.support.interrupts import stop_this_thread_on
-from kiddfly.support.processes import on_processes
+from kiddfly.support.machine import cores_at_hand
+
+Backend = tuple[Callable[[Any], Callable[[], Any]], Callable[[], int]]
+"""One function starts a job and returns a way to wait for its result. One counts the workers."""
+
+LOCAL = "local"
+_RETRIES = 3
+
+
+@lru_cache(maxsize=1)
+def _unpacked(packed_function: bytes) -> Any:
+    return pickle.loads(packed_function)
+
+
+def unpack_and_run(packed_function: bytes, packed_job: bytes) -> Any:
+    """A worker unpacks the function only once, as it may hold much, such as a pool of games."""
+    return _unpacked(packed_function)(pickle.loads(packed_job))
+
+
+@contextmanager
+def on_ray(
+    function: Callable[[Any], Any],
+    workers: int,
+    address: str | bool,
+    on_death: Callable[[Any, str], Any] | None,
+) -> Iterator[Backend]:
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    try:
+        import ray
+    except ImportError:
+        raise missing_extra("ray", "running on Ray") from None
+    is_ours, is_local = not ray.is_initialized(), address is True or address == LOCAL
+    if is_ours:
+        settings = {"num_cpus": workers, "include_dashboard": False} if is_local else {}
+        try:
+            ray.init(LOCAL if is_local else address, logging_level="ERROR", **settings)
+        except (ConnectionError, ValueError) as error:
+            raise InputError(f"cannot reach Ray at {address}: {error}") from None
+    # A job depends only on its arguments, so one whose worker died is simply run again.
+    task, running = ray.remote(max_retries=_RETRIES)(unpack_and_run), set()
+
+    def finish(job: Any, reference: Any) -> Any:
+        try:
+            result = ray.get(reference)
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from None
+        except ray.exceptions.RayError as error:
+            if on_death is None:
+                raise
+            result = on_death(job, f"its Ray worker was lost for good ({type(error).__name__})")
+        running.discard(reference)
+        return result
+
+    def start(job: Any) -> Callable[[], Any]:
+        # As bytes, since Ray would hand a policy its own arrays as read-only shared memory.
+        running.add(reference := task.remote(shared, ray.cloudpickle.dumps(job)))
+        return partial(finish, job, reference)
+
+    try:
+        shared = ray.put(ray.cloudpickle.dumps(function))
+        # Counted afresh each time, since a cluster may grow while the jobs run.
+        yield start, lambda: max(int(ray.cluster_resources().get("CPU", 1)), 1)
+    finally:
+        for reference in running:
+            ray.cancel(reference)
+        if is_ours:
+            ray.shutdown()
+
+
+_WATCH_SECONDS = 0.5
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+_packed_function = b""  # in a worker, what it runs on each job
+
+
+def _begin_worker(parent: int, packed_function: bytes) -> None:
+    """Ctrl-C is for the parent to act on, and a worker must not outlive one that was killed."""
+    import psutil
+
+    global _packed_function
+    _packed_function, first = packed_function, os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == first and psutil.pid_exists(parent):  # Windows keeps the first
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+    sys.stdout = sys.stderr  # what a policy prints must not end up in a command's JSON
+
+
+def _run(packed_job: bytes) -> Any:
+    return unpack_and_run(_packed_function, packed_job)
+
+
+@contextmanager
+def on_processes(
+    function: Callable[[Any], Any], workers: int, on_death: Callable[[Any, str], Any] | None
+) -> Iterator[Backend]:
+    """Unlike Python's own pool, loky's takes closures, and does not run the main script again."""
+    try:
+        import cloudpickle
+        import loky
+        import psutil  # noqa: F401  # without it, loky needs `pgrep` to stop its workers
+    except ImportError:
+        raise missing_extra("arena", "running in worker processes") from None
+    arguments = os.getpid(), cloudpickle.dumps(function)
+    share = str(max(cores_at_hand() // workers, 1))
+    is_set = any(name in os.environ for name in _THREAD_VARIABLES)
+    variables = {} if is_set else dict.fromkeys(_THREAD_VARIABLES, share)
+    new_pool = partial(
+        loky.ProcessPoolExecutor, initializer=_begin_worker, initargs=arguments, env=variables
+    )
+    pools = {"shared": new_pool(workers), "alone": new_pool(1)}  # neither starts until it has a job
+
+    def submit(name: str, packed: bytes) -> Any:
+        try:
+            return pools[name].submit(_run, packed)
+        except loky.BrokenProcessPool:
+            pools[name].shutdown(kill_workers=True)
+            pools[name] = new_pool(workers if name == "shared" else 1)
+            return pools[name].submit(_run, packed)
+
+    def finish(job: Any, packed: bytes, future: Any) -> Any:
+        """One death fails every waiting job, so each is run again alone, to find the cause."""
+        with suppress(loky.BrokenProcessPool):
+            return future.result()
+        try:
+            return submit("alone", packed).result()
+        except loky.BrokenProcessPool:
+            if on_death is None:
+                raise
+            return on_death(job, "a worker process died")
+
+    def start(job: Any) -> Callable[[], Any]:
+        try:
+            packed = cloudpickle.dumps(job)
+        except Exception as error:
+            raise InputError(
+                f"a policy cannot be sent to a worker process ({error}); give it by its name, "
+                "as package.module:object"
+            ) from None
+        return partial(finish, job, packed, submit("shared", packed))
+
+    try:
+        yield start, lambda: workers
+    finally:
+        for pool in pools.values():
+            pool.shutdown(kill_workers=True)
+
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")

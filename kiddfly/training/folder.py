@@ -20,9 +20,9 @@ from kiddfly.core.game import Game, Pool
 from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.models.features import FEATURE_ARRAYS
 from kiddfly.policies import Features, Network
+from kiddfly.storage.files import write_atomically, writing_to
 from kiddfly.storage.migrations.training import current_checkpoint
 from kiddfly.storage.stored import Header, Schema, checked_format, parsed
-from kiddfly.storage.writing import write_atomically, writing_to
 from kiddfly.support.sharing import shared_command
 from kiddfly.support.version import __version__
 

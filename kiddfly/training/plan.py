@@ -10,7 +10,7 @@ import numpy as np
 
 from kiddfly.core.game import Pool
 from kiddfly.core.loading import paying_in
-from kiddfly.core.pool_data import title_of
+from kiddfly.core.records import title_of
 from kiddfly.core.registry import rules_digest
 from kiddfly.errors import InputError, blaming
 from kiddfly.models.features import FEATURE_ARRAYS

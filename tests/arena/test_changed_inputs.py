@@ -11,7 +11,7 @@ import pytest
 import kiddfly
 from kiddfly.arena import ArenaResult, arena
 from kiddfly.core.registry import find_definition, rules_digest
-from kiddfly.storage.writing import write_atomically
+from kiddfly.storage.files import write_atomically
 from kiddfly.support.importing import import_object
 from kiddfly.support.user_code import UNKNOWN, contents_digest
 from tests.core.test_arena import CAPTAIN, first

@@ -13,7 +13,6 @@ from kiddfly.arena import arena
 from kiddfly.fuzz import fuzz
 from kiddfly.policies import guided_search, load_policy
 from kiddfly.support import machine
-from kiddfly.training import with_features
 from tests.helpers import DATA, midgame, run_python, variant
 
 CAPTAIN, CAPTAIN_ID = "loyal_captain_v0", "kidd_envs:kidd_envs/LoyalCaptain-v0"
@@ -98,18 +97,21 @@ def test_pettingzoo_replaces_an_illegal_action_and_keeps_its_int8():
 
 
 def test_a_spec_with_features_goes_to_json_and_back():
-    env = with_features(gymnasium.make(CAPTAIN_ID))
+    env = gymnasium.make(CAPTAIN_ID, features=True)
     again = gymnasium.make(EnvSpec.from_json(env.spec.to_json()))
     assert np.array_equal(again.reset(seed=0)[0], env.reset(seed=0)[0])
 
 
 def test_an_entry_written_to_the_infos_of_fly_lasts_to_the_end():
-    env = with_features(AECEnv(FLY, max_rounds=1))
+    env = AECEnv(FLY, max_rounds=1, features=True)
     env.reset(seed=0)
     env.infos["player_0"]["mine"] = 1
     while not env.truncations["player_0"]:
         env.step(env.last()[0]["action_mask"].argmax())
-    assert [set(info) for info in env.infos.values()] == [{"mine", "scores"}, {"scores"}]
+    assert [set(info) - {"scores", "score_breakdown"} for info in env.infos.values()] == [
+        {"mine"},
+        set(),
+    ]
 
 
 @pytest.mark.slow

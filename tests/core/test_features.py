@@ -12,7 +12,6 @@ from pettingzoo.test import api_test
 
 import kiddfly
 from kiddfly.policies import Features
-from kiddfly.training import with_features
 from tests.helpers import DATA, midgame, short
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
@@ -41,11 +40,11 @@ def test_features_are_what_varies_and_never_change(game):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_wrapped_environments_observe_features_and_keep_their_masks():
+def test_environments_observe_features_and_keep_their_masks():
     features = Features.of(CAPTAIN)
     aec, gym = (
-        with_features(kiddfly.AECEnv(CAPTAIN)),
-        with_features(kiddfly.GymEnv(CAPTAIN, seat=0)),
+        kiddfly.AECEnv(CAPTAIN, features=True),
+        kiddfly.GymEnv(CAPTAIN, seat=0, features=True),
     )
     aec.reset(seed=0)
     start = CAPTAIN.new_initial_state()
@@ -53,19 +52,17 @@ def test_wrapped_environments_observe_features_and_keep_their_masks():
         assert (inputs == features(start.observation(0))).all()
         assert (mask == start.legal_actions_mask()).all()
     api_test(pickle.loads(pickle.dumps(aec)), num_cycles=100)
-    made = gymnasium.make("kidd_envs:kidd_envs/LoyalCaptain-v0", on_illegal="forfeit")
-    check_env(with_features(made), skip_render_check=True)
+    made = gymnasium.make(
+        "kidd_envs:kidd_envs/LoyalCaptain-v0", on_illegal="forfeit", features=True
+    )
+    check_env(made, skip_render_check=True)
 
 
 def test_features_must_suit_the_environment():
     with pytest.raises(kiddfly.InputError, match=r"are for madagascar_v0 with 2 players, not .* 3"):
-        with_features(kiddfly.GymEnv("madagascar_v0", players=3), Features.of("madagascar_v0"))
+        kiddfly.GymEnv("madagascar_v0", players=3, features=Features.of("madagascar_v0"))
     with pytest.raises(kiddfly.InputError, match="the features take observations of 9 entries"):
-        with_features(kiddfly.GymEnv(CAPTAIN), Features(9, [0], [0], [1]))
-    with pytest.raises(kiddfly.InputError, match="made from raw observations"):
-        with_features(with_features(kiddfly.AECEnv(CAPTAIN)))
-    with pytest.raises(kiddfly.InputError, match="env must be one of"):
-        with_features(CAPTAIN)
+        kiddfly.GymEnv(CAPTAIN, features=Features(9, [0], [0], [1]))
 
 
 def test_the_limit_shows_at_a_usual_size_even_if_random_play_never_nears_it(game):
@@ -80,12 +77,3 @@ def test_ignored_parts_are_left_out():
     assert len(whole) > 108
     with pytest.raises(kiddfly.InputError, match="an ignored part must be one of tokens, reserve"):
         Features.of(CAPTAIN, ignore="turns")
-
-
-def test_the_last_infos_of_wrapped_fly_hold_only_numbers():
-    env = with_features(kiddfly.AECEnv(short(kiddfly.load_game("freshwater_fly_v1"))))
-    env.reset(seed=0)
-    while not env.truncations["player_0"]:
-        assert env.last()[4] == {}
-        env.step(env.last()[0]["action_mask"].argmax())
-    assert env.last()[4] == {"scores": env.game_state.scores()}

@@ -12,7 +12,7 @@ from kiddfly import DataFileError, InputError
 from kiddfly.arena import ArenaResult, arena
 from kiddfly.cli import main
 from kiddfly.policies import load_policy, names
-from kiddfly.storage.writing import save_as_new, sole_writer
+from kiddfly.storage.files import save_as_new, sole_writer
 from tests.core.test_arena import CAPTAIN, first, last, untimed
 from tests.core.test_networks import random_network
 from tests.helpers import DATA, run_command

@@ -10,7 +10,7 @@ import pytest
 import kiddfly
 from kidd_envs import random_deck
 from kiddfly.policies import Decisions, Features, Network, from_state_function, load_policy
-from kiddfly.training import Collector, with_features
+from kiddfly.training import Collector
 from tests.helpers import DATA
 
 CAPTAIN = "loyal_captain_v0"
@@ -305,9 +305,9 @@ def test_an_actor_can_tell_the_game_of_every_row_that_it_is_asked_about():
     assert len(sizes) > 1
 
 
-def test_the_wrapper_keeps_the_deck_of_a_pool():
-    for env in (kiddfly.GymEnv(POOL), kiddfly.GymVectorEnv(POOL, 2)):
-        assert np.array_equal(with_features(env).features.entries, Features.of(POOL).entries)
+def test_an_environments_features_keep_the_deck_of_a_pool():
+    for env in (kiddfly.GymEnv(POOL, features=True), kiddfly.GymVectorEnv(POOL, 2, features=True)):
+        assert np.array_equal(env.features.entries, Features.of(POOL).entries)
 
 
 def test_features_keep_a_deck_that_is_seldom_drawn():

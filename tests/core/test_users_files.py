@@ -12,7 +12,7 @@ from PIL import Image
 
 import kiddfly
 from kiddfly.arena import PolicyError, arena
-from kiddfly.storage.writing import sole_writer, write_atomically
+from kiddfly.storage.files import sole_writer, write_atomically
 from kiddfly.support.sharing import file_label, file_labels, shared_command, without_folders
 from tests.core.test_networks import random_network
 from tests.core.test_outputs import contents

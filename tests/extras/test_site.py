@@ -80,7 +80,7 @@ def test_nothing_internal_has_an_entry(entries):
     assert [name for name in entries if re.search(r"\.(internal|_[a-z]\w*)$", name)] == []
 
 
-def test_an_overridable_property_is_not_shown_as_a_method(entries):
+def test_a_property_is_not_shown_as_a_method(entries):
     assert "doc-label-property" in entries["kiddfly.BatchEnv.pool_index"]
 
 

@@ -22,7 +22,7 @@ from kidd_envs import deck_set
 from kiddfly.arena import arena
 from kiddfly.core.game import Pool
 from kiddfly.policies import Features, Network, guided_search, load_policy
-from kiddfly.storage.writing import sole_writer
+from kiddfly.storage.files import sole_writer
 from kiddfly.support.user_code import UNKNOWN, contents_digest
 from kiddfly.training import Collector
 from kiddfly.training.agent import Agent, Optimiser, hides_limit

@@ -9,7 +9,7 @@ import kiddfly
 from kiddfly.arena import arena
 from kiddfly.core.registry import find_definition
 from kiddfly.fuzz import fuzz
-from kiddfly.fuzz.vary import varied_game
+from kiddfly.fuzz.run import varied_game
 from kiddfly.policies import load_policy
 from tests.helpers import play, variant
 from tests.kidd.scenarios import field, merchant

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from unittest import mock
 
 import numpy as np
+import pytest
 
 import kiddfly
 from kidd_envs import random_deck
@@ -41,10 +42,9 @@ FILES, RUNS = {}, {}
 
 def command(*words):
     with mock.patch.object(sys, "argv", ["kiddfly", *map(str, words)]):
-        try:
+        with pytest.raises(SystemExit) as finished:
             main()
-        except SystemExit as finished:
-            assert not finished.code, words  # noqa: PT017
+        assert not finished.value.code, words
 
 
 def saved(name, make, use):
@@ -179,7 +179,9 @@ def results(name, games, entrants, **settings):
 
     def use(path, fly_id):
         stored = ArenaResult.load(path)
-        resumed = arena(games(fly_id), [*entrants, "mcts:2"], 8, out=path, **settings)
+        # The release gave version 0's weights another digest in version 1, as CHANGELOG.md says.
+        step = {"assume_unchanged": True} if "in_v1" in name and fly_id != FLY_V0 else {}
+        resumed = arena(games(fly_id), [*entrants, "mcts:2"], 8, out=path, **settings, **step)
         times = {(game.deal, game.seating): game.seconds for game in resumed.games}
         return {
             "stored": uses.arena_result(stored),

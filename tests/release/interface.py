@@ -3,7 +3,10 @@
 import dataclasses
 import importlib
 import inspect
+import re
 from functools import partial
+
+from tests.helpers import ROOT
 
 MODULES = [
     "kiddfly",
@@ -28,7 +31,8 @@ WITHOUT_ALL = {
     "fly_envs.freshwater_fly_solo_v0": ["env", "raw_env"],
 }
 PROTOCOLS = {"__call__", "__len__", "__iter__", "__getitem__", "__setitem__"}
-NOT_PUBLIC = {"internal"}
+NOT_PUBLIC = re.search(r"!\^\((.*)\)", (ROOT / "mkdocs.yml").read_text())[1].split("|")
+"""The members that only kiddfly's own modules use, which the reference leaves out."""
 
 
 def is_ours(value):

@@ -297,10 +297,10 @@ def on_boxes(network):
 
 
 def fly_inputs(features):
-    """It gives the inputs that it gave, from the observation of whichever version it now takes."""
-    is_current = (features.observation_size,) == fly(FLY).observation_shape
-    version = FLY if is_current else FLY_V0
-    return {"game": version, "inputs": uses.features_on(version)(features)}
+    """They name no components, so they take those of the game that they are given to."""
+    version = FLY_V0 if FLY_V0 in kiddfly.list_games() else FLY
+    env = kiddfly.AECEnv(version, features=features)
+    return {"game": version, "inputs": uses.features_on(version)(env.features)}
 
 
 for name in ("random", "greedy", "mcts:30", "alphabeta:3"):

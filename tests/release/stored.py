@@ -12,8 +12,6 @@ from tests.release import facts
 
 RELEASE_1, RELEASE_2 = DATA / "release_1", DATA / "release_2"
 
-OPENS_AS_V1 = pytest.mark.xfail(strict=False, reason="Fly's version 0 does not open as 1 yet")
-
 
 @cache
 def expected(release, name):
@@ -47,7 +45,7 @@ def is_fly_v0(release, name):
 def case(release, name, *values):
     """The solo game is slow because few other tests share its kernels."""
     is_slow = "solo" in name or "large" in name
-    marks = [OPENS_AS_V1] * is_fly_v0(release, name) + [pytest.mark.slow] * is_slow
+    marks = [pytest.mark.slow] * is_slow
     return pytest.param(*values, name, marks=marks, id="-".join([release.name, name]))
 
 

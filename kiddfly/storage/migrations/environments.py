@@ -134,8 +134,3 @@ def _versus(old: Contents, version: int) -> Contents:
         saved = made("SavedBatch", pool=[game], slots=slots, paid=paid, **kept)
         return {"settings": settings, "saved": saved}
     return old
-
-
-@upgrades("Seating")
-def _seating(old: Contents, version: int) -> Contents:
-    return privatised(old, "batch", "opening", "opponents", "draws")

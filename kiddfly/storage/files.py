@@ -1,21 +1,51 @@
-"""Write files whole or not at all, and never over another run's.
+"""Read a file however an editor has saved it, and write one whole or not at all.
 
 Each draft has a lock file beside it, which its writer holds. Both have kiddfly's name in theirs, so
 what a killed run has left can be told from a user's files and from a live run's, and removed.
 """
 
+import io
 import itertools
+import json
 import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
+from itertools import islice
 from pathlib import Path
 
 from kiddfly.errors import DataFileError
-from kiddfly.storage.reading import user_path
 from kiddfly.support.digests import digest_of
+
+_PIECE_BYTES = 1 << 20
+
+
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` as the home folder. Path's own method raises on a name such as `~old.json`."""
+    return Path(os.path.expanduser(path))
+
+
+def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
+    try:
+        with open(user_path(path), "rb") as file:
+            # In pieces, since `read(n)` reserves n bytes however small the file is.
+            pieces = iter(partial(file.read, _PIECE_BYTES), b"")
+            raw = b"".join(islice(pieces, max_bytes // _PIECE_BYTES + 1))
+    except OSError as error:
+        raise DataFileError(f"{path}: cannot be read: {error.strerror}") from None
+    if len(raw) > max_bytes:
+        raise DataFileError(f"{path}: the file is over {max_bytes // 1_000_000} MB")
+    try:
+        text = raw.decode(json.detect_encoding(raw))
+    except UnicodeDecodeError as error:
+        line = raw[: error.start].count(b"\n") + 1
+        raise DataFileError(
+            f"{path}: line {line} is not UTF-8 or UTF-16 text; save the file as UTF-8"
+        ) from None
+    return io.StringIO(text.lstrip("\ufeff"), newline=None).read()
+
 
 _LOCK_PATIENCE_SECONDS = 0.2
 _LOCK_NAME = ".kiddfly-{}.lock"
