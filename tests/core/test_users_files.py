@@ -128,7 +128,7 @@ def test_a_users_own_lock_files_stay(tmp_path):
 
 def test_what_a_killed_writer_left_goes_and_a_live_writers_draft_stays(tmp_path):
     script = (
-        "from kiddfly.storage.writing import write_atomically\n"
+        "from kiddfly.storage.files import write_atomically\n"
         "write_atomically('out/a', (print(flush=True) or input() for _ in 'x'))"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
