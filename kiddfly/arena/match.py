@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from kiddfly.arena.results import ArenaResult
 from kiddfly.arena.results_file import Played
 from kiddfly.arena.schedule import Fixture, Setup
-from kiddfly.core.episodes import Episodes, Indices
+from kiddfly.core.episodes import Indices, first_episodes
 from kiddfly.core.game import StateBatch
 from kiddfly.core.loading import paying_for_wins
 from kiddfly.core.records import GameRecord
@@ -85,11 +85,9 @@ class _MatchReferee(WholeGames):
     def __init__(self, setup: Setup, match: Match) -> None:
         self._match, self._setup = match, setup
         pool, fixtures, numbers = setup.pool, match.fixtures, list(match.policies)
-        episodes = Episodes(pool, len(fixtures), record=True)
         self._places = setup.places(deals := [deal for deal, _ in fixtures])
         starts = None if match.starts is None else StateBatch(pool, match.starts, self._places)
-        episodes.deal(episodes.everyone, setup.seed, deals)
-        episodes.start(episodes.everyone, positions=starts)
+        episodes = first_episodes(pool, setup.seed, deals, starts, record=True)
         policies = [resolve(policy, pool) for policy in match.policies.values()]
         seating = [list(map(numbers.index, fixture.seating)) for fixture in fixtures]
         self._names = [setup.policies[number] for number in numbers]

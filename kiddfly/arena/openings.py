@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.core.decisions import Decisions
-from kiddfly.core.episodes import Episodes
+from kiddfly.core.episodes import Episodes, first_episodes
 from kiddfly.core.game import Game, Pool, State, StateBatch, as_state, gather_states
 from kiddfly.core.registry import related_ids
 from kiddfly.engine.rules import TERMINAL
@@ -37,9 +37,7 @@ Positions = str | os.PathLike[str] | Iterable[State | str]
 
 def _random_games(game: Game, seed: int, first: int, decisions: int) -> Iterator[Episodes]:
     """A round of games, at the start and after each random decision."""
-    episodes = Episodes([game], _ROUND)
-    episodes.deal(episodes.everyone, seed, first + episodes.everyone)
-    episodes.start(episodes.everyone)
+    episodes = first_episodes([game], seed, first + np.arange(_ROUND))
     yield episodes
     for _ in range(decisions):
         episodes.play_at_random(1)

@@ -13,8 +13,8 @@ from kiddfly.arena.balance import RolloutResult, win_credit
 from kiddfly.arena.openings import Openings, usual_openings
 from kiddfly.compiler.memory import copy_into
 from kiddfly.core.definition import Definition
-from kiddfly.core.episodes import Episodes
-from kiddfly.core.game import Pool, State, StateBatch, as_state, gather_states
+from kiddfly.core.episodes import first_episodes, starting_state
+from kiddfly.core.game import Pool, State, StateBatch, gather_states
 from kiddfly.core.loading import GameOrPool, as_pool, paying_for_wins
 from kiddfly.dataset import Dataset, joined, recorded
 from kiddfly.engine import play
@@ -112,8 +112,7 @@ class _Rollouts:
         if self.in_kernel:
             self._pool.kernel(_play_games, threads=True)
             return
-        episodes = Episodes(self._pool, 2)
-        episodes.start(episodes.everyone)
+        episodes = first_episodes(self._pool, 0, np.arange(2))
         episodes.checked(episodes.everyone[:0], episodes.everyone[:0])
         self._policy.warm_up(Decisions(episodes.states(episodes.everyone[:0])))
 
@@ -148,9 +147,7 @@ class _Rollouts:
     def _refereed(self, starts: StateBatch, rows: slice, out: _Columns) -> NDArray[Any]:
         """The same, with the policy in every seat and a start for each row."""
         pool, indices = self._pool, np.arange(rows.start, rows.stop)
-        episodes = Episodes(pool, len(indices))
-        episodes.deal(episodes.everyone, self._seed, indices)
-        episodes.start(episodes.everyone, positions=starts)
+        episodes = first_episodes(pool, self._seed, indices, starts)
         chooser = AT_RANDOM if self.is_random else 0  # so that the games are the kernel's
         referee = WholeGames(episodes, [self._policy], [self._title], chooser, self._opening)
         referee.game_index = indices
@@ -213,9 +210,7 @@ def _starts(pool: Pool, position: State | str | None) -> StateBatch:
         return starts
     if len(pool) > 1:
         raise InputError("a position belongs to one game, so rollouts of a pool cannot start there")
-    if (start := as_state(pool[0], position)).is_terminal():
-        raise InputError(f"cannot start from a game that is over: {start}")
-    return gather_states(pool, start)
+    return gather_states(pool, starting_state(pool[0], position))
 
 
 def rollouts(

@@ -17,6 +17,7 @@ from kiddfly.core.game import (
     Pool,
     State,
     StateBatch,
+    as_state,
     gather_states,
     illegal_action,
 )
@@ -28,12 +29,7 @@ from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.stepper import FORFEIT, FROM_POSITION, LOOK, NEW_GAME, Report, Slots, Style
 from kiddfly.engine.streams import drawn_places, episode_streams
 from kiddfly.errors import IllegalInBatchError, InputError
-from kiddfly.support.arrays import (
-    action_array,
-    byte_rows,
-    copy_records,
-    take_records,
-)
+from kiddfly.support.arrays import action_array, byte_rows, copy_records, take_records
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.parallel import SplitCall
@@ -162,9 +158,8 @@ class Episodes(Pickled):
         """`play` with these arrays, to call again and again. It lasts until `renew_report`."""
         if self.logbook is not None:
             return partial(self.play, chosen, commands)
-        return partial(
-            self._step, self.games, self.report, self.style, self._work, chosen, commands
-        )
+        shared = self.games, self.report, self.style, self._work
+        return partial(self._step, *shared, chosen, commands)
 
     def _new_log(self, index: int, start: State | None, has_begun: bool = False) -> Log:
         slot = dict(zip(stepper.SLOT.names or (), self.games.slots[index].item(), strict=True))
@@ -268,6 +263,22 @@ class Episodes(Pickled):
         self.restore(contents["saved"])
 
 
+def first_episodes(
+    pool: Sequence[Game], seed: int, game_indices: Any, positions: Any = None, **settings: Any
+) -> Episodes:
+    """A slot for each of the `game_indices`, in which the first episode of the `seed` has begun."""
+    episodes = Episodes(pool, len(game_indices), **settings)
+    episodes.deal(episodes.everyone, seed, game_indices)
+    episodes.start(episodes.everyone, positions=positions)
+    return episodes
+
+
+def starting_state(game: Game, position: State | str) -> State:
+    if (state := as_state(game, position)).is_terminal():
+        raise InputError(f"cannot start from a game that is over: {state}")
+    return state
+
+
 def starting_states(pool: Pool, positions: Any, count: int) -> StateBatch:
     """Positions from which `count` episodes can begin: one for each, or one for all."""
     states = gather_states(pool, positions)
@@ -281,9 +292,7 @@ def starting_states(pool: Pool, positions: Any, count: int) -> StateBatch:
 @lru_cache(maxsize=64)
 def sampled_returns(game: Game) -> NDArray[np.float64]:
     """Those of a fixed sample of random games."""
-    sample = Episodes([game], _SAMPLE_GAMES)
-    sample.deal(sample.everyone, 0, sample.everyone)
-    sample.start(sample.everyone)
+    sample = first_episodes([game], 0, np.arange(_SAMPLE_GAMES))
     sample.play_at_random(_SAMPLE_STEPS)
     return sample.states(sample.everyone).returns()
 

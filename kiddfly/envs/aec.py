@@ -10,8 +10,8 @@ import numpy as np
 import pettingzoo
 from numpy.typing import NDArray
 
-from kiddfly.core.episodes import Episodes
-from kiddfly.core.game import Game, Pool, State, as_state, illegal_action
+from kiddfly.core.episodes import Episodes, starting_state
+from kiddfly.core.game import Game, Pool, State, illegal_action
 from kiddfly.core.records import GameRecord
 from kiddfly.engine import state_kernels
 from kiddfly.engine.rules import TERMINAL
@@ -69,9 +69,7 @@ class Episode(Episodes):
 
     def begin(self, seed: int | None, position: State | str | None) -> bool:
         """Without a seed, this is the next episode of the last seed."""
-        state = None if position is None else as_state(self.pool[0], position)
-        if state is not None and state.is_terminal():
-            raise InputError(f"cannot start from a game that is over: {state}")
+        state = None if position is None else starting_state(self.pool[0], position)
         is_next = seed is None and self.has_begun
         if is_next and state is None:
             self._command_cell[0] = NEW_GAME

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.core.episodes import Episodes
+from kiddfly.core.episodes import first_episodes
 from kiddfly.core.game import Game, Pool
 from kiddfly.core.loading import GameOrPool, as_pool
 from kiddfly.errors import InputError
@@ -85,9 +85,7 @@ class Features(Pickled):
             raise InputError("a part cannot be both kept and ignored")
         if len(pool) > 1:  # the sample may miss a game of a large pool
             kept |= _differing_at_the_start(pool)
-        sample = Episodes(pool, _SAMPLE_GAMES, restarts=True)
-        sample.deal(sample.everyone, _SAMPLE_SEED, sample.everyone)
-        sample.start(sample.everyone)
+        sample = first_episodes(pool, _SAMPLE_SEED, np.arange(_SAMPLE_GAMES), restarts=True)
         seen, (size,) = byte_rows(sample.report.views), game.observation_shape
         sums, squares = np.zeros((2, size), np.int64)
         for _ in range(_SAMPLE_STEPS):

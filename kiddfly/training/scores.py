@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.arena import arena
-from kiddfly.core.episodes import Episodes
+from kiddfly.core.episodes import first_episodes
 from kiddfly.core.game import Pool
 from kiddfly.engine.streams import OPENING_DRAW, episode_draws
 from kiddfly.policies import Network, Policy
@@ -36,9 +36,8 @@ def _returns_of_one_seat(
     policy: BasePolicy, others: BasePolicy, pool: Pool, opening: int, count: int
 ) -> NDArray[np.float64]:
     """The seats take turns to be the policy's."""
-    episodes, seats = Episodes(pool, count), np.arange(count) % pool[0].num_players
-    episodes.deal(episodes.everyone, _SEED, episodes.everyone)
-    episodes.start(episodes.everyone)
+    episodes = first_episodes(pool, _SEED, np.arange(count))
+    seats = episodes.everyone % pool[0].num_players
     seating = (seats[:, None] == np.arange(pool[0].num_players)).astype(np.int64)
     lengths = episode_draws(episodes.games.slots, OPENING_DRAW, 1 + opening)
     titles = [f"the policy {name_of(each)}" for each in (others, policy)]
