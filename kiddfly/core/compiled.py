@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,13 +16,11 @@ from kiddfly.core.definition import Definition, ReturnSpec
 from kiddfly.core.options import usual_values
 from kiddfly.core.registry import related_ids
 from kiddfly.engine import state_kernels
-from kiddfly.engine.kernels import kernel
+from kiddfly.engine.kernels import Kernel, kernel
 from kiddfly.errors import EndlessLoop, InputError, RuleError
 from kiddfly.storage.positions import read_number, split_position
 from kiddfly.support.checks import whole_number
 from kiddfly.support.importing import place_of
-
-_Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 
 
 class RawState(NamedTuple):
@@ -58,8 +56,8 @@ class CompiledGame:
         self.return_spec = _checked_return_spec(definition)
         self._kernels: dict[Callable[..., Any], Any] = {}
 
-    def kernel(self, function: _Kernel, *, threads: bool = False) -> _Kernel:
-        loaded: _Kernel | None = self._kernels.get(function)
+    def kernel(self, function: Kernel, *, threads: bool = False) -> Kernel:
+        loaded: Kernel | None = self._kernels.get(function)
         if loaded is None:
             loaded = self._kernels[function] = kernel(self.rules, function, threads=threads)
         return loaded

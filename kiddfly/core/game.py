@@ -4,10 +4,10 @@ import hashlib
 import io
 import json
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +19,7 @@ from kiddfly.core.registry import find_definition
 from kiddfly.drawing.canvas import Clicks, as_svg, has_pillow
 from kiddfly.drawing.page import Overlay, shown_probabilities
 from kiddfly.engine import state_kernels
+from kiddfly.engine.kernels import Kernel
 from kiddfly.engine.rules import CHANCE, TERMINAL, Rules
 from kiddfly.engine.streams import seeds_for
 from kiddfly.errors import IllegalActionError, IllegalInBatchError, InputError, KeywordError
@@ -36,8 +37,6 @@ from kiddfly.support.text import listed, plain_word, printable
 
 if TYPE_CHECKING:
     from PIL.Image import Image
-
-_Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
 
 
 class Game(Pickled):
@@ -541,7 +540,7 @@ class Pool(tuple["Game", ...]):
     def rules(self) -> Rules:
         return self[0].rules
 
-    def kernel(self, function: _Kernel, *, threads: bool = False) -> _Kernel:
+    def kernel(self, function: Kernel, *, threads: bool = False) -> Kernel:
         return self[0].internal.kernel(function, threads=threads)
 
     def blank_states(self, count: int) -> NDArray[Any]:

@@ -21,7 +21,7 @@ from kiddfly.compiler.specialise import Placeholder, Specialiser, file_digest
 from kiddfly.engine.rules import Rules
 from kiddfly.support.digests import digest_of
 
-_Kernel = TypeVar("_Kernel", bound=Callable[..., Any])
+Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 
 # After `Any` come the dtype, or the name of one in the game's `Rules`, and the dimensions.
 # Records travel as arrays, which numba unboxes several times faster than a lone record.
@@ -49,25 +49,25 @@ _compile_lock = threading.RLock()
 
 def kernel(
     rules: Rules,
-    function: _Kernel,
+    function: Kernel,
     *,
     threads: bool = False,
     plug_in: object = None,
     checked: bool = False,
     watched: bool = False,
-) -> _Kernel:
+) -> Kernel:
     """The function, compiled for these rules. With `threads` it lets go of the GIL.
 
     With `checked`, an index out of bounds raises IndexError, in it and in all that it calls. With
     `watched`, a callee that loops for ever raises EndlessLoop. Under NUMBA_DISABLE_JIT it is plain
     Python, in which nothing is watched, since Ctrl-C works and a debugger may be waiting.
     """
-    return cast(_Kernel, _load(rules, function, threads, plug_in, checked, watched))
+    return cast(Kernel, _load(rules, function, threads, plug_in, checked, watched))
 
 
-def shared_kernel(function: _Kernel) -> _Kernel:
+def shared_kernel(function: Kernel) -> Kernel:
     """A function that uses no game's rules, compiled once for all. It lets go of the GIL."""
-    return cast(_Kernel, _load(None, function, True, None, False, False))
+    return cast(Kernel, _load(None, function, True, None, False, False))
 
 
 @cache
