@@ -24,7 +24,7 @@ from kiddfly.policies.names import Entries, by_name, require_known, resolve
 from kiddfly.support.arrays import action_array
 from kiddfly.support.checks import whole_number
 from kiddfly.support.parallel import MAX_THREADS, run_jobs
-from kiddfly.support.statistics import of_bounded_mean, of_share
+from kiddfly.support.statistics import of_mean, of_share
 
 DEFAULT_POSITIONS, DEFAULT_BLUNDERS = 2000, 3
 
@@ -133,7 +133,7 @@ def _grade_of(suite: Suite, actions: NDArray[np.int64], blunders: int) -> Grade:
     def score(rows: NDArray[np.bool_]) -> Score:
         count, most = int(rows.sum()), float((best - worst)[rows].max())
         kept = of_share(float(np.mean(regrets[rows] == 0)), count)
-        return Score(count, kept, of_bounded_mean(regrets[rows], 0.0, most))
+        return Score(count, kept, of_mean(regrets[rows], bounds=(0.0, most)))
 
     distances = np.where(suite.turns == NO_END, np.inf, suite.turns)
     worst_first = np.lexsort([distances, -regrets])[: min(blunders, np.count_nonzero(regrets))]

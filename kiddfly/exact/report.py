@@ -11,7 +11,7 @@ from kiddfly.storage.figures import Lettering, new_axes, save_figure
 from kiddfly.support.pickling import Pickled, pickled_tuple
 from kiddfly.support.sharing import file_labels
 from kiddfly.support.statistics import Estimate, as_data
-from kiddfly.support.tables import Row, Tabular
+from kiddfly.support.tables import Row, Tabular, interval_columns
 from kiddfly.support.version import __version__
 
 UNFORCED = "no forced end"
@@ -87,23 +87,11 @@ class Grade(Tabular, Pickled):
 
 def _row(by: str, group: str, score: Score | Grade) -> Row:
     row: Row = {"by": by, "group": group, "positions": score.positions}
-    for name, (value, low, high) in {"kept": score.kept, "regret": score.regret}.items():
-        row |= {name: value, f"{name}_low": low, f"{name}_high": high}
-    return row
+    return row | interval_columns(kept=score.kept, regret=score.regret)
 
 
 def subjects_of(game: Game, seed: int, policies: Iterable[str]) -> list[object]:
     return [("grade", game, seed), *policies]
-
-
-def _as_data(value: Any) -> Any:
-    if isinstance(value, Estimate):
-        return as_data(value)
-    if isinstance(value, Grade | Score | Blunder):
-        value = vars(value) if isinstance(value, Grade) else value._asdict()
-    if isinstance(value, Mapping):
-        return {name: _as_data(part) for name, part in value.items()}
-    return list(map(_as_data, value)) if isinstance(value, tuple) else value
 
 
 @dataclass(frozen=True, repr=False)
@@ -147,7 +135,7 @@ class GradeReport(Tabular, Pickled):
             "source": self.source,
             "positions": self.positions,
             "seed": self.seed,
-            "grades": _as_data(self.grades),
+            "grades": {name: as_data(vars(grade)) for name, grade in self.grades.items()},
         }
 
     def plot(self, path: str | os.PathLike[str]) -> None:

@@ -95,10 +95,6 @@ def of_mean(
     return _around(value, centre, margin, bounds or (-math.inf, math.inf))
 
 
-def of_bounded_mean(values: NDArray[Any], least: float, most: float) -> Estimate:
-    return of_mean(values, bounds=(least, most))
-
-
 def _around(value: float, centre: float, margin: float, bounds: Bounds) -> Estimate:
     """The interval keeps within the bounds, and always holds the value."""
     low, high = max(centre - margin, bounds[0]), min(centre + margin, bounds[1])
