@@ -15,7 +15,6 @@ from kiddfly.storage.stored import pack
 from kiddfly.support.arrays import byte_rows
 from kiddfly.support.pickling import pickled_tuple
 from kiddfly.support.text import listed
-from kiddfly.support.version import __version__
 
 KIND, FORMAT = "kiddfly dataset", 1
 MAX_BYTES = 4 * 10**9
@@ -86,5 +85,4 @@ def joined(parts: Iterable[Dataset], is_kept: NDArray[np.bool_]) -> Dataset:
 
 
 def write_dataset(path: str | os.PathLike[str], data: Dataset, about: Mapping[str, Any]) -> None:
-    header = {"kind": KIND, "format": FORMAT, "kiddfly": __version__, **about}
-    write_atomically(path, [pack(header, data._asdict())])
+    write_atomically(path, [pack(KIND, FORMAT, about, data._asdict())])

@@ -21,7 +21,7 @@ from kiddfly.exact.retrograde import NO_END, retrograde, reverse
 from kiddfly.exact.tablebase import Tablebase, is_solution, read_tablebase
 from kiddfly.policies.interface import Analysis, BasePolicy
 from kiddfly.policies.names import FILE_READERS
-from kiddfly.storage.files import write_atomically
+from kiddfly.storage.files import checked_path, write_atomically
 from kiddfly.support.arrays import rotated, take_records
 from kiddfly.support.checks import real_number, whole_number
 from kiddfly.support.pickling import Pickled
@@ -30,12 +30,6 @@ DEFAULT_MAX_POSITIONS, DEFAULT_TOLERANCE = 50_000_000, 1e-7
 
 _FEW_TURNS = 30
 _AT_ONCE = 4096
-
-
-def _checked_path(path: Any) -> str | os.PathLike[str]:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"path must be a file's name, not {path!r}")
-    return path
 
 
 class _OfTablebase(Pickled):
@@ -190,12 +184,12 @@ class Solution(_OfTablebase):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the solution to `path` atomically. The path can then be used as a policy's name."""
-        write_atomically(_checked_path(path), [self._tablebase.packed()])
+        write_atomically(checked_path(path), [self._tablebase.packed()])
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], game: Game | str | None = None) -> "Solution":
         """Read the solution at `path`. If `game` is given, a solution of another is refused."""
-        path, wanted = _checked_path(path), None if game is None else as_game(game)
+        path, wanted = checked_path(path), None if game is None else as_game(game)
         with blaming(path):
             return cls(read_tablebase(path, wanted))
 

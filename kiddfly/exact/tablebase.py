@@ -38,7 +38,6 @@ from kiddfly.storage.stored import (
 )
 from kiddfly.support.arrays import copy_records, take_records
 from kiddfly.support.machine import memory_at_hand
-from kiddfly.support.version import __version__
 
 KIND, FORMAT = "kiddfly solution", 1
 
@@ -136,10 +135,9 @@ class Tablebase:
         return f"sha256:{digest.hexdigest()}"
 
     def packed(self) -> bytes:
-        about = {"kind": KIND, "format": FORMAT, "kiddfly": __version__, **_subject(self.start)}
-        about |= {"positions": len(self.index), "checksum": self.checksum}
+        about = _subject(self.start) | {"positions": len(self.index), "checksum": self.checksum}
         about |= {"sets_count_aside": self.abstraction.ignores_counter, "tolerance": self.tolerance}
-        return pack(about, self.known._asdict())
+        return pack(KIND, FORMAT, about, self.known._asdict())
 
 
 def _subject(start: State) -> dict[str, Any]:

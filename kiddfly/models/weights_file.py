@@ -24,7 +24,6 @@ from kiddfly.storage.stored import (
     pack,
     parsed,
 )
-from kiddfly.support.version import __version__
 
 KIND, FORMAT = "kiddfly weights", 3
 MAX_UNPACKED_BYTES = 1_000_000_000
@@ -53,14 +52,13 @@ def write_weights(
     value_head: tuple[NDArray[Any], NDArray[Any]] | None,
     **settings: Any,
 ) -> None:
-    about = {"kind": KIND, "format": FORMAT, "kiddfly": __version__, **settings}
-    about |= {"game": game.id, "options": game.plain_options}
+    about = settings | {"game": game.id, "options": game.plain_options}
     about |= {"observation_size": features.observation_size}
     arrays = {name: getattr(features, name) for name in FEATURE_ARRAYS}
     for number, (weight, bias) in enumerate(layers):
         arrays |= {f"weight_{number}": weight, f"bias_{number}": bias}
     arrays |= dict(zip(_VALUE_HEAD, value_head or (), strict=False))
-    write_atomically(path, [pack(about, arrays)])
+    write_atomically(path, [pack(KIND, FORMAT, about, arrays)])
 
 
 def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:

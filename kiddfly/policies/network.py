@@ -27,6 +27,7 @@ from kiddfly.models.fit import (
 )
 from kiddfly.models.weights_file import digest_of_weights, read_weights, write_weights
 from kiddfly.policies.interface import Analysis, BasePolicy
+from kiddfly.storage.files import checked_path
 from kiddfly.support.arrays import finite_floats
 from kiddfly.support.checks import one_of, real_number, require_flags
 from kiddfly.support.pickling import Pickled
@@ -114,9 +115,7 @@ class Network(BasePolicy, Pickled):
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Network":
         """Read and check the weights file at `path`."""
-        if not isinstance(path, str | os.PathLike):
-            raise InputError(f"path must be a file's name, not {path!r}")
-        arguments = read_weights(path)
+        arguments = read_weights(checked_path(path))
         with blaming(path):
             return cls(**arguments)
 

@@ -16,10 +16,16 @@ from functools import lru_cache, partial
 from itertools import islice
 from pathlib import Path
 
-from kiddfly.errors import DataFileError
+from kiddfly.errors import DataFileError, InputError
 from kiddfly.support.digests import digest_of
 
 _PIECE_BYTES = 1 << 20
+
+
+def checked_path(path: object) -> str | os.PathLike[str]:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"path must be a file's name, not {path!r}")
+    return path
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:

@@ -21,6 +21,7 @@ from kiddfly.errors import DataFileError, InputError
 from kiddfly.storage.files import read_text, user_path
 from kiddfly.support.checks import whole_number
 from kiddfly.support.text import listed
+from kiddfly.support.version import __version__
 
 _Schema = TypeVar("_Schema")
 
@@ -98,9 +99,10 @@ class ArchiveKind(NamedTuple):
     hint: str
 
 
-def pack(about: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]) -> bytes:
+def pack(kind: str, form: int, about: Mapping[str, Any], arrays: Mapping[str, Any]) -> bytes:
+    about = {"kind": kind, "format": form, "kiddfly": __version__, **about}
     packed, members = io.BytesIO(), {"about": np.array(json.dumps(about)), **arrays}
-    np.savez_compressed(packed, **members)  # type: ignore[arg-type]
+    np.savez_compressed(packed, **members)
     return packed.getvalue()
 
 
