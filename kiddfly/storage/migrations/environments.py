@@ -26,41 +26,40 @@ def _states(game: Any, texts: list[str]) -> Any:
 
 
 @upgrades("Game")
-def _game_id(old: Contents, version: int) -> Contents:
+def _game_id(old: Contents) -> Contents:
     return {**old, "id": fly_v0.current_id(old["id"])}
 
 
 @upgrades("Decisions")
-def _decisions(old: Contents, version: int) -> Contents:
+def _decisions(old: Contents) -> Contents:
     return privatised(old, "states")
 
 
 @upgrades("Features")
-def _features(old: Contents, version: int) -> Contents:
+def _features(old: Contents) -> Contents:
     setup = old.pop("setup", "").replace(fly_v0.OLD_ID, fly_v0.ID)
     return {"_setup": setup, "_game": None, **old}
 
 
 @upgrades("Network")
-def _network(old: Contents, version: int) -> Contents:
+def _network(old: Contents) -> Contents:
     """Version 1 also held caches."""
     return {name: value for name, value in old.items() if not name.startswith("_")}
 
 
 @upgrades("AECEnv")
-def _aec(old: Contents, version: int) -> Contents:
+def _aec(old: Contents) -> Contents:
     old = privatised(old, "episode", "names", "seats", "viewer", "rewards_are_stale")
     if old["metadata"]["name"] == fly_v0.OLD_ID:
         fresh = KINDS["AECEnv"](old["game"], features=old.get("features") or False)
-        old |= {
-            name: vars(fresh)[name] for name in ("features", "observation_spaces", "state_space")
-        }
+        renewed = "features", "observation_spaces", "state_space"
+        old |= {name: vars(fresh)[name] for name in renewed}
         old["metadata"] = {**old["metadata"], "name": fly_v0.ID}
     return {"features": None, **old}
 
 
 @upgrades("GymBase")
-def _gymnasium(old: Contents, version: int) -> Contents:
+def _gymnasium(old: Contents) -> Contents:
     old = privatised(old, "versus", "viewer", "generators", "dtype", "elapsed", "attributes")
     old = {"features": None, "_generators": {}, "_dtype": np.dtype(np.int8), **old}
     game, features, count = old["game"], old["features"], old.get("num_envs")
@@ -73,64 +72,57 @@ def _gymnasium(old: Contents, version: int) -> Contents:
         single = fresh.single_observation_space
         old["observation_space"] = fresh.observation_space if count else single
         old |= {"single_observation_space": single} if count else {}
-    if old.get("spec") is not None and old["spec"].kwargs.get("game") == fly_v0.OLD_ID:
-        spec = old["spec"]
-        old["spec"] = replace(
-            spec, id=spec.id[:-1] + "1", kwargs={**spec.kwargs, "game": fly_v0.ID}
-        )
+    if (spec := old.get("spec")) is not None and spec.kwargs.get("game") == fly_v0.OLD_ID:
+        old["spec"] = replace(spec, id=spec.id[:-1] + "1", kwargs=spec.kwargs | {"game": fly_v0.ID})
     return old
 
 
 @upgrades("Viewer")
-def _viewer(old: Contents, version: int) -> Contents:
+def _viewer(old: Contents) -> Contents:
     return privatised(old, "steps")
 
 
-@upgrades("BatchEnv")
-def _batch(old: Contents, version: int) -> Contents:
-    if version == 1:
-        saved = old.pop("saved")
-        batch = KINDS["BatchEnv"](**old)
-        if saved is not None:
-            batch.restore(saved)
-        return dict(vars(batch))
+@upgrades("BatchEnv", versions=[1])
+def _batch_from_arguments(old: Contents) -> Contents:
+    saved = old.pop("saved")
+    batch = KINDS["BatchEnv"](**old)
+    if saved is not None:
+        batch.restore(saved)
+    return dict(vars(batch))
+
+
+@upgrades("BatchEnv", versions=[2, 3])
+def _batch(old: Contents) -> Contents:
     own = {"_copies": old.pop("copy"), "_is_unseeded": old.pop("is_unseeded", False)}
     return privatised(old, "episodes") | own
 
 
-@upgrades("SavedBatch")
-def _saved(old: Contents, version: int) -> Contents:
-    if version > 1:
-        return old
+@upgrades("SavedBatch", versions=[1])
+def _saved(old: Contents) -> Contents:
     states, kept = old["_states"], {key: old[f"_{key}"] for key in ("slots", "paid", "logbook")}
     return {"pool": [states.game], "positions": states, **kept}
 
 
-@upgrades("Episodes")
-def _episodes(old: Contents, version: int) -> Contents:
-    if version > 1:
-        old["settings"].pop("bypasses_cache", None)
+@upgrades("Episodes", versions=[2, 3])
+def _episodes(old: Contents) -> Contents:
+    old["settings"].pop("bypasses_cache", None)
     return old
 
 
-@upgrades("Episode")
-def _episode(old: Contents, version: int) -> Contents:
-    if version > 1:
-        return old
+@upgrades("Episode", versions=[1])
+def _episode(old: Contents) -> Contents:
     kept = {key: old[key] for key in ("slots", "logbook", "rewards")}
     positions = filter(None, [old["state"]])
     saved = made("SavedBatch", pool=[old["game"]], positions=positions, paid=[old["paid"]], **kept)
     return {"settings": {"game": old["game"], "record": old["logbook"] is not None}, "saved": saved}
 
 
-@upgrades("Versus")
-def _versus(old: Contents, version: int) -> Contents:
-    if version == 1:
-        names = ("game", "count", "opponent", "seat", "on_illegal", "record")
-        game = (settings := dict(zip(names, old["settings"], strict=True)))["game"]
-        slots = {**old["slots"], "seat": old["seats"], "forfeited": old["forfeited"]}
-        paid = [[learners] * game.num_players for learners in old["paid"]]
-        kept = {"positions": old["states"] or [], "logbook": old["logbook"]}
-        saved = made("SavedBatch", pool=[game], slots=slots, paid=paid, **kept)
-        return {"settings": settings, "saved": saved}
-    return old
+@upgrades("Versus", versions=[1])
+def _versus(old: Contents) -> Contents:
+    names = ("game", "count", "opponent", "seat", "on_illegal", "record")
+    game = (settings := dict(zip(names, old["settings"], strict=True)))["game"]
+    slots = {**old["slots"], "seat": old["seats"], "forfeited": old["forfeited"]}
+    paid = [[learners] * game.num_players for learners in old["paid"]]
+    kept = {"positions": old["states"] or [], "logbook": old["logbook"]}
+    saved = made("SavedBatch", pool=[game], slots=slots, paid=paid, **kept)
+    return {"settings": settings, "saved": saved}

@@ -1,7 +1,7 @@
 """The names in pickles of versions 1 to 3, which named each class by its module."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from types import ModuleType
 from typing import Any
 
@@ -51,7 +51,7 @@ _OLD_PATHS = {
 """The modules of `kiddfly` that they name, each with its names. Each is a kind, or `name=kind`."""
 
 _STAND_INS: dict[str, Any] = {}
-_Upgrade = Callable[[Contents, int], Contents]
+_Upgrade = Callable[[Contents], Contents]
 
 
 def stands_for(name: str) -> Callable[[Any], Any]:
@@ -59,13 +59,13 @@ def stands_for(name: str) -> Callable[[Any], Any]:
     return lambda stand_in: _STAND_INS.setdefault(name, stand_in)
 
 
-def upgrades(*kinds: str) -> Callable[[_Upgrade], _Upgrade]:
-    """Mark a function from the old contents of these kinds, and their version, to today's."""
+def upgrades(*kinds: str, versions: Container[int] = (1, 2, 3)) -> Callable[[_Upgrade], _Upgrade]:
+    """Mark a function from these kinds' contents, in pickles of these `versions`, to today's."""
 
     def register(upgrade: _Upgrade) -> _Upgrade:
         def if_of_kind(cls: type[Any], old: Contents, version: int) -> Contents:
             is_of_kind = any(issubclass(cls, KINDS[kind]) for kind in kinds)
-            return upgrade(old, version) if is_of_kind else old
+            return upgrade(old) if is_of_kind and version in versions else old
 
         UPGRADES.append(if_of_kind)
         return upgrade

@@ -89,7 +89,7 @@ _was_a_tuple(
 
 
 @upgrades("Setup")
-def _setup(old: Contents, version: int) -> Contents:
+def _setup(old: Contents) -> Contents:
     """Version 1 also held caches. Its result has the versions."""
     names = ["policies", "seed", "random_opening", *(added := _added_since(1))]
     settings = _current_settings(added | {name: old[name] for name in names if name in old})
@@ -98,11 +98,11 @@ def _setup(old: Contents, version: int) -> Contents:
 
 
 @upgrades("ArenaResult")
-def _arena_result(old: Contents, version: int) -> Contents:
+def _arena_result(old: Contents) -> Contents:
     setup = replace(privatised(old, "setup")["_setup"], versions=old["versions"])
     return {"_setup": setup, "games": tuple(with_fingerprints(setup, old["games"]))}
 
 
 @upgrades("RolloutResult")
-def _rollout_result(old: Contents, version: int) -> Contents:
+def _rollout_result(old: Contents) -> Contents:
     return {"_holdings": {}} | privatised(old, "holdings", "fingerprints", "outcomes")

@@ -52,7 +52,7 @@ def _narrowed_step(step: Any, pool: Any) -> Any:
 
 
 @upgrades("Collector")
-def _collector(old: Contents, version: int) -> Contents:
+def _collector(old: Contents) -> Contents:
     names = "batch gamma gae_lambda bootstrap_truncated next_observation steps seating"
     old = privatised(old, *names.split())
     batch = old["_batch"]
@@ -66,7 +66,7 @@ def _collector(old: Contents, version: int) -> Contents:
 
 
 @upgrades("Rollout")
-def _rollout(old: Contents, version: int) -> Contents:
+def _rollout(old: Contents) -> Contents:
     return {"extras": {}, **old}
 
 
@@ -74,7 +74,7 @@ def _rollout(old: Contents, version: int) -> Contents:
 
 
 @upgrades("_AECFeatures", "_GymFeatures", "_VectorFeatures")
-def _wrapper(old: Contents, version: int) -> Contents:
+def _wrapper(old: Contents) -> Contents:
     inner = old["env"].unwrapped
     game = inner.call("game")[0] if hasattr(inner, "call") else inner.game
     return {**old, "features": old["features"].for_game(game)}
