@@ -72,9 +72,8 @@ def recorded(episodes: Episodes, rounds: Iterable[tuple[Indices, Any]], share: f
             )
     slots, *columns = map(np.concatenate, zip(*steps, strict=True))
     order = np.argsort(slots, kind="stable")
-    return Dataset._make(
-        [*[column[order] for column in columns], episodes.games.paid[slots[order]]]
-    )
+    returns = episodes.games.paid[slots[order]]
+    return Dataset._make([*[column[order] for column in columns], returns])
 
 
 def joined(parts: Iterable[Dataset], is_kept: NDArray[np.bool_]) -> Dataset:

@@ -121,9 +121,8 @@ class RolloutResult(Tabular, Pickled):
         return shares
 
     def _wins(self) -> NDArray[np.float64]:
-        return win_credit(
-            self.returns if self._outcomes is None else self._outcomes, self.truncated
-        )
+        outcomes = self.returns if self._outcomes is None else self._outcomes
+        return win_credit(outcomes, self.truncated)
 
     def _repeats(self, *others: "RolloutResult") -> float:
         """With `others`, a game repeats only if its partners in those do too."""

@@ -138,9 +138,8 @@ class Evidence:
 
     def shares(self, policy: int, other: int, deals: Sequence[int]) -> Values:
         if self._setup.is_solo:
-            return np.array(
-                [_points(lead) for lead in self.leads(mean_return, policy, other, deals)]
-            )
+            leads = self.leads(mean_return, policy, other, deals)
+            return np.array([_points(lead) for lead in leads])
         return self.own(_share, policy, other, deals)
 
     def variety(self, parties: Sequence[Party], deals: Sequence[int]) -> Variety:

@@ -148,9 +148,8 @@ class RecordFolder:
             raise self._refusal()
         known = [game for game in (stored or {}).values() if self._file(game.fixture) in present]
         for game in known[:: len(known) // _RECORDS_COMPARED + 1]:
-            if not self._is_record_of(
-                GameRecord.load(self._folder / self._file(game.fixture)), game
-            ):
+            record = GameRecord.load(self._folder / self._file(game.fixture))
+            if not self._is_record_of(record, game):
                 raise self._refusal()
 
     def add(self, records: dict[Fixture, GameRecord]) -> None:

@@ -61,9 +61,8 @@ def _judged(judge: Bot, states: StateBatch) -> Iterator[tuple[State, bool]]:
     rows = np.arange(len(states))
     for first in range(0, len(rows), _JUDGED_AT_ONCE):
         some = states.take(chosen := rows[first : first + _JUDGED_AT_ONCE])
-        yield from zip(
-            some, judge.analyse(Decisions(some, seeds_for(0, chosen))).proved, strict=True
-        )
+        analysis = judge.analyse(Decisions(some, seeds_for(0, chosen)))
+        yield from zip(some, analysis.proved, strict=True)
 
 
 def book(game: Game, seed: int) -> Iterator[State]:

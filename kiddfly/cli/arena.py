@@ -156,9 +156,8 @@ def arena_command(
     if gauntlet is not None and gauntlet not in policies:
         policies = [*policies, gauntlet]
     entered = [*policies, *(yardsticks(pool[0]) if standard else ())]
-    with claimed(
-        plot, force, partial(_is_own_plot, pool, SEED if standard else seed, entered, out)
-    ):
+    is_own = partial(_is_own_plot, pool, SEED if standard else seed, entered, out)
+    with claimed(plot, force, is_own):
         with _reporting(None, out, failure_status=1) as progress:
             result = arena(
                 pool,

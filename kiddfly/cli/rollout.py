@@ -80,9 +80,8 @@ def rollout_command(
     """
     changes = parse_options(game_id, versus)
     if pool_source is not None:
-        _require_fit_for_pool(
-            pools.varied_option(game_id, options)[0], changes, position, final_states
-        )
+        varied, _ = pools.varied_option(game_id, options)
+        _require_fit_for_pool(varied, changes, position, final_states)
     played = [pool := pools.pool_from(game_id, options, pool_source)]
     played += [as_pool(pool, **changes)] if versus else []
     _require_playable(played, policy, position)
@@ -216,10 +215,8 @@ def _print(played: list[Pool], report: dict[str, Any]) -> None:
         _print_one(report["versus"], report, zero_sum)
         say("", "The second less the first, game by game", "")
         _print_rows(_figures(report["difference"], zero_sum, "+"))
-    if lines := [
-        "Wrote {file}: {rows:,} rows from {games:,} games.".format(**f) for f in report["files"]
-    ]:
-        say("", *lines)
+    if files := report["files"]:
+        say("", *["Wrote {file}: {rows:,} rows from {games:,} games.".format(**f) for f in files])
 
 
 def _print_one(summary: dict[str, Any], settings: dict[str, Any], zero_sum: bool) -> None:

@@ -309,10 +309,8 @@ class State(Pickled):
         if number is None or self._forfeiter is not None or not 0 <= number < len(_texts(self)):
             raise illegal_action(self, action)
         earlier_returns = self.returns()
-        if (
-            self._run(state_kernels.apply_if_possible, _ONLY, _ONLY, np.array([number], np.int64))
-            >= 0
-        ):
+        moves = np.array([number], np.int64)
+        if self._run(state_kernels.apply_if_possible, _ONLY, _ONLY, moves) >= 0:
             raise illegal_action(self, action)
         self._earlier_returns = earlier_returns
 

@@ -207,9 +207,8 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
                 was_paid = episode.step(action := episode.random_actions(episode.everyone)[0])
         if was_paid is None:
             if self.on_illegal == "raise":
-                raise IllegalActionError(
-                    f"{illegal_action(episode.state(0), action)}. {MASK_ADVICE}"
-                )
+                complaint = illegal_action(episode.state(0), action)
+                raise IllegalActionError(f"{complaint}. {MASK_ADVICE}")
             episode.forfeit(episode.everyone)
             was_paid = True
         self._cumulative_rewards[agent] = 0.0

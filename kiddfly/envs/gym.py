@@ -221,9 +221,8 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         number = as_action(action)
         if number is None or not (0 <= number < versus.masks.shape[1] and versus.masks[0, number]):
             if versus.on_illegal == "raise":
-                raise IllegalActionError(
-                    f"{illegal_action(self.game_state, action)}. {MASK_ADVICE}"
-                )
+                complaint = illegal_action(self.game_state, action)
+                raise IllegalActionError(f"{complaint}. {MASK_ADVICE}")
             number = -1
         self._heed_generators()
         with versus.all_or_nothing():

@@ -218,6 +218,5 @@ class DenseModel(Model):
                 f"not {game.id}'s {wanted}"
             )
         scratch, how = _scratch_for(self._stack), retiming(self._limit, pool)
-        return sys.modules[__name__], Workspace(
-            self._stack, scratch, how, views, byte_rows(views)[0]
-        )
+        work = Workspace(self._stack, scratch, how, views, byte_rows(views)[0])
+        return sys.modules[__name__], work

@@ -77,10 +77,8 @@ class Features(Pickled):
         """
         pool = as_pool(game)
         game = pool[0]
-        ignored, kept = (
-            _entries(game, "an ignored part", ignore),
-            _entries(game, "a kept part", keep),
-        )
+        ignored = _entries(game, "an ignored part", ignore)
+        kept = _entries(game, "a kept part", keep)
         if (ignored & kept).any():
             raise InputError("a part cannot be both kept and ignored")
         if len(pool) > 1:  # the sample may miss a game of a large pool

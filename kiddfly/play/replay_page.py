@@ -102,10 +102,8 @@ def _frame(
         board = board_of(state, judged.favourites, since[0].before if since else None)
         text = state.render(diagram=board.svg is None)
     except (LookupError, ValueError, OverflowError) as error:  # a faulty rule can leave anything
-        board, text = (
-            Board(None, {}),
-            printable(without_folders(f"This position is too broken to show: {error!r}")),
-        )
+        board = Board(None, {})
+        text = printable(without_folders(f"This position is too broken to show: {error!r}"))
     mistake = judged.mistake
     return {
         "svg": board.svg and lines.runs_for(board.svg),

@@ -105,10 +105,8 @@ def _play_on(state: Record, table: Record, action: int, history: Stream, visits:
             rules.apply_outcome(state, table, outcome)
             # The next event gets the fraction's place within this ticket, with new low digits.
             digit, stream = draw(stream, tickets)
-            fraction, history = (
-                fraction * np.uint64(tickets) + np.uint64(digit),
-                branch(history, outcome),
-            )
+            fraction = fraction * np.uint64(tickets) + np.uint64(digit)
+            history = branch(history, outcome)
         if rules.current_player(state) == TERMINAL:
             break
         action = next_legal(state, table, NONE)
@@ -130,10 +128,8 @@ def _descend(
     """From a child of the root, play down to a node that is new or proved."""
     nodes, notes, _ = tree
     while notes[index].proof == NONE:
-        before, history = (
-            history,
-            _play_on(state, table, nodes[index].move, history, nodes[index].visits),
-        )
+        before = history
+        history = _play_on(state, table, nodes[index].move, history, nodes[index].visits)
         if history != before:
             child = nodes[index].child
             while child != NONE and notes[child].history != history:
@@ -302,9 +298,8 @@ def search(decisions: Decisions, pool: Pool, model: Model, settings: Settings) -
                 checkpoint()
                 row = run(roots, forest, work, settings, answers, row)
             if (waiting := np.flatnonzero(forest.progress["is_waiting"])).size:
-                leaves = StateBatch(
-                    pool, take_records(forest.leaves, waiting), roots.places[waiting]
-                )
+                records = take_records(forest.leaves, waiting)
+                leaves = StateBatch(pool, records, roots.places[waiting])
                 own_seeds = branch(roots.seeds[waiting], 2 + forest.progress["visits"][waiting])
                 asked = Decisions(leaves, own_seeds, decisions.game_index[rows][waiting])
                 forest.outputs[waiting] = model.predict(asked)

@@ -35,10 +35,8 @@ class Workspace(NamedTuple):
 
 def new_workspace(rules: Rules, players: int, simulations: int, explains: bool) -> Workspace:
     nodes, progress = np.zeros(1 + simulations, tree.NODE), np.zeros(1, PROGRESS)
-    leaves, totals = (
-        np.zeros(1, rules.state_dtype),
-        np.zeros((rules.num_actions * explains, players)),
-    )
+    leaves = np.zeros(1, rules.state_dtype)
+    totals = np.zeros((rules.num_actions * explains, players))
     return Workspace(nodes, progress, leaves, np.zeros(players), totals, simulations)
 
 

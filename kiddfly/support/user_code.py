@@ -90,9 +90,7 @@ class OutsideInputs:
         """A method that nothing here calls was used to make the object, which holds the result."""
         is_method = "." in code.co_qualname.rpartition("<locals>.")[2]
         others = (names for other, names, _ in self._functions if other is not code)
-        is_called = code.co_name in ("__call__", "forward") or any(
-            code.co_name in n for n in others
-        )
+        is_called = code.co_name in {"__call__", "forward"}.union(*others)
         return not is_method or (is_called and code.co_name != "__init__")
 
     def _files(self, texts: set[str]) -> dict[str, set[str]]:

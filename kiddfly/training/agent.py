@@ -96,9 +96,8 @@ class Agent(nn.Module):
             observation = np.take_along_axis(observation, self._entries[symmetry], axis=1)
         hidden = self.tensor(features(features.checked(observation, self._pool, pool_index)))
         for layer in self.trunk:
-            hidden = (
-                layer(hidden).relu_() if self.start.activation == "relu" else layer(hidden).tanh()
-            )
+            hidden = layer(hidden)
+            hidden = hidden.relu_() if self.start.activation == "relu" else hidden.tanh()
         logits = self.policy(hidden)
         if is_turned:
             logits = logits.gather(1, self.tensor(self._actions_back[symmetry]))

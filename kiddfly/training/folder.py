@@ -107,9 +107,8 @@ class Folder:
             found = shared_command(Network.load(self.network).command)
         except InputError:  # there is none, or it is damaged
             return
-        if found not in [
-            shared_command(" && ".join(commands[:n])) for n in range(1, 1 + len(commands))
-        ]:
+        so_far = itertools.accumulate(commands, "{} && {}".format)
+        if found not in map(shared_command, so_far):
             raise DataFileError(
                 f"{self.network} is not this run's network; move it, or replace it with --force"
             )
