@@ -155,8 +155,7 @@ class Record:
 
 
 def _each_of(values: tuple[Any, ...], convert: Callable[[Any], Any]) -> tuple[Any, ...]:
-    converted: tuple[Any, ...] = getattr(values, "_make", tuple)(map(convert, values))
-    return converted
+    return getattr(values, "_make", tuple)(map(convert, values))
 
 
 def as_machine_value(value: Any) -> Any:

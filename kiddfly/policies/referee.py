@@ -140,8 +140,7 @@ class WholeGames(Referee):
 
     def _hashes(self, slots: Indices) -> NDArray[np.uint64]:
         positions = byte_rows(self.episodes.games.states)[slots].view(np.uint8)
-        hashes: NDArray[np.uint64] = positions @ self._weights
-        return hashes
+        return positions @ self._weights
 
     def rounds(self) -> Iterator[tuple[Indices, Numbers]]:
         players = self.episodes.report.players
