@@ -48,6 +48,18 @@ HARMLESS = [
         "range(steps + 1)",
         "a longer clear run holds a shorter one, and the loop below tries all the other tokens",
     ),
+    (
+        "freshwater_fly_v1",
+        "reset",
+        "`rescore_everyone(state, table)` to `pass`",
+        "every score starts at 0, as only a variant's goal can be met with nothing",
+    ),
+    (
+        "freshwater_fly_v1",
+        "rescore_after",
+        "items | table.contested_items",
+        "it skips a shortcut: a rival who is scored again with no need gets the same score",
+    ),
 ]
 VERDICTS = ["invariants", "reference", "harmless", "SURVIVED"]
 

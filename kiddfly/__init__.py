@@ -1,5 +1,7 @@
 """Compiled reinforcement-learning environments for board games."""
 
+import sys as _sys
+
 from kiddfly import arena, exact, fuzz, policies, training
 from kiddfly.arena.balance import Balance, RolloutResult
 from kiddfly.arena.rollouts import rollouts
@@ -17,8 +19,6 @@ from kiddfly.errors import DataFileError, IllegalActionError, InputError
 from kiddfly.storage import migrations as _migrations
 from kiddfly.support.version import __version__ as __version__
 from kiddfly.variants import variant
-
-_migrations.answer_to_old_paths()
 
 __all__ = [
     "CHANCE",
@@ -50,3 +50,5 @@ __all__ = [
     "training",
     "variant",
 ]
+
+_migrations.answer_to_old_paths(_sys.modules[__name__], arena, exact, policies)

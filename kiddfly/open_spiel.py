@@ -17,6 +17,7 @@ from kiddfly.core.options import FileOption, Option, OverrideOption, default_in_
 from kiddfly.core.registry import find_definition, list_games
 from kiddfly.errors import InputError
 from kiddfly.policies import Decisions
+from kiddfly.policies.interface import BasePolicy
 from kiddfly.support.checks import missing_extra, whole_number
 from kiddfly.support.pickling import Pickled
 
@@ -187,7 +188,7 @@ def _parameters(game: Game) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class MCTSPolicy(Pickled, by_module=True):
+class MCTSPolicy(BasePolicy, Pickled, by_module=True):
     """An MCTSPolicy runs OpenSpiel's Python MCTS as a kiddfly policy.
 
     It runs up to `simulations` simulations for each decision, with one random rollout in each. It
@@ -195,6 +196,8 @@ class MCTSPolicy(Pickled, by_module=True):
     """
 
     simulations: int = 100
+
+    plays_pools = is_built_in = False  # OpenSpiel may not be safe on threads
 
     def __post_init__(self) -> None:
         whole_number("simulations", self.simulations, 2)
@@ -204,11 +207,11 @@ class MCTSPolicy(Pickled, by_module=True):
         """Return the policy's name in an arena, such as "open_spiel_mcts:100"."""
         return f"open_spiel_mcts:{self.simulations}"
 
-    def __call__(self, batch: Decisions) -> list[int]:
-        """Return an action for each decision in the `batch`."""
-        if batch.game.internal.pays_early:
+    def choose(self, decisions: Decisions) -> list[int]:
+        """Return an action for each of the `decisions`."""
+        if decisions.game.internal.pays_early:
             raise InputError("OpenSpiel's MCTS cannot play a game that pays before its end")
-        return list(map(self._search, batch.states, batch.seed.tolist()))
+        return list(map(self._search, decisions.states, decisions.seed.tolist()))
 
     def _search(self, state: State, seed: int) -> int:
         if len(legal := state.legal_actions()) == 1:

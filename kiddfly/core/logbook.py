@@ -104,6 +104,9 @@ class SavedBatch(Pickled):
     rewards: NDArray[np.float64]
     logbook: Logbook | None
 
+    def __repr__(self) -> str:
+        return f"<SavedBatch of {len(self.slots):,} x {Pool(self.pool)}>"
+
     def __deepcopy__(self, memo: object) -> Self:
         return self
 

@@ -115,6 +115,7 @@ class GymBase(Pickled):
         games = f"{count:,} x " * (count > 1) + str(self._versus.pool)
         return printable(f"<{type(self).__name__} of {games}{against and ' against '}{against}>")
 
+    __str__ = __repr__
     __copy__ = copy.deepcopy  # two environments that shared games would corrupt each other
 
 

@@ -81,6 +81,8 @@ def observation_box(
     highs = game.internal.observation_highs()
     if features is None:
         return spaces.Box(0, highs.astype(dtype), dtype=np.dtype(dtype).type)
+    if features.reads_constants_of is not None:  # which differ among the games of a pool
+        highs = np.full(features.observation_size, 127, np.int8)
     ends = features(np.stack([np.zeros_like(highs), highs]))
     return spaces.Box(ends.min(axis=0), ends.max(axis=0), dtype=np.float32)
 

@@ -188,6 +188,8 @@ class DenseModel(Model):
     def predict(self, decisions: Decisions) -> NDArray[np.float32]:
         pool, places = decisions.pool, decisions.pool_index
         seen = self._features.checked(decisions.observation, pool, places)
+        if seen.shape[:-1] != places.shape:
+            raise InputError(f"{len(places)} decisions cannot have observations of {seen.shape}")
         return self._outputs(seen, places, retiming(self._limit, pool))
 
     def _outputs(self, seen: NDArray[Any], places: Places, how: Retiming) -> NDArray[np.float32]:

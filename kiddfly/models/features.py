@@ -58,6 +58,11 @@ class Features(Pickled):
         entries.flags.writeable = mean.flags.writeable = scale.flags.writeable = False
         vars(self).update(entries=entries, mean=mean, scale=scale)
 
+    def _from_pickle(self, contents: dict[str, Any]) -> None:
+        """Compiled code trusts the arrays, which a pickle has made writable again."""
+        super()._from_pickle(contents)
+        self.__post_init__()
+
     @classmethod
     def of(
         cls, game: GameOrPool, ignore: Iterable[str] = (), keep: Iterable[str] = ()
@@ -143,7 +148,10 @@ class Features(Pickled):
         return inputs
 
     def for_game(self, game: Game) -> "Features":
-        """Return these features, once it is known that they fit the `game`."""
+        """Return the features as the observations of a `game` need them, or raise InputError.
+
+        Environments and networks call this themselves.
+        """
         (size,), own = game.observation_shape, self.observation_size
         if self._setup not in ("", setup_of(game)):
             raise InputError(f"the features are for {self._setup}, not {setup_of(game)}")

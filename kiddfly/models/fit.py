@@ -15,7 +15,7 @@ from kiddfly.core.game import Game, Pool
 from kiddfly.core.loading import as_game
 from kiddfly.core.registry import related_ids
 from kiddfly.engine.kernels import Integers
-from kiddfly.engine.rules import write_count
+from kiddfly.engine.rules import COUNT_WIDTH, write_count
 from kiddfly.errors import InputError
 from kiddfly.models.features import Features, setup_of
 from kiddfly.support.text import listed
@@ -24,7 +24,15 @@ from kiddfly.support.text import listed
 def countdown_of(game: Game) -> slice | None:
     """Where in an observation the count is, if the game declares one."""
     counter = game.definition.turn_counter()
-    return game.observation_parts[counter.countdown] if counter and counter.countdown else None
+    if not (name := getattr(counter, "countdown", None)):
+        return None
+    part = game.observation_parts.get(name)
+    if part is None or part.stop - part.start != COUNT_WIDTH:  # compiled code will write there
+        raise InputError(
+            f"the countdown of {game.id} must name a part of its observation that has "
+            f"{COUNT_WIDTH} entries, for write_count, not {name!r}"
+        )
+    return part
 
 
 def limit_of(game: Game) -> int | None:

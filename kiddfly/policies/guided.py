@@ -97,7 +97,11 @@ def search(
     model: Model
     if isinstance(network, Network):
         network = network.as_guide(decisions)
-        model, pool, trained_on = network.model, paying_in(network.value_unit, pool), network.game
+        model, pool, trained_on = (
+            network.compiled_model,
+            paying_in(network.value_unit, pool),
+            network.game,
+        )
     else:
         model = FunctionModel(network)
     least_spread = typical_return(trained_on) / 20 if least_spread is None else least_spread

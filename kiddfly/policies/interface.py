@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.core.decisions import Decisions
-from kiddfly.core.game import Pool, State
+from kiddfly.core.game import Pool, State, StateBatch
 from kiddfly.support.arrays import action_array
 from kiddfly.support.pickling import Pickled, pickled_tuple
 from kiddfly.support.user_code import contents_digest
@@ -61,13 +61,20 @@ class BasePolicy(ABC):
         """Return a legal action for each of the `decisions`, as an `[n]` array."""
 
     def __call__(self, batch: Decisions) -> Any:
-        """Return what `choose` does for this `batch`."""
-        return self.choose(batch)
+        """Return what `choose` does for a `batch`, a game at a time unless it `plays_pools`."""
+        if len(batch.pool) == 1 or self.plays_pools:
+            return self.choose(batch)
+        actions = np.empty(len(batch), np.int64)
+        for _, rows in batch.pool.groups(batch.pool_index):
+            own = Decisions(batch.states.take(rows), batch.seed[rows], batch.game_index[rows])
+            actions[rows] = action_array(self.choose(own), len(rows))
+        return actions
 
     def analyse(self, decisions: Decisions) -> Analysis:
         """Return the `Analysis` of the `decisions`. By default the choice has all the weight."""
         actions = action_array(self(decisions), len(decisions))
-        decisions.states.take().apply(actions)  # which refuses one that is illegal
+        # The policy is free to have changed `states`, so the check has a copy of its own.
+        StateBatch(decisions.pool, decisions.records, decisions.pool_index).take().apply(actions)
         weights = np.arange(decisions.pool.rules.num_actions) == actions[:, None]
         return Analysis(actions, weights.astype(float), None, np.zeros(len(actions), np.bool_))
 
@@ -120,24 +127,19 @@ class BasePolicy(ABC):
         return nullcontext() if self.is_built_in else _USERS_CODE
 
 
-@dataclass(frozen=True)
 class FunctionPolicy(BasePolicy):
-    """A user's callable. One that does not say that it plays pools is given a game at a time."""
+    """A user's callable."""
 
-    function: Policy
     is_built_in = False
 
+    def __init__(self, function: Policy) -> None:
+        self._function, self.plays_pools = function, getattr(function, "plays_pools", False)
+
     def choose(self, decisions: Decisions) -> Any:
-        if len(decisions.pool) == 1 or getattr(self.function, "plays_pools", False):
-            return self.function(decisions)
-        actions = np.empty(len(decisions), np.int64)
-        for _, rows in decisions.pool.groups(decisions.pool_index):
-            own = decisions.states.take(rows), decisions.seed[rows], decisions.game_index[rows]
-            actions[rows] = action_array(self.function(Decisions(*own)), len(rows))
-        return actions
+        return self._function(decisions)
 
     def digest(self) -> str:
-        return contents_digest(self.function)
+        return contents_digest(self._function)
 
 
 def as_policy(policy: Policy) -> BasePolicy:

@@ -72,6 +72,11 @@ class Network(BasePolicy, Pickled):
     samples = True
     """Its choice is a draw from its probabilities."""
 
+    def __init_subclass__(cls, **others: Any) -> None:
+        super().__init_subclass__(**others)
+        if bypassed := sorted(vars(cls).keys() & {"logits", "probabilities"}):
+            raise InputError(f"a Network plays without calling {bypassed[0]}; override `choose`")
+
     def __init__(
         self,
         game: GameOrPool,
@@ -88,6 +93,8 @@ class Network(BasePolicy, Pickled):
         game, *others = as_pool(game)
         require_flags(pooled=pooled, any_limit=any_limit)
         features = checked_features(features, game)
+        if type(features).__call__ is not Features.__call__:
+            raise InputError("a Network reads the arrays of its Features, and cannot call yours")
         if not isinstance(command, str):
             raise InputError(f"command must be text, not {command!r}")
         layers = _checked_layers(layers, len(features), game)
@@ -142,7 +149,7 @@ class Network(BasePolicy, Pickled):
         return {field.name: getattr(self, field.name) for field in fields(Network)}
 
     @cached_property
-    def model(self) -> DenseModel:
+    def compiled_model(self) -> DenseModel:
         """Return the compiled model, with which it both plays and guides a search."""
         *hidden, last = self.layers
         heads = [last, *[self.value_head] * self.has_values]
@@ -169,7 +176,9 @@ class Network(BasePolicy, Pickled):
 
     def logits(self, observation: ArrayLike) -> NDArray[np.float64]:
         """Return unmasked `[..., actions]` logits for an `observation` of `[..., size]`."""
-        return self.model.outputs(observation)[..., : self.game.rules.num_actions].astype(float)
+        return self.compiled_model.outputs(observation)[..., : self.game.rules.num_actions].astype(
+            float
+        )
 
     def values(self, observation: ArrayLike) -> NDArray[np.float64]:
         """Return `[..., players]` values for an `observation` of shape `[..., size]`.
@@ -178,7 +187,9 @@ class Network(BasePolicy, Pickled):
         the others follow in the order of play. The network must have a value head.
         """
         self._require_values()
-        return self.model.outputs(observation)[..., self.game.rules.num_actions :].astype(float)
+        return self.compiled_model.outputs(observation)[..., self.game.rules.num_actions :].astype(
+            float
+        )
 
     def probabilities(self, batch: Decisions) -> NDArray[np.float64]:
         """Return the probability of each action in a `batch`, as an `[n, actions]` array.
@@ -190,7 +201,10 @@ class Network(BasePolicy, Pickled):
     def analyse(self, decisions: Decisions) -> Analysis:
         """Return its probabilities and any values for the `decisions`, with a sampled action."""
         self._require_fit(decisions)
-        outputs, actions = self.model.predict(decisions).astype(float), self.game.rules.num_actions
+        outputs, actions = (
+            self.compiled_model.predict(decisions).astype(float),
+            self.game.rules.num_actions,
+        )
         logits = np.where(decisions.action_mask, outputs[:, :actions], -np.inf)
         gaps = logits - logits.max(axis=1, keepdims=True)
         weights = np.exp(gaps / self.temperature) if self.temperature else gaps == 0

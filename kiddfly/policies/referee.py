@@ -239,7 +239,7 @@ class Opponents(Pickled):
             found = np.where(is_theirs, playing, CALLER)
             return found if random_left is None else np.where(random_left[slots], AT_RANDOM, found)
 
-        policies = [entry.policy or RANDOM for entry in self._entries]
+        policies = [RANDOM if entry.policy is None else entry.policy for entry in self._entries]
         titles = [f"the opponent {entry.name}" for entry in self._entries]
         return Referee(episodes, policies, titles, choosers)
 

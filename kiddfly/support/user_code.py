@@ -154,7 +154,7 @@ def note_use(value: object, digest: str) -> None:
 
 
 def is_of_code(digest: str | None) -> bool:
-    """Older files have None for all such."""
+    """Whether it is that of a user's code, or is missing."""
     return digest in (None, UNKNOWN) or str(digest).startswith("code:")
 
 

@@ -12,7 +12,7 @@ from kiddfly.engine.kernels import FloatRows, Integers, States, Tables
 from kiddfly.engine.streams import OPENING_DRAW, SEAT_DRAW, episode_draws
 from kiddfly.envs.batch import BatchEnv, BatchStep, episodes_of
 from kiddfly.errors import InputError
-from kiddfly.policies import Network
+from kiddfly.policies.interface import BasePolicy
 from kiddfly.policies.referee import OneOrMore, Opponents, as_list
 from kiddfly.search.lookahead import estimate_returns
 from kiddfly.support.arrays import action_array, finite_floats, off_device
@@ -121,7 +121,7 @@ class Collector(Pickled):
             actor: The `Actor` that makes the decisions.
             steps: The number of decisions that it makes in each game of the batch.
         """
-        if not callable(actor) or isinstance(actor, Network):
+        if not callable(actor) or isinstance(actor, BasePolicy):
             raise InputError(f"actor must be a function of observations and masks, not {actor!r}")
         count, batch = whole_number("steps", steps, 1), self._batch
         waiting = batch.observe() if episodes_of(batch).has_begun else batch.reset()

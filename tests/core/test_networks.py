@@ -87,8 +87,9 @@ def test_a_network_cannot_be_changed_past_its_checks():
         network.replace(game="madagascar_v0")
 
 
-def test_format_1_still_opens():
-    network = Network.load(SAMPLE)
+@pytest.mark.parametrize("file", [SAMPLE, SAMPLE.with_name("weights_3.npz")], ids=["1", "3"])
+def test_a_sample_opens(file):
+    network = Network.load(file)
     assert network.game == kiddfly.load_game("loyal_captain_v0", deck="wheel", max_turns=99)
     assert (network.activation, network.temperature, network.command) == ("tanh", 0.5, "a sample")
     assert [weight.dtype for weight, _ in network.layers] == [np.float16, np.float32]

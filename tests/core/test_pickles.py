@@ -6,7 +6,9 @@ import pickle
 import pytest
 
 import kiddfly
+from kiddfly.arena import Played
 from kiddfly.support.pickling import KINDS, PICKLE_VERSION, Pickled
+from tests.helpers import DATA
 from tests.release.stored import RELEASE_1, RELEASE_2, pickles
 
 # The state of Gymnasium's and PettingZoo's base classes, which only they can rename.
@@ -87,3 +89,15 @@ def test_a_subclass_keeps_what_it_added(kind):
     loaded = pickle.loads(pickle.dumps(env))
     loaded.reset()
     assert (type(loaded), loaded._resets) == (kind, 2)
+
+
+def test_the_releases_pickles_of_an_old_protocol_open():
+    stored = (DATA / "formats" / "protocol_1_2.pickle").read_bytes()
+    result, pairing, collector, env, fly = pickle.loads(stored)
+    assert (type(result.games[0]), result.games[0].fingerprint) == (Played, "169bccace77c6829")
+    assert (pairing.share.value, pairing.games) == (1.0, 4)
+    assert pickle.loads(pickle.dumps(pairing)) == result.pairing("greedy", "random")
+    rollout = collector.collect(lambda _, mask: (mask.argmax(1), [0, 0], [0, 0]), 3)
+    assert rollout.action.tolist() == [37, 37, 6, 6, 7, 7]
+    assert (env.elapsed, env.dtype, fly.metadata["name"]) == (7, "mine", "mine")  # a user's own
+    assert fly.last()[0] in fly.observation_space("player_0")

@@ -1,5 +1,6 @@
 """What every built-in policy can do, and how a user's function fits in."""
 
+import copy
 import threading
 
 import numpy as np
@@ -7,9 +8,10 @@ import pytest
 
 import kiddfly
 from kiddfly.arena import arena
+from kiddfly.authoring import TurnCounter
 from kiddfly.core.game import gather_states
 from kiddfly.exact import solve
-from kiddfly.policies import BasePolicy, Decisions, Network, guided_search, load_policy
+from kiddfly.policies import BasePolicy, Decisions, Features, Network, guided_search, load_policy
 from kiddfly.policies.interface import as_policy
 from tests.helpers import midgame, random_game
 
@@ -136,3 +138,53 @@ def test_environments_say_what_they_are():
         f"<GymEnv of {CAPTAIN} against greedy, first_legal>",
         f"<GymVectorEnv of 3 x {CAPTAIN} against random>",
     ]
+
+
+def test_a_policy_that_changes_its_states_can_be_analysed():
+    def plays_ahead(batch):
+        batch.states.apply(actions := first_legal(batch))
+        return actions
+
+    found = as_policy(plays_ahead).analyse(midgame(CAPTAIN))
+    assert found.action.tolist() == first_legal(midgame(CAPTAIN)).tolist()
+
+
+def test_a_subclass_may_be_empty_and_may_want_one_game_at_a_time():
+    class Picky(BasePolicy, list):
+        plays_pools = False
+
+        def choose(self, decisions):
+            games.add(decisions.game)
+            return first_legal(decisions)
+
+    games = set()
+    kiddfly.GymVectorEnv([CAPTAIN, SMALL], 16, opponent=Picky(), seat=1).reset(seed=0)
+    assert games == {CAPTAIN, SMALL}
+
+
+def test_overrides_that_play_would_bypass_are_refused():
+    for name in ("logits", "probabilities"):
+        with pytest.raises(kiddfly.InputError, match=f"without calling {name}; override `choose`"):
+            type("Mine", (Network,), {name: print})
+    mine = type("Mine", (Features,), {"__call__": print})(170, [0], [0], [1])
+    with pytest.raises(kiddfly.InputError, match="cannot call yours"):
+        Network(CAPTAIN, [(np.zeros((54, 1)), np.zeros(54))], mine)
+
+
+def test_nothing_unchecked_reaches_the_compiled_model():
+    network, batch = load_policy("baseline", CAPTAIN), midgame(CAPTAIN, 2)
+    with pytest.raises(ValueError, match="read-only"):
+        copy.deepcopy(network.features).entries[0] = 10**9
+    batch.observation = np.zeros((999, 170), np.int8)
+    with pytest.raises(kiddfly.InputError, match="2 decisions cannot have observations"):
+        network(batch)
+
+
+@pytest.mark.parametrize("part", ["turn_left", "reserve"])
+def test_a_countdown_must_be_a_count(part):
+    counter = TurnCounter("turns", "max_turns", countdown=part)
+    game = kiddfly.Game(
+        type("Wrong", (type(CAPTAIN.definition),), {"turn_counter": lambda _: counter}), {}
+    )
+    with pytest.raises(kiddfly.InputError, match=f"that has 4 entries.* not '{part}'"):
+        Network(game, [(np.zeros((54, 170)), np.zeros(54))])(Decisions(game.states(1)))

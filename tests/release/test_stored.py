@@ -1,11 +1,12 @@
 """What users stored with a release opens, whole, and goes on as it did there."""
 
 import pickle
+import tarfile
 
 import numpy as np
 import pytest
 
-from tests.helpers import ROOT, run_python
+from tests.helpers import DATA, ROOT, run_python
 from tests.release import facts, files, objects, objects_2
 from tests.release.play import FLY
 from tests.release.stored import (
@@ -101,3 +102,12 @@ def test_a_changed_fact_is_noticed_and_rounding_is_not():
         changed[7, 9] += 1
         assert differences(old, changed)
         assert differences(old, old[::-1])
+
+
+@pytest.mark.slow
+def test_the_same_objects_open_from_pickles_of_version_4():
+    """If this fails, an attribute has changed with no new version and no migration."""
+    with tarfile.open(DATA / "formats" / "pickles_4.tar.xz") as archive:
+        for member in archive:
+            found = SAMPLES[RELEASE_2][member.name].use(pickle.load(archive.extractfile(member)))
+            assert_as_released(expected(RELEASE_2, "pickles")[member.name], found)

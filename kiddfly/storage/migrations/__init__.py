@@ -1,4 +1,4 @@
-"""Every migration of stored data. Nothing outside this package knows what earlier releases wrote.
+"""Every migration of stored data. The readers elsewhere call these, and parse only today's.
 
 It is below the classes that it migrates, so it works on plain data, and makes objects by kind.
 """

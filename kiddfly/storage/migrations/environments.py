@@ -50,19 +50,37 @@ def _network(old: Contents) -> Contents:
 @upgrades("AECEnv")
 def _aec(old: Contents) -> Contents:
     old = privatised(old, "episode", "names", "seats", "viewer", "rewards_are_stale")
-    if old["metadata"]["name"] == fly_v0.OLD_ID:
+    if old["state_space"].shape != old["game"].observation_shape:  # Fly's version 0
         fresh = KINDS["AECEnv"](old["game"], features=old.get("features") or False)
         renewed = "features", "observation_spaces", "state_space"
         old |= {name: vars(fresh)[name] for name in renewed}
-        old["metadata"] = {**old["metadata"], "name": fly_v0.ID}
+        old["metadata"] = {
+            **old["metadata"],
+            "name": fly_v0.current_id(old["metadata"].get("name")),
+        }
     return {"features": None, **old}
+
+
+@upgrades("GymBase", versions=[3])
+def _dtype(old: Contents) -> Contents:
+    return privatised(old, "dtype")
+
+
+@upgrades("GymBase", versions=[2, 3])
+def _private_names(old: Contents) -> Contents:
+    """A subclass may have attributes of its own with the others' names."""
+    of_vectors = ["elapsed", "attributes"] * ("single_action_space" in old)
+    return privatised(old, "versus", "viewer", "generators", *of_vectors)
 
 
 @upgrades("GymBase")
 def _gymnasium(old: Contents) -> Contents:
-    old = privatised(old, "versus", "viewer", "generators", "dtype", "elapsed", "attributes")
     old = {"features": None, "_generators": {}, "_dtype": np.dtype(np.int8), **old}
-    game, features, count = old["game"], old["features"], old.get("num_envs")
+    game, features, count = (
+        old["game"],
+        old["features"],
+        "single_action_space" in old and old["num_envs"],
+    )
     if count:
         old = {"max_episode_steps": None, "_elapsed": 0, "_attributes": {}, **old}
     if features is not None:

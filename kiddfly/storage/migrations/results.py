@@ -7,7 +7,13 @@ from typing import Any
 
 from kiddfly.errors import InputError
 from kiddfly.storage.migrations import fly_v0
-from kiddfly.storage.migrations.pickles import made, privatised, stands_for, upgrades
+from kiddfly.storage.migrations.pickles import (
+    current,
+    made,
+    privatised,
+    upgrades,
+    was_a_tuple,
+)
 from kiddfly.support.pickling import Contents
 from kiddfly.support.text import listed
 from kiddfly.support.user_code import is_of_code
@@ -76,10 +82,10 @@ def former_note(names: Sequence[str]) -> str:
 def _was_a_tuple(kind: str, fields: str, **extras: Any) -> None:
     """Its pickle makes it from these fields, and then sets those `extras` that it had."""
 
-    def from_fields(_: type[Any], *values: Any) -> Any:
+    def from_fields(*values: Any) -> Any:
         return made(kind, **dict(zip(fields.split(), values, strict=True)), **extras)
 
-    stands_for(kind)(type(kind, (), {"__new__": from_fields}))
+    was_a_tuple(kind, from_fields)
 
 
 _was_a_tuple("Played", "deal seating truncated returns decisions seconds")
@@ -100,7 +106,10 @@ def _setup(old: Contents) -> Contents:
 @upgrades("ArenaResult")
 def _arena_result(old: Contents) -> Contents:
     setup = replace(privatised(old, "setup")["_setup"], versions=old["versions"])
-    return {"_setup": setup, "games": tuple(with_fingerprints(setup, old["games"]))}
+    return {
+        "_setup": setup,
+        "games": tuple(with_fingerprints(setup, [*map(current, old["games"])])),
+    }
 
 
 @upgrades("RolloutResult")

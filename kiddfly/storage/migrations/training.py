@@ -8,7 +8,12 @@ import numpy as np
 from pettingzoo.utils import BaseWrapper
 
 from kiddfly.storage.migrations import fly_v0
-from kiddfly.storage.migrations.pickles import privatised, stands_for, upgrades
+from kiddfly.storage.migrations.pickles import (
+    current,
+    privatised,
+    upgrades,
+    was_a_tuple,
+)
 from kiddfly.support.pickling import KINDS, Contents, Pickled
 
 
@@ -25,18 +30,14 @@ def current_checkpoint(old: Contents, game: Any) -> Contents:
     return old
 
 
-@stands_for("_Choices")
-class _Columns:
-    def __new__(cls, *columns: Any) -> Any:
-        names = "observation action_mask player game_index action log_prob value pool_index"
-        pairs = zip(names.split(), columns, strict=False)
-        return {name: column for name, column in pairs if column is not None}
+def _columns(*columns: Any) -> Contents:
+    names = "observation action_mask player game_index action log_prob value pool_index"
+    pairs = zip(names.split(), columns, strict=False)
+    return {name: column for name, column in pairs if column is not None}
 
 
-@stands_for("_Step")
-class _TimeStep:
-    def __new__(cls, columns: Contents, *outcome: Any) -> Any:
-        return KINDS["TimeStep"](columns, {}, *outcome)
+was_a_tuple("_Choices", _columns)
+was_a_tuple("_Step", lambda columns, *outcome: KINDS["TimeStep"](columns, {}, *outcome))
 
 
 class Seating(Pickled):
@@ -61,7 +62,7 @@ def _collector(old: Contents) -> Contents:
         old |= {"_opponents": drawn["_opponents"], "_draws": drawn["_draws"], "_plays_alone": False}
     if (waiting := old["_next_observation"]) is not None:
         old["_next_observation"] = fly_v0.narrowed(waiting, batch.pool, batch.pool_index)
-        old["_steps"] = [_narrowed_step(step, batch.pool) for step in old["_steps"]]
+        old["_steps"] = [_narrowed_step(current(step), batch.pool) for step in old["_steps"]]
     return {**vars(KINDS["Collector"](batch)), **old}
 
 
