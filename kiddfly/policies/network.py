@@ -154,9 +154,8 @@ class Network(BasePolicy, Pickled):
         *hidden, last = self.layers
         heads = [last, *[self.value_head] * self.has_values]
         weight, bias = map(np.concatenate, zip(*heads, strict=True))
-        return DenseModel(
-            self.features, [*hidden, (weight, bias)], self.activation == "tanh", self._limit
-        )
+        layers, is_tanh = [*hidden, (weight, bias)], self.activation == "tanh"
+        return DenseModel(self.features, layers, is_tanh, self._limit)
 
     @property
     def _limit(self) -> int | None:
@@ -176,9 +175,8 @@ class Network(BasePolicy, Pickled):
 
     def logits(self, observation: ArrayLike) -> NDArray[np.float64]:
         """Return unmasked `[..., actions]` logits for an `observation` of `[..., size]`."""
-        return self.compiled_model.outputs(observation)[..., : self.game.rules.num_actions].astype(
-            float
-        )
+        outputs = self.compiled_model.outputs(observation)
+        return outputs[..., : self.game.rules.num_actions].astype(float)
 
     def values(self, observation: ArrayLike) -> NDArray[np.float64]:
         """Return `[..., players]` values for an `observation` of shape `[..., size]`.
@@ -187,9 +185,8 @@ class Network(BasePolicy, Pickled):
         the others follow in the order of play. The network must have a value head.
         """
         self._require_values()
-        return self.compiled_model.outputs(observation)[..., self.game.rules.num_actions :].astype(
-            float
-        )
+        outputs = self.compiled_model.outputs(observation)
+        return outputs[..., self.game.rules.num_actions :].astype(float)
 
     def probabilities(self, batch: Decisions) -> NDArray[np.float64]:
         """Return the probability of each action in a `batch`, as an `[n, actions]` array.
@@ -201,10 +198,8 @@ class Network(BasePolicy, Pickled):
     def analyse(self, decisions: Decisions) -> Analysis:
         """Return its probabilities and any values for the `decisions`, with a sampled action."""
         self._require_fit(decisions)
-        outputs, actions = (
-            self.compiled_model.predict(decisions).astype(float),
-            self.game.rules.num_actions,
-        )
+        outputs = self.compiled_model.predict(decisions).astype(float)
+        actions = self.game.rules.num_actions
         logits = np.where(decisions.action_mask, outputs[:, :actions], -np.inf)
         gaps = logits - logits.max(axis=1, keepdims=True)
         weights = np.exp(gaps / self.temperature) if self.temperature else gaps == 0

@@ -232,8 +232,8 @@ def run_jobs(
     with backend as (start, count_workers):
         started, waiting = map(start, jobs), deque[Callable[[], _Result]]()
         while True:
-            room = _JOBS_AHEAD_PER_WORKER * count_workers() - len(waiting)
-            waiting.extend(itertools.islice(started, max(room, 0)))
+            free = _JOBS_AHEAD_PER_WORKER * count_workers() - len(waiting)
+            waiting.extend(itertools.islice(started, max(free, 0)))
             if not waiting:
                 return
             yield waiting.popleft()()
