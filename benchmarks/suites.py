@@ -98,10 +98,10 @@ def deepen(searches: list[Search], depth: int) -> None:
     children = game.states(len(moves))
     for row, (search, action) in enumerate(moves):
         children[row] = search.open[action]
-    found = load_policy(f"alphabeta:{depth}", game).search(Decisions(children, 0))
+    found = load_policy(f"alphabeta:{depth}", game).analyse(Decisions(children, 0))
     for row in np.flatnonzero(found.proved):
         search, action = moves[row]
-        search.settle(action, -found.value[row].item(), depth)
+        search.settle(action, -found.values[row, 0].item(), depth)
 
 
 def loyal_captain(game: kiddfly.Game) -> Iterator[Proved]:
