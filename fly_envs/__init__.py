@@ -3,7 +3,8 @@
 This package is unofficial. The card and tile values that ship are stand-ins for the printed ones.
 """
 
-from fly_envs import freshwater_fly_solo_v0, freshwater_fly_v0, freshwater_fly_v1
+from fly_envs import freshwater_fly_solo_v0, freshwater_fly_v1
+from fly_envs import freshwater_fly_v0 as freshwater_fly_v0  # whose error names version 1
 from fly_envs.additions.kinds import NewEffect, NewGoal
 from fly_envs.components import Components
 from fly_envs.game import FreshwaterFly as _FreshwaterFly
@@ -17,7 +18,6 @@ __all__ = [
     "NewEffect",
     "NewGoal",
     "freshwater_fly_solo_v0",
-    "freshwater_fly_v0",
     "freshwater_fly_v1",
     "load_components",
 ]
