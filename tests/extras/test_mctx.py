@@ -37,7 +37,7 @@ def ours(players, all_legal, simulations, **settings):
         thicket(players=players, zero_sum=1, all_legal=all_legal, depth=999, root=int(root))
         for root in ROOTS
     ]
-    records = np.concatenate([game.states(1).internal for game in pool])
+    records = np.concatenate([game.states(1).records for game in pool])
     decisions = Decisions(StateBatch(pool, records, ROOTS.copy()), 0)
     return guided_search(decisions, model, simulations, noise=0, **settings)
 
