@@ -142,10 +142,9 @@ class _MatchReferee(WholeGames):
 
     def _played(self, over: list[int]) -> list[Played]:
         pool, games, report = self._setup.pool, self.episodes.games, self.episodes.report
-        for_wins = paying_for_wins(pool)
-        outcomes = StateBatch(for_wins, games.states, self._places).returns()
-        # The same moves in another game of the pool are not a repeat.
-        fingerprints = self.fingerprints ^ pool.first_places[self._places].view(np.uint64)
+        fingerprints, outcomes = self.fingerprints(), None
+        if (for_wins := paying_for_wins(pool)) is not pool:
+            outcomes = StateBatch(for_wins, games.states, self._places).returns()
         return [
             Played(
                 *self._match.fixtures[slot],
@@ -155,7 +154,7 @@ class _MatchReferee(WholeGames):
                 seconds=tuple(self.seconds[slot].tolist()),
                 scores=tuple(report.scores[slot].tolist()),
                 fingerprint=f"{fingerprints[slot]:016x}",
-                outcomes=None if for_wins is pool else tuple(outcomes[slot].tolist()),
+                outcomes=None if outcomes is None else tuple(outcomes[slot].tolist()),
             )
             for slot in over
         ]

@@ -156,8 +156,7 @@ class _Rollouts:
         else:
             share = len(indices) / len(self._fingerprints)
             self._datasets[rows.start] = recorded(episodes, referee.rounds(), share)
-        games = pool.first_places[out.places].view(np.uint64)
-        self._fingerprints[rows] = referee.fingerprints ^ games
+        self._fingerprints[rows] = referee.fingerprints()
         out.returns[:], out.truncated[:] = episodes.games.paid, episodes.report.truncated
         out.decisions[:] = referee.decisions.sum(axis=1)
         codes = {name: code for code, name in pool.rules.endings.items()}

@@ -97,11 +97,8 @@ def search(
     model: Model
     if isinstance(network, Network):
         network = network.as_guide(decisions)
-        model, pool, trained_on = (
-            network.compiled_model,
-            paying_in(network.value_unit, pool),
-            network.game,
-        )
+        model, trained_on = network.compiled_model, network.game
+        pool = paying_in(network.value_unit, pool)
     else:
         model = FunctionModel(network)
     least_spread = typical_return(trained_on) / 20 if least_spread is None else least_spread

@@ -112,7 +112,6 @@ class WholeGames(Referee):
     Attributes:
         decisions: `[n, players]`, how many each seat has made since the opening.
         seconds: `[n, players]`, how long those took.
-        fingerprints: `[n]`, a hash of the positions since the opening, to know a repeated game by.
     """
 
     def __init__(
@@ -129,10 +128,19 @@ class WholeGames(Referee):
         self.decisions, self.seconds = np.zeros(shape, np.int64), np.zeros(shape)
         episodes.play_at_random(opening)
         self._weights = seeds_for(0, np.arange(episodes.games.states.itemsize))
-        self.fingerprints = self._hashes(episodes.everyone)
+        self._paths = self._hashes(episodes.everyone)
         nothing = episodes.everyone[:0]
         for policy in policies:  # so that compiling is not counted as thinking
             policy.warm_up(Decisions(episodes.states(nothing)))
+
+    def fingerprints(self) -> NDArray[np.uint64]:
+        """`[n]`, a hash of the positions since the opening, to know a repeated game by.
+
+        The same moves in another game of the pool are not a repeat.
+        """
+        episodes = self.episodes
+        games = episodes.pool.first_places[episodes.places(episodes.everyone)]
+        return self._paths ^ games.view(np.uint64)
 
     def _seated(self, slots: Indices) -> Numbers:
         choosers: Numbers = self._seating[slots, self.episodes.report.players[slots]]
@@ -147,9 +155,9 @@ class WholeGames(Referee):
         movers = players.copy()
         for slots, actions in super().rounds():
             self.decisions[slots, movers[slots]] += 1
-            movers[:], old = players, self.fingerprints[slots]
+            movers[:], old = players, self._paths[slots]
             mixed = (old ^ old >> np.uint64(32)) * _FINGERPRINT_FACTOR
-            self.fingerprints[slots] = mixed + self._hashes(slots)
+            self._paths[slots] = mixed + self._hashes(slots)
             yield slots, actions
 
     def _call(self, policy: BasePolicy, slots: Indices, decisions: Decisions) -> Any:

@@ -13,7 +13,6 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import lru_cache, partial
-from itertools import islice
 from pathlib import Path
 
 from kiddfly.errors import DataFileError, InputError
@@ -38,7 +37,7 @@ def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
         with open(user_path(path), "rb") as file:
             # In pieces, since `read(n)` reserves n bytes however small the file is.
             pieces = iter(partial(file.read, _PIECE_BYTES), b"")
-            raw = b"".join(islice(pieces, max_bytes // _PIECE_BYTES + 1))
+            raw = b"".join(itertools.islice(pieces, max_bytes // _PIECE_BYTES + 1))
     except OSError as error:
         raise DataFileError(f"{path}: cannot be read: {error.strerror}") from None
     if len(raw) > max_bytes:

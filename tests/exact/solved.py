@@ -1,4 +1,4 @@
-"""Small solutions that the tests share."""
+"""Small solutions that the tests share, and a plain search to check solutions by."""
 
 from functools import cache
 
@@ -25,6 +25,16 @@ def endgame():
 def two_towers():
     game = kiddfly.load_game(MADAGASCAR)
     return solve(game.state_from_text(f"{MADAGASCAR} p0=4>5*2 p1=11>7*12 reserve=0,0"))
+
+
+def expectimax(state):
+    """Seat 0's return under best play, by trying every line."""
+    if state.is_terminal():
+        return state.returns()[0]
+    if state.is_chance_node():
+        return sum(odds * expectimax(state.child(o)) for o, odds in state.chance_outcomes())
+    best = min if state.current_player() else max
+    return best(expectimax(state.child(action)) for action in state.legal_actions())
 
 
 def text_of(game_id, reference, turns=None):

@@ -21,7 +21,7 @@ from kiddfly.exact import Solution, grade, solve
 from kiddfly.exact.value_iteration import Layers
 from kiddfly.policies import Decisions, Network, load_policy
 from kiddfly.support import machine
-from tests.exact.solved import CAPTAIN, MADAGASCAR, MERCHANT, endgame, small, two_towers
+from tests.exact.solved import CAPTAIN, MADAGASCAR, MERCHANT, endgame, expectimax, small, two_towers
 from tests.exact.test_values import decided_positions
 from tests.helpers import DATA, variant
 
@@ -289,14 +289,6 @@ def test_the_policy_plays_and_analyses_a_pool_of_turn_limits():
 @pytest.mark.parametrize("game_id", ["freshwater_fly_v1", "freshwater_fly_solo_v0"])
 @pytest.mark.slow
 def test_a_fly_endgame_is_solved_under_its_limit_on_rounds(game_id):
-    def expectimax(state):
-        if state.is_terminal():
-            return state.returns()[0]
-        if state.is_chance_node():
-            return sum(odds * expectimax(state.child(o)) for o, odds in state.chance_outcomes())
-        best = min if state.current_player() else max
-        return best(expectimax(state.child(action)) for action in state.legal_actions())
-
     for options in ({}, {"max_rounds": 2}):
         rng, states = random.Random(2), [kiddfly.load_game(game_id, **options).new_initial_state()]
         while not states[-1].is_terminal():

@@ -10,7 +10,7 @@ import kiddfly
 from kidd_envs.fuzzing import scrambled_deck
 from kiddfly.exact import grade, solve
 from kiddfly.policies import alphabeta_search
-from tests.exact.solved import CAPTAIN, MADAGASCAR, MERCHANT, endgame, small, text_of
+from tests.exact.solved import CAPTAIN, MADAGASCAR, MERCHANT, endgame, expectimax, small, text_of
 from tests.helpers import DATA, random_game, variant
 from tests.reference import new_reference
 from tests.reference.kidd import Token
@@ -228,14 +228,6 @@ def test_layers_that_do_not_fit_in_memory_are_made_again(monkeypatch):
 
 def test_every_blunder_near_the_limit_gives_something_away():
     game = kiddfly.load_game(MERCHANT, tokens=1, max_turns=3)
-
-    def expectimax(state):
-        if state.is_terminal():
-            return state.returns()[0]
-        if state.is_chance_node():
-            return sum(odds * expectimax(state.child(o)) for o, odds in state.chance_outcomes())
-        best = min if state.current_player() else max
-        return best(expectimax(state.child(action)) for action in state.legal_actions())
 
     blunders = grade(game, "random", positions=200, blunders=10)["random"].blunders
     assert len(blunders) == 10

@@ -76,11 +76,8 @@ def _private_names(old: Contents) -> Contents:
 @upgrades("GymBase")
 def _gymnasium(old: Contents) -> Contents:
     old = {"features": None, "_generators": {}, "_dtype": np.dtype(np.int8), **old}
-    game, features, count = (
-        old["game"],
-        old["features"],
-        "single_action_space" in old and old["num_envs"],
-    )
+    game, features = old["game"], old["features"]
+    count = old["num_envs"] if "single_action_space" in old else None
     if count:
         old = {"max_episode_steps": None, "_elapsed": 0, "_attributes": {}, **old}
     if features is not None:
