@@ -42,7 +42,7 @@ plugins:
             filters:
               - "!^_"
               # These members are only for kiddfly's own modules.
-              - "!^(internal|records|option_labels|checked_seeds|checked|reads_constants_of|compiled_model|as_guide|fitted|caveat|warm_up|in_step|is_built_in|lock|solved_returns)$"
+              - "!^(internal|records|option_labels|checked_seeds|checked|reads_constants_of|as_model|as_guide|fitted|caveat|warm_up|in_step|is_built_in|lock|solved_returns)$"
               - "^__(call|len|iter|getitem|setitem)__$"
             heading_level: 3
             inherited_members: true

@@ -37,6 +37,10 @@ class DataFileError(InputError):
     """This InputError means that a file cannot be read or written, or has invalid contents."""
 
 
+class NotFiniteError(InputError):
+    """A model has given NaN or an infinity, which in training means that it has diverged."""
+
+
 class RuleError(InputError):
     """A game's code has a mistake. The message gives the file, the line and the function."""
 

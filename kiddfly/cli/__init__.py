@@ -1,6 +1,5 @@
 """The `kiddfly` command."""
 
-import re
 import sys
 import warnings
 from typing import Annotated
@@ -11,11 +10,8 @@ from kiddfly.cli import arena, fuzz, games, grade, play, replay, rollout, solve,
 from kiddfly.cli.common import say
 from kiddfly.cli.interrupt import ending_soon_after_ctrl_c
 from kiddfly.errors import InputError
-from kiddfly.support.parallel import LOCAL
+from kiddfly.support.parallel import LOCAL, RAY_ADDRESS
 from kiddfly.support.version import __version__
-
-# Unlike a policy or a game that follows a bare `--ray`.
-_RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|(?!mcts:|alphabeta:|guided:).+:[0-9]+")
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command("arena")(arena.arena_command)
@@ -51,7 +47,7 @@ def _with_ray_address(arguments: list[str]) -> list[str]:
     completed = []
     for argument, following in zip(arguments, [*arguments[1:], "-"], strict=False):
         completed.append(argument)
-        if argument == "--ray" and not _RAY_ADDRESS.fullmatch(following):
+        if argument == "--ray" and not RAY_ADDRESS.fullmatch(following):
             completed.append(LOCAL)
     return completed
 

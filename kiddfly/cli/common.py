@@ -81,7 +81,9 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print JSON instead of a ta
 AsMarkdown = Annotated[bool, typer.Option("--markdown", help="Print Markdown.")]
 Policies = Annotated[
     list[str],
-    typer.Argument(help="Policies, such as random, mcts:1000, baseline, a.npz or module:policy."),
+    typer.Argument(
+        help="Policies, such as random, mcts:1000, baseline, a.npz, b.onnx or module:policy."
+    ),
 ]
 
 

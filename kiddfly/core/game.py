@@ -559,6 +559,12 @@ class Pool(tuple["Game", ...]):
         return np.array([game.turn_limit or 0 for game in self], np.int64)
 
     @cached_property
+    def constants(self) -> dict[str, NDArray[Any]]:
+        """Each of the games' constants, with a row for each game."""
+        names = self[0].constants
+        return {name: np.stack([game.constants[name] for game in self]) for name in names}
+
+    @cached_property
     def return_bounds(self) -> tuple[float, float]:
         """No seat ends any of the games with less than the first or more than the second."""
         specs = [game.return_spec for game in self]

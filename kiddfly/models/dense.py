@@ -13,14 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.compiler.specialise import compiled, compiled_once
-from kiddfly.core.decisions import Decisions
 from kiddfly.core.game import Places, Pool
 from kiddfly.engine.kernels import Integers, Views, shared_kernel
 from kiddfly.engine.rules import Record, rules
-from kiddfly.errors import InputError
+from kiddfly.errors import InputError, NotFiniteError
 from kiddfly.models.features import Features
 from kiddfly.models.fit import Retiming, retime, retiming
-from kiddfly.models.interface import Model
+from kiddfly.models.interface import ObservationModel
 from kiddfly.support.arrays import CACHE_LINE, aligned_records, byte_rows
 from kiddfly.support.interrupts import checkpoint
 
@@ -165,7 +164,7 @@ def _forward_all(
         _forward(stack, scratch, seen[row], out[row])
 
 
-class DenseModel(Model):
+class DenseModel(ObservationModel):
     """The last of the `layers` gives the logits and then any values.
 
     `limit` is the turn limit to which observations are retimed, if they are.
@@ -185,11 +184,8 @@ class DenseModel(Model):
         outputs = self._outputs(rows, places, Retiming(0, 0, places))
         return outputs.reshape(*seen.shape[:-1], self._width)
 
-    def predict(self, decisions: Decisions) -> NDArray[np.float32]:
-        pool, places = decisions.pool, decisions.pool_index
-        seen = self._features.checked(decisions.observation, pool, places)
-        if seen.shape[:-1] != places.shape:
-            raise InputError(f"{len(places)} decisions cannot have observations of {seen.shape}")
+    def read(self, observation: NDArray[Any], pool: Pool, places: Places) -> NDArray[np.float32]:
+        seen = self._features.checked(observation, pool, places)
         return self._outputs(seen, places, retiming(self._limit, pool))
 
     def _outputs(self, seen: NDArray[Any], places: Places, how: Retiming) -> NDArray[np.float32]:
@@ -201,7 +197,9 @@ class DenseModel(Model):
             own = seen[rows].astype(np.float32, order="C")
             forward_all(self._stack, scratch, how, places[rows], own, outputs[rows])
         if not np.isfinite(outputs).all():
-            raise InputError("the network's outputs are not finite, as float32 cannot hold them")
+            raise NotFiniteError(
+                "the network's outputs are not finite, as float32 cannot hold them"
+            )
         return outputs
 
     @property

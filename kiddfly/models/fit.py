@@ -5,8 +5,8 @@ model has never seen, or has seen only at another stage of the game, so it is re
 """
 
 import warnings
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from kiddfly.core.registry import related_ids
 from kiddfly.engine.kernels import Integers
 from kiddfly.engine.rules import COUNT_WIDTH, write_count
 from kiddfly.errors import InputError
-from kiddfly.models.features import Features, setup_of
+from kiddfly.models.features import setup_of
 from kiddfly.support.text import listed
 
 
@@ -75,6 +75,13 @@ def retime(observation: Any, place: int, how: Retiming) -> None:
         write_count(digits, max(how.usual - (how.limits[place] - left), min(left, how.usual // 2)))
 
 
+def retime_all(
+    observations: Annotated[Any, np.float32, 2], places: Integers, how: Retiming
+) -> None:
+    for row in range(len(observations)):
+        retime(observations[row], places[row], how)
+
+
 def require_same_setup(trained_on: Game, game: Game) -> None:
     if setup_of(game) != setup_of(trained_on):
         raise InputError(f"the network is for {setup_of(trained_on)}, not {setup_of(game)}")
@@ -114,7 +121,7 @@ def as_variant(trained_on: Game, like: Game) -> Game:
     return game
 
 
-def unfamiliar_options(trained_on: Game, features: Features, pool: Pool) -> str | None:
+def unfamiliar_options(trained_on: Game, features: Callable[[Any], Any], pool: Pool) -> str | None:
     """Options that show in the inputs, other than a declared limit, may put them out of range."""
     files = {name: trained_on.options[name] for name in _files_of(trained_on)}
     usual = {n: v for n, v in trained_on.internal.options_in_force.items() if n not in files}

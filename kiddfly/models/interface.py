@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from kiddfly.compiler.specialise import compiled
 from kiddfly.core.decisions import Decisions
-from kiddfly.core.game import Pool
+from kiddfly.core.game import Places, Pool
 from kiddfly.engine.rules import Record
-from kiddfly.errors import InputError
+from kiddfly.errors import InputError, NotFiniteError
 from kiddfly.support.arrays import finite_floats, off_device
 
 ModelFunction: TypeAlias = Callable[[Decisions], tuple[Any, Any]]
@@ -44,6 +44,31 @@ class Model(ABC):
     def plug_in(self, pool: Pool) -> tuple[ModuleType, Any]:
         """Its module, and a new workspace for these games."""
         return sys.modules[__name__], Workspace()
+
+
+class ObservationModel(Model):
+    """One that reads only observations and the games' constants, so that both may be changed."""
+
+    @abstractmethod
+    def read(self, observation: NDArray[Any], pool: Pool, places: Places) -> NDArray[np.float32]:
+        """What `predict` gives, for observations of the games at these `places` in the `pool`."""
+
+    def predict(self, decisions: Decisions) -> NDArray[np.float32]:
+        seen, places = decisions.observation, decisions.pool_index
+        if np.shape(seen)[:-1] != places.shape:
+            shape = np.shape(seen)
+            raise InputError(f"{len(places)} decisions cannot have observations of {shape}")
+        return self.read(seen, decisions.pool, places)
+
+
+def finite_outputs(outputs: NDArray[np.float32], actions: int) -> NDArray[np.float32]:
+    """A model may rule an action out with a logit of minus infinity, which becomes finite here."""
+    if not np.isfinite(outputs).all():
+        np.maximum(outputs[:, :actions], np.finfo(np.float32).min, out=outputs[:, :actions])
+        for name, part in {"logits": outputs[:, :actions], "values": outputs[:, actions:]}.items():
+            if (wrong := part[~np.isfinite(part)]).size:
+                raise NotFiniteError(f"the model's {name} must be finite, not {wrong[0]}")
+    return outputs
 
 
 @dataclass(frozen=True)

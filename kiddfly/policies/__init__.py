@@ -13,6 +13,7 @@ from kiddfly.policies.interface import (
 )
 from kiddfly.policies.names import load_policy
 from kiddfly.policies.network import Network
+from kiddfly.policies.onnx_network import OnnxNetwork
 
 __all__ = [
     "Analysis",
@@ -21,6 +22,7 @@ __all__ = [
     "Features",
     "GuidedResult",
     "Network",
+    "OnnxNetwork",
     "Policy",
     "SearchResult",
     "alphabeta_search",

@@ -14,6 +14,8 @@ from kiddfly.errors import InputError
 from kiddfly.models.interface import FunctionModel, Model, ModelFunction
 from kiddfly.policies.interface import Analysis, BasePolicy
 from kiddfly.policies.network import Network
+from kiddfly.policies.onnx_network import OnnxNetwork
+from kiddfly.policies.trained import TrainedPolicy
 from kiddfly.search import guided
 from kiddfly.search.gumbel import Settings
 from kiddfly.support.checks import real_number, whole_number
@@ -45,7 +47,7 @@ class GuidedResult(NamedTuple):
 
 def guided_search(
     decisions: Decisions,
-    network: Network | ModelFunction,
+    network: Network | OnnxNetwork | ModelFunction,
     simulations: int = 128,
     *,
     noise: float = 1.0,
@@ -60,9 +62,9 @@ def guided_search(
 
     Args:
         decisions: The positions to search from, with their seeds.
-        network: A `Network` with a value head, which runs in compiled code. It can also be any
-            function that takes the `Decisions` of n leaves and returns `[n, actions]` logits and
-            `[n, players]` values, defined as for `Network.values`.
+        network: A `Network` with a value head, which runs in compiled code, or an `OnnxNetwork`
+            with values. It can also be any function that takes the `Decisions` of n leaves and
+            returns `[n, actions]` logits and `[n, players]` values, as those of `Network.values`.
         simulations: The maximum number of leaves that each search evaluates, besides its root.
         noise: The scale of the Gumbel noise at the root. With 1 the action is sampled, as self-play
             needs. With 0 the search plays the action that it rates best.
@@ -79,7 +81,7 @@ def guided_search(
 
 def search(
     decisions: Decisions,
-    network: Network | ModelFunction,
+    network: TrainedPolicy | Model | ModelFunction,
     simulations: int,
     noise: float,
     considered: int | None = None,
@@ -91,16 +93,16 @@ def search(
     """With `skips_forced`, the value of a decision with one legal action is the model's own."""
     if not isinstance(decisions, Decisions):
         raise InputError(f"decisions must be Decisions, not {type(decisions).__name__}")
-    if not callable(network):
+    if not (callable(network) or isinstance(network, Model)):
         raise InputError(f"network must be a Network or a function of leaves, not {network!r}")
     pool, trained_on = decisions.pool, decisions.pool[0]
     model: Model
-    if isinstance(network, Network):
+    if isinstance(network, TrainedPolicy):
         network = network.as_guide(decisions)
-        model, trained_on = network.compiled_model, network.game
+        model, trained_on = network.as_model, network.game
         pool = paying_in(network.value_unit, pool)
     else:
-        model = FunctionModel(network)
+        model = network if isinstance(network, Model) else FunctionModel(network)
     least_spread = typical_return(trained_on) / 20 if least_spread is None else least_spread
     simulations = whole_number("simulations", simulations, 1, MAX_GUIDED_SIMULATIONS)
     considered = max(simulations // 4, 2) if considered is None else considered
@@ -122,7 +124,7 @@ class GuidedPolicy(BasePolicy, Pickled):
     """`guided:N`, which plays the strongest action that the search finds."""
 
     name: str
-    network: Network
+    network: TrainedPolicy
     simulations: int
 
     has_values = True

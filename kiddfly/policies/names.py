@@ -11,10 +11,13 @@ from kiddfly.core.game import Game, Pool, State
 from kiddfly.core.loading import GameOrPool, as_pool
 from kiddfly.core.registry import related_ids
 from kiddfly.errors import InputError, blaming
+from kiddfly.models.onnx_file import is_onnx
 from kiddfly.policies.bot import MAX_DEPTH, Bot
 from kiddfly.policies.guided import MAX_GUIDED_SIMULATIONS, GuidedPolicy
 from kiddfly.policies.interface import BasePolicy, Policy, as_policy
 from kiddfly.policies.network import Network
+from kiddfly.policies.onnx_network import OnnxNetwork
+from kiddfly.policies.trained import TrainedPolicy
 from kiddfly.storage.files import user_path
 from kiddfly.support.importing import import_object
 
@@ -27,7 +30,7 @@ MAX_SIMULATIONS = 1_000_000
 
 _CHOICES = (
     "random, greedy, mcts:N, alphabeta:DEPTH, baseline, guided:N, guided:N:FILE, a weights file, "
-    "a solution's file, or package.module:object"
+    "an ONNX file, a solution's file, or package.module:object"
 )
 _PLAIN_BOTS = {"random": "uniform", "greedy": "greedy"}
 # What each search's number means, its limit, and an example.
@@ -38,9 +41,9 @@ def load_policy(policy: str | os.PathLike[str] | Policy, game: GameOrPool) -> Po
     """Return the policy that `policy` names, checked against the `game` or pool.
 
     A name is random, greedy, mcts:N, alphabeta:DEPTH, baseline, guided:N, guided:N:FILE, the path
-    of a weights file or of a solution, or package.module:object. A policy itself is returned as it
-    is, except that a network may be copied to fit. A network must have been trained on the game's
-    deck or components, unless it is `pooled` or the pool has two games or more.
+    of a weights file, an ONNX file or a solution, or package.module:object. A policy itself is
+    returned as it is, except that a network may be copied to fit. A network must have been trained
+    on the game's deck or components, unless it is `pooled` or the pool has two games or more.
     """
     pool = as_pool(game)
     found = find_policy(policy, pool)
@@ -72,7 +75,7 @@ def find_policy(policy: str | os.PathLike[str] | Policy, pool: Pool) -> Policy:
             return _guided_policy(policy, pool)
         if policy == "baseline":
             return _baseline(pool)
-        if policy.lower().endswith(".npz") or os.path.exists(user_path(policy)):
+        if policy.lower().endswith((".npz", ".onnx")) or os.path.exists(user_path(policy)):
             return _stored_policy(policy, pool)
         if number:
             return find_policy(_import_policy(policy), pool)
@@ -135,16 +138,23 @@ def _guided_policy(name: str, pool: Pool) -> GuidedPolicy:
         raise InputError(f"the policy {name!r} names no file; give guided:{number}:FILE")
     network = _stored_policy(path, pool) if path else _baseline(pool)
     with blaming(path or "baseline"):
-        if not isinstance(network, Network):
-            raise InputError("a search is guided by a weights file, not by a solution")
+        if not isinstance(network, TrainedPolicy):
+            raise InputError(
+                "a search is guided by a weights file or an ONNX file, not by a solution"
+            )
         return GuidedPolicy(name, network.as_guide(), simulations)
 
 
+def load_network(path: str | os.PathLike[str], pool: Pool) -> Network | OnnxNetwork:
+    """It is for the game that its file names. If that names none, it is for the `pool`."""
+    return OnnxNetwork.load(path, pool) if is_onnx(path) else Network.load(path)
+
+
 def _stored_policy(path: str | os.PathLike[str], pool: Pool) -> Policy:
-    for read in FILE_READERS:
+    for read in [] if is_onnx(path) else FILE_READERS:
         if (policy := read(path, pool)) is not None:
             return policy
-    network = Network.load(path)
+    network = load_network(path, pool)
     with blaming(path):
         return network.fitted(pool)
 

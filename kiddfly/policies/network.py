@@ -5,36 +5,26 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from kiddfly.core.decisions import Decisions
-from kiddfly.core.game import Game, Pool
-from kiddfly.core.loading import GameOrPool, as_pool, paying_in
-from kiddfly.engine.streams import branch
+from kiddfly.core.game import Game
+from kiddfly.core.loading import GameOrPool
 from kiddfly.errors import InputError, blaming
 from kiddfly.models.dense import DenseModel, Layer
 from kiddfly.models.features import FEATURE_ARRAYS, Features, checked_features
-from kiddfly.models.fit import (
-    as_variant,
-    limit_of,
-    require_same_files,
-    require_same_setup,
-    unfamiliar_options,
-    with_limit_of,
-)
 from kiddfly.models.weights_file import digest_of_weights, read_weights, write_weights
-from kiddfly.policies.interface import Analysis, BasePolicy
+from kiddfly.policies.trained import TrainedPolicy
 from kiddfly.storage.files import checked_path
 from kiddfly.support.arrays import finite_floats
-from kiddfly.support.checks import one_of, real_number, require_flags
+from kiddfly.support.checks import one_of
 from kiddfly.support.pickling import Pickled
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Network(BasePolicy, Pickled):
+class Network(TrainedPolicy, Pickled):
     """A Network is a policy that runs a multilayer perceptron in compiled code, without PyTorch.
 
     It maps an observation to a logit for each action. The guide is docs/networks.md.
@@ -69,8 +59,7 @@ class Network(BasePolicy, Pickled):
     any_limit: bool
     value_head: Layer | None
 
-    samples = True
-    """Its choice is a draw from its probabilities."""
+    _how_to_get_values = "`kiddfly train GAME --from FILE` makes one that has"
 
     def __init_subclass__(cls, **others: Any) -> None:
         super().__init_subclass__(**others)
@@ -90,34 +79,17 @@ class Network(BasePolicy, Pickled):
         any_limit: bool = False,
         value_head: Any = None,
     ) -> None:
-        game, *others = as_pool(game)
-        require_flags(pooled=pooled, any_limit=any_limit)
-        features = checked_features(features, game)
+        self._set_up(game, temperature, command, pooled, any_limit)
+        features = checked_features(features, game := self.game)
         if type(features).__call__ is not Features.__call__:
             raise InputError("a Network reads the arrays of its Features, and cannot call yours")
-        if not isinstance(command, str):
-            raise InputError(f"command must be text, not {command!r}")
         layers = _checked_layers(layers, len(features), game)
         vars(self).update(
-            game=game,
             layers=layers,
             value_head=None if value_head is None else _checked_head(value_head, layers[-1], game),
             features=features,
             activation=one_of("activation", activation, ("relu", "tanh")),
-            temperature=real_number("temperature", temperature, 0, 1000),
-            command=command,
-            pooled=pooled or bool(others),
-            any_limit=any_limit or any(limit_of(other) != limit_of(game) for other in others),
         )
-
-    @property
-    def value_unit(self) -> dict[str, Any]:
-        """Return the options that set the rewards which its values count, as `{"reward": "score"}`.
-
-        The dict is empty if the game has only one kind of reward, or the network has no values.
-        """
-        names = self.game.definition.reward_options if self.value_head else ()
-        return {name: self.game.options[name] for name in names}
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Network":
@@ -130,7 +102,7 @@ class Network(BasePolicy, Pickled):
         """Write a weights file to `path` atomically. Weights of type float16 stay float16."""
         write_weights(path, **self._to_pickle())
 
-    def replace(self, **changes: Any) -> "Network":
+    def replace(self, **changes: Any) -> Self:
         """Return a copy with `changes` to the constructor's arguments, such as `temperature=0`.
 
         A new `game` can have another deck, but the copy keeps the turn limit that the network was
@@ -138,18 +110,23 @@ class Network(BasePolicy, Pickled):
         a `value_head` is given too.
         """
         changes = {"value_head": None, **changes} if "layers" in changes else changes
-        game, *others = as_pool(changes.get("game", self.game))
-        require_same_setup(self.game, game)
-        if "value_head" not in changes:
-            game = paying_in(self.value_unit, Pool([game]))[0]
-        changes |= {"game": with_limit_of(self.game, game), **({"pooled": True} if others else {})}
-        return type(self)(**{**self._to_pickle(), **changes})
+        return self._changed(changes, {} if "value_head" in changes else self.value_unit)
+
+    def _for_variant(self, game: Game) -> Any:
+        features = replace(self.features, _setup="")
+        return Network(**{**self._to_pickle(), "game": game, "features": features})
+
+    def _inputs(self, observation: NDArray[np.int8]) -> NDArray[Any]:
+        return self.features(observation)
 
     def _to_pickle(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(Network)}
 
+    def _from_pickle(self, contents: dict[str, Any]) -> None:
+        Network.__init__(self, **contents)
+
     @cached_property
-    def compiled_model(self) -> DenseModel:
+    def as_model(self) -> DenseModel:
         """Return the compiled model, with which it both plays and guides a search."""
         *hidden, last = self.layers
         heads = [last, *[self.value_head] * self.has_values]
@@ -158,24 +135,13 @@ class Network(BasePolicy, Pickled):
         return DenseModel(self.features, layers, is_tanh, self._limit)
 
     @property
-    def _limit(self) -> int | None:
-        return None if self.any_limit else limit_of(self.game)
-
-    @property
     def has_values(self) -> bool:
         """Say whether it has a value head."""
         return self.value_head is not None
 
-    def _require_values(self) -> None:
-        if not self.has_values:
-            raise InputError(
-                "the network has no value head, so it has no values and cannot guide a search; "
-                "`kiddfly train GAME --from FILE` makes one that has"
-            )
-
     def logits(self, observation: ArrayLike) -> NDArray[np.float64]:
         """Return unmasked `[..., actions]` logits for an `observation` of `[..., size]`."""
-        outputs = self.compiled_model.outputs(observation)
+        outputs = self.as_model.outputs(observation)
         return outputs[..., : self.game.rules.num_actions].astype(float)
 
     def values(self, observation: ArrayLike) -> NDArray[np.float64]:
@@ -185,34 +151,8 @@ class Network(BasePolicy, Pickled):
         the others follow in the order of play. The network must have a value head.
         """
         self._require_values()
-        outputs = self.compiled_model.outputs(observation)
+        outputs = self.as_model.outputs(observation)
         return outputs[..., self.game.rules.num_actions :].astype(float)
-
-    def probabilities(self, batch: Decisions) -> NDArray[np.float64]:
-        """Return the probability of each action in a `batch`, as an `[n, actions]` array.
-
-        The temperature is applied, and illegal actions have probability 0.
-        """
-        return self.analyse(batch).action_weights
-
-    def analyse(self, decisions: Decisions) -> Analysis:
-        """Return its probabilities and any values for the `decisions`, with a sampled action."""
-        self._require_fit(decisions)
-        outputs = self.compiled_model.predict(decisions).astype(float)
-        actions = self.game.rules.num_actions
-        logits = np.where(decisions.action_mask, outputs[:, :actions], -np.inf)
-        gaps = logits - logits.max(axis=1, keepdims=True)
-        weights = np.exp(gaps / self.temperature) if self.temperature else gaps == 0
-        odds = weights / weights.sum(axis=1, keepdims=True)
-        totals, seeds = odds.cumsum(axis=1), decisions.checked_seeds()
-        fractions = (branch(seeds, np.zeros_like(seeds)) >> np.uint64(12)) / 2**52
-        drawn = (totals > fractions[:, None] * totals[:, -1:]).argmax(axis=1)
-        values = outputs[:, actions:] if self.has_values else None
-        return Analysis(drawn, odds, values, np.zeros(len(drawn), np.bool_))
-
-    def choose(self, decisions: Decisions) -> NDArray[np.int64]:
-        """Sample an action for each of the `decisions` with its seed, as an `[n]` array."""
-        return self.analyse(decisions).action
 
     def digest(self) -> str:
         """Return a digest of all that decides its play, which saving it again does not change."""
@@ -221,40 +161,6 @@ class Network(BasePolicy, Pickled):
         arrays = [getattr(self.features, name) for name in FEATURE_ARRAYS]
         arrays += itertools.chain(*self.layers, self.value_head or ())
         return digest_of_weights([self.activation, self.temperature, self._limit], arrays)
-
-    def fitted(self, pool: Pool) -> "Network":
-        """Return it as the games of a `pool` need it. Two or more ask for play on other files."""
-        network, game = self, as_variant(self.game, pool[0])
-        if game is not self.game:
-            features = replace(self.features, _setup="")
-            network = Network(**{**self._to_pickle(), "game": game, "features": features})
-        require_same_setup(game, pool[0])
-        if not self.pooled and len(pool) == 1:
-            require_same_files(game, pool[0])
-        return network.replace(pooled=True) if len(pool) > 1 and not self.pooled else network
-
-    def caveat(self, pool: Pool) -> str | None:
-        """Return a warning if the games of a `pool` have options that it has never seen."""
-        return None if self.pooled else unfamiliar_options(self.game, self.features, pool)
-
-    def as_guide(self, decisions: Decisions | None = None) -> "Network":
-        """Return it as a search needs it, if it has values and can play any `decisions` given."""
-        self._require_values()
-        if decisions is None:
-            return self
-        network = self if self.game.id == decisions.pool[0].id else self.fitted(decisions.pool)
-        network._require_fit(decisions)  # noqa: SLF001
-        return network
-
-    def _require_fit(self, decisions: Decisions) -> None:
-        pool = decisions.pool
-        require_same_setup(self.game, pool[0])
-        if not self.pooled:
-            for place in np.unique(decisions.pool_index).tolist() if len(pool) > 1 else [0]:
-                require_same_files(self.game, pool[place])
-
-    def _from_pickle(self, contents: dict[str, Any]) -> None:
-        Network.__init__(self, **contents)
 
     def __repr__(self) -> str:
         sizes = [len(self.features), *[len(bias) for _, bias in self.layers]]

@@ -6,14 +6,15 @@ Jobs run on threads, in worker processes or as Ray tasks, each of which is a `Ba
 import itertools
 import os
 import pickle
+import re
 import signal
 import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager, suppress
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache, partial
 from typing import Any, TypeVar
 
@@ -26,6 +27,8 @@ Backend = tuple[Callable[[Any], Callable[[], Any]], Callable[[], int]]
 """One function starts a job and returns a way to wait for its result. One counts the workers."""
 
 LOCAL = "local"
+RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|(?!mcts:|alphabeta:|guided:).+:[0-9]+")
+"""It tells an address from a policy or a game that follows a bare `--ray`."""
 _RETRIES = 3
 
 
@@ -40,12 +43,8 @@ def unpack_and_run(packed_function: bytes, packed_job: bytes) -> Any:
 
 
 @contextmanager
-def on_ray(
-    function: Callable[[Any], Any],
-    workers: int,
-    address: str | bool,
-    on_death: Callable[[Any, str], Any] | None,
-) -> Iterator[Backend]:
+def ray_at(address: str | bool, workers: int) -> Iterator[Any]:
+    """The module, once it is connected. A Ray that is already running is used as it is."""
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         import ray
@@ -58,6 +57,22 @@ def on_ray(
             ray.init(LOCAL if is_local else address, logging_level="ERROR", **settings)
         except (ConnectionError, ValueError) as error:
             raise InputError(f"cannot reach Ray at {address}: {error}") from None
+    try:
+        yield ray
+    finally:
+        if is_ours:
+            ray.shutdown()
+
+
+def cores_of(ray: Any) -> int:
+    """Count them afresh each time, since a cluster may grow while it works."""
+    return max(int(ray.cluster_resources().get("CPU", 1)), 1)
+
+
+@contextmanager
+def on_ray(
+    ray: Any, function: Callable[[Any], Any], on_death: Callable[[Any, str], Any] | None
+) -> Iterator[Backend]:
     # A job depends only on its arguments, so one whose worker died is simply run again.
     task, running = ray.remote(max_retries=_RETRIES)(unpack_and_run), set()
 
@@ -80,13 +95,10 @@ def on_ray(
 
     try:
         shared = ray.put(ray.cloudpickle.dumps(function))
-        # Counted afresh each time, since a cluster may grow while the jobs run.
-        yield start, lambda: max(int(ray.cluster_resources().get("CPU", 1)), 1)
+        yield start, partial(cores_of, ray)
     finally:
         for reference in running:
             ray.cancel(reference)
-        if is_ours:
-            ray.shutdown()
 
 
 _WATCH_SECONDS = 0.5
@@ -112,57 +124,69 @@ def _begin_worker(parent: int, packed_function: bytes) -> None:
     sys.stdout = sys.stderr  # what a policy prints must not end up in a command's JSON
 
 
-def _run(packed_job: bytes) -> Any:
+def run_in_worker(packed_job: bytes) -> Any:
     return unpack_and_run(_packed_function, packed_job)
+
+
+def process_pools(function: Callable[[Any], Any], workers: int) -> Callable[[int], Any]:
+    """A maker of pools of a given size, whose processes share the cores among so many `workers`.
+
+    Unlike Python's own pool, loky's takes closures, and does not run the main script again.
+    """
+    try:
+        import loky
+        import psutil  # noqa: F401  # without it, loky needs `pgrep` to stop its workers
+    except ImportError:
+        raise missing_extra("arena", "running in worker processes") from None
+    arguments = os.getpid(), packed_with_policies(function)
+    share = str(max(cores_at_hand() // workers, 1))
+    is_set = any(name in os.environ for name in _THREAD_VARIABLES)
+    variables = {} if is_set else dict.fromkeys(_THREAD_VARIABLES, share)
+    return partial(
+        loky.ProcessPoolExecutor, initializer=_begin_worker, initargs=arguments, env=variables
+    )
+
+
+def packed_with_policies(value: Any) -> bytes:
+    import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except Exception as error:
+        raise InputError(
+            f"a policy cannot be sent to a worker process ({error}); give it by its name, "
+            "as package.module:object"
+        ) from None
 
 
 @contextmanager
 def on_processes(
     function: Callable[[Any], Any], workers: int, on_death: Callable[[Any, str], Any] | None
 ) -> Iterator[Backend]:
-    """Unlike Python's own pool, loky's takes closures, and does not run the main script again."""
-    try:
-        import cloudpickle
-        import loky
-        import psutil  # noqa: F401  # without it, loky needs `pgrep` to stop its workers
-    except ImportError:
-        raise missing_extra("arena", "running in worker processes") from None
-    arguments = os.getpid(), cloudpickle.dumps(function)
-    share = str(max(cores_at_hand() // workers, 1))
-    is_set = any(name in os.environ for name in _THREAD_VARIABLES)
-    variables = {} if is_set else dict.fromkeys(_THREAD_VARIABLES, share)
-    new_pool = partial(
-        loky.ProcessPoolExecutor, initializer=_begin_worker, initargs=arguments, env=variables
-    )
+    new_pool = process_pools(function, workers)
     pools = {"shared": new_pool(workers), "alone": new_pool(1)}  # neither starts until it has a job
 
     def submit(name: str, packed: bytes) -> Any:
         try:
-            return pools[name].submit(_run, packed)
-        except loky.BrokenProcessPool:
+            return pools[name].submit(run_in_worker, packed)
+        except BrokenExecutor:
             pools[name].shutdown(kill_workers=True)
             pools[name] = new_pool(workers if name == "shared" else 1)
-            return pools[name].submit(_run, packed)
+            return pools[name].submit(run_in_worker, packed)
 
     def finish(job: Any, packed: bytes, future: Any) -> Any:
         """One death fails every waiting job, so each is run again alone, to find the cause."""
-        with suppress(loky.BrokenProcessPool):
+        with suppress(BrokenExecutor):
             return future.result()
         try:
             return submit("alone", packed).result()
-        except loky.BrokenProcessPool:
+        except BrokenExecutor:
             if on_death is None:
                 raise
             return on_death(job, "a worker process died")
 
     def start(job: Any) -> Callable[[], Any]:
-        try:
-            packed = cloudpickle.dumps(job)
-        except Exception as error:
-            raise InputError(
-                f"a policy cannot be sent to a worker process ({error}); give it by its name, "
-                "as package.module:object"
-            ) from None
+        packed = packed_with_policies(job)
         return partial(finish, job, packed, submit("shared", packed))
 
     try:
@@ -222,14 +246,14 @@ def run_jobs(
     the cause. Each worker is sent the `function` once, so bind to it what all the jobs share.
     """
     workers = whole_number("workers", workers, 1, MAX_THREADS)
-    backend: AbstractContextManager[Backend]
-    if ray:
-        backend = on_ray(function, workers, ray, on_death)
-    elif processes:
-        backend = on_processes(function, workers, on_death)
-    else:
-        backend = _on_threads(function, workers)
-    with backend as (start, count_workers):
+    with ExitStack() as held:
+        if ray:
+            backend = on_ray(held.enter_context(ray_at(ray, workers)), function, on_death)
+        elif processes:
+            backend = on_processes(function, workers, on_death)
+        else:
+            backend = _on_threads(function, workers)
+        start, count_workers = held.enter_context(backend)
         started, waiting = map(start, jobs), deque[Callable[[], _Result]]()
         while True:
             free = _JOBS_AHEAD_PER_WORKER * count_workers() - len(waiting)

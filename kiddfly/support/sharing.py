@@ -7,6 +7,8 @@ import shlex
 from collections import Counter
 from collections.abc import Iterable
 
+from kiddfly.support.parallel import RAY_ADDRESS
+
 _FOLDER_NAME = r"""(?:(?!\.[A-Za-z]\w{0,4} )(?:[^\\/\n"',;<>]|(?<=\w)'(?=\w)))+"""
 _ABSOLUTE = rf"(?:file://|~\w*|[A-Za-z]:\\?|\\+)?[\\/](?:{_FOLDER_NAME}[\\/]+)+"
 _RELATIVE = r"(?:[\w.~-]+[\\/]+)+(?=[^\s\\/]+\.[A-Za-z]\w{0,4}\b)"
@@ -24,7 +26,7 @@ def file_label(name: str) -> str:
     """A policy's name or a path, less its folders. Any other name, such as `lr=1/2`, stays."""
     search, path = _SEARCH.findall(name)[0]
     is_path = ntpath.isabs(path) or path.startswith(("/", "~")) or os.path.exists(path)
-    is_path = is_path or bool(re.search(r"\.(npz|toml)(#[0-9]+)?$", path, re.IGNORECASE))
+    is_path = is_path or bool(re.search(r"\.(npz|onnx|toml)(#[0-9]+)?$", path, re.IGNORECASE))
     return f"{search}{ntpath.basename(path)}" if is_path else name
 
 
@@ -38,7 +40,7 @@ def file_labels(names: Iterable[str]) -> dict[str, str]:
 
 
 def shared_command(command: str) -> str:
-    """Training commands, joined by `&&`, without their output folders and their files' folders."""
+    """Training commands, joined by `&&`, without their folders or a cluster's address."""
     return " && ".join(map(_shared_command, command.split(" && ")))
 
 
@@ -52,6 +54,10 @@ def _shared_command(command: str) -> str:
         flag, _, value = word.partition("=")
         if flag == "--out":
             _ = value or next(words, "")
+        elif flag == "--ray":
+            kept.append(flag)
+        elif kept[-1:] == ["--ray"] and RAY_ADDRESS.fullmatch(word):
+            continue
         elif flag == "--pool":
             source = value or next(words, "")
             kept += [flag, source if re.fullmatch(r"train|test|[\d .-]+", source) else "FOLDER"]
