@@ -10,6 +10,7 @@ from kiddfly.core.game import Game, State, StateBatch
 from kiddfly.core.loading import load_game, parse_options
 from kiddfly.core.records import GameRecord
 from kiddfly.core.registry import list_games, register_game
+from kiddfly.dataset import load_dataset
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.envs.aec import AECEnv
 from kiddfly.envs.batch import BatchEnv, BatchStep
@@ -42,6 +43,7 @@ __all__ = [
     "exact",
     "fuzz",
     "list_games",
+    "load_dataset",
     "load_game",
     "parse_options",
     "policies",

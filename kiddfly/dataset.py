@@ -2,22 +2,31 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.core.episodes import Episodes, Indices
-from kiddfly.errors import InputError
-from kiddfly.storage.files import write_atomically
-from kiddfly.storage.stored import pack
-from kiddfly.support.arrays import byte_rows
+from kiddfly.errors import InputError, blaming
+from kiddfly.storage.files import checked_path, write_atomically
+from kiddfly.storage.stored import ArchiveKind, checked_format, exact_fields, open_archive, pack
+from kiddfly.support.arrays import byte_rows, rotated
 from kiddfly.support.pickling import pickled_tuple
 from kiddfly.support.text import listed
 
 KIND, FORMAT = "kiddfly dataset", 1
 MAX_BYTES = 4 * 10**9
+
+_ARCHIVE = ArchiveKind("a dataset", "a dataset is the .npz that `kiddfly rollout --dataset` writes")
+_FORMS = {
+    **dict.fromkeys(["observation", "action_mask"], (np.int8, 2)),
+    **dict.fromkeys(["action", "player", "game_index", "pool_index"], (np.int64, 1)),
+    **dict.fromkeys(["rewards", "returns"], (np.float64, 2)),
+    **dict.fromkeys(["terminated", "truncated"], (np.bool_, 1)),
+}
 
 
 @pickled_tuple
@@ -48,9 +57,27 @@ class Dataset(NamedTuple):
     truncated: NDArray[np.bool_]
     returns: NDArray[np.float64]
 
+    def rows(self) -> Sequence[dict[str, Any]]:
+        """Return the decisions as a sequence of dicts, which torch's `DataLoader` takes.
+
+        An index may also be a slice or a list, and then gives all those rows in one dict of arrays.
+        """
+        return _Rows(self)
+
     def __repr__(self) -> str:
         games, arrays = len(np.unique(self.game_index)), listed(self._fields)
         return f"Dataset of {len(self.action):,} decisions in {games:,} games: {arrays}"
+
+
+@dataclass(frozen=True)
+class _Rows(Sequence[dict[str, Any]]):
+    data: Dataset
+
+    def __len__(self) -> int:
+        return len(self.data.action)
+
+    def __getitem__(self, index: Any) -> Any:
+        return {name: column[index] for name, column in self.data._asdict().items()}
 
 
 def recorded(episodes: Episodes, rounds: Iterable[tuple[Indices, Any]], share: float) -> Dataset:
@@ -85,3 +112,46 @@ def joined(parts: Iterable[Dataset], is_kept: NDArray[np.bool_]) -> Dataset:
 
 def write_dataset(path: str | os.PathLike[str], data: Dataset, about: Mapping[str, Any]) -> None:
     write_atomically(path, [pack(KIND, FORMAT, about, data._asdict())])
+
+
+def load_dataset(path: str | os.PathLike[str]) -> Dataset:
+    """Read and check the whole dataset at `path`, which `kiddfly rollout --dataset` wrote."""
+    return read_dataset(path)[0]
+
+
+def read_dataset(path: str | os.PathLike[str]) -> tuple[Dataset, dict[str, Any]]:
+    """With its header."""
+    with blaming(checked_path(path)), open_archive(path, _ARCHIVE) as archive:
+        checked_format(about := archive.about(), KIND, FORMAT)
+        if archive.unpacked_bytes > 1.25 * MAX_BYTES:  # as `returns` is added after the count
+            raise InputError(f"it unpacks to over {MAX_BYTES // 10**9} GB")
+        data = Dataset(**exact_fields(archive.arrays(), Dataset._fields))
+        return checked_dataset(data), about
+
+
+def checked_dataset(data: Dataset) -> Dataset:
+    for name, column in data._asdict().items():
+        kind, dimensions = _FORMS[name]
+        if not isinstance(column, np.ndarray) or (column.dtype, column.ndim) != (kind, dimensions):
+            raise InputError(f"{name} must be an array of {kind.__name__} with {dimensions} axes")
+        if column.shape[:1] != np.shape(data.action)[:1]:
+            raise InputError(f"{name} must have a row for each action, not {len(column):,} rows")
+    is_played = data.action[:, None] == np.arange(data.action_mask.shape[1])
+    if (wrong := np.flatnonzero(~(is_played & (data.action_mask != 0)).any(axis=1))).size:
+        raise InputError(f"the action in row {wrong[0]} is not legal")
+    if not np.isfinite(data.rewards).all():
+        raise InputError("its rewards must be finite")
+    return data
+
+
+def rewards_to_come(data: Dataset) -> NDArray[np.float64]:
+    """What each seat gets from each decision on, counted from the player to move."""
+    is_last = data.terminated | data.truncated
+    is_cut = np.append(np.diff(data.game_index) != 0, True) & ~is_last
+    if is_cut.any():
+        raise InputError(
+            f"its games must be whole and in order, but one breaks off at row {is_cut.argmax()}"
+        )
+    paid = data.rewards.cumsum(axis=0)
+    ends = np.flatnonzero(is_last)[is_last.cumsum() - is_last]
+    return rotated(paid[ends] - paid + data.rewards, data.player)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from kiddfly.cli import arena, fuzz, games, grade, play, replay, rollout, solve, train
+from kiddfly.cli import arena, fuzz, games, grade, play, plot, replay, rollout, solve, train
 from kiddfly.cli.common import say
 from kiddfly.cli.interrupt import ending_soon_after_ctrl_c
 from kiddfly.errors import InputError
@@ -19,6 +19,7 @@ app.command("compare")(arena.compare_command)
 app.command("solve")(solve.solve_command)
 app.command("grade")(grade.grade_command)
 app.command("train")(train.train_command)
+app.command("plot")(plot.plot_command)
 app.command("list")(games.list_command)
 app.command("rollout")(rollout.rollout_command)
 app.command("check")(games.check_command)

@@ -14,7 +14,7 @@ from kiddfly.cli import common, pools
 from kiddfly.cli.common import Force, claimed, interval, say
 from kiddfly.core.game import Pool
 from kiddfly.core.loading import as_pool, parse_options
-from kiddfly.core.records import in_brief, title_of
+from kiddfly.core.records import in_brief, options_digest, title_of
 from kiddfly.dataset import write_dataset
 from kiddfly.errors import InputError
 from kiddfly.policies import load_policy
@@ -112,7 +112,8 @@ def rollout_command(
             results.append(result)
         start: dict[str, Any] = {"position": position, "random_opening": random_opening or 0}
         start |= {"openings": results[0].openings}
-        about = {**in_brief(pool), "policy": file_label(policy), "seed": seed, **start}
+        about = {**in_brief(pool), "options_digest": options_digest(pool)}
+        about |= {"policy": file_label(policy), "seed": seed, **start}
         written = _write(results[0], final_states, dataset, about)
     settings = {"games": games, "seed": seed, "threads": threads, "policy": policy}
     report, *others = map(_summary, played, results)

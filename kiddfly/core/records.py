@@ -235,15 +235,20 @@ def _shared_labels(pool: Pool) -> dict[str, Any]:
     return {name: pool[0].option_labels[name] for name in shared_options(pool)}
 
 
+def options_digest(pool: Pool) -> str:
+    whole = json.dumps([game.plain_options for game in pool], sort_keys=True)
+    return f"sha256:{hashlib.sha256(whole.encode()).hexdigest()}"
+
+
 def in_brief(pool: Pool) -> dict[str, Any]:
     """How a report's JSON begins. Two games or more are not listed, but known by a digest."""
     brief = {"game": pool[0].id, "options": _shared_labels(pool)}
     if len(pool) == 1:
         return brief
-    whole = json.dumps([game.plain_options for game in pool], sort_keys=True)
     differing = sorted({name for options in own_options(pool) for name in options})
-    digest = f"sha256:{hashlib.sha256(whole.encode()).hexdigest()}"
-    return brief | {"pool": {"games": len(pool), "differ_in": differing, "digest": digest}}
+    return brief | {
+        "pool": {"games": len(pool), "differ_in": differing, "digest": options_digest(pool)}
+    }
 
 
 def title_of(pool: Pool) -> str:

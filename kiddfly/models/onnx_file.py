@@ -97,7 +97,7 @@ def without_metadata(contents: bytes) -> bytes:
     """The graph alone. An exporter's own notes go too, as torch's name its user's files."""
     proto = parsed_graph(contents)
     for part in messages_in(proto):
-        for name in part.DESCRIPTOR.fields_by_name.keys() & {"metadata_props", "doc_string"}:
+        for name in {"metadata_props", "doc_string"}.intersection(part.DESCRIPTOR.fields_by_name):
             part.ClearField(name)
     return bytes(proto.SerializeToString())
 

@@ -19,13 +19,18 @@ _PILLOW_FIELDS = {
 }
 
 
-def new_axes(width: float, height: float) -> Any:
-    """The only axes of a figure of so many inches."""
+def new_figure(width: float, height: float) -> Any:
+    """Its size is in inches."""
     try:
         from matplotlib.figure import Figure
     except ImportError:
         raise missing_extra("arena", "a plot") from None
-    axes = Figure(figsize=(width, height), layout="constrained").subplots()
+    return Figure(figsize=(width, height), layout="constrained")
+
+
+def new_axes(width: float, height: float) -> Any:
+    """The only axes of a new figure."""
+    axes = new_figure(width, height).subplots()
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 

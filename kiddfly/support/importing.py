@@ -47,11 +47,12 @@ def place_of(function: Callable[..., Any]) -> Place:
     return Place(code.co_filename, line, code.co_name)
 
 
-def raised_at(error: BaseException) -> Place | None:
-    """The innermost line of the traceback that is not kiddfly's own or an import's."""
+def raised_at(error: BaseException, beyond: Path = _OUR_FOLDER) -> Place | None:
+    """The innermost line that is not kiddfly's own, an import's, or in the folder `beyond`."""
     frames = traceback.extract_tb(error.__traceback__)
     places = [Place(frame.filename, frame.lineno or 0, frame.name) for frame in reversed(frames)]
-    return next((at for at in places if not at.is_ours() and "importlib" not in at.file), None)
+    outer = (at for at in places if not Path(at.file).is_relative_to(beyond))
+    return next((at for at in outer if not at.is_ours() and "importlib" not in at.file), None)
 
 
 @cache

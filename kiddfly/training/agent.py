@@ -1,7 +1,7 @@
-"""A `Network` in torch, and its optimiser."""
+"""A torch module as training sees it: how it is called, and how it becomes a policy."""
 
-from collections.abc import Iterable, Sequence
-from itertools import chain, pairwise
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,164 +9,164 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from kiddfly.core.episodes import typical_return
-from kiddfly.core.game import Pool
-from kiddfly.errors import InputError
-from kiddfly.models.dense import Layer
+from kiddfly.core.episodes import first_episodes, typical_return
+from kiddfly.core.game import Places, Pool
+from kiddfly.errors import InputError, NotFiniteError
 from kiddfly.models.fit import countdown_of
-from kiddfly.policies import Features, Network
+from kiddfly.models.interface import ObservationModel, finite_outputs
+from kiddfly.policies.onnx_network import OnnxNetwork
+from kiddfly.policies.trained import TrainedPolicy
+from kiddfly.support.arrays import byte_rows
+from kiddfly.training.export import Export
+from kiddfly.training.rollout import Columns
 
-_HEAD_GAIN = 0.01  # so that training begins with even odds and no opinion
-_MAX_GRADIENT_NORM = 1.0
-# At first all the games are in their openings, and the values may be new.
-_WARM_UP_STEPS = 100
-_MOMENTUM, _WEIGHT_DECAY = 0.9, 0.01
-_ADAM_STEP_SIZE = 0.2  # the typical entry of an Adam step, which Muon's is scaled to match
-_QUINTIC = (3.4445, -4.7750, 2.0315)  # Muon's, from Jordan and others, 2024
+_SAMPLE_GAMES, _SAMPLE_STEPS = (
+    61,
+    40,
+)  # a number of rows that no layer is likely to have as its size
+_LEAST_HIDDEN = 8  # a narrower layer is taken for a head
+_TOLERANCE = 5e-3  # of the largest output. A GPU's convolutions round to 10 bits.
 
 
 def require_finite(*tensors: Any) -> None:
     if not all(tensor.isfinite().all() for tensor in tensors):
-        raise InputError(
-            "training has diverged, as the network's numbers are no longer finite; its last good "
-            "state is saved. Start again, with another --out and a lower learning_rate"
-        )
+        raise NotFiniteError("the network's numbers are no longer finite")
 
 
-def _new_layer(inputs: int, outputs: int, gain: float) -> Layer:
-    weight = nn.init.orthogonal_(torch.empty(outputs, inputs), gain)
-    return weight.numpy(), np.zeros(outputs, np.float32)
+def are_close(found: NDArray[Any], wanted: NDArray[Any]) -> bool:
+    largest = np.abs(wanted[wanted > -1e4]).max(initial=0)  # a lower one is a model's own mask
+    return bool(np.allclose(found, wanted, _TOLERANCE, _TOLERANCE * max(largest, 0.01)))
 
 
-def new_network(pool: Pool, features: Features, hidden: Sequence[int]) -> Network:
-    sizes = [len(features), *hidden]
-    trunk = [_new_layer(inputs, outputs, 2**0.5) for inputs, outputs in pairwise(sizes)]
-    policy = _new_layer(sizes[-1], pool[0].num_distinct_actions(), _HEAD_GAIN)
-    return Network(pool, [*trunk, policy], features)
+class _Constants(Mapping[str, Tensor]):
+    """Each is gathered when it is read, since most models read few."""
 
+    def __init__(self, by_game: dict[str, Tensor], places: Tensor) -> None:
+        self._by_game, self._places = by_game, places
 
-def hides_limit(network: Network) -> bool:
-    """Whether its features leave out the count down to the turn limit."""
-    if (countdown := countdown_of(network.game)) is None:
-        return False
-    seen = np.zeros((2, *network.game.observation_shape), np.int8)
-    seen[1, countdown] = 1
-    return np.array_equal(*network.features(seen))
+    def __getitem__(self, name: str) -> Tensor:
+        return self._by_game[name][self._places]
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_game)
 
-def _linear(weight: NDArray[Any], bias: NDArray[Any]) -> nn.Linear:
-    layer = nn.Linear(weight.shape[1], len(bias))
-    layer.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
-    return layer
+    def __len__(self) -> int:
+        return len(self._by_game)
 
 
 class Agent(nn.Module):
-    """A policy and every seat's value on one trunk, which begin as those of `start`."""
+    """The `model` in the games of a `pool`. It is in eval mode, except while it learns."""
 
-    def __init__(self, start: Network, pool: Pool, uses_symmetries: bool = False) -> None:
+    unit: Tensor
+    """Values are learnt in this unit, so that one learning rate suits any size of reward."""
+
+    def __init__(self, model: nn.Module, pool: Pool, device: torch.device) -> None:
         super().__init__()
-        self.start, self._pool, game = start, pool, start.game
-        entries, actions = zip(*game.symmetries()[: None if uses_symmetries else 1], strict=True)
-        self._entries, self._actions_back = np.array(entries), np.argsort(actions)
-        self.unit = typical_return(game)
-        """Values are learnt in this unit, so that one learning rate suits any size of reward."""
-        *trunk, policy = start.layers
-        self.trunk = nn.ModuleList(_linear(*layer) for layer in trunk)
-        self.policy = _linear(*policy)
-        value = start.value_head or _new_layer(self.policy.in_features, game.num_players, 0)
-        self.value = _linear(*[part.astype(np.float32) / self.unit for part in value])
-        self.device = "cuda" if torch.cuda.is_available() else "cpu"
-        self.to(self.device)
+        self.model, self.pool, self.device = model, pool, device
+        self.register_buffer("unit", torch.tensor(typical_return(pool[0])))
+        self.to(device).eval()
+        self._export: Export | None = None
+
+    def forward(self, observation: Tensor, constants: Mapping[str, Tensor]) -> tuple[Any, Any]:
+        logits, values = self.model(observation, constants)
+        return logits.float(), self.unit * values.float()
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.as_tensor(array, device=self.device)
 
-    def random_symmetries(self, rng: np.random.Generator, count: int) -> NDArray[np.int64]:
-        return rng.integers(len(self._entries), size=count)
+    @cached_property
+    def _constants(self) -> dict[str, Tensor]:
+        return {name: self.tensor(rows) for name, rows in self.pool.constants.items()}
 
-    def forward(
-        self, observation: NDArray[np.int8], legal: Tensor, pool_index: Any, symmetry: Any = 0
-    ) -> tuple[Tensor, Tensor]:
-        """Each action's log probability, and the values as in `Network.values`.
+    def inputs(
+        self, observation: NDArray[Any], places: Places
+    ) -> tuple[Tensor, Mapping[str, Tensor]]:
+        seen = self.tensor(observation).to(torch.float32, copy=True)  # the model may write in it
+        return seen, _Constants(self._constants, self.tensor(places))
 
-        It sees each row under that row's `symmetry`, and answers in the game's own labels.
+    @torch.no_grad()
+    def outputs(self, observation: NDArray[Any], places: Places) -> NDArray[np.float32]:
+        """As a `Model` gives them."""
+        logits, values = self(*self.inputs(observation, places))
+        return finite_outputs(torch.cat([logits, values], 1).numpy(force=True), logits.shape[1])
+
+    @cached_property
+    def sample(self) -> Columns:
+        """Positions of random play, at various stages, on which to check the model."""
+        games = first_episodes(self.pool, 0, np.arange(_SAMPLE_GAMES), restarts=True)
+        for step in range(_SAMPLE_STEPS):
+            games.play(games.everyone[step:], games.random_actions(games.everyone[step:]))
+        seen, masks = byte_rows(games.report.views), byte_rows(games.report.masks)
+        return {
+            "observation": seen,
+            "action_mask": masks,
+            "pool_index": games.places(games.everyone),
+        }
+
+    def hidden_matrices(self) -> list[Tensor]:
+        """Those of the linear layers, but for any whose size says that it is a head."""
+        actions, players = self.pool[0].num_distinct_actions(), self.pool[0].num_players
+        layers = [each for each in self.modules() if isinstance(each, nn.Linear)]
+        return [
+            weight
+            for weight in self.parameters()
+            if any(weight is layer.weight for layer in layers)
+            and len(weight) >= _LEAST_HIDDEN
+            and len(weight) not in (actions, actions + players)
+        ]
+
+    def hides_limit(self) -> bool:
+        """Whether it never reads the count down to the turn limit.
+
+        NaN there would spoil any sum, even with weights that are still 0.
         """
-        features, is_turned = self.start.features, np.any(symmetry)
-        if is_turned:
-            observation = np.take_along_axis(observation, self._entries[symmetry], axis=1)
-        hidden = self.tensor(features(features.checked(observation, self._pool, pool_index)))
-        for layer in self.trunk:
-            hidden = layer(hidden)
-            hidden = hidden.relu_() if self.start.activation == "relu" else hidden.tanh()
-        logits = self.policy(hidden)
-        if is_turned:
-            logits = logits.gather(1, self.tensor(self._actions_back[symmetry]))
-        # Too low to have any chance, yet finite, so that the entropy stays defined.
-        logits = logits.masked_fill(legal == 0, torch.finfo().min)
-        return logits.log_softmax(-1), self.unit * self.value(hidden)
+        if (countdown := countdown_of(self.pool[0])) is None:
+            return False
+        seen, places = self.sample["observation"].astype(np.float32), self.sample["pool_index"]
+        usual, seen[:, countdown] = self.outputs(seen, places), np.nan
+        device = self.device
+        try:  # not on a GPU, which an index that is out of range leaves unusable
+            self._move(torch.device("cpu"))
+            return are_close(self.outputs(seen, places), usual)
+        except Exception:
+            return False
+        finally:
+            self._move(device)
 
-    def value_loss(self, values: Tensor, targets: NDArray[np.float32]) -> Tensor:
-        return ((values - self.tensor(targets)) / self.unit).square().mean()
+    def _move(self, device: torch.device) -> None:
+        self.to(device).device = device
+        vars(self).pop("_constants", None)
 
-    @torch.no_grad()
-    def network(self, dtype: torch.dtype = torch.float32, **settings: Any) -> Network:
+    def acting(self) -> ObservationModel:
+        """On a CPU, the file's own runtime is faster than torch."""
+        return self.network().as_model if self.device.type == "cpu" else _OnDevice(self)
+
+    def network(self, **settings: Any) -> TrainedPolicy:
         """The agent as it is now, to be played without torch."""
-        layers = [(layer.weight, layer.bias) for layer in self.trunk.children()]
-        layers += [(self.policy.weight, self.policy.bias)]
-        layers += [(self.unit * self.value.weight, self.unit * self.value.bias)]
-        *stack, head = [(weight.to(dtype), bias.to(dtype)) for weight, bias in layers]
-        require_finite(*chain(*stack, head))
-        return self.start.replace(layers=stack, value_head=head, **settings)
+        rows = slice(3)  # the exporter would take a batch of 1 for a fixed size
+        sample = self.sample["observation"][rows], self.sample["pool_index"][rows]
+        self._export = self._export or Export(self, *self.inputs(*sample))
+        return OnnxNetwork(self.pool, self._export.with_weights_of(self), **settings)
+
+    def network_to_save(self, **settings: Any) -> TrainedPolicy:
+        """The model may have changed more than its weights, and is then exported again."""
+        for _ in range(2):
+            if self.agrees_with((network := self.network(**settings)).as_model):
+                return network
+            self._export = None
+        raise InputError("the model's ONNX export does not give the outputs that torch gives")
+
+    def agrees_with(self, other: ObservationModel) -> bool:
+        seen, places = self.sample["observation"], self.sample["pool_index"]
+        wanted, sizes = self.outputs(seen, places), (len(seen), 1)
+        return all(
+            are_close(other.read(seen[:n], self.pool, places[:n]), wanted[:n]) for n in sizes
+        )
 
 
-class _Muon(torch.optim.Optimizer):
-    """Momentum whose steps are made nearly orthogonal, which learns more from each batch.
-
-    Torch's own works in bfloat16, which is slow on the many processors that emulate it.
-    """
-
-    def __init__(self, matrices: Iterable[Tensor]) -> None:
-        super().__init__([{"params": list(matrices)}], {"lr": 0.0})
-
-    @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
-        (group,), (linear, cubic, quintic) = self.param_groups, _QUINTIC
-        for matrix in group["params"]:
-            momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
-            step = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - _MOMENTUM), _MOMENTUM)
-            is_tall = len(step) > len(step.T)
-            step = (step.T if is_tall else step) / (step.norm() + 1e-12)
-            for _ in range(5):
-                gram = step @ step.T
-                step = step.addmm(
-                    gram.addmm(gram, gram, beta=cubic, alpha=quintic), step, beta=linear
-                )
-            size = group["lr"] * _ADAM_STEP_SIZE * max(matrix.shape) ** 0.5
-            matrix.mul_(1 - group["lr"] * _WEIGHT_DECAY).sub_(
-                step.T if is_tall else step, alpha=size
-            )
-
-
-class Optimiser:
-    """Muon for the trunk's weights, and Adam for the rest."""
-
+class _OnDevice(ObservationModel):
     def __init__(self, agent: Agent) -> None:
-        self._agent, self._steps = agent, 0
-        matrices = [weight for weight in agent.trunk.parameters() if weight.ndim == 2]
-        others = [each for each in agent.parameters() if all(each is not m for m in matrices)]
-        self.parts = [_Muon(matrices), torch.optim.Adam(others, eps=1e-5, fused=True)]
+        self._agent = agent
 
-    def load(self, states: Iterable[dict[str, Any]]) -> None:
-        """Adam has counted the steps, so a run that goes on does not warm up again."""
-        for part, state in zip(self.parts, states, strict=True):
-            part.load_state_dict(state)
-        self._steps = max((int(each["step"]) for each in self.parts[1].state.values()), default=0)
-
-    def descend(self, loss: Tensor, learning_rate: float) -> None:
-        self._agent.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
-        require_finite(nn.utils.clip_grad_norm_(self._agent.parameters(), _MAX_GRADIENT_NORM))
-        self._steps += 1
-        for part in self.parts:
-            part.param_groups[0]["lr"] = learning_rate * min(self._steps / _WARM_UP_STEPS, 1)
-            part.step()
+    def read(self, observation: NDArray[Any], pool: Pool, places: Places) -> NDArray[np.float32]:
+        return self._agent.outputs(observation, places)

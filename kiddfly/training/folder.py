@@ -19,14 +19,19 @@ from torch.utils.tensorboard import SummaryWriter
 from kiddfly.core.game import Game, Pool
 from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.models.features import FEATURE_ARRAYS
+from kiddfly.models.onnx_file import is_onnx, read_onnx
+from kiddfly.models.weights_file import read_weights
 from kiddfly.policies import Features, Network
+from kiddfly.policies.trained import TrainedPolicy
 from kiddfly.storage.files import write_atomically, writing_to
 from kiddfly.storage.migrations.training import current_checkpoint
 from kiddfly.storage.stored import Header, Schema, checked_format, parsed
 from kiddfly.support.sharing import shared_command
 from kiddfly.support.version import __version__
 
-KIND, FORMAT = "kiddfly training run", 3
+KIND, FORMAT = "kiddfly training run", 4
+
+_OURS = ("network.npz", "network.onnx", "tensorboard", "snapshots", "log.csv", "settings.json")
 
 Row = dict[str, float]
 
@@ -63,25 +68,29 @@ class Checkpoint(Header, kw_only=True):
     commands: list[str]
     unit: dict[str, Any]
     temperature: float
-    network: StoredNetwork
+    network: StoredNetwork | None
+    """The built-in MLP. For another model there are its `weights`."""
+    weights: dict[str, Any]
+    window: list[dict[str, torch.Tensor]]
     optimiser: list[dict[str, Any]]
     log: str
 
 
 class Folder:
-    def __init__(self, path: Path) -> None:
-        self.path, self.network = path, path / "network.npz"
+    def __init__(self, path: Path, suffix: str) -> None:
+        self.path, self.network = path, path / f"network{suffix}"
         self._checkpoint, self._events = path / "checkpoint.pt", path / "tensorboard"
         self._writer: SummaryWriter | None = None
         self.stale: set[Path] = set()
         """The files that could not be brought up to date."""
 
+    def has_checkpoint(self) -> bool:
+        return self._checkpoint.exists()
+
     def read_checkpoint(self, game: Game) -> Checkpoint | None:
         """It is None if the folder is free for a new run."""
-        if not self._checkpoint.exists():
-            ours = [self.network, self._events, self.path / "snapshots"]
-            ours += [self.path / "log.csv", self.path / "settings.json"]
-            if taken := [file.name for file in ours if file.exists()]:
+        if not self.has_checkpoint():
+            if taken := [name for name in _OURS if (self.path / name).exists()]:
                 raise DataFileError(
                     f"{self.path} has {taken[0]} but no checkpoint.pt to go on from; "
                     "give another --out"
@@ -96,7 +105,7 @@ class Folder:
             except Exception as error:  # torch reports damaged bytes in any number of ways
                 raise InputError(
                     f"it is cut short or damaged ({type(error).__name__}); give another --out, "
-                    "and network.npz or a snapshot as --from"
+                    f"and {self.network.name} or a snapshot as --from"
                 ) from None
             checked_format(saved, KIND, FORMAT)
             return parsed(current_checkpoint(saved, game), Checkpoint)
@@ -104,7 +113,8 @@ class Folder:
     def require_own_network(self, commands: list[str]) -> None:
         """A run's network names its commands so far, though a kill may have cut off the last."""
         try:
-            found = shared_command(Network.load(self.network).command)
+            read = read_onnx if is_onnx(self.network) else read_weights
+            found = shared_command(read(self.network).get("command", ""))
         except InputError:  # there is none, or it is damaged
             return
         so_far = itertools.accumulate(commands, "{} && {}".format)
@@ -114,7 +124,10 @@ class Folder:
             )
 
     def write_checkpoint(self, checkpoint: Checkpoint, log: list[Row]) -> None:
-        contents = {**asdict(checkpoint), "network": asdict(checkpoint.network)}
+        contents = {
+            **asdict(checkpoint),
+            "network": checkpoint.network and asdict(checkpoint.network),
+        }
         torch.save(contents, buffer := io.BytesIO())
         write_atomically(self._checkpoint, [buffer.getvalue()])
         columns = list(dict.fromkeys(name for row in log for name in row))
@@ -137,9 +150,10 @@ class Folder:
                 warnings.warn(f"{error}; it is tried again at each checkpoint", stacklevel=2)
             self.stale.add(file)
 
-    def add_snapshot(self, network: Network, last: int) -> tuple[int, Path]:
+    def add_snapshot(self, network: TrainedPolicy, last: int) -> tuple[int, Path]:
         """Its number is the first after the `last` that no file has."""
-        files = ((n, self.path / "snapshots" / f"{n:04}.npz") for n in itertools.count(last + 1))
+        folder, suffix = self.path / "snapshots", self.network.suffix
+        files = ((n, folder / f"{n:04}{suffix}") for n in itertools.count(last + 1))
         number, file = next((number, file) for number, file in files if not file.exists())
         network.save(file)
         return number, file

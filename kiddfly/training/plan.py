@@ -1,12 +1,14 @@
-"""What a request comes to: the recipe that a resumed run must keep, and the first network."""
+"""What a request comes to: the recipe that a resumed run must keep, and the first agent."""
 
 import hashlib
 import json
 import warnings
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from kiddfly.core.game import Pool
 from kiddfly.core.loading import paying_in
@@ -15,41 +17,57 @@ from kiddfly.core.registry import rules_digest
 from kiddfly.errors import InputError, blaming
 from kiddfly.models.features import FEATURE_ARRAYS
 from kiddfly.models.fit import limit_of
+from kiddfly.models.onnx_file import is_onnx
 from kiddfly.policies import Features, Network
-from kiddfly.policies.names import baseline_file
+from kiddfly.policies.names import baseline_file, load_network, name_of
+from kiddfly.policies.trained import TrainedPolicy
 from kiddfly.storage.provenance import require_unchanged
-from kiddfly.support.user_code import UNKNOWN
-from kiddfly.training.agent import hides_limit, new_network
+from kiddfly.support.user_code import UNKNOWN, contents_digest
+from kiddfly.training.agent import Agent
+from kiddfly.training.export import load_weights
+from kiddfly.training.lessons import Lessons
+from kiddfly.training.mlp import DenseAgent, new_network
+from kiddfly.training.own_model import new_agent, source_of
 from kiddfly.training.request import DEPTH, WIDTH, Request
 
+_INPUTS = ("from", "against", "dataset", "model")
+"""Each is known by its contents, so it may be moved."""
 
-def recipe_of(request: Request, settings: dict[str, Any], start: Network | None) -> dict[str, Any]:
+
+def recipe_of(
+    request: Request, start: TrainedPolicy | None, lessons: Lessons | None
+) -> dict[str, Any]:
     """All that must stay the same for a run to go on. `start` is None if it cannot be read."""
     options = json.dumps([game.plain_options for game in request.pool])
+    is_new_mlp, opponent = not request.start and request.model is None, request.opponent
     return {
         "game": title_of(request.pool),
         "game_contents": f"sha256:{hashlib.sha256(options.encode()).hexdigest()}",
-        "algorithm": request.algorithm,
-        **settings,
+        "model": request.model_name,
+        "algorithm": request.method,
+        **asdict(request.settings),
         "from": request.start,
-        "against": request.against,
-        "width": None if request.start else request.width or WIDTH,
-        "depth": None if request.start else request.depth or DEPTH,
+        "against": opponent and name_of(request.against),
+        "dataset": lessons and lessons.name,
+        "width": request.width or (WIDTH if is_new_mlp else None),
+        "depth": request.depth or (DEPTH if is_new_mlp else None),
         "ignore": request.ignored_parts,
         "opening": request.opening_length,
         "symmetries": request.symmetries,
         "seed": request.seed,
         "rules": rules_digest(type(request.pool[0].definition)),
         "from_contents": request.start and (UNKNOWN if start is None else start.digest()),
-        "against_contents": request.opponent and request.opponent.digest(),
+        "against_contents": opponent and opponent.digest(),
+        "dataset_contents": lessons and lessons.digest(),
+        "model_contents": request.model_name and contents_digest(source_of(request)),
     }
 
 
 def require_same(
     saved: dict[str, Any], wanted: dict[str, Any], request: Request, path: Path
 ) -> None:
-    names = {"rules": f"the game {request.pool[0].id}", "from_contents": f"--from {request.start}"}
-    names |= {"against_contents": f"--against {request.against}"}
+    names = {"rules": f"the game {request.pool[0].id}"}
+    names |= {f"{name}_contents": f"--{name} {wanted[name]}" for name in _INPUTS}
     for name in [name for name in saved if name not in names]:
         is_moved = saved.get(f"{name}_contents") and wanted.get(name) and name != "game"
         if saved[name] != wanted.get(name) and not is_moved:
@@ -61,37 +79,73 @@ def require_same(
     require_unchanged(path, then, now, request.assume_unchanged)
 
 
-def starting_network(request: Request) -> Network | None:
+def starting_network(request: Request) -> TrainedPolicy | None:
     if request.start is None:
         return None
-    is_baseline = request.start == "baseline"
-    return Network.load(baseline_file(request.pool[0]) if is_baseline else request.start)
+    path = baseline_file(request.pool[0]) if request.start == "baseline" else request.start
+    if is_onnx(path) and request.model is None:
+        raise InputError(
+            f"{path} holds no code to train, so give the --model that it was made with"
+        )
+    if not is_onnx(path) and request.model is not None:
+        raise InputError(
+            f"--from {request.start} is for the built-in MLP. Give --model the network.onnx of an "
+            "earlier run, or have it imitate a --dataset"
+        )
+    return load_network(path, request.pool)
 
 
-def usual_unit(pool: Pool, start: Network | None) -> dict[str, Any]:
+def usual_unit(pool: Pool, start: TrainedPolicy | None, lessons: Lessons | None) -> dict[str, Any]:
     """The rewards to train on, unless others are asked for. Values keep those that they count."""
     definition = pool[0].definition
     inherited = start.value_unit if start is not None else {}
+    if lessons is not None:  # its rewards have been paid
+        inherited = {**pool[0].options, **lessons.options}
     unit = {**definition.training_options, **inherited}
     return {name: value for name, value in unit.items() if name in definition.reward_options}
 
 
-def first_network(request: Request, given: Network | None) -> Network:
+def first_agent(request: Request, given: TrainedPolicy | None, device: torch.device) -> Agent:
     pool = request.pool
+    if given is None and request.model is None:
+        return DenseAgent(new_network(pool, **request.shape), pool, device)
     if given is None:
-        hidden = [request.width or WIDTH] * (request.depth or DEPTH)
-        return new_network(pool, Features.of(pool, request.ignored_parts), hidden)
+        return new_agent(request, device)
     with blaming(request.start):
         if given.game.id != pool[0].id:
             given = given.fitted(Pool([pool[0], pool[0]]))  # a pool may be of any deck
         given.replace(game=pool)  # which refuses another game
-    if (limit := limit_of(given.game)) != limit_of(pool[0]) and not hides_limit(given):
-        message = f"{request.start} learnt under a limit of {limit}, and may start weaker here"
-        warnings.warn(message, stacklevel=2)
-    if paying_in(given.value_unit, pool) is not pool:  # its values would only mislead
+    is_same_unit = paying_in(given.value_unit, pool) is pool
+    if not is_same_unit:
         message = f"the values of {request.start} count other rewards, so they are learnt anew"
         warnings.warn(message, stacklevel=2)
-        given = given.replace(value_head=None)
+    agent: Agent
+    if isinstance(given, Network):
+        given = given if is_same_unit else given.replace(value_head=None)  # it would only mislead
+        agent = DenseAgent(_for_pool(given, pool), pool, device)
+    else:
+        agent = new_agent(request, device)
+        with blaming(request.start):
+            _load(agent, given, is_same_unit)
+    if (limit := limit_of(given.game)) != limit_of(pool[0]) and not agent.hides_limit():
+        message = f"{request.start} learnt under a limit of {limit}, and may start weaker here"
+        warnings.warn(message, stacklevel=2)
+    return agent
+
+
+def _load(agent: Agent, given: Any, keeps_unit: bool) -> None:
+    own_unit = agent.unit.clone()
+    load_weights(agent, given.graph)
+    if not (given.has_values and agent.agrees_with(given.replace(any_limit=True).as_model)):
+        raise InputError(
+            "the model does not give this file's outputs with its weights; give the --model that "
+            "`kiddfly train` made it with"
+        )
+    if not keeps_unit:
+        agent.unit.copy_(own_unit)
+
+
+def _for_pool(given: Network, pool: Pool) -> Network:
     # Features that index another layout than the game's own cannot be joined to the pool's.
     if len(pool) > 1 and given.features.observation_size == pool[0].observation_shape[0]:
         given = _seeing(given, pool)

@@ -1,36 +1,29 @@
 """What a run is asked to do. Nothing here needs torch."""
 
-import math
-from collections.abc import Collection, Iterable
-from dataclasses import Field, dataclass, field, fields
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from kiddfly.core.game import Pool
 from kiddfly.errors import InputError
 from kiddfly.policies.interface import BasePolicy
 from kiddfly.policies.names import resolve
-from kiddfly.support.checks import one_of, real_number, whole_number
+from kiddfly.support.checks import one_of, require_flags
 from kiddfly.support.machine import cores_at_hand
-from kiddfly.support.parallel import MAX_THREADS
-from kiddfly.support.text import listed
+from kiddfly.support.parallel import LOCAL, MAX_THREADS
 from kiddfly.training.collector import MAX_OPENING
-
-_Settings = TypeVar("_Settings")
+from kiddfly.training.settings import SETTINGS, checked_setting, setting, with_changes
 
 MINUTES, WIDTH, DEPTH, OPENING, TEMPERATURE = 5, 256, 3, 8, 0.25
 """The defaults that a checkpoint, a starting network or the game may overrule."""
-_HELD, _MAX_HELD = ("num_envs", "steps", "window"), 10**7  # the decisions in memory at once
+PASSES = 3
+"""With no budget, imitation also stops after so many times the dataset's decisions."""
 
 
-def setting(default: Any, *bounds: float, **option: Any) -> Any:
-    """A field with any `bounds` on its value. `option` says how a flag is shown in the help."""
-    return field(default=default, metadata={"bounds": bounds, "option": option})
-
-
-def _checked(name: str, value: Any, declared: Field[Any]) -> Any:
-    check = whole_number if declared.type in (int, int | None) else real_number
-    return check(name, value, *declared.metadata["bounds"])
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 @dataclass(frozen=True)
@@ -39,13 +32,16 @@ class Request:
 
     Attributes:
         given_options: The game's options that were set, and not left to their defaults.
+        model: Train this torch module, which is made as Class(game), and save it as ONNX.
         algorithm: Train with ppo or with alphazero.
+        dataset: Imitate the decisions in this file from `kiddfly rollout`, instead of playing.
         minutes: Stop after this many minutes of training in total, including those before a resume.
-        decisions: Stop after this many decisions in total. With --minutes too, the first limit that
-            is reached ends the run.
+        cpu_minutes: Stop after this much CPU time in total, that of the actors included.
+        decisions: Stop after this many decisions in total. Of several limits, the first that is
+            reached ends the run.
         out: Keep the run's networks, logs and checkpoint in this folder.
-        start: Start from the network in this weights file, or give baseline for the network that
-            ships.
+        start: Start from the network in this file, or give baseline for the network that ships. An
+            ONNX file also needs its --model.
         against: Train a best response to this fixed policy, instead of by self-play.
         width: Give each hidden layer this many units.
         depth: Use this many hidden layers.
@@ -61,7 +57,12 @@ class Request:
         games: Evaluate each snapshot with this many games against each of random, greedy and
             mcts:100, or alone in a one-player game. 0 skips the evaluation.
         seed: Use this seed for the initial weights and the games.
-        threads: Use this many CPU threads.
+        device: Learn on this device of torch's, such as cpu, cuda or cuda:1.
+        precision: Give torch this precision for float32 matrix products while it learns: highest,
+            high or medium.
+        threads: Give the learner this many CPU threads.
+        workers: Play the games in this many actors, each a process, while the learner learns.
+        ray: Run the actors on this Ray cluster, or with no address on a local one.
     """
 
     pool: Pool
@@ -69,16 +70,19 @@ class Request:
     command: str = ""
     assume_unchanged: bool = False
     force: bool = False
-    algorithm: str = setting("ppo")
+    model: Any = setting(None, metavar="MODULE:CLASS", show_default="the built-in MLP")
+    algorithm: str | None = setting(None, show_default="ppo")
+    dataset: Any = setting(None, metavar="FILE")
     minutes: float | None = setting(None, 0.001, 10**7, show_default=str(MINUTES))
+    cpu_minutes: float | None = setting(None, 0.001, 10**9)
     decisions: int | None = setting(None, 1, 10**15)
     out: str | None = setting(None, metavar="FOLDER", show_default="runs/GAME_2p_ALGORITHM")
     start: str | None = setting(None, flag="--from", metavar="FILE")
-    against: str | None = setting(None, metavar="POLICY")
+    against: Any = setting(None, metavar="POLICY")
     width: int | None = setting(None, 1, 4096, show_default=str(WIDTH))
     depth: int | None = setting(None, 1, 16, show_default=str(DEPTH))
     ignore: str = setting("", metavar="PARTS")
-    changes: list[str] | None = setting(None, flag="--set", metavar="NAME=VALUE")  # noqa: RUF009
+    changes: list[str] | None = setting(None, flag="--set", metavar="NAME=VALUE")
     opening: int | None = setting(
         None, 0, MAX_OPENING, show_default=f"{OPENING} in a game without chance, otherwise 0"
     )
@@ -87,17 +91,36 @@ class Request:
     snapshots: int = setting(5, 1, 9999)
     games: int = setting(100, 0, 10**6)
     seed: int = setting(0, 0, 2**63 - 1)
-    threads: int = setting(cores_at_hand(), 1, MAX_THREADS, show_default="all cores")
+    device: str | None = setting(None, show_default="a GPU if there is one")
+    precision: str = setting("medium")
+    threads: int | None = setting(
+        None, 1, MAX_THREADS, show_default="the cores that no actor has, or 1 with --cpu-minutes"
+    )
+    workers: int | None = setting(
+        None, 1, MAX_THREADS, show_default="none, or with --ray one for each CPU"
+    )
+    ray: Any = setting(None, metavar="[ADDRESS]")
 
     def __post_init__(self) -> None:
-        one_of("--algorithm", self.algorithm, ("ppo", "alphazero"))
+        one_of("--algorithm", self.method, SETTINGS)
+        one_of("--precision", self.precision, ("highest", "high", "medium"))
+        require_flags(
+            symmetries=self.symmetries, force=self.force, assume_unchanged=self.assume_unchanged
+        )
         for each in fields(self):
             if each.metadata.get("bounds") and (value := getattr(self, each.name)) is not None:
-                _checked(f"--{each.name}", value, each)
+                vars(self)[each.name] = checked_setting(flag_of(each.name), value, each)
         game = self.pool[0]
+        if (self.method == "imitation") != (self.dataset is not None):
+            raise InputError(
+                "--dataset trains by imitation, and nothing else does; leave out --algorithm"
+            )
+        for name in ("against", "opening", "workers", "ray") if self.dataset is not None else ():
+            if getattr(self, name):
+                raise InputError(f"no games are played with --dataset, so leave out --{name}")
         if self.against is not None and game.num_players == 1:
             raise InputError(f"{game.id} has one player, so there is nobody to train --against")
-        if self.against is not None and self.algorithm != "ppo":
+        if self.against is not None and self.method != "ppo":
             raise InputError(
                 "a search takes the other seats to play as its own network does, and not as a "
                 "fixed policy; with --against, give --algorithm ppo"
@@ -106,15 +129,48 @@ class Request:
             raise InputError("each game of a pool has its own symmetries; leave out --symmetries")
         if self.symmetries and len(game.symmetries()) == 1:
             raise InputError(f"{game} has no symmetries, so leave out --symmetries")
-        if self.start and (self.width or self.depth or self.ignored_parts):
+        if self.start and self.shape and self.model is None:
             raise InputError(
                 "--from decides the network's shape, so leave out --width, --depth and --ignore"
             )
 
     @property
+    def method(self) -> str:
+        return self.algorithm or ("ppo" if self.dataset is None else "imitation")
+
+    @cached_property
+    def settings(self) -> Any:
+        return with_changes(SETTINGS[self.method], self.changes or ())
+
+    @property
+    def model_name(self) -> str | None:
+        if self.model is None or isinstance(self.model, str):
+            return self.model
+        kind = self.model if hasattr(self.model, "__qualname__") else type(self.model)
+        return f"{kind.__module__}:{kind.__name__}"
+
+    @property
+    def shape(self) -> dict[str, Any]:
+        """The keywords that were given for the model's constructor."""
+        given = {"width": self.width, "depth": self.depth, "ignore": self.ignored_parts}
+        return {name: value for name, value in given.items() if value}
+
+    @property
     def folder(self) -> str:
-        game, method = self.pool[0], self.algorithm if self.against is None else "response"
-        return self.out or f"runs/{game.id}_{game.num_players}p_{method}"
+        game, method = self.pool[0], self.method if self.against is None else "response"
+        model = re.findall(r"\w+", self.model_name or "")[-1:]
+        return self.out or "runs/" + "_".join([game.id, f"{game.num_players}p", *model, method])
+
+    @property
+    def has_actors(self) -> bool:
+        return bool(self.workers or self.ray)
+
+    @property
+    def learner_threads(self) -> int:
+        """Threads that wait for each other spend more CPU time on a busy machine."""
+        is_remote = self.ray not in (None, False, True, LOCAL)
+        taken = 0 if is_remote else self.workers or (cores_at_hand() if self.ray else 0)
+        return self.threads or (1 if self.cpu_minutes else max(cores_at_hand() - taken, 1))
 
     @property
     def ignored_parts(self) -> list[str]:
@@ -128,24 +184,3 @@ class Request:
     @cached_property
     def opponent(self) -> BasePolicy | None:
         return None if self.against is None else resolve(self.against, self.pool)
-
-
-def with_changes(kind: type[_Settings], texts: Iterable[str]) -> _Settings:
-    """An algorithm's settings, from texts such as `learning_rate=1e-3`."""
-    known, changes = {each.name: each for each in fields(kind)}, {}  # type: ignore[arg-type]
-    for text in texts:
-        name, _, number = text.partition("=")
-        if (name := name.strip().replace("-", "_")) not in known:
-            raise InputError(f"--set {text}: the algorithm's settings are {listed(known)}")
-        try:
-            value = float(number)
-        except ValueError:
-            raise InputError(
-                f"--set {text}: give a number, as in {name}={known[name].default}"
-            ) from None
-        changes[name] = _checked(name, int(value) if value.is_integer() else value, known[name])
-    settings = kind(**changes)
-    if math.prod(getattr(settings, name, 1) for name in _HELD) > _MAX_HELD:
-        held = " times ".join(name for name in _HELD if name in known)
-        raise InputError(f"{held} may come to at most {_MAX_HELD:,} decisions")
-    return settings

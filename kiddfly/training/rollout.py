@@ -1,6 +1,6 @@
 """Transitions, and the estimate of their advantages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,6 +10,14 @@ from numpy.typing import NDArray
 from kiddfly.support.pickling import Pickled, pickled_tuple
 
 Columns = dict[str, NDArray[Any]]
+
+
+def rows_of(columns: Columns, rows: Any) -> Columns:
+    return {name: column[rows] for name, column in columns.items()}
+
+
+def joined(tables: Sequence[Columns]) -> Columns:
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,7 +103,7 @@ def _gather(tables: list[Columns], wanted: list[NDArray[np.bool_]]) -> Columns:
         for table, rows in zip(tables, wanted, strict=True)
         if table is tables[0] or rows.any()  # the first gives an empty result its shapes
     ]
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in tables[0]}
+    return joined(pieces)
 
 
 def with_advantages(

@@ -7,7 +7,7 @@ from kiddfly.arena import arena
 from kiddfly.core.episodes import first_episodes
 from kiddfly.core.game import Pool
 from kiddfly.engine.streams import OPENING_DRAW, episode_draws
-from kiddfly.policies import Network, Policy
+from kiddfly.policies import Policy
 from kiddfly.policies.interface import BasePolicy
 from kiddfly.policies.names import name_of
 from kiddfly.policies.referee import WholeGames
@@ -19,7 +19,7 @@ _BEST_RESPONSE_GAMES = 2000
 _SEED = 2**40 + 1  # so that these games are not among those of any usual seed
 
 
-def evaluated(network: Network, pool: Pool, games: int, threads: int) -> dict[str, float]:
+def evaluated(network: BasePolicy, pool: Pool, games: int, threads: int) -> dict[str, float]:
     """The log's columns: its share against each bot, or in a one-player game its own results."""
     if not games:
         return {}
@@ -46,7 +46,7 @@ def _returns_of_one_seat(
     return returns
 
 
-def gain_of_response(network: Network, policy: BasePolicy, pool: Pool, opening: int) -> Estimate:
+def gain_of_response(network: BasePolicy, policy: BasePolicy, pool: Pool, opening: int) -> Estimate:
     """How much more one seat gets with the network than with the policy that all the others play.
 
     It is a lower bound on the policy's exploitability, as a better response may exist.

@@ -1,5 +1,6 @@
 """Old checkpoints of `kiddfly train`, and old pickles of collectors and of `with_features`."""
 
+import json
 from contextlib import suppress
 from typing import Any
 
@@ -18,15 +19,26 @@ from kiddfly.support.pickling import KINDS, Contents, Pickled
 
 
 def current_checkpoint(old: Contents, game: Any) -> Contents:
-    """Format 1 had no unit of rewards, and neither 1 nor 2 the size of its observations."""
-    if old["format"] < 3:
-        with suppress(AttributeError, LookupError, TypeError):  # the schema then names the fault
+    """Format 1 had no unit of rewards, and neither 1 nor 2 the size of its observations.
+
+    Up to 3 the model was always the MLP, and the clock's time has to stand for CPU time.
+    """
+    with suppress(
+        AttributeError, LookupError, TypeError, ValueError
+    ):  # the schema then names the fault
+        if old["format"] < 4:
+            old = {"unit": {}, "weights": {}, "window": [], **old}
+            old["recipe"] = {"model": None, **old["recipe"]}
+            log = json.loads(old["log"])
+            for last in log[-1:]:
+                last["cpu_seconds"] = last["seconds"]
+            old["log"] = json.dumps(log)
+        if old["format"] < 3:
             title, network = old["recipe"]["game"], old["network"]
             old["recipe"]["game"] = title.replace(f"{fly_v0.OLD_ID}(", f"{fly_v0.ID}(")
             old_id = fly_v0.OLD_ID if old["recipe"]["game"] != title else None
             entries = network["features"][0].numpy()
             network["observation_size"] = fly_v0.stored_size(old_id, game, entries)
-        return {"unit": {}, **old}
     return old
 
 

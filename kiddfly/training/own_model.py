@@ -1,0 +1,114 @@
+"""A user's model: making it, and finding its mistakes before any of the budget is spent."""
+
+import copy
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from kiddfly.errors import InputError
+from kiddfly.support.importing import import_object, raised_at
+from kiddfly.training.agent import Agent, are_close
+from kiddfly.training.request import Request
+from kiddfly.training.rollout import rows_of
+
+
+@contextmanager
+def _told_in_a_line(name: object, failure: str) -> Iterator[None]:
+    """In Python, the whole traceback is still there as the cause."""
+    try:
+        yield
+    except Exception as error:
+        cause: BaseException = error
+        while not isinstance(cause, InputError) and cause.__cause__:  # the exporter wraps errors
+            cause = cause.__cause__
+        kind = "" if isinstance(cause, InputError) else f"{type(cause).__name__}: "
+        at = raised_at(cause, beyond=Path(torch.__file__).parent)
+        where = f" ({at.file}, line {at.line})" if at else ""
+        first_line = str(cause).strip().partition("\n")[0]
+        raise InputError(f"the model {name} {failure}: {kind}{first_line}{where}") from error
+
+
+def source_of(request: Request) -> Any:
+    """The class, function or module that `--model` names."""
+    if not isinstance(found := request.model, str):
+        return found
+    with _told_in_a_line(found, "cannot be imported"):
+        return import_object(found)
+
+
+def new_agent(request: Request, device: torch.device) -> Agent:
+    source, name, keywords = source_of(request), request.model_name, request.shape
+    with _told_in_a_line(name, "cannot be made"):
+        if isinstance(source, nn.Module):
+            if keywords:
+                raise InputError(f"it is made already, so leave out --{next(iter(keywords))}")
+            model = copy.deepcopy(source)  # a resumed run would write over its weights
+        else:
+            if "pool" in inspect.signature(source).parameters:
+                keywords["pool"] = request.pool
+            model = source(request.pool[0], **keywords)
+        if not isinstance(model, nn.Module):
+            raise InputError(f"it must be a torch.nn.Module, not {type(model).__name__}")
+        agent = Agent(model, request.pool, device)
+    with _told_in_a_line(name, "does not work"):
+        _require_fit_to_play(agent)
+        _require_fit_to_learn(agent)
+    with _told_in_a_line(name, "cannot be exported to ONNX"):
+        agent.network_to_save()
+    return agent
+
+
+def _checked_outputs(agent: Agent, count: int | None = None) -> tuple[Tensor, Tensor]:
+    """The logits of the legal actions, with 0 for the others, and the values."""
+    sample, game = rows_of(agent.sample, slice(count)), agent.pool[0]
+    answer = agent.model(*agent.inputs(sample["observation"], sample["pool_index"]))
+    if not (isinstance(answer, tuple | list) and [*map(torch.is_tensor, answer)] == [True] * 2):
+        raise InputError("forward must return two tensors: logits and values")
+    is_legal = agent.tensor(sample["action_mask"] != 0)
+    wanted = [
+        ("logits", "actions", game.num_distinct_actions()),
+        ("values", "players", game.num_players),
+    ]
+    for (name, meaning, width), output in zip(wanted, answer, strict=True):
+        if output.shape != (len(is_legal), width):
+            raise InputError(
+                f"its {name} must have the shape [n, {meaning}], here {[len(is_legal), width]}, "
+                f"not {list(output.shape)}"
+            )
+        if (output.isnan() | output.isposinf()).any():
+            raise InputError(f"its {name} hold NaN or an infinity")
+    logits, values = answer[0].where(is_legal, 0), answer[1]
+    if logits.isinf().any() or values.isinf().any():
+        raise InputError("only the logit of an illegal action may be minus infinity")
+    return logits, values
+
+
+@torch.no_grad()
+def _require_fit_to_play(agent: Agent) -> None:
+    first, again, alone = (
+        torch.cat(_checked_outputs(agent, count), 1).float().numpy(force=True)
+        for count in (None, None, 1)
+    )
+    if not are_close(again, first):
+        raise InputError("it is random in eval mode; give F.dropout training=self.training")
+    if not are_close(alone, first[:1]):
+        raise InputError("its outputs for a position depend on the other rows of the batch")
+
+
+def _require_fit_to_learn(agent: Agent) -> None:
+    before = copy.deepcopy(agent.state_dict())  # such as batch norm's running means
+    agent.train()
+    logits, values = _checked_outputs(agent)
+    if not logits.requires_grad:
+        raise InputError("its logits depend on no parameter that can be trained")
+    (logits.square().mean() + (values - 1).square().mean()).backward()  # type: ignore[no-untyped-call]
+    for name, weight in agent.model.named_parameters():
+        if weight.grad is not None and not weight.grad.isfinite().all():
+            raise InputError(f"the gradient of {name} holds NaN or an infinity")
+    agent.eval().zero_grad()
+    agent.load_state_dict(before)
