@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 
 from kiddfly.compiler.bits import scale
-from kiddfly.compiler.memory import copy_into, fill_bytes
+from kiddfly.compiler.memory import copy_into, fill_bytes, prefetch
 from kiddfly.compiler.specialise import compiled, compiled_once
 from kiddfly.core.decisions import Decisions
 from kiddfly.core.game import Game, Pool, StateBatch
@@ -29,7 +29,7 @@ from kiddfly.engine.kernels import (
 from kiddfly.engine.rules import CHANCE, TERMINAL, Record, record_dtype, rules
 from kiddfly.engine.streams import Stream, branch, draw
 from kiddfly.errors import InputError
-from kiddfly.models.interface import Model
+from kiddfly.models.interface import Model, ObservationModel
 from kiddfly.search import gumbel
 from kiddfly.search.gumbel import NOTE, Settings, Tree
 from kiddfly.search.lookahead import NONE, next_legal
@@ -200,6 +200,16 @@ def _conclude(tree: Tree, first_moves: Any, settings: Settings, found: Found, ro
         found.values[row, offset] += likely
 
 
+@compiled
+def _prefetch_tree(forest: Forest, own: int) -> None:
+    """Trees that take turns leave the cache. A turn reads the root's children and adds as many."""
+    progress = forest.progress[own]
+    for first in (ROOT, progress.used):
+        for index in range(first, min(first + 1 + progress.legal, forest.nodes.shape[1])):
+            prefetch(forest.nodes[own, index])
+            prefetch(forest.notes[own, index])
+
+
 def advance(
     roots: Roots, forest: Forest, model: Workspace, settings: Settings, found: Found, first: int
 ) -> int:
@@ -212,6 +222,8 @@ def advance(
         own, place, seed = min(row, len(forest.leaves) - 1), roots.places[row], roots.seeds[row]
         tree = Tree(forest.nodes[own], forest.notes[own], forest.returns[own])
         progress, state, table = forest.progress[own], forest.leaves[own], roots.tables[place]
+        if own + 1 < len(forest.leaves):
+            _prefetch_tree(forest, own + 1)
         while found.action[row] == NONE:
             visit, effort = progress.visits, effort + 1
             if effort > _SIMULATIONS_BETWEEN_PAUSES:
@@ -298,8 +310,11 @@ def search(decisions: Decisions, pool: Pool, model: Model, settings: Settings) -
                 checkpoint()
                 row = run(roots, forest, work, settings, answers, row)
             if (waiting := np.flatnonzero(forest.progress["is_waiting"])).size:
-                records = take_records(forest.leaves, waiting)
-                leaves = StateBatch(pool, records, roots.places[waiting])
+                places_now = roots.places[waiting]
+                leaves = StateBatch(pool, take_records(forest.leaves, waiting), places_now)
+                if isinstance(model, ObservationModel):  # which needs no seeds
+                    forest.outputs[waiting] = model.read(leaves.observe(), pool, places_now)
+                    continue
                 own_seeds = branch(roots.seeds[waiting], 2 + forest.progress["visits"][waiting])
                 asked = Decisions(leaves, own_seeds, decisions.game_index[rows][waiting])
                 forest.outputs[waiting] = model.predict(asked)

@@ -1,12 +1,16 @@
-"""How many cores and how much more memory this process can take."""
+"""How many cores and how much more memory this process can take, and keep."""
 
+import ctypes
 import math
 import os
+import platform
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 _CGROUPS = Path("/sys/fs/cgroup")
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _MMAP_MAX = -1, -3, -4  # glibc's numbers for these settings
 
 
 def cores_at_hand() -> int:
@@ -22,6 +26,27 @@ def memory_at_hand() -> float:
         return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if has_pages else math.inf
     held = 1024 * (_kilobytes("/proc/self/status", "VmRSS") or 0)
     return min([1024 * free, *[max(limit - held, 0) for limit in _container_limits()]])
+
+
+@contextmanager
+def keeping_freed_memory() -> Iterator[None]:
+    """Glibc hands each large array back as it is freed, and the next must fault its pages in again.
+
+    That can take half of the time of a small model's training.
+    """
+    if platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    libc.mallopt(_MMAP_MAX, 0)
+    libc.mallopt(_TRIM_THRESHOLD, 2**31 - 1)
+    try:
+        yield
+    finally:  # it no longer adjusts these by itself, so they are left where that would end
+        libc.mallopt(_MMAP_MAX, 2**16)
+        libc.mallopt(_MMAP_THRESHOLD, 2**25)
+        libc.mallopt(_TRIM_THRESHOLD, 2**26)
+        libc.malloc_trim(0)
 
 
 def _text_of(path: str | Path) -> str:

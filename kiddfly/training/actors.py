@@ -17,7 +17,7 @@ import numpy as np
 
 from kiddfly.errors import InputError
 from kiddfly.policies.names import portable
-from kiddfly.support.machine import cores_at_hand
+from kiddfly.support.machine import cores_at_hand, keeping_freed_memory
 from kiddfly.support.parallel import ray_at
 from kiddfly.support.workers import Processes, RayActors, WorkerLost, Workers
 from kiddfly.training.request import Request
@@ -62,7 +62,8 @@ class _Actor:
         waited, began = time.perf_counter() - self._idle_since, time.process_time()
         if self._games is None or self._games.batch.num_envs != num_envs:
             self._games = self._setup.self_play(seed, num_envs)
-        played = self._games.play(pickle.loads(weights).as_model)
+        with keeping_freed_memory():
+            played = self._games.play(pickle.loads(weights).as_model)
         self._idle_since = time.perf_counter()
         return played._replace(cpu_seconds=time.process_time() - began, figures={"waited": waited})
 

@@ -4,6 +4,7 @@ The network learns the search's improved policy, and not the move that was playe
 a mix of the search's and of what followed, so that no game has to end before it is of use.
 """
 
+import numpy as np
 import torch
 
 from kiddfly.training.learner import Learner, figures
@@ -14,7 +15,7 @@ class AlphaZero(Learner):
     def learn(self, columns: Columns, part_left: float) -> dict[str, float]:
         settings, fresh = self.settings, len(columns["observation"])
         # The log says how well the network, and not the search, foresaw a sample of the targets.
-        sample = rows_of(columns, slice(settings.num_envs))
+        sample = rows_of(columns, np.arange(min(settings.num_envs, fresh)))
         with torch.no_grad():
             misses = sample["value_target"] - self.judge(sample)[1].numpy(force=True)
 

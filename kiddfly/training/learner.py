@@ -22,8 +22,11 @@ class Learner(ABC):
     """It trains the `agent`. The `seed` decides all that it draws."""
 
     def __init__(self, agent: Agent, request: Request, seed: Sequence[int]) -> None:
-        self.agent, self.settings, self._precision = agent, request.settings, request.precision
-        self.optimiser, self.rng = Optimiser(agent), np.random.default_rng(seed)
+        self.agent, self.settings = agent, request.settings
+        self._autocasts = request.precision == "bfloat16"
+        self._precision = "medium" if self._autocasts else request.precision
+        self.optimiser = Optimiser(agent, torch.bfloat16 if self._autocasts else torch.float32)
+        self.rng = np.random.default_rng(seed)
         self.symmetries = Symmetries(agent.pool[0], request.symmetries)
         self.window = deque[Columns](maxlen=getattr(self.settings, "window", 0))
         """The latest updates' data, if the algorithm replays it. A checkpoint keeps it."""
@@ -51,7 +54,8 @@ class Learner(ABC):
         """
         agent, which = self.agent, batch.get("symmetry", np.zeros(1, np.int64))
         seen = self.symmetries.turned(batch["observation"], which)
-        logits, values = agent(*agent.inputs(seen, batch["pool_index"]))
+        with torch.autocast(agent.device.type, torch.bfloat16, self._autocasts and agent.training):
+            logits, values = agent(*agent.inputs(seen, batch["pool_index"]))
         if which.any():
             logits = logits.gather(1, agent.tensor(self.symmetries.actions_back[which]))
         # Too low to have any chance, yet finite, so that the entropy stays defined.

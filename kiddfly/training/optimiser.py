@@ -19,11 +19,12 @@ _QUINTIC = (3.4445, -4.7750, 2.0315)  # Muon's, from Jordan and others, 2024
 class _Muon(torch.optim.Optimizer):
     """Momentum whose steps are made nearly orthogonal, which learns more from each batch.
 
-    Torch's own works in bfloat16, which is slow on the many processors that emulate it.
+    Torch's own always works in bfloat16, which is slow on the many processors that emulate it.
     """
 
-    def __init__(self, matrices: Iterable[Tensor]) -> None:
+    def __init__(self, matrices: Iterable[Tensor], dtype: torch.dtype) -> None:
         super().__init__([{"params": list(matrices)}], {"lr": 0.0})
+        self._dtype = dtype
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -34,7 +35,7 @@ class _Muon(torch.optim.Optimizer):
             momentum = self.state[matrix].setdefault("momentum", torch.zeros_like(matrix))
             step = matrix.grad.lerp(momentum.lerp_(matrix.grad, 1 - _MOMENTUM), _MOMENTUM)
             is_tall = len(step) > len(step.T)
-            step = (step.T if is_tall else step) / (step.norm() + 1e-12)
+            step = ((step.T if is_tall else step) / (step.norm() + 1e-12)).to(self._dtype)
             for _ in range(5):
                 gram = step @ step.T
                 step = step.addmm(
@@ -47,12 +48,12 @@ class _Muon(torch.optim.Optimizer):
 
 
 class Optimiser:
-    def __init__(self, agent: Agent) -> None:
+    def __init__(self, agent: Agent, dtype: torch.dtype) -> None:
         self._agent, self._steps = agent, 0
         matrices = agent.hidden_matrices()
         others = [each for each in agent.parameters() if all(each is not m for m in matrices)]
         adam = torch.optim.Adam([{"params": others}], eps=1e-5, fused=True)
-        self.parts = [_Muon(matrices), adam]
+        self.parts = [_Muon(matrices, dtype), adam]
 
     def load(self, states: Iterable[dict[str, Any]]) -> None:
         """Adam has counted the steps, so a run that goes on does not warm up again."""

@@ -14,7 +14,6 @@ from kiddfly.errors import InputError
 from kiddfly.support.importing import import_object, raised_at
 from kiddfly.training.agent import Agent, are_close
 from kiddfly.training.request import Request
-from kiddfly.training.rollout import rows_of
 
 
 @contextmanager
@@ -57,7 +56,8 @@ def new_agent(request: Request, device: torch.device) -> Agent:
         agent = Agent(model, request.pool, device)
     with _told_in_a_line(name, "does not work"):
         _require_fit_to_play(agent)
-        _require_fit_to_learn(agent)
+        with torch.autocast(device.type, torch.bfloat16, request.precision == "bfloat16"):
+            _require_fit_to_learn(agent)
     with _told_in_a_line(name, "cannot be exported to ONNX"):
         agent.network_to_save()
     return agent
@@ -65,7 +65,7 @@ def new_agent(request: Request, device: torch.device) -> Agent:
 
 def _checked_outputs(agent: Agent, count: int | None = None) -> tuple[Tensor, Tensor]:
     """The logits of the legal actions, with 0 for the others, and the values."""
-    sample, game = rows_of(agent.sample, slice(count)), agent.pool[0]
+    sample, game = {name: rows[:count] for name, rows in agent.sample.items()}, agent.pool[0]
     answer = agent.model(*agent.inputs(sample["observation"], sample["pool_index"]))
     if not (isinstance(answer, tuple | list) and [*map(torch.is_tensor, answer)] == [True] * 2):
         raise InputError("forward must return two tensors: logits and values")

@@ -8,6 +8,7 @@ from kiddfly.core.records import title_of
 from kiddfly.errors import DataFileError
 from kiddfly.policies.names import load_network, name_of
 from kiddfly.storage.files import sole_writer, user_path, writing_to
+from kiddfly.support.machine import keeping_freed_memory
 from kiddfly.support.text import listed
 from kiddfly.training.folder import Folder, Row
 from kiddfly.training.request import Request
@@ -21,7 +22,7 @@ def carry_out(
 ) -> TrainingRun:
     """`say` is given each line, and `show` the part of the budget that is spent."""
     folder = Folder(user_path(request.folder), ".npz" if request.model is None else ".onnx")
-    with torch_kept_as_it_is(), closing(folder), ExitStack() as held:
+    with torch_kept_as_it_is(), keeping_freed_memory(), closing(folder), ExitStack() as held:
         run = None if folder.path.exists() else Run(request, folder)  # a mistake leaves no folder
         with writing_to(request.folder):
             folder.path.mkdir(parents=True, exist_ok=True)

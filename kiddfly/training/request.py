@@ -58,8 +58,8 @@ class Request:
             mcts:100, or alone in a one-player game. 0 skips the evaluation.
         seed: Use this seed for the initial weights and the games.
         device: Learn on this device of torch's, such as cpu, cuda or cuda:1.
-        precision: Give torch this precision for float32 matrix products while it learns: highest,
-            high or medium.
+        precision: Learn with this precision of torch's float32 matrix products, which is highest,
+            high or medium, or under autocast with bfloat16.
         threads: Give the learner this many CPU threads.
         workers: Play the games in this many actors, each a process, while the learner learns.
         ray: Run the actors on this Ray cluster, or with no address on a local one.
@@ -103,7 +103,7 @@ class Request:
 
     def __post_init__(self) -> None:
         one_of("--algorithm", self.method, SETTINGS)
-        one_of("--precision", self.precision, ("highest", "high", "medium"))
+        one_of("--precision", self.precision, ("highest", "high", "medium", "bfloat16"))
         require_flags(
             symmetries=self.symmetries, force=self.force, assume_unchanged=self.assume_unchanged
         )

@@ -12,8 +12,8 @@ from kiddfly.support.pickling import Pickled, pickled_tuple
 Columns = dict[str, NDArray[Any]]
 
 
-def rows_of(columns: Columns, rows: Any) -> Columns:
-    return {name: column[rows] for name, column in columns.items()}
+def rows_of(columns: Columns, rows: NDArray[np.int64]) -> Columns:
+    return {name: column.take(rows, axis=0) for name, column in columns.items()}
 
 
 def joined(tables: Sequence[Columns]) -> Columns:
