@@ -64,7 +64,7 @@ def commands(page, training=False):
         if (
             command.startswith("kiddfly ")
             and not re.search("--standard|--web", command)
-            and command.startswith("kiddfly train") == training
+            and (command.startswith("kiddfly train") or page.stem == "own_model") == training
         ):
             words = shlex.split(command, comments=True)
             yield words + ["--games", "4"] * (words[1] in ("arena", "compare", "fuzz", "rollout"))

@@ -43,6 +43,8 @@ def libraries() -> tuple[Any, Any]:
         import onnxruntime
     except ImportError:
         raise missing_extra("onnx", "an ONNX file") from None
+    if os.environ["ORT_DISABLE_TELEMETRY"] == "1":  # it may have been imported before
+        onnxruntime.disable_telemetry_events()
     return onnx, onnxruntime
 
 

@@ -111,10 +111,10 @@ class Request:
             if each.metadata.get("bounds") and (value := getattr(self, each.name)) is not None:
                 vars(self)[each.name] = checked_setting(flag_of(each.name), value, each)
         game = self.pool[0]
-        if (self.method == "imitation") != (self.dataset is not None):
-            raise InputError(
-                "--dataset trains by imitation, and nothing else does; leave out --algorithm"
-            )
+        if self.dataset is None and self.method == "imitation":
+            raise InputError("imitation needs a --dataset")
+        if self.dataset is not None and self.method != "imitation":
+            raise InputError("--dataset trains by imitation, so leave out --algorithm")
         for name in ("against", "opening", "workers", "ray") if self.dataset is not None else ():
             if getattr(self, name):
                 raise InputError(f"no games are played with --dataset, so leave out --{name}")

@@ -1,12 +1,14 @@
 """Whole games as arrays."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
 
 import kiddfly
-from tests.helpers import run_command, short, variant
+from kiddfly.dataset import rewards_to_come, write_dataset
+from tests.helpers import DATA, run_command, short, variant
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 
@@ -75,3 +77,32 @@ def test_the_command_writes_a_file_that_numpy_reads_and_never_writes_over_one(tm
         assert all(np.array_equal(stored[name], array) for name, array in expected.items())
         assert json.loads(str(stored["about"]))["policy"] == "greedy"
     assert "d.npz already exists" in run_command(*command, cwd=tmp_path).stderr
+
+
+def test_the_rewards_to_come_are_counted_from_the_mover():
+    game = kiddfly.load_game("freshwater_fly_v1", players=3, reward="score", max_rounds=4)
+    data = kiddfly.rollouts(game, 3, policy="greedy", dataset=True).dataset
+    for row, found in enumerate(rewards_to_come(data)):
+        later = data.rewards[row:][data.game_index[row:] == data.game_index[row]].sum(axis=0)
+        assert found == pytest.approx(np.roll(later, -data.player[row]))
+    with pytest.raises(kiddfly.InputError, match="breaks off at row 4"):
+        rewards_to_come(data._make(column[:5] for column in data))
+
+
+def test_a_file_loads_as_rows_and_a_wrong_one_is_refused(tmp_path):
+    data, path = kiddfly.rollouts(CAPTAIN, 3, dataset=True).dataset, tmp_path / "d.npz"
+    write_dataset(path, data, {})
+    rows = pickle.loads(pickle.dumps(kiddfly.load_dataset(path).rows()))
+    assert [row["action"] for row in rows] == data.action.tolist()
+    assert np.array_equal(rows[[4, 2]]["observation"], data.observation[[4, 2]])
+    for change, message in [
+        ({"action": data.action + 54}, "the action in row 0 is not legal"),
+        ({"player": data.player[1:]}, "player must have a row for each action"),
+        ({"observation": data.observation / 2}, "observation must be an array of int8"),
+        ({"rewards": data.rewards * np.nan}, "must be finite"),
+    ]:
+        write_dataset(path, data._replace(**change), {})
+        with pytest.raises(kiddfly.DataFileError, match=message):
+            kiddfly.load_dataset(path)
+    with pytest.raises(kiddfly.DataFileError, match="that this is a kiddfly dataset"):
+        kiddfly.load_dataset(DATA / "formats" / "weights_3.npz")

@@ -1,4 +1,4 @@
-"""`kiddfly train`, and the graph network's example."""
+"""`kiddfly train` with the built-in MLP."""
 
 import copy
 import csv
@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 import zipfile
 from functools import partial
 
@@ -17,7 +18,6 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import kiddfly
-from examples import train_graph
 from kidd_envs import deck_set
 from kiddfly.arena import arena
 from kiddfly.core.game import Pool
@@ -25,11 +25,12 @@ from kiddfly.policies import Features, Network, guided_search, load_policy
 from kiddfly.storage.files import sole_writer
 from kiddfly.support.user_code import UNKNOWN, contents_digest
 from kiddfly.training import Collector
-from kiddfly.training.agent import Agent, Optimiser, hides_limit
+from kiddfly.training.mlp import DenseAgent, hides_limit
+from kiddfly.training.optimiser import Optimiser
 from kiddfly.training.ppo import PPO
+from kiddfly.training.request import Request
 from tests.arena.test_changed_inputs import IMPORTS, POLICY
 from tests.core.test_networks import random_network
-from tests.extras.trainers import run_example
 from tests.helpers import DATA, midgame, variant
 from tests.test_docs import PAGES, commands
 
@@ -53,6 +54,16 @@ def log_of(folder):
 
 def files_in(folder):
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
+
+
+def learner_of(start, game, **flags):
+    agent = DenseAgent(start, Pool([game]), torch.device("cpu"))
+    return PPO(agent, Request(agent.pool, **flags), [0])
+
+
+def judged(learner, seen, mask, **more):
+    places = np.zeros(len(seen), int)
+    return learner.judge({"observation": seen, "action_mask": mask, "pool_index": places, **more})
 
 
 # Learning
@@ -89,13 +100,15 @@ def test_a_best_response_exploits_a_policy_and_is_measured(train):
 def test_a_symmetry_turns_a_position_and_its_actions_together(train):
     wheel = variant(CAPTAIN, deck="wheel")
     batch, symmetries = midgame(wheel), wheel.symmetries()
-    agent = Agent(load_policy("baseline", CAPTAIN).replace(game=wheel), Pool([wheel]), True)
-    drawn = agent.random_symmetries(np.random.default_rng(0), len(batch))
-    found, _ = agent(batch.observation, agent.tensor(batch.action_mask), None, drawn)
+    learner = learner_of(
+        load_policy("baseline", CAPTAIN).replace(game=wheel), wheel, symmetries=True
+    )
+    drawn = learner.symmetries.draw(np.random.default_rng(0), len(batch))
+    found, _ = judged(learner, batch.observation, batch.action_mask, symmetry=drawn)
     assert drawn.astype(bool).mean() > 0.4
     for row, (entries, actions) in enumerate(symmetries[number] for number in drawn):
         seen, mask = batch.observation[[row]][:, entries], batch.action_mask[[row]][:, actions]
-        expected, _ = agent(seen, agent.tensor(mask), None)
+        expected, _ = judged(learner, seen, mask)
         assert found[row, actions].exp().tolist() == pytest.approx(
             expected[0].exp().tolist(), abs=1e-4
         )
@@ -104,9 +117,9 @@ def test_a_symmetry_turns_a_position_and_its_actions_together(train):
 
 def test_an_agent_is_the_network_that_it_starts_from_and_ends_as(game):
     start, batch = load_policy("baseline", game).replace(temperature=1), midgame(game)
-    agent = Agent(start, Pool([game]))
-    log_probs, values = agent(batch.observation, agent.tensor(batch.action_mask), None)
-    for network in (start, agent.network()):
+    learner = learner_of(start, game)
+    log_probs, values = judged(learner, batch.observation, batch.action_mask)
+    for network in (start, learner.agent.network()):
         assert network.probabilities(batch) == pytest.approx(
             np.array(log_probs.exp().tolist()), abs=1e-4
         )
@@ -176,6 +189,15 @@ def test_a_budget_may_be_minutes(train, tmp_path):
     assert float(next_to_last["seconds"]) < 1.2 <= float(last["seconds"])
 
 
+def test_a_budget_may_be_cpu_time_which_waiting_does_not_spend(train, tmp_path, monkeypatch):
+    learn = PPO.learn
+    monkeypatch.setattr(PPO, "learn", lambda *given: time.sleep(0.05) or learn(*given))
+    train(CAPTAIN.id, *SMALL, "--cpu-minutes", 0.002, "--out", "run")
+    *_, next_to_last, last = log_of(tmp_path / "run")
+    assert float(next_to_last["cpu_seconds"]) < 0.12 <= float(last["cpu_seconds"])
+    assert float(last["seconds"]) > 0.12 + 0.04 * int(last["update"])
+
+
 def test_a_killed_run_goes_on_from_its_checkpoint(train, tmp_path):
     arguments = [CAPTAIN.id, *SMALL, "--decisions", 51_200, "--snapshots", 20, "--out", "run"]
     command = [sys.executable, "-m", "kiddfly", "train", *map(str, arguments)]
@@ -228,7 +250,7 @@ def test_an_opening_may_be_longer_than_the_game(train):
     assert "512 decisions" in train(CAPTAIN.id, *arguments)
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 def test_the_sample_checkpoint_goes_on(version, train, tmp_path):
     (tmp_path / "run").mkdir()
     shutil.copy(DATA / "formats" / f"training_run_{version}.pt", "run/checkpoint.pt")
@@ -310,17 +332,17 @@ def test_a_log_that_another_program_holds_does_not_stop_training(train, tmp_path
 
 
 def test_a_run_that_goes_on_repeats_no_warm_up_and_no_random_numbers(train, monkeypatch):
-    def spy(algorithm, part_left):
-        if part_left:  # and not the update that only compiles
-            starts.append((algorithm.optimiser._steps, copy.deepcopy(algorithm.rng).random()))
-        return update(algorithm, part_left)
+    def spy(learner, columns, part_left):
+        draws = copy.deepcopy(learner.rng).random(), torch.rand(1).item(), columns["action"].sum()
+        starts.append((learner.optimiser._steps, draws))
+        return learn(learner, columns, part_left)
 
-    starts, update = [], PPO.update
-    monkeypatch.setattr(PPO, "update", spy)
+    starts, learn = [], PPO.learn
+    monkeypatch.setattr(PPO, "learn", spy)
     for decisions in (256, 512):
         train(CAPTAIN.id, *SMALL, "--decisions", decisions)
-    (steps, number), (later_steps, later_number) = starts
-    assert (steps, later_steps, number == later_number) == (0, 2, False)
+    (steps, draws), (later_steps, later_draws) = starts
+    assert (steps, later_steps, set(draws) & set(later_draws)) == (0, 2, set())
 
 
 @ALGORITHMS
@@ -334,7 +356,7 @@ def test_an_update_of_one_step_has_something_to_learn_from(algorithm, train, tmp
     ("version", "change", "message"),
     [
         (3, {"commands": 3}, "at `$.commands`"),
-        (3, {"format": 4}, "is newer than"),
+        (3, {"format": 5}, "is newer than"),
         (2, {"network": {}}, "missing required field"),
     ],
 )
@@ -347,6 +369,7 @@ def test_a_checkpoint_with_a_wrong_field_is_refused(version, change, message, tr
 
 def test_with_symmetries_the_ratio_is_of_one_position(train, tmp_path):
     arguments = ["-o", "deck=wheel", "--from", "baseline", "--symmetries", "--games", 0, *BATCHES]
+    arguments += ["--precision", "highest"]  # as some processors round the usual one to bfloat16
     train(CAPTAIN.id, *arguments, "--set", "learning_rate=0", "--decisions", 1, "--out", "run")
     assert float(log_of(tmp_path / "run")[0]["kl"]) == pytest.approx(0, abs=1e-6)
 
@@ -461,6 +484,17 @@ def test_another_runs_folder_is_left_as_it_is(train, tmp_path):
         (["--from", "nowhere.npz"], "nowhere.npz: cannot be read"),
         (["--from", "baseline", "--width", 8], "leave out --width"),
         (["--ignore", "sails"], "must be one of tokens"),
+        (["--device", "tpu"], "--device tpu: Expected one of cpu"),
+        (["--device", "cuda:99"], "--device cuda:99: "),
+        (["--cpu-minutes", 0], "--cpu-minutes must be a number"),
+        (["--workers", 0], "--workers must be a whole number"),
+        (["--algorithm", "imitation"], "needs a --dataset"),
+        (["--dataset", "a.npz", "--algorithm", "ppo"], "leave out --algorithm"),
+        (["--dataset", "a.npz", "--workers", 2], "leave out --workers"),
+        (["--dataset", "a.npz"], "a.npz: cannot be read"),
+        (["--from", "a.onnx"], "give the --model"),
+        (["--from", "baseline", "--model", "a:B"], "is for the built-in MLP"),
+        (["--model", "nowhere:Net"], "cannot import nowhere:Net"),
         (["--symmetries"], "has no symmetries"),
         (["--symmetries", "--pool", "0..2"], "has its own symmetries"),
     ],
@@ -471,19 +505,12 @@ def test_a_mistake_is_named_and_leaves_nothing_behind(arguments, message, train,
 
 
 def test_the_manuals_commands_run(train):
-    shown = [words for page in PAGES for words in commands(page, training=True)]
+    shown = [
+        words
+        for page in PAGES
+        if page.stem != "own_model"
+        for words in commands(page, training=True)
+    ]
     assert len(shown) > 3
     for number, (_, _, *words) in enumerate(shown):
         train(*words, "--decisions", 1, "--games", 0, "--out", number)
-
-
-# The graph network
-
-
-def test_the_graph_network_learns_what_holds_on_other_decks(tmp_path):
-    said = run_example("train_graph.py", "--games=600", "--test-games=40", cwd=tmp_path)
-    assert "On the test decks, against greedy" in said
-    network, game = train_graph.GraphNetwork(24, 4), variant(CAPTAIN, deck=deck_set("test")[0])
-    network.load_state_dict(torch.load(tmp_path / "runs" / "graph_network.pt"))
-    policies = {"network": train_graph.GraphPolicy(network, [game]), "random": "random"}
-    assert arena(game, policies, 100).pairing(*policies).share.low > 0.6
