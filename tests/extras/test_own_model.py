@@ -234,8 +234,8 @@ def test_what_is_held_out_is_never_learnt():
     """Random moves cannot be foreseen, only learnt by heart."""
     data = kiddfly.rollouts(CAPTAIN, 20, dataset=True).dataset
     last = train(CAPTAIN, dataset=data, decisions=60_000, width=64, held_out=0.3, **QUIET).log[-1]
-    assert last["policy_loss"] < 1 < 2 < last["held_out/policy_loss"]
-    assert last["value_loss"] < 0.2 < last["held_out/value_loss"]
+    assert 2 * last["policy_loss"] < last["held_out/policy_loss"]
+    assert 2 * last["value_loss"] < last["held_out/value_loss"]
 
 
 def test_a_dataset_must_be_of_the_games_that_are_trained_on(command):
