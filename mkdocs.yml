@@ -79,8 +79,11 @@ nav:
       - environments.md
       - batches.md
       - training.md
+      - own_model.md
+      - actors.md
       - pools.md
       - networks.md
+      - onnx.md
       - search.md
   - Evaluate:
       - policies.md

@@ -59,12 +59,14 @@ def commands(page, training=False):
     The standard protocol cannot be cut down and a server never ends, so both have tests of their
     own. tests/extras runs the `training` commands, which need torch.
     """
+    if page.stem == "own_model":  # each needs the one before, and test_own_model.py runs them
+        return
     for line in "".join(blocks(page, "sh")).splitlines():
         command = line.rpartition("&& ")[2]
         if (
             command.startswith("kiddfly ")
             and not re.search("--standard|--web", command)
-            and (command.startswith("kiddfly train") or page.stem == "own_model") == training
+            and command.startswith("kiddfly train") == training
         ):
             words = shlex.split(command, comments=True)
             yield words + ["--games", "4"] * (words[1] in ("arena", "compare", "fuzz", "rollout"))

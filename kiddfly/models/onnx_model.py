@@ -14,12 +14,14 @@ from kiddfly.models.fit import retime_all, retiming
 from kiddfly.models.interface import ObservationModel, finite_outputs
 from kiddfly.models.onnx_file import libraries
 from kiddfly.support.arrays import byte_rows
+from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.text import listed
 
 OBSERVATION, LOGITS, VALUES = "observation", "logits", "values"
 
 _ROWS_PER_CALL = 256  # which bounds the memory of the layers' outputs, and keeps them in the cache
+_MOST_FIXED_ROWS = 4096
 _FATAL_ONLY = 4  # the log's level, as each error is raised too
 _PROBES = 3
 
@@ -50,14 +52,15 @@ def _input_types(session: Any, game: Game) -> dict[str, np.dtype[Any]]:
             raise InputError(
                 f"it has an input {each.name!r}; those of {game.id} are {listed(shapes)}"
             )
-        wanted = [None, *shapes[each.name]]
-        found = [size if isinstance(size, int) else None for size in each.shape] or wanted
-        if len(found) != len(wanted) or any(
-            a not in (None, b) for a, b in zip(found, wanted, strict=True)
+        wanted = shapes[each.name]
+        found = [size if isinstance(size, int) else None for size in each.shape[1:]]
+        if each.shape and (  # which a file need not declare
+            len(found) != len(wanted)
+            or any(a not in (None, b) for a, b in zip(found, wanted, strict=True))
         ):
             raise InputError(
                 f"its input {each.name} has the shape {each.shape}, but {game.id} needs "
-                f"[n, {listed(wanted[1:])}], in which n can vary"
+                f"[{listed(['n', *wanted])}]"
             )
         kind = each.type.removeprefix("tensor(").removesuffix(")").upper()
         if kind not in onnx.TensorProto.DataType.keys():  # noqa: SIM118
@@ -68,12 +71,20 @@ def _input_types(session: Any, game: Game) -> dict[str, np.dtype[Any]]:
     return types
 
 
+def _fixed_rows(session: Any) -> int | None:
+    """The size of its batch, if that cannot vary."""
+    sizes = [
+        size for each in session.get_inputs() for size in each.shape[:1] if isinstance(size, int)
+    ]
+    return whole_number("its batch's size", sizes[0], 1, _MOST_FIXED_ROWS) if sizes else None
+
+
 class OnnxModel(ObservationModel):
     """The `graph` has passed `parsed_graph`. `limit` is as for a `DenseModel`."""
 
     def __init__(self, graph: bytes, game: Game, limit: int | None) -> None:
         self._session, self._limit, self._size = _session_of(graph), limit, game.observation_shape
-        self._types = _input_types(self._session, game)
+        self._types, self._fixed = _input_types(self._session, game), _fixed_rows(self._session)
         if LOGITS not in (names := [each.name for each in self._session.get_outputs()]):
             raise InputError(f"it needs an output named {LOGITS}, and has only {listed(names)}")
         self.has_values = VALUES in names
@@ -93,16 +104,19 @@ class OnnxModel(ObservationModel):
     def read(self, observation: NDArray[Any], pool: Pool, places: Places) -> NDArray[np.float32]:
         if observation.shape != (wanted := (len(places), *self._size)):  # compiled code retimes it
             raise InputError(f"observations must have shape {wanted}, not {observation.shape}")
+        count, step, how = len(places), self._fixed or _ROWS_PER_CALL, retiming(self._limit, pool)
+        if self._fixed and count % step:
+            padded = np.arange(count + -count % step) % count
+            observation, places = observation[padded], places[padded]
         outputs = np.empty((len(places), sum(self._widths.values())), np.float32)
-        how = retiming(self._limit, pool)
-        for first in range(0, len(places), _ROWS_PER_CALL):
+        for first in range(0, count, step):
             checkpoint()
-            rows = slice(first, first + _ROWS_PER_CALL)
+            rows = slice(first, first + step)
             seen = observation[rows].astype(np.float32, order="C")
             if how.usual:
                 shared_kernel(retime_all)(seen, places[rows], how)
             np.concatenate(self._run(seen, pool, places[rows]), axis=1, out=outputs[rows])
-        return finite_outputs(outputs, self._widths[LOGITS])
+        return finite_outputs(outputs[:count], self._widths[LOGITS])
 
     def _run(self, seen: NDArray[np.float32], pool: Pool, places: Places) -> list[NDArray[Any]]:
         inputs = {

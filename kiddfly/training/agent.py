@@ -24,6 +24,7 @@ _SAMPLE_GAMES, _SAMPLE_STEPS = (
     61,
     40,
 )  # a number of rows that no layer is likely to have as its size
+_EXPORTED_ROWS = 32  # the batch of a model that cannot be exported for any size
 _LEAST_HIDDEN = 8  # a narrower layer is taken for a head
 _TOLERANCE = 5e-3  # of the largest output. A GPU's convolutions round to 10 bits.
 
@@ -60,10 +61,12 @@ class Agent(nn.Module):
     unit: Tensor
     """Values are learnt in this unit, so that one learning rate suits any size of reward."""
 
-    def __init__(self, model: nn.Module, pool: Pool, device: torch.device) -> None:
+    def __init__(
+        self, model: nn.Module, pool: Pool, device: torch.device, unit: float | None = None
+    ) -> None:
         super().__init__()
         self.model, self.pool, self.device = model, pool, device
-        self.register_buffer("unit", torch.tensor(typical_return(pool[0])))
+        self.register_buffer("unit", torch.tensor(unit or typical_return(pool[0])))
         self.to(device).eval()
         self._export: Export | None = None
 
@@ -143,7 +146,7 @@ class Agent(nn.Module):
 
     def network(self, **settings: Any) -> TrainedPolicy:
         """The agent as it is now, to be played without torch."""
-        rows = slice(3)  # the exporter would take a batch of 1 for a fixed size
+        rows = slice(_EXPORTED_ROWS)
         sample = self.sample["observation"][rows], self.sample["pool_index"][rows]
         self._export = self._export or Export(self, *self.inputs(*sample))
         return OnnxNetwork(self.pool, self._export.with_weights_of(self), **settings)

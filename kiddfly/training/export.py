@@ -43,7 +43,7 @@ class Export:
         self, module: nn.Module, observation: Tensor, constants: Mapping[str, Tensor]
     ) -> None:
         self._onnx, _ = libraries()
-        rows = {0: torch.export.Dim("n")}
+        rows = {0: torch.export.Dim("n")}  # which the exporter fixes, if the model needs that
         with _quietly():
             program = torch.onnx.export(
                 module,

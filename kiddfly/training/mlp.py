@@ -86,7 +86,7 @@ class DenseAgent(Agent):
     model: _Layers
 
     def __init__(self, start: Network, pool: Pool, device: torch.device) -> None:
-        super().__init__(_Layers(start), pool, device)
+        super().__init__(_Layers(start), pool, device, typical_return(start.game))
         self._start = start
 
     def inputs(self, observation: NDArray[Any], places: Places) -> tuple[Tensor, Any]:

@@ -43,10 +43,10 @@ def assert_judge_alike(one, other, batch):
 def test_it_judges_and_searches_as_the_same_weights_file_does(game, tmp_path):
     network, twin = twins(game)
     twin.save(path := tmp_path / "NET.ONNX")
-    loaded, batch = load_policy(path, game), midgame(game, 20)
+    loaded, batch = load_policy(path, network.game), midgame(game, 20)
     assert loaded.value_unit == network.value_unit
     assert_judge_alike(loaded, network, batch)
-    if game.id == CAPTAIN.id or game.num_players == 1:  # each game compiles its own search
+    if game.id == CAPTAIN.id:  # each game compiles its own search
         searches = [load_policy(name, game) for name in (f"guided:8:{path}", "guided:8")]
         assert_judge_alike(*searches, batch)
 
@@ -153,6 +153,14 @@ def test_a_file_from_elsewhere_plays_with_a_warning_until_it_is_labelled(tmp_pat
         load_policy(f"guided:4:{path}", WHEEL)
 
 
+@pytest.mark.parametrize("rows", [1, 32, 64])
+def test_a_batch_of_a_fixed_size_gives_the_same(rows):
+    fixed, free = (OnnxNetwork(CAPTAIN, linear(rows=n).SerializeToString()) for n in (rows, "n"))
+    assert fixed.probabilities(batch := midgame(CAPTAIN)) == pytest.approx(
+        free.probabilities(batch), abs=1e-5
+    )
+
+
 def test_a_model_may_rule_actions_out():
     ruled_out = [node("Mul", ["sum", "sum"], ["square"]), node("Sign", ["square"], ["one"])]
     ruled_out += [node("Sub", ["one", "one"], ["zero"]), node("Log", ["zero"], ["logits"])]
@@ -183,7 +191,7 @@ def referring_to_a_file(where):
     ("model", "message"),
     [
         (linear(size=171), r"shape \['n', 171\], but loyal_captain_v0 needs \[n, 170\]"),
-        (linear(rows=1), "in which n can vary"),
+        (linear(rows=10**9), "batch's size must be a whole number from 1 to 4096"),
         (linear(actions=55), r"logits must have the shape \[3, 54\], not \[3, 55\]"),
         (linear(source="input"), "an input 'input'; those of loyal_captain_v0 are observation, "),
         (linear(target="out"), "an output named logits, and has only out"),

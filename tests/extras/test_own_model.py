@@ -1,7 +1,9 @@
 """A user's own torch module: training it, its ONNX file, imitation, and the guide."""
 
+import glob
 import re
 import shutil
+import subprocess
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +29,7 @@ from kiddfly.training.lessons import Lessons
 from kiddfly.training.optimiser import Optimiser
 from tests.extras.models import Small, Unusual
 from tests.helpers import DATA, ROOT, midgame, variant
-from tests.test_docs import blocks, commands
+from tests.test_docs import blocks
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 WHEEL = variant(CAPTAIN, deck="wheel")
@@ -146,7 +148,7 @@ def test_a_model_that_changes_more_than_its_weights_is_exported_again():
             if self.training:
                 self.heat *= 0.5
             logits, values = super().forward(observation, constants)
-            return logits * self.heat, values
+            return logits.view(len(logits), -1) * self.heat, values  # which fixes the batch too
 
     assert_is_the_model(tiny(model=Cooling, decisions=1), midgame(CAPTAIN))
 
@@ -280,17 +282,15 @@ def test_the_guide_runs(command):
     model, script = blocks(guide, "py")
     assert (ROOT / "examples" / "train_graph.py").read_text("utf-8").endswith(model)
     Path("graph.py").write_text(model)
-    said = {}
-    for _, name, *words in commands(guide, training=True):
-        words = [
-            re.sub("^(train|test)$", "0..3", word) for word in words
-        ]  # the sets are slow to load
-        tiny_budget = ["--decisions", 1, "--games", 2, "--depth", 1, "--set=steps=2"] * (
-            name == "train"
-        )
-        said[name] = command(name, *words, *tiny_budget)
-    assert all(re.search(rf"{method} +2 ", said["plot"]) for method in ("ppo", "alphazero"))
-    assert "2 seeds" in said["arena"]
+    shell = "".join(['kiddfly() { printf "%s\\t" "$@"; echo; }\n', *blocks(guide, "sh")])
+    lines = subprocess.check_output(["bash", "-c", shell], text=True).splitlines()
+    smaller = {"train": ["--decisions=1", "--games=2", "--depth=1", "--set=steps=2"], "plot": []}
+    said = []
+    for name, *words in (line.strip().split("\t") for line in lines):
+        words = [each for word in words for each in sorted(glob.glob(word)) or [word]]
+        said.append(command(name, *words, *smaller.get(name, ["--games=4"])))
+    assert len(re.findall(r"share/greedy +(ppo|alphazero) +2 ", said[4])) == 2
+    assert re.search(r"\| `alphazero` \| `ppo` \|", said[5])
     exec(
         script.replace("cpu_minutes=", "depth=1, games=0, steps=2, decisions=1, cpu_minutes="),
         scope := {},

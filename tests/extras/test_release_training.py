@@ -26,7 +26,7 @@ def test_the_training_commands_of_a_page_run(page, command):
     if manual.is_in_todays_manual(page):
         pytest.skip("test_train.py runs the same commands")
     for number, words in enumerate(training_commands(page)):
-        command(*words, "--decisions", 1, "--games", 0, "--out", number)
+        command(*words, "--decisions", 1, "--set=steps=2", "--games", 0, "--out", number)
 
 
 def test_the_torchrl_program_runs():

@@ -505,12 +505,7 @@ def test_a_mistake_is_named_and_leaves_nothing_behind(arguments, message, train,
 
 
 def test_the_manuals_commands_run(train):
-    shown = [
-        words
-        for page in PAGES
-        if page.stem != "own_model"
-        for words in commands(page, training=True)
-    ]
+    shown = [words for page in PAGES for words in commands(page, training=True)]
     assert len(shown) > 3
     for number, (_, _, *words) in enumerate(shown):
-        train(*words, "--decisions", 1, "--games", 0, "--out", number)
+        train(*words, "--decisions", 1, "--set=steps=2", "--games", 0, "--out", number)

@@ -10,9 +10,10 @@ from tianshou.data import Collector, VectorReplayBuffer
 from tianshou.env import DummyVectorEnv
 from torchrl.envs import GymEnv
 
+from kiddfly.policies import load_policy
 from tests.core.test_wrappers import CAPTAIN
 from tests.extras.trainers import train_briefly
-from tests.helpers import ROOT
+from tests.helpers import ROOT, midgame
 from tests.test_docs import blocks
 
 
@@ -66,3 +67,14 @@ def test_the_manuals_torchrl_collection_plays_only_legal_actions():
     frames = scope["frames"]
     assert frames["action_mask"].gather(-1, frames["action"][..., None]).all()
     assert frames["next", "done"].any()
+
+
+def test_a_policy_of_stable_baselines_plays_as_an_onnx_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    [code] = blocks(ROOT / "docs" / "onnx.md", "py")
+    exec(code.replace("2048)", "0)"), scope := {})
+    batch = midgame(scope["game"])
+    inputs, masks = scope["features"](batch.observation), batch.action_mask
+    wanted, _ = scope["model"].predict(inputs, action_masks=masks, deterministic=True)
+    assert load_policy("sb3.onnx", scope["game"])(batch).tolist() == wanted.tolist()
+    assert len(load_policy("guided:4:sb3.onnx", scope["game"])(batch)) == len(batch)
