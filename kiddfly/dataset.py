@@ -126,13 +126,13 @@ def read_dataset(path: str | os.PathLike[str]) -> tuple[Dataset, dict[str, Any]]
         if archive.unpacked_bytes > 1.25 * MAX_BYTES:  # as `returns` is added after the count
             raise InputError(f"it unpacks to over {MAX_BYTES // 10**9} GB")
         data = Dataset(**exact_fields(archive.arrays(), Dataset._fields))
-        return checked_dataset(data), about
+        return _checked(data), about
 
 
-def checked_dataset(data: Dataset) -> Dataset:
+def _checked(data: Dataset) -> Dataset:
     for name, column in data._asdict().items():
         kind, dimensions = _FORMS[name]
-        if not isinstance(column, np.ndarray) or (column.dtype, column.ndim) != (kind, dimensions):
+        if (column.dtype, column.ndim) != (kind, dimensions):
             raise InputError(f"{name} must be an array of {kind.__name__} with {dimensions} axes")
         if column.shape[:1] != np.shape(data.action)[:1]:
             raise InputError(f"{name} must have a row for each action, not {len(column):,} rows")

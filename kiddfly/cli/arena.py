@@ -167,7 +167,7 @@ def arena_command(
                 random_opening=random_opening,
                 openings=openings,
                 gauntlet=gauntlet,
-                groups=_groups(group) if group else None,
+                groups=common.groups_from(group, "POLICY") if group else None,
                 standard=standard,
                 out=out,
                 records=records,
@@ -192,18 +192,6 @@ def _is_own_plot(pool: Pool, seed: int, policies: list[str], out: Path | None, f
         with suppress(InputError):
             names += ArenaResult.load(out).policies
     return shows_only(file, plot_subjects(pool, seed, names))
-
-
-def _groups(settings: list[str]) -> dict[str, list[str]]:
-    groups = {}
-    for setting in settings:
-        name, equals, members = (piece.strip() for piece in setting.partition("="))
-        if not (name and equals):
-            raise InputError(f"a group is given as NAME=POLICY,POLICY, not {setting!r}")
-        if name in groups:
-            raise InputError(f"the group {name} is given twice")
-        groups[name] = [member.strip() for member in members.split(",")]
-    return groups
 
 
 def print_result(

@@ -101,6 +101,18 @@ def game_from(game_id: str, settings: list[str] | None) -> Game:
     return load_game(game_id, **parse_options(game_id, settings))
 
 
+def groups_from(settings: list[str], member: str) -> dict[str, list[str]]:
+    groups = {}
+    for setting in settings:
+        name, equals, members = (piece.strip() for piece in setting.partition("="))
+        if not (name and equals):
+            raise InputError(f"a group is given as NAME={member},{member}, not {setting!r}")
+        if name in groups:
+            raise InputError(f"the group {name} is given twice")
+        groups[name] = [each.strip() for each in members.split(",")]
+    return groups
+
+
 def thread_count(threads: int | None) -> int:
     return cores_at_hand() if threads is None else threads
 

@@ -8,7 +8,8 @@ from typer import Argument, Option
 from kiddfly.cli import common
 from kiddfly.storage.figures import save_figure
 from kiddfly.storage.provenance import shows_only
-from kiddfly.training.curves import curves_of, figure_of, read_runs, subjects_of
+from kiddfly.training.curves import curves_of, figure_of
+from kiddfly.training.logs import read_runs, subjects_of
 
 
 def plot_command(
@@ -29,6 +30,14 @@ def plot_command(
             show_default="the evaluations",
         ),
     ] = None,
+    group: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME=RUN,RUN",
+            help="Draw these runs as the seeds of one method, whatever their settings. A RUN may "
+            "be a pattern, as in 'tuned=runs/tuned-*'.",
+        ),
+    ] = None,
     markdown: common.AsMarkdown = False,
     force: common.Force = False,
 ) -> None:
@@ -36,7 +45,9 @@ def plot_command(
 
     Runs that differ only in their seed are drawn as one method, with their mean and their range.
     """
-    curves = curves_of(runs := read_runs(folders), x, metric)
+    curves = curves_of(
+        runs := read_runs(folders), x, metric, common.groups_from(group or [], "RUN")
+    )
     figure, subjects = figure_of(curves, x), subjects_of(runs)
     with common.claimed(out, force, lambda file: shows_only(file, subjects)):
         save_figure(figure, out, subjects)

@@ -8,7 +8,7 @@ import linecache
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, reduce
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
@@ -47,11 +47,11 @@ def place_of(function: Callable[..., Any]) -> Place:
     return Place(code.co_filename, line, code.co_name)
 
 
-def raised_at(error: BaseException, beyond: Path = _OUR_FOLDER) -> Place | None:
-    """The innermost line that is not kiddfly's own, an import's, or in the folder `beyond`."""
+def raised_at(error: BaseException, beyond: Sequence[Path] = ()) -> Place | None:
+    """The innermost line that is not kiddfly's own, an import's, or in a folder `beyond`."""
     frames = traceback.extract_tb(error.__traceback__)
     places = [Place(frame.filename, frame.lineno or 0, frame.name) for frame in reversed(frames)]
-    outer = (at for at in places if not Path(at.file).is_relative_to(beyond))
+    outer = (at for at in places if not any(map(Path(at.file).is_relative_to, beyond)))
     return next((at for at in outer if not at.is_ours() and "importlib" not in at.file), None)
 
 

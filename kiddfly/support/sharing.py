@@ -41,15 +41,23 @@ def file_labels(names: Iterable[str]) -> dict[str, str]:
 
 def shared_command(command: str) -> str:
     """Training commands, joined by `&&`, without their folders or a cluster's address."""
-    return " && ".join(map(_shared_command, command.split(" && ")))
+    commands = list[str]()
+    for piece in command.split(" && "):
+        is_in_quotes = commands and commands[-1].startswith(_TRAINERS) and not _words(commands[-1])
+        commands.append(f"{commands.pop()} && {piece}" if is_in_quotes else piece)
+    return " && ".join(map(_shared_command, commands))
+
+
+def _words(command: str) -> list[str]:
+    """There are none unless it is a whole training command."""
+    try:
+        return shlex.split(command) if command.startswith(_TRAINERS) else []
+    except ValueError:
+        return []
 
 
 def _shared_command(command: str) -> str:
-    try:
-        words = iter(shlex.split(command) if command.startswith(_TRAINERS) else [])
-    except ValueError:
-        words = iter([])
-    kept = list[str]()
+    words, kept = iter(_words(command)), list[str]()
     for word in words:
         flag, _, value = word.partition("=")
         if flag == "--out":

@@ -5,6 +5,7 @@ its next job, with the latest weights, as its last one is taken. So its data is 
 """
 
 import itertools
+import math
 import pickle
 import time
 import warnings
@@ -93,8 +94,9 @@ class _Elsewhere:
         self._weights = self._workers.share(pickle.dumps(self._agent.network()))
 
     def _give_job(self, worker: Any, is_first: bool) -> None:
-        share = max(-(-self._settings.num_envs // self._wanted), _LEAST_GAMES)
-        job = next(self._seeds), min(share, self._settings.num_envs)
+        games = self._settings.num_envs
+        shares = min(self._wanted, max(games // _LEAST_GAMES, 1))
+        job = next(self._seeds), math.ceil(games / shares)
         future = self._workers.submit(worker, self._weights, job)
         self._jobs[future] = _Job(worker, self._version, is_first)
 

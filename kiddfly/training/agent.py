@@ -1,6 +1,8 @@
 """A torch module as training sees it: how it is called, and how it becomes a policy."""
 
+import copy
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -20,10 +22,9 @@ from kiddfly.support.arrays import byte_rows
 from kiddfly.training.export import Export
 from kiddfly.training.rollout import Columns
 
-_SAMPLE_GAMES, _SAMPLE_STEPS = (
-    61,
-    40,
-)  # a number of rows that no layer is likely to have as its size
+_SAMPLE_GAMES = 61  # a number of rows that no layer is likely to have as its size
+_SAMPLE_STEPS = 40
+_NOISE = 0.1
 _EXPORTED_ROWS = 32  # the batch of a model that cannot be exported for any size
 _LEAST_HIDDEN = 8  # a narrower layer is taken for a head
 _TOLERANCE = 5e-3  # of the largest output. A GPU's convolutions round to 10 bits.
@@ -118,27 +119,30 @@ class Agent(nn.Module):
             and len(weight) not in (actions, actions + players)
         ]
 
-    def hides_limit(self) -> bool:
-        """Whether it never reads the count down to the turn limit.
+    def sample_outputs(self) -> NDArray[np.float32]:
+        return self.outputs(self.sample["observation"], self.sample["pool_index"])
 
-        NaN there would spoil any sum, even with weights that are still 0.
-        """
-        if (countdown := countdown_of(self.pool[0])) is None:
-            return False
-        seen, places = self.sample["observation"].astype(np.float32), self.sample["pool_index"]
-        usual, seen[:, countdown] = self.outputs(seen, places), np.nan
-        device = self.device
-        try:  # not on a GPU, which an index that is out of range leaves unusable
-            self._move(torch.device("cpu"))
-            return are_close(self.outputs(seen, places), usual)
-        except Exception:
-            return False
+    @contextmanager
+    def on_trial(self) -> Iterator[None]:
+        """Weights that are still 0 would hide all that comes before them, so they get noise."""
+        before = copy.deepcopy(self.state_dict())
+        for weight in self.parameters():
+            if not weight.any():
+                weight.data.normal_(std=_NOISE)
+        try:
+            yield
         finally:
-            self._move(device)
+            self.load_state_dict(before)
 
-    def _move(self, device: torch.device) -> None:
-        self.to(device).device = device
-        vars(self).pop("_constants", None)
+    def hides_limit(self) -> bool:
+        """Whether it never reads the count down to the turn limit."""
+        if (countdown := countdown_of(game := self.pool[0])) is None:
+            return False
+        low, high = self.sample["observation"].copy(), self.sample["observation"].copy()
+        low[:, countdown], high[:, countdown] = 0, game.internal.observation_highs()[countdown]
+        with self.on_trial():
+            both = [self.outputs(seen, self.sample["pool_index"]) for seen in (low, high)]
+        return bool(np.allclose(both[0], both[1], 1e-5, 1e-6))
 
     def acting(self) -> ObservationModel:
         """On a CPU, the file's own runtime is faster than torch."""
@@ -152,16 +156,19 @@ class Agent(nn.Module):
         return OnnxNetwork(self.pool, self._export.with_weights_of(self), **settings)
 
     def network_to_save(self, **settings: Any) -> TrainedPolicy:
-        """The model may have changed more than its weights, and is then exported again."""
-        for _ in range(2):
-            if self.agrees_with((network := self.network(**settings)).as_model):
-                return network
-            self._export = None
-        raise InputError("the model's ONNX export does not give the outputs that torch gives")
+        return self.network(**settings)
+
+    def checked(self, network: TrainedPolicy) -> TrainedPolicy:
+        if not self.agrees_with(network.as_model):
+            raise InputError(
+                "the model's ONNX export does not give the outputs that torch gives. Torch exports "
+                "a few operations wrongly, such as scatter_reduce with a mean"
+            )
+        return network
 
     def agrees_with(self, other: ObservationModel) -> bool:
         seen, places = self.sample["observation"], self.sample["pool_index"]
-        wanted, sizes = self.outputs(seen, places), (len(seen), 1)
+        wanted, sizes = self.sample_outputs(), (len(seen), 1)
         return all(
             are_close(other.read(seen[:n], self.pool, places[:n]), wanted[:n]) for n in sizes
         )

@@ -20,10 +20,8 @@ class AlphaZero(Learner):
             misses = sample["value_target"] - self.judge(sample)[1].numpy(force=True)
 
         self.window.append(columns)
-        replay, count = (
-            joined(self.window),
-            max(round(settings.reuse * fresh / settings.minibatch), 1),
-        )
+        replay = joined(self.window)
+        count = max(round(settings.reuse * fresh / settings.minibatch), 1)
         drawn = self.rng.integers(len(replay["observation"]), size=(count, settings.minibatch))
         with self.learning():
             losses = [self.imitate(rows_of(replay, rows), part_left) for rows in drawn]

@@ -22,13 +22,14 @@ from kiddfly.training.settings import SETTINGS
 
 _FLAGS = [each.name for each in fields(Request) if each.metadata and each.name != "changes"]
 _FLAGS += ["assume_unchanged", "force"]
+_PATHS = {"out", "start", "dataset"}
 _PRIVATE = ("out", "ray")
 
 
 def started(
     request: Request, say: Callable[[str], object], show: Callable[[float], object]
 ) -> TrainingRun:
-    needed = ["torch", "tensorboard", "scipy", *["onnxscript"] * (request.model is not None)]
+    needed = ["torch", "tensorboard", "scipy"] + ([] if request.model is None else ["onnxscript"])
     if not all(map(importlib.util.find_spec, needed)):
         raise missing_extra("train", "kiddfly train")
     if request.model is not None:
@@ -53,13 +54,15 @@ def train(
             default it is the built-in MLP.
         verbose: Whether to print what the command prints.
         settings: Any of the command's flags, such as `algorithm="alphazero"`, `cpu_minutes=5` or
-            `out="runs/mine"`, with `start` for `--from`. `against` may be any policy, and `dataset`
-            a `Dataset`. The algorithm's hyperparameters and the game's options are keywords too.
+            `out="runs/mine"`, with `start` for `--from`. `against` may be any policy. The
+            algorithm's hyperparameters and the game's options are keywords too. For `--pool`, give
+            a pool as `game`.
     """
+    settings = {name: value for name, value in settings.items() if value is not None}
     flags = {name: value for name, value in settings.items() if name in _FLAGS}
-    for name in ("out", "start"):
-        if flags.get(name) is not None:
-            flags[name] = os.fspath(checked_path(flags[name]))
+    flags |= {name: os.fspath(checked_path(flags[name])) for name in _PATHS & flags.keys()}
+    if "device" in flags:
+        settings["device"] = flags["device"] = str(flags["device"])
     if isinstance(flags.get("ignore"), list | tuple):
         flags["ignore"] = listed(flags["ignore"])
     known = {each.name for kind in SETTINGS.values() for each in fields(kind)}
@@ -89,10 +92,11 @@ def _ignore(_: object) -> None:
 
 def _as_call(request: Request, settings: dict[str, Any]) -> str:
     """It stands for the command in the network's file, so it names no folder and no address."""
-    words = [title_of(request.pool), *[f"model={request.model_name}"] * (request.model is not None)]
+    words = [title_of(request.pool)] + (
+        [f"model={request.model_name}"] if request.model_name else []
+    )
     for name, value in settings.items():
-        is_plain = value is None or isinstance(value, Real | list)
-        words += [f"{name}={value if is_plain else file_label(name_of(value))}"] * (
-            name not in _PRIVATE
-        )
+        if name not in _PRIVATE:
+            is_plain = isinstance(value, Real | list | tuple)
+            words.append(f"{name}={value if is_plain else file_label(name_of(value))}")
     return f"kiddfly.training.train({listed(words)})"

@@ -28,12 +28,21 @@ from kiddfly.storage.migrations.training import current_checkpoint
 from kiddfly.storage.stored import Header, Schema, checked_format, parsed
 from kiddfly.support.sharing import shared_command
 from kiddfly.support.version import __version__
+from kiddfly.training.rollout import Columns
 
 KIND, FORMAT = "kiddfly training run", 4
 
 _OURS = ("network.npz", "network.onnx", "tensorboard", "snapshots", "log.csv", "settings.json")
 
 Row = dict[str, float]
+
+
+def as_tensors(columns: Columns) -> dict[str, torch.Tensor]:
+    return {name: torch.from_numpy(column) for name, column in columns.items()}
+
+
+def as_arrays(tensors: dict[str, torch.Tensor]) -> Columns:
+    return {name: tensor.numpy() for name, tensor in tensors.items()}
 
 
 class StoredNetwork(Schema):
@@ -71,6 +80,8 @@ class Checkpoint(Header, kw_only=True):
     network: StoredNetwork | None
     """The built-in MLP. For another model there are its `weights`."""
     weights: dict[str, Any]
+    sample: dict[str, torch.Tensor]
+    """Positions, with the outputs that this model must give for them when it is made again."""
     window: list[dict[str, torch.Tensor]]
     optimiser: list[dict[str, Any]]
     log: str

@@ -1,7 +1,6 @@
 """A dataset to imitate, once it is known to be of the games that are trained on."""
 
 import hashlib
-import os
 from typing import Any
 
 import msgspec
@@ -9,40 +8,36 @@ import numpy as np
 
 from kiddfly.core.game import Pool
 from kiddfly.core.records import in_brief, options_digest
-from kiddfly.dataset import Dataset, checked_dataset, read_dataset, rewards_to_come
+from kiddfly.dataset import read_dataset, rewards_to_come
 from kiddfly.errors import InputError, blaming
-from kiddfly.storage.files import checked_path
 from kiddfly.storage.migrations import fly_v0
 from kiddfly.storage.stored import parsed
 from kiddfly.training.rollout import Columns
 
 
 class _About(msgspec.Struct):
-    """What a file's header says of its games. One from Python says nothing."""
+    """What a file's header says of its games."""
 
-    game: str | None = None
+    game: str
     options: dict[str, Any] = {}
     pool: dict[str, Any] = {}
     options_digest: str | None = None
 
 
 class Lessons:
-    def __init__(self, source: Dataset | str | os.PathLike[str]) -> None:
-        self.name = (
-            "the dataset" if isinstance(source, Dataset) else os.fspath(checked_path(source))
-        )
-        data, about = (source, {}) if isinstance(source, Dataset) else read_dataset(source)
-        with blaming(self.name):
-            self._data, self._about = (
-                data if about else checked_dataset(data),
-                parsed(about, _About),
-            )
+    def __init__(self, path: str) -> None:
+        self.name, (data, about) = path, read_dataset(path)
+        with blaming(path):
+            self._data, self._about = data, parsed(about, _About)
             if (games := len(np.unique(data.game_index))) < 2:
                 raise InputError(f"it needs two games or more, to hold one out, and has {games}")
 
     @property
     def options(self) -> dict[str, Any]:
         return self._about.options
+
+    def __len__(self) -> int:
+        return len(self._data.action)
 
     def digest(self) -> str:
         digest = hashlib.sha256()
@@ -74,8 +69,6 @@ class Lessons:
     def _require_games(self, pool: Pool) -> None:
         """A model reads each row's deck or components from the pool, so they must be the row's."""
         about, advice = self._about, "give the same game, -o and --pool as to `kiddfly rollout`"
-        if about.game is None:
-            return
         brief, count = in_brief(pool), about.pool.get("games", 1)
         theirs = {"game": fly_v0.current_id(about.game), "number of games": count, **about.options}
         ours = {"game": brief["game"], "number of games": len(pool), **brief["options"]}

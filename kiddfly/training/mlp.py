@@ -1,6 +1,7 @@
 """The built-in model, which is saved as a weights file, since compiled code can run that."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
 
@@ -15,6 +16,7 @@ from kiddfly.models.dense import Layer
 from kiddfly.models.features import FEATURE_ARRAYS
 from kiddfly.models.fit import countdown_of
 from kiddfly.policies import Features, Network
+from kiddfly.policies.trained import TrainedPolicy
 from kiddfly.training.agent import Agent, require_finite
 from kiddfly.training.request import DEPTH, WIDTH
 
@@ -92,6 +94,10 @@ class DenseAgent(Agent):
     def inputs(self, observation: NDArray[Any], places: Places) -> tuple[Tensor, Any]:
         return super().inputs(self._start.features.checked(observation, self.pool, places), places)
 
+    @cached_property
+    def _constants(self) -> dict[str, Tensor]:
+        return {}  # it reads none, and those of a large pool are slow to gather
+
     def hidden_matrices(self) -> list[Tensor]:
         return [weight for weight in self.model.trunk.parameters() if weight.ndim == 2]
 
@@ -109,3 +115,6 @@ class DenseAgent(Agent):
 
     def network_to_save(self, **settings: Any) -> Network:
         return self.network(torch.half, **settings)
+
+    def checked(self, network: TrainedPolicy) -> TrainedPolicy:
+        return network  # which was not exported

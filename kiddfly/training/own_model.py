@@ -2,31 +2,38 @@
 
 import copy
 import inspect
+import sysconfig
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from kiddfly.errors import InputError
+from kiddfly.errors import InputError, NotFiniteError
 from kiddfly.support.importing import import_object, raised_at
+from kiddfly.support.user_code import contents_digest
 from kiddfly.training.agent import Agent, are_close
 from kiddfly.training.request import Request
 
+_LIBRARIES = [Path(torch.__file__).parent, Path(sysconfig.get_path("stdlib"))]
+
 
 @contextmanager
-def _told_in_a_line(name: object, failure: str) -> Iterator[None]:
+def told_in_a_line(name: object, failure: str) -> Iterator[None]:
     """In Python, the whole traceback is still there as the cause."""
     try:
         yield
+    except NotFiniteError:  # in training, which has then diverged
+        raise
     except Exception as error:
         cause: BaseException = error
         while not isinstance(cause, InputError) and cause.__cause__:  # the exporter wraps errors
             cause = cause.__cause__
         kind = "" if isinstance(cause, InputError) else f"{type(cause).__name__}: "
-        at = raised_at(cause, beyond=Path(torch.__file__).parent)
+        at = raised_at(cause, beyond=_LIBRARIES) if kind else None
         where = f" ({at.file}, line {at.line})" if at else ""
         first_line = str(cause).strip().partition("\n")[0]
         raise InputError(f"the model {name} {failure}: {kind}{first_line}{where}") from error
@@ -36,17 +43,17 @@ def source_of(request: Request) -> Any:
     """The class, function or module that `--model` names."""
     if not isinstance(found := request.model, str):
         return found
-    with _told_in_a_line(found, "cannot be imported"):
+    with told_in_a_line(found, "cannot be imported"):
         return import_object(found)
 
 
 def new_agent(request: Request, device: torch.device) -> Agent:
     source, name, keywords = source_of(request), request.model_name, request.shape
-    with _told_in_a_line(name, "cannot be made"):
+    with told_in_a_line(name, "cannot be made"):
         if isinstance(source, nn.Module):
             if keywords:
                 raise InputError(f"it is made already, so leave out --{next(iter(keywords))}")
-            model = copy.deepcopy(source)  # a resumed run would write over its weights
+            model = _copy_of(source)  # a resumed run would write over its weights
         else:
             if "pool" in inspect.signature(source).parameters:
                 keywords["pool"] = request.pool
@@ -54,13 +61,44 @@ def new_agent(request: Request, device: torch.device) -> Agent:
         if not isinstance(model, nn.Module):
             raise InputError(f"it must be a torch.nn.Module, not {type(model).__name__}")
         agent = Agent(model, request.pool, device)
-    with _told_in_a_line(name, "does not work"):
-        _require_fit_to_play(agent)
-        with torch.autocast(device.type, torch.bfloat16, request.precision == "bfloat16"):
-            _require_fit_to_learn(agent)
-    with _told_in_a_line(name, "cannot be exported to ONNX"):
-        agent.network_to_save()
+    with told_in_a_line(name, "does not work"):
+        with torch.no_grad():
+            _checked_outputs(agent)  # which also gives lazy layers their weights
+        with agent.on_trial():
+            _require_fit_to_play(agent)
+            _require_fit_to_learn(agent, autocasts=request.precision == "bfloat16")
+    with told_in_a_line(name, "cannot be exported to ONNX"), agent.on_trial():
+        agent.checked(agent.network())
     return agent
+
+
+def _copy_of(model: nn.Module) -> nn.Module:
+    """A game's read-only mappings cannot be copied, nor can tensors that a forward pass left."""
+    held = [value for part in model.modules() for value in vars(part).values()]
+    shared = [
+        each
+        for each in held
+        if isinstance(each, MappingProxyType) or getattr(each, "grad_fn", None)
+    ]
+    return copy.deepcopy(model, {id(each): each for each in shared})
+
+
+def digests_of(request: Request) -> tuple[str | None, str | None]:
+    """That of the model's code and settings, and if it is made already, one with its weights."""
+    if not isinstance(source := source_of(request), nn.Module):
+        return source and contents_digest(source), None
+    plain = [
+        (
+            type(part),
+            {
+                name: value
+                for name, value in vars(part).items()
+                if name[0] != "_" and name != "training" and not torch.is_tensor(value)
+            },
+        )
+        for part in source.modules()
+    ]
+    return contents_digest(plain), contents_digest(dict(source.state_dict()))
 
 
 def _checked_outputs(agent: Agent, count: int | None = None) -> tuple[Tensor, Tensor]:
@@ -100,15 +138,30 @@ def _require_fit_to_play(agent: Agent) -> None:
         raise InputError("its outputs for a position depend on the other rows of the batch")
 
 
-def _require_fit_to_learn(agent: Agent) -> None:
-    before = copy.deepcopy(agent.state_dict())  # such as batch norm's running means
-    agent.train()
-    logits, values = _checked_outputs(agent)
+def _weights_behind(loss: Tensor) -> Iterator[Tensor]:
+    waiting, seen = [loss.grad_fn], set()
+    while waiting:
+        if (step := waiting.pop()) is not None and step not in seen:
+            seen.add(step)
+            waiting += [earlier for earlier, _ in step.next_functions]
+            if hasattr(step, "variable"):
+                yield step.variable
+
+
+def _require_fit_to_learn(agent: Agent, autocasts: bool) -> None:
+    state, outputs = copy.deepcopy(agent.state_dict()), agent.sample_outputs()
+    with torch.autocast(agent.device.type, torch.bfloat16, autocasts):
+        logits, values = _checked_outputs(agent.train())
     if not logits.requires_grad:
         raise InputError("its logits depend on no parameter that can be trained")
-    (logits.square().mean() + (values - 1).square().mean()).backward()  # type: ignore[no-untyped-call]
+    loss = logits.square().mean() + (values - 1).square().mean()
+    if not {*map(id, _weights_behind(loss))} <= {*map(id, agent.parameters())}:
+        raise InputError("it has weights that are not among its parameters; use an nn.ModuleList")
+    loss.backward()  # type: ignore[no-untyped-call]
     for name, weight in agent.model.named_parameters():
         if weight.grad is not None and not weight.grad.isfinite().all():
             raise InputError(f"the gradient of {name} holds NaN or an infinity")
     agent.eval().zero_grad()
-    agent.load_state_dict(before)
+    agent.load_state_dict(state)
+    if not are_close(agent.sample_outputs(), outputs):
+        raise InputError("it changes as it learns, outside its state_dict; use register_buffer")

@@ -22,12 +22,13 @@ from kiddfly.policies import Features, Network
 from kiddfly.policies.names import baseline_file, load_network, name_of
 from kiddfly.policies.trained import TrainedPolicy
 from kiddfly.storage.provenance import require_unchanged
-from kiddfly.support.user_code import UNKNOWN, contents_digest
-from kiddfly.training.agent import Agent
+from kiddfly.support.user_code import UNKNOWN
+from kiddfly.training.agent import Agent, are_close
 from kiddfly.training.export import load_weights
+from kiddfly.training.folder import Checkpoint, as_arrays
 from kiddfly.training.lessons import Lessons
 from kiddfly.training.mlp import DenseAgent, new_network
-from kiddfly.training.own_model import new_agent, source_of
+from kiddfly.training.own_model import digests_of, new_agent
 from kiddfly.training.request import DEPTH, WIDTH, Request
 
 _INPUTS = ("from", "against", "dataset", "model")
@@ -39,6 +40,7 @@ def recipe_of(
 ) -> dict[str, Any]:
     """All that must stay the same for a run to go on. `start` is None if it cannot be read."""
     options = json.dumps([game.plain_options for game in request.pool])
+    model_digest, weights_digest = digests_of(request)
     is_new_mlp, opponent = not request.start and request.model is None, request.opponent
     return {
         "game": title_of(request.pool),
@@ -48,7 +50,7 @@ def recipe_of(
         **asdict(request.settings),
         "from": request.start,
         "against": opponent and name_of(request.against),
-        "dataset": lessons and lessons.name,
+        "dataset": request.dataset,
         "width": request.width or (WIDTH if is_new_mlp else None),
         "depth": request.depth or (DEPTH if is_new_mlp else None),
         "ignore": request.ignored_parts,
@@ -59,14 +61,18 @@ def recipe_of(
         "from_contents": request.start and (UNKNOWN if start is None else start.digest()),
         "against_contents": opponent and opponent.digest(),
         "dataset_contents": lessons and lessons.digest(),
-        "model_contents": request.model_name and contents_digest(source_of(request)),
+        "model_contents": model_digest,
+        "model_weights": weights_digest,
     }
 
 
 def require_same(
     saved: dict[str, Any], wanted: dict[str, Any], request: Request, path: Path
 ) -> None:
-    names = {"rules": f"the game {request.pool[0].id}"}
+    names = {
+        "rules": f"the game {request.pool[0].id}",
+        "model_weights": "the module's starting state",
+    }
     names |= {f"{name}_contents": f"--{name} {wanted[name]}" for name in _INPUTS}
     for name in [name for name in saved if name not in names]:
         is_moved = saved.get(f"{name}_contents") and wanted.get(name) and name != "game"
@@ -89,8 +95,8 @@ def starting_network(request: Request) -> TrainedPolicy | None:
         )
     if not is_onnx(path) and request.model is not None:
         raise InputError(
-            f"--from {request.start} is for the built-in MLP. Give --model the network.onnx of an "
-            "earlier run, or have it imitate a --dataset"
+            f"--from {request.start} is not an ONNX file, and a weights file is for the "
+            "built-in MLP. Give --model the network.onnx of an earlier run"
         )
     return load_network(path, request.pool)
 
@@ -130,6 +136,25 @@ def first_agent(request: Request, given: TrainedPolicy | None, device: torch.dev
     if (limit := limit_of(given.game)) != limit_of(pool[0]) and not agent.hides_limit():
         message = f"{request.start} learnt under a limit of {limit}, and may start weaker here"
         warnings.warn(message, stacklevel=2)
+    return agent
+
+
+def saved_agent(request: Request, saved: Checkpoint, device: torch.device) -> Agent:
+    if saved.network is not None:
+        return DenseAgent(saved.network.network(request.pool), request.pool, device)
+    agent = new_agent(request, device)
+    try:
+        agent.load_state_dict(saved.weights)
+    except RuntimeError as error:
+        cause = str(error).splitlines()[-1].strip()
+        raise InputError(f"{request.folder} has the weights of another model: {cause}") from None
+    sample = as_arrays(saved.sample)
+    outputs = agent.outputs(sample["observation"], sample["pool_index"])
+    if not (request.assume_unchanged or are_close(outputs, sample["outputs"])):
+        raise InputError(
+            f"{request.folder} cannot be resumed: with its weights, the model gives other outputs "
+            "than it did, so it depends on something outside its state_dict"
+        )
     return agent
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, fields
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from kiddfly.core.game import Pool
@@ -18,6 +18,12 @@ from kiddfly.training.settings import SETTINGS, checked_setting, setting, with_c
 
 MINUTES, WIDTH, DEPTH, OPENING, TEMPERATURE = 5, 256, 3, 8, 0.25
 """The defaults that a checkpoint, a starting network or the game may overrule."""
+BUDGETS = {
+    "minutes": ("seconds", 60),
+    "cpu_minutes": ("cpu_seconds", 60),
+    "decisions": ("decisions", 1),
+}
+"""Each kind, with its column of the log and how many of those make one."""
 PASSES = 3
 """With no budget, imitation also stops after so many times the dataset's decisions."""
 
@@ -72,7 +78,7 @@ class Request:
     force: bool = False
     model: Any = setting(None, metavar="MODULE:CLASS", show_default="the built-in MLP")
     algorithm: str | None = setting(None, show_default="ppo")
-    dataset: Any = setting(None, metavar="FILE")
+    dataset: str | None = setting(None, metavar="FILE")
     minutes: float | None = setting(None, 0.001, 10**7, show_default=str(MINUTES))
     cpu_minutes: float | None = setting(None, 0.001, 10**9)
     decisions: int | None = setting(None, 1, 10**15)
@@ -146,7 +152,8 @@ class Request:
     def model_name(self) -> str | None:
         if self.model is None or isinstance(self.model, str):
             return self.model
-        kind = self.model if hasattr(self.model, "__qualname__") else type(self.model)
+        source = self.model.func if isinstance(self.model, partial) else self.model
+        kind = source if hasattr(source, "__qualname__") else type(source)
         return f"{kind.__module__}:{kind.__name__}"
 
     @property

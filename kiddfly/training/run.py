@@ -18,27 +18,20 @@ from kiddfly.support.machine import cores_at_hand
 from kiddfly.support.sharing import shared_command
 from kiddfly.training import plan
 from kiddfly.training.actors import Source, playing
-from kiddfly.training.agent import Agent
 from kiddfly.training.alphazero import AlphaZero
-from kiddfly.training.folder import Checkpoint, Folder, Row, StoredNetwork
+from kiddfly.training.folder import Checkpoint, Folder, Row, StoredNetwork, as_arrays, as_tensors
 from kiddfly.training.imitation import Imitation
 from kiddfly.training.learner import Learner
 from kiddfly.training.lessons import Lessons
 from kiddfly.training.mlp import DenseAgent
-from kiddfly.training.own_model import new_agent
+from kiddfly.training.own_model import told_in_a_line
 from kiddfly.training.ppo import PPO
-from kiddfly.training.request import MINUTES, PASSES, TEMPERATURE, Request
+from kiddfly.training.request import BUDGETS, MINUTES, PASSES, TEMPERATURE, Request
 from kiddfly.training.scores import evaluated
 
 _CHECKPOINT_SECONDS = 15
 _LEAST_WORK_PER_SAVE = 30  # times as long as the saving takes, for a large model or window
-_LEARNER_STREAM, _ACTOR_STREAM, _TORCH_STREAM = range(3)
-_SPENT = {
-    "minutes": ("seconds", 60),
-    "cpu_minutes": ("cpu_seconds", 60),
-    "decisions": ("decisions", 1),
-}
-"""Each kind of budget, with its column of the log and how many of those make one."""
+_LEARNER_STREAM, _ACTOR_STREAM, _TORCH_STREAM, _MODEL_STREAM = range(4)
 
 
 class Snapshot(NamedTuple):
@@ -67,74 +60,82 @@ def torch_kept_as_it_is() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+def _seed_torch(seed: list[int]) -> None:
+    torch.manual_seed(int(np.random.default_rng(seed).integers(2**32)))  # it keeps only 32 bits
+
+
 class Run:
     """It reads and checks all that it needs, and writes nothing until it is told to `train`."""
 
-    def __init__(self, request: Request, folder: Folder) -> None:
-        self._folder, saved, given = folder, folder.read_checkpoint(request.pool[0]), None
-        device = _device(request.device)
-        with suppress(InputError) if saved else nullcontext():  # a checkpoint has the network
-            given = plan.starting_network(request)
-        lessons = None if request.dataset is None else Lessons(request.dataset)
-        self._unit = saved.unit if saved else plan.usual_unit(request.pool, given, lessons)
-        unit = {name: self._unit[name] for name in self._unit if name not in request.given_options}
-        self.request = request = replace(request, pool=paying_in(unit, request.pool))
-        data = None if lessons is None else lessons.columns(request.pool)
-        self._recipe = plan.recipe_of(request, given, lessons)
-        if saved:
-            plan.require_same(saved.recipe, self._recipe, request, folder.path)
-            if given is None:  # so that the file is known again if it comes back
-                self._recipe["from_contents"] = saved.recipe.get("from_contents")
-            if not request.force:
-                folder.require_own_network(saved.commands)
-        self._budget: dict[str, Any] = {name: getattr(request, name) for name in _SPENT}
-        if not any(self._budget.values()):
-            most = PASSES * len(data["action"]) if data else None
-            self._budget = saved.budget if saved else {"minutes": MINUTES, "decisions": most}
-        usual = saved.temperature if saved else TEMPERATURE
-        self._temperature = usual if request.temperature is None else request.temperature
-        self._commands = saved.commands if saved else (given.command if given else "").splitlines()
-        self.log: list[Row] = json.loads(saved.log) if saved else []
+    _budget: dict[str, Any]
 
+    def __init__(self, request: Request, folder: Folder) -> None:
+        self.request, self._folder, self._device = request, folder, _device(request.device)
+        self._lessons = None if request.dataset is None else Lessons(request.dataset)
         torch.set_num_threads(request.learner_threads)
-        torch.manual_seed(int(np.random.default_rng(self._seed(_TORCH_STREAM)).integers(2**32)))
-        self.agent = (
-            self._resumed(saved, device) if saved else plan.first_agent(request, given, device)
-        )
-        learning = self.agent, request, self._seed(_LEARNER_STREAM)
-        kind: type[Learner] = PPO if request.method == "ppo" else AlphaZero
-        self._learner = kind(*learning) if data is None else Imitation(*learning, data)
-        if saved:
-            self._learner.optimiser.load(saved.optimiser)
-            self._learner.window += (
-                {n: c.numpy() for n, c in part.items()} for part in saved.window
-            )
+        _seed_torch([_MODEL_STREAM, request.seed])
+        if (saved := folder.read_checkpoint(request.pool[0])) is None:
+            self._begin()
+        else:
+            self._resume(saved)
+        budget = {name: getattr(request, name) for name in BUDGETS}
+        if any(budget.values()):
+            self._budget = budget
+        if request.temperature is not None:
+            self._temperature = request.temperature
+        _seed_torch(self._seed(_TORCH_STREAM))
+
+    def _begin(self) -> None:
+        given = plan.starting_network(self.request)
+        self._settle(plan.usual_unit(self.request.pool, given, self._lessons), given)
+        most = None if self._lessons is None else PASSES * len(self._lessons)
+        self._budget = {"minutes": MINUTES, "decisions": most}
+        self._temperature, self.log = TEMPERATURE, list[Row]()
+        self._commands = given.command.splitlines() if given else []
+        self.agent = plan.first_agent(self.request, given, self._device)
+        self._learner = self._new_learner()
+
+    def _resume(self, saved: Checkpoint) -> None:
+        given = None
+        with suppress(InputError):  # the checkpoint has the network
+            given = plan.starting_network(self.request)
+        self._settle(saved.unit, given)
+        plan.require_same(saved.recipe, self._recipe, self.request, self._folder.path)
+        if given is None:  # so that the file is known again if it comes back
+            self._recipe["from_contents"] = saved.recipe.get("from_contents")
+        if not self.request.force:
+            self._folder.require_own_network(saved.commands)
+        self._budget, self._temperature = saved.budget, saved.temperature
+        self._commands, self.log = saved.commands, json.loads(saved.log)
+        self.agent = plan.saved_agent(self.request, saved, self._device)
+        self._learner = self._new_learner()
+        self._learner.optimiser.load(saved.optimiser)
+        self._learner.window.extend(map(as_arrays, saved.window))
+
+    def _settle(self, unit: dict[str, Any], given: TrainedPolicy | None) -> None:
+        """Have the games pay in this `unit`, but for any rewards that were asked for."""
+        free = {name: unit[name] for name in unit if name not in self.request.given_options}
+        self.request = replace(self.request, pool=paying_in(free, self.request.pool))
+        self._unit, self._recipe = unit, plan.recipe_of(self.request, given, self._lessons)
+
+    def _new_learner(self) -> Learner:
+        given = self.agent, self.request, self._seed(_LEARNER_STREAM)
+        if self._lessons is not None:
+            return Imitation(*given, self._lessons.columns(self.request.pool))
+        return PPO(*given) if self.request.method == "ppo" else AlphaZero(*given)
 
     def _seed(self, stream: int) -> list[int]:
         """Games under way are not in a checkpoint, so a run that goes on deals new ones."""
         return [stream, len(self.log), self.request.seed]
 
-    def _resumed(self, saved: Checkpoint, device: torch.device) -> Agent:
-        if saved.network is not None:
-            return DenseAgent(saved.network.network(self.request.pool), self.request.pool, device)
-        agent = new_agent(self.request, device)
-        try:
-            agent.load_state_dict(saved.weights)
-        except RuntimeError as error:
-            cause = str(error).splitlines()[-1].strip()
-            raise InputError(
-                f"{self._folder.path} has the weights of another model: {cause}"
-            ) from None
-        return agent
-
     def total(self, column: str) -> float:
         return self.log[-1][column] if self.log else 0
 
     def part_done(self) -> float:
-        limits = [(*_SPENT[name], most) for name, most in self._budget.items() if most]
+        limits = [(*BUDGETS[name], most) for name, most in self._budget.items() if most]
         return min(max(self.total(column) / unit / most for column, unit, most in limits), 1.0)
 
-    def network(self) -> TrainedPolicy:
+    def _network(self) -> TrainedPolicy:
         command = shared_command(" && ".join(self._commands))
         return self.agent.network_to_save(temperature=self._temperature, command=command)
 
@@ -176,7 +177,9 @@ class Run:
     def _update(self, source: Source) -> None:
         began, cpu_before = time.perf_counter(), time.process_time()
         played = source.gather()
-        figures = self._learner.learn(played.columns, 1 - self.part_done())
+        name = self.request.model_name
+        with told_in_a_line(name, "failed as it learnt") if name else nullcontext():
+            figures = self._learner.learn(played.columns, 1 - self.part_done())
         seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - cpu_before
         spent = {"update": 1, "decisions": played.decisions, "seconds": seconds}
         spent |= {"cpu_seconds": cpu_seconds + played.cpu_seconds}
@@ -185,7 +188,12 @@ class Run:
         self.log.append({**row, **figures, **(played.figures or {})})
 
     def _take_snapshot(self) -> Snapshot:
-        request, network = self.request, self.network()
+        request, network = self.request, self._network()
+        try:
+            self.agent.checked(network)
+        except InputError:
+            self._save()  # which keeps the weights, and then refuses their export too
+            raise
         last = max(int(row.get("snapshot", 0)) for row in self.log)
         self.log[-1]["snapshot"], file = self._folder.add_snapshot(network, last)
         self._save()  # as the matches may take long
@@ -199,23 +207,25 @@ class Run:
 
     def _save(self) -> None:
         began, agent = time.perf_counter(), self.agent
-        network = self.network()  # first, as it may find that the run has diverged
-        is_dense = isinstance(agent, DenseAgent)
+        network = self._network()  # first, as it may find that the run has diverged
+        model: dict[str, Any] = {"network": None, "weights": {}, "sample": {}}
+        if isinstance(agent, DenseAgent):
+            model |= {"network": StoredNetwork.of(agent.network())}
+        else:
+            sample = {**agent.sample, "outputs": agent.sample_outputs()}
+            model |= {"weights": agent.state_dict(), "sample": as_tensors(sample)}
         checkpoint = Checkpoint(
             recipe=self._recipe,
             budget=self._budget,
             commands=self._commands,
             unit=self._unit,
             temperature=self._temperature,
-            network=StoredNetwork.of(agent.network()) if isinstance(agent, DenseAgent) else None,
-            weights={} if is_dense else agent.state_dict(),
-            window=[
-                {n: torch.from_numpy(c) for n, c in part.items()} for part in self._learner.window
-            ],
+            **model,
+            window=list(map(as_tensors, self._learner.window)),
             optimiser=[part.state_dict() for part in self._learner.optimiser.parts],
             log=json.dumps(self.log),
         )
         self._folder.write_checkpoint(checkpoint, self.log)
-        self._folder.update(self._folder.network, network.save)
+        self._folder.update(self._folder.network, agent.checked(network).save)
         now = time.perf_counter()
         self._next_save = now + max(_CHECKPOINT_SECONDS, _LEAST_WORK_PER_SAVE * (now - began))

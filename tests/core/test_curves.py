@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from kiddfly.training import plot_runs
-from kiddfly.training.curves import curves_of, read_runs
+from kiddfly.training.curves import curves_of
+from kiddfly.training.logs import read_runs
 
 
 def write_run(folder, points, **settings):
@@ -51,6 +52,16 @@ def test_methods_are_named_by_what_differs_and_names_stay_text(plot):
     assert "ppo, gamma=1 (2 seeds)" in Path("a.svg").read_text("utf-8")
 
 
+def test_a_run_with_nothing_to_draw_is_named_and_groups_can_be_given(plot):
+    Path("runs/c/log.csv").write_text("\n")
+    write_run("runs/b", [(10, 1, 0.3), (90, 9, 0.3)], seed=1, decisions=90)
+    with pytest.warns(UserWarning, match="c is not drawn, as its log has no share/greedy"):
+        (mine,) = curves_of(read_runs("runs"), "decisions", None, {"mine": "./runs/[ab]"})
+    assert (mine.method, len(mine.by_seed)) == ("mine", 2)
+    assert "| `x` | 2 |" in plot("runs/a", "runs/b", "--group", "x=runs/a,runs/b", "--markdown")
+    assert "no update yet" in plot("runs/c", status=2)
+
+
 def test_a_log_that_a_spreadsheet_saved_reads_the_same(plot):
     before, log = plot("runs"), Path("runs/a/log.csv")
     text = log.read_text().replace(",", ";").replace(".", ",").replace("\n", "\r\n")
@@ -77,7 +88,7 @@ def test_it_replaces_only_its_own_plot(plot):
         ("a/log.csv", "decisions,share/greedy\n1,0.5", [], "at no stage in common"),
         ("a/log.csv", "decisions,kl\n1,x", [], "line 2: could not convert"),
         ("a/log.csv", "decisions,kl\n1,0,5", [], "line 2 has more cells"),
-        ("a/log.csv", "\n", [], "no update yet"),
+        (None, "", ["--group", "x=elsewhere"], "matches none"),
         ("a/settings.json", "[]", [], "a table of settings"),
         (
             "b/settings.json",

@@ -1,6 +1,7 @@
 """A user's own torch module: training it, its ONNX file, imitation, and the guide."""
 
 import glob
+import json
 import re
 import shutil
 import subprocess
@@ -26,6 +27,7 @@ from kiddfly.storage.migrations import fly_v0
 from kiddfly.training import train
 from kiddfly.training.agent import Agent
 from kiddfly.training.lessons import Lessons
+from kiddfly.training.logs import by_method, read_runs
 from kiddfly.training.optimiser import Optimiser
 from tests.extras.models import Small, Unusual
 from tests.helpers import DATA, ROOT, midgame, variant
@@ -140,17 +142,50 @@ def test_the_sample_checkpoint_goes_on():
     assert [row["decisions"] for row in run.log] == [8, 16, 24]
 
 
-def test_a_model_that_changes_more_than_its_weights_is_exported_again():
-    class Cooling(Small):
-        heat = 1.0
+def test_a_model_that_fixes_its_batch_and_is_made_already_trains():
+    model = changed(lambda p, v: (p.view(len(p), -1), v))(CAPTAIN)
+    model.parts = CAPTAIN.observation_parts  # which `copy` refuses
+    assert_is_the_model(first := tiny(model=model), midgame(CAPTAIN))
+    nn.init.normal_(model.policy.weight)
+    with pytest.raises(InputError, match="starting state has changed"):
+        tiny(model=model)
+    second = tiny(model=model, seed=1, out="other")
+    assert [*map(len, by_method(read_runs([first.folder, second.folder]), {}).values())] == [2]
+
+
+def test_a_run_never_goes_on_as_another_function():
+    class Projected(Small):
+        def __init__(self, game):
+            super().__init__(game)
+            self.register_buffer("offset", torch.randn(54), persistent=False)
+            self.scale = (
+                np.random.default_rng().uniform(1, 9, 54).astype("f4")
+                if is_random
+                else np.ones(54, "f4")
+            )
 
         def forward(self, observation, constants):
-            if self.training:
-                self.heat *= 0.5
             logits, values = super().forward(observation, constants)
-            return logits.view(len(logits), -1) * self.heat, values  # which fixes the batch too
+            return logits + self.offset * torch.tensor(self.scale.tolist()), values
 
-    assert_is_the_model(tiny(model=Cooling, decisions=1), midgame(CAPTAIN))
+    is_random = False
+    assert tiny(model=Projected).network.digest() == tiny(model=Projected).network.digest()
+    is_random = True
+    before = tiny(model=Projected, out="other").file.read_bytes()
+    with pytest.raises(InputError, match="gives other outputs than it did"):
+        tiny(model=Projected, out="other")
+    assert Path("other/network.onnx").read_bytes() == before
+
+
+def test_an_export_that_goes_wrong_later_is_not_saved_and_loses_nothing(monkeypatch):
+    def spoil(optimiser, *_):
+        optimiser._agent.model.body[2] = nn.Tanh()
+
+    monkeypatch.setattr(Optimiser, "descend", spoil)
+    with pytest.raises(InputError, match="does not give the outputs that torch gives"):
+        tiny()
+    assert len(json.loads(torch.load("run/checkpoint.pt")["log"])) == 2
+    assert not Path("run/snapshots").exists()
 
 
 def test_a_run_that_diverges_keeps_its_last_file(monkeypatch):
@@ -170,6 +205,32 @@ def changed(change):
     return Changed
 
 
+def zeroed(kind):
+    def make(game):
+        for weight in [*(model := kind(game)).policy.parameters(), *model.value.parameters()]:
+            nn.init.zeros_(weight)
+        return model
+
+    return make
+
+
+class Cooling(Small):
+    heat = 1.0
+
+    def forward(self, observation, constants):
+        self.heat *= 0.5 if self.training else 1
+        return [each * self.heat for each in super().forward(observation, constants)]
+
+
+class Unlisted(Small):
+    def __init__(self, game):
+        super().__init__(game)
+        self.layers = [nn.Linear(170, 170)]
+
+    def forward(self, observation, constants):
+        return super().forward(self.layers[0](observation), constants)
+
+
 @pytest.mark.parametrize(
     ("model", "message"),
     [
@@ -186,7 +247,7 @@ def changed(change):
             changed(lambda p, v: (p + (v * 0).sum(1, True).sqrt(), v)),
             r"the gradient of \S+ holds NaN",
         ),
-        (changed(lambda p, v: (nn.functional.dropout(p), v)), "random in eval mode"),
+        (zeroed(changed(lambda p, v: (nn.functional.dropout(p), v))), "random in eval mode"),
         (changed(lambda p, v: (p.softmax(0), v)), "depend on the other rows"),
         (changed(lambda p, v: (p.detach(), v)), "depend on no parameter"),
         (changed(lambda p, v: (p @ v, v)), r"RuntimeError: mat1 .*test_own_model.py, line \d+"),
@@ -194,6 +255,8 @@ def changed(change):
             changed(lambda p, v: (p if v.sum() > -1e9 else -p, v)),
             r"cannot be exported.*test_own_model.py, line",
         ),
+        (Cooling, "outside its state_dict"),
+        (Unlisted, "not among its parameters"),
         (lambda game: 3, "must be a torch.nn.Module, not int"),
         (nn.Linear, "cannot be made: TypeError"),
     ],
@@ -206,13 +269,15 @@ def test_a_mistake_in_a_model_is_told_in_a_line(model, message, capfd):
 
 
 def test_a_wrong_keyword_is_named():
+    with pytest.raises(InputError, match="must be a file's name"):  # arrays do not name their game
+        train(CAPTAIN, dataset=kiddfly.rollouts(CAPTAIN, 2, dataset=True).dataset)
     with pytest.raises(TypeError, match="no keyword 'minuets'"):
         train(CAPTAIN, minuets=1)
     with pytest.raises(InputError, match="the algorithm's settings are num_envs"):
         train(CAPTAIN, simulations=4)
 
 
-@pytest.mark.parametrize(("model", "is_hidden"), [(Small, False), (GraphNetwork, True)])
+@pytest.mark.parametrize(("model", "is_hidden"), [(zeroed(Small), False), (GraphNetwork, True)])
 def test_a_model_is_known_not_to_see_the_limit(model, is_hidden):
     agent = Agent(model(CAPTAIN), Pool([CAPTAIN]), torch.device(DEVICES[-1]))
     assert agent.hides_limit() == is_hidden
@@ -221,9 +286,15 @@ def test_a_model_is_known_not_to_see_the_limit(model, is_hidden):
 # Imitation
 
 
+def written(pool, games, **settings):
+    data = kiddfly.rollouts(pool, games, dataset=True, **settings).dataset
+    write_dataset("games.npz", data, in_brief(Pool(pool)))
+    return "games.npz"
+
+
 def test_the_graph_network_imitates_what_holds_on_other_decks():
     pool = [variant(CAPTAIN, deck=deck, max_turns=60) for deck in deck_set("train")[:100]]
-    data = kiddfly.rollouts(pool, 600, policy="alphabeta:4", dataset=True).dataset
+    data = written(pool, 600, policy="alphabeta:4")
     run = train(pool, GraphNetwork, dataset=data, decisions=40_000, minibatch=128, **QUIET)
     first, last = (run.log[row]["held_out/policy_loss"] for row in (0, -1))
     assert last < first
@@ -234,7 +305,7 @@ def test_the_graph_network_imitates_what_holds_on_other_decks():
 
 def test_what_is_held_out_is_never_learnt():
     """Random moves cannot be foreseen, only learnt by heart."""
-    data = kiddfly.rollouts(CAPTAIN, 20, dataset=True).dataset
+    data = written([CAPTAIN], 20)
     last = train(CAPTAIN, dataset=data, decisions=60_000, width=64, held_out=0.3, **QUIET).log[-1]
     assert 2 * last["policy_loss"] < last["held_out/policy_loss"]
     assert 2 * last["value_loss"] < last["held_out/value_loss"]
@@ -256,6 +327,15 @@ def test_a_dataset_must_be_of_the_games_that_are_trained_on(command):
         "rollout", CAPTAIN.id, "--pool", "0..3", "--games", 8, "--dataset", "pool.npz", "--force"
     )
     assert "--dataset pool.npz has changed" in imitate("pool.npz", "--pool", "0..3", status=2)
+
+
+def test_a_dataset_decides_the_rewards(command):
+    command(
+        "rollout", "freshwater_fly_v1", "-o", "reward=score", "--games", 2, "--dataset", "a.npz"
+    )
+    run = train("freshwater_fly_v1", dataset="a.npz", width=4, **QUIET)
+    assert run.network.value_unit == {"reward": "score"}
+    assert 3 <= run.log[-1]["decisions"] / len(kiddfly.load_dataset("a.npz").action) < 4
 
 
 def test_a_dataset_of_flys_version_0_is_read_as_version_1():

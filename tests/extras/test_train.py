@@ -23,6 +23,7 @@ from kiddfly.arena import arena
 from kiddfly.core.game import Pool
 from kiddfly.policies import Features, Network, guided_search, load_policy
 from kiddfly.storage.files import sole_writer
+from kiddfly.support.sharing import shared_command
 from kiddfly.support.user_code import UNKNOWN, contents_digest
 from kiddfly.training import Collector
 from kiddfly.training.mlp import DenseAgent, hides_limit
@@ -417,6 +418,9 @@ def test_the_solo_game_trains_for_points_and_logs_wins_and_score(train, tmp_path
 
 
 def test_a_network_names_no_folder(train, tmp_path):
+    assert (
+        shared_command("kiddfly train g --out '/a/b && c/d' --ray h:1") == "kiddfly train g --ray"
+    )
     random_network(command="made in /home/secret/x.py").save(start := tmp_path / "secret" / "a.npz")
     train(CAPTAIN.id, "--from", start, *BATCHES, "--games", 0, "--decisions", 1, "--out", "secret")
     command = Network.load("secret/network.npz").command

@@ -27,7 +27,7 @@ def current_checkpoint(old: Contents, game: Any) -> Contents:
         AttributeError, LookupError, TypeError, ValueError
     ):  # the schema then names the fault
         if old["format"] < 4:
-            old = {"unit": {}, "weights": {}, "window": [], **old}
+            old = {"unit": {}, "weights": {}, "sample": {}, "window": [], **old}
             old["recipe"] = {"model": None, **old["recipe"]}
             log = json.loads(old["log"])
             for last in log[-1:]:
