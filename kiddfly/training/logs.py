@@ -57,7 +57,7 @@ def _read_log(file: Path) -> dict[str, Floats]:
             names, *rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         except csv.Error as error:
             raise InputError(str(error)) from None
-        names, table = [name.strip() for name in names], []
+        names, table = [name.strip().lower() for name in names], []
         for number, row in enumerate(rows, 2):
             if not any(cells := [cell.strip() for cell in row]):
                 continue
