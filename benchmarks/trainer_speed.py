@@ -232,8 +232,10 @@ def main(
     show(markdown([f"Share of {SEARCHES} searches in onnxruntime", "16 simulations", "200"], rows))
 
     rows = []
-    for simulations in (16, 64):
-        run = partial(ours, updates, "seconds", algorithm="alphazero", simulations=simulations)
+    for simulations, steps in [(16, 16), (64, 8), (200, 4)]:
+        size = {"simulations": simulations, "steps": steps}
+        size |= {"decisions": updates * steps * AlphaZeroSettings.num_envs}
+        run = partial(ours, updates, "seconds", algorithm="alphazero", **size)
         alone, one, two = in_turns(
             rounds, {n: partial(run, workers=n) for n in (None, 1, 2)}
         ).values()

@@ -23,6 +23,7 @@ class Learner(ABC):
 
     def __init__(self, agent: Agent, request: Request, seed: Sequence[int]) -> None:
         self.agent, self.settings = agent, request.settings
+        self.has_stale_data = request.has_actors
         self._autocasts = request.precision == "bfloat16"
         self._precision = "medium" if self._autocasts else request.precision
         self.optimiser = Optimiser(agent, torch.bfloat16 if self._autocasts else torch.float32)
@@ -36,16 +37,23 @@ class Learner(ABC):
         """Improve the agent, with this part of the budget left. It gives the log's `figures`."""
 
     @contextmanager
-    def learning(self) -> Iterator[None]:
-        """Dropout is on, and batch norm follows its batches, only in here."""
+    def at_precision(self) -> Iterator[None]:
         usual = torch.get_float32_matmul_precision()
         torch.set_float32_matmul_precision(self._precision)
-        self.agent.train()
         try:
             yield
         finally:
-            self.agent.eval()
             torch.set_float32_matmul_precision(usual)
+
+    @contextmanager
+    def learning(self) -> Iterator[None]:
+        """Dropout is on, and batch norm follows its batches, only in here."""
+        self.agent.train()
+        try:
+            with self.at_precision():
+                yield
+        finally:
+            self.agent.eval()
 
     def judge(self, batch: Columns) -> tuple[Tensor, Tensor]:
         """Each action's log probability, and the values as in `Network.values`.

@@ -11,6 +11,7 @@ from kiddfly.training.learner import Learner, entropy_of, figures
 from kiddfly.training.rollout import Columns, rows_of
 
 _CLIP = 0.2
+_MOST_WEIGHT = 4.0  # of a decision that has become likelier since it was played
 _FINAL_EXPLORATION = 0.2  # the part of `entropy` and `barrier` that is left at the end
 
 
@@ -19,6 +20,8 @@ class PPO(Learner):
         settings, errors = self.settings, columns["advantage"]
         own = errors[:, 0]  # the mover's
         columns = {**columns, "advantage": (own - own.mean()) / (own.std() + 1e-8)}
+        if self.has_stale_data:
+            columns |= self._recentred(columns)
         order = np.concatenate([self.rng.permutation(len(own)) for _ in range(settings.epochs)])
         count = settings.epochs * max(round(len(own) / settings.minibatch), 1)
         with self.learning():
@@ -27,6 +30,21 @@ class PPO(Learner):
                 for rows in np.array_split(order, count)
             ]
         return figures(losses, columns["value_target"], errors)
+
+    def _recentred(self, columns: Columns) -> Columns:
+        """Clip around the policy as it is now, and weigh for the older one that played.
+
+        This is the decoupled objective of Hilton and others (2021). Around the older policy, many
+        ratios would begin outside the clip.
+        """
+        rows, pieces = np.arange(len(columns["action"])), []
+        with torch.no_grad(), self.at_precision():
+            for own in np.array_split(rows, max(len(rows) // self.settings.minibatch, 1)):
+                log_probs = self.judge(batch := rows_of(columns, own))[0].numpy(force=True)
+                pieces.append(log_probs[np.arange(len(own)), batch["action"]])
+        now = np.concatenate(pieces)
+        weights = np.exp(np.minimum(now - columns["log_prob"], np.log(_MOST_WEIGHT, dtype="f4")))
+        return {"log_prob": now, "advantage": columns["advantage"] * weights}
 
     def _step(self, batch: Columns, part_left: float) -> Tensor:
         tensor, settings = self.agent.tensor, self.settings

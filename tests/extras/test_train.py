@@ -116,6 +116,26 @@ def test_a_symmetry_turns_a_position_and_its_actions_together(train):
     train(CAPTAIN.id, "-o", "deck=wheel", "--symmetries", "--decisions", 512, *SMALL)
 
 
+def test_stale_data_is_clipped_around_the_present_policy_and_weighed(monkeypatch):
+    learner = learner_of(load_policy("baseline", CAPTAIN), CAPTAIN, workers=1, precision="highest")
+    batch, steps = midgame(CAPTAIN, 3), []
+    now, actions = judged(learner, batch.observation, batch.action_mask)[0].detach().max(1)
+    columns = {
+        "observation": batch.observation,
+        "action_mask": batch.action_mask,
+        "pool_index": batch.pool_index,
+    }
+    columns |= {
+        "action": actions.numpy(),
+        "log_prob": (now - torch.tensor([0.5, 2, 99]).log()).numpy(),
+    }
+    columns |= dict.fromkeys(["advantage", "value_target"], np.array([[1], [-1], [0]], "f4"))
+    monkeypatch.setattr(learner, "_step", lambda rows, _: steps.append(rows) or torch.zeros(4))
+    learner.learn(columns, 1)
+    assert sorted(steps[0]["log_prob"]) == pytest.approx(sorted(now.tolist()), abs=1e-5)
+    assert sorted(steps[0]["advantage"] / 1.5**0.5) == pytest.approx([-2, 0, 0.5], abs=1e-4)
+
+
 def test_an_agent_is_the_network_that_it_starts_from_and_ends_as(game):
     start, batch = load_policy("baseline", game).replace(temperature=1), midgame(game)
     learner = learner_of(start, game)
