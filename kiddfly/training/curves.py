@@ -30,7 +30,7 @@ _HEADLINES = [
     ("policy_loss", "value_loss", "entropy"),
 ]
 """The usual metrics begin with one of the first, or if the runs have none, of the second."""
-_NEAR = 0.25  # seeds with one point each are taken together, if those lie within this part
+_NEAR = 0.25  # seeds with no range in common are one point, if their ends lie within this part
 _STYLES = ("-", "--", ":", "-.")
 
 
@@ -58,6 +58,29 @@ def _has(run: LoggedRun, metric: str) -> bool:
     return metric in run.log and bool(np.isfinite(run.log[metric]).any())
 
 
+def _end_together(seeds: list[LoggedRun], axis: str, metric: str) -> bool:
+    if any(AXES[axis][0] not in run.log for run in seeds):
+        return False
+    ends = [_points(run, axis, metric)[0][-1] for run in seeds]
+    return bool(max(ends) <= (1 + _NEAR) * min(ends))
+
+
+def _curve(method: str, seeds: list[LoggedRun], axis: str, metric: str) -> Curve:
+    points = [_points(run, axis, metric) for run in seeds]
+    start, ends = max(x[0] for x, _ in points), np.array([x[-1] for x, _ in points])
+    if start <= ends.min():
+        # Seeds' points seldom coincide, so each is interpolated, and none is extended.
+        grid = np.unique(np.concatenate([x for x, _ in points]).clip(start, ends.min()))
+        return Curve(method, metric, grid, np.array([np.interp(grid, *own) for own in points]))
+    # Seeds that spent the same budget may be far apart in the other measures.
+    if not any(_end_together(seeds, each, metric) for each in AXES):
+        raise InputError(
+            f"the seeds of {method} have {metric} at no stage in common; let "
+            f"{seeds[ends.argmin()].folder} finish, or leave it out"
+        )
+    return Curve(method, metric, ends.mean(keepdims=True), np.array([y[-1:] for _, y in points]))
+
+
 def curves_of(
     runs: list[LoggedRun], axis: str, metrics: Sequence[str] | None, groups: Groups | None = None
 ) -> list[Curve]:
@@ -79,22 +102,8 @@ def curves_of(
     for metric, (method, group) in itertools.product(
         metrics, by_method(runs, groups or {}).items()
     ):
-        group = [run for run in group if _has(run, metric)]
-        if not (seeds := [_points(run, axis, metric) for run in group]):
-            continue
-        # Seeds' points seldom coincide, so each is interpolated, and none is extended.
-        start, end = max(x[0] for x, _ in seeds), min(x[-1] for x, _ in seeds)
-        grid = np.unique(np.concatenate([x for x, _ in seeds]).clip(min(start, end), end))
-        if start > end:
-            ends = np.array([x[-1] for x, _ in seeds])
-            if ends.max() > (1 + _NEAR) * end:
-                raise InputError(
-                    f"the seeds of {method} have {metric} at no stage in common; let "
-                    f"{group[ends.argmin()].folder} finish, or leave it out"
-                )
-        curves.append(
-            Curve(method, metric, grid, np.array([np.interp(grid, *own) for own in seeds]))
-        )
+        if group := [run for run in group if _has(run, metric)]:
+            curves.append(_curve(method, group, axis, metric))
     return curves
 
 

@@ -45,6 +45,16 @@ def test_the_figure_draws_the_mean_and_the_range_against_cpu_minutes(plot):
     assert (axes.get_xlabel(), Path("a.svg").exists()) == ("CPU minutes", True)
 
 
+@pytest.mark.parametrize(
+    ("other_end", "axis", "middle"), [((10, 180), "cpu", 2), ((30, 60), "decisions", 20)]
+)
+def test_seeds_of_one_budget_at_different_speeds_are_one_point(plot, other_end, axis, middle):
+    write_run("runs/a", [(10, 60, 0.1)])
+    write_run("runs/b", [(*other_end, 0.3)], seed=1)
+    (curve,) = curves_of(read_runs(["runs/a", "runs/b"]), axis, None)
+    assert (curve.x.tolist(), curve.by_seed.tolist()) == ([middle], [[0.1], [0.3]])
+
+
 def test_methods_are_named_by_what_differs_and_names_stay_text(plot):
     write_run("runs/d", [(10, 1, 0.5)], gamma=0.9, **{"from": "/home/me/$\\frac$\x1b.npz"})
     said = plot("runs", "--out", "a.svg", "--metric", "entropy")
