@@ -1,3 +1,4 @@
+import gc
 import re
 import signal
 import sys
@@ -41,7 +42,10 @@ def own_registry(monkeypatch):
 def heeds_ctrl_c():
     """A process that was started in the background ignores Ctrl-C, and so do its children."""
     earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Hypothesis times each collection in a callback, where Python would drop a KeyboardInterrupt.
+    callbacks, gc.callbacks[:] = gc.callbacks[:], []
     yield
+    gc.callbacks[:] = callbacks
     signal.signal(signal.SIGINT, earlier)
 
 

@@ -2,8 +2,10 @@
 
 import os
 import random
+import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -129,3 +131,17 @@ def run_python(*arguments, cwd=None, **environment):
 
 def run_command(*arguments, **settings):
     return run_python("-m", "kiddfly", *arguments, **settings)
+
+
+@contextmanager
+def cpu_limit(seconds):
+    def overrun(*_):
+        pytest.fail(f"it took over {seconds} s")
+
+    earlier = signal.signal(signal.SIGVTALRM, overrun)
+    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, earlier)

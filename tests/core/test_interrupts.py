@@ -16,7 +16,7 @@ from kiddfly.engine.kernels import kernel
 from kiddfly.policies import Decisions, load_policy
 from kiddfly.search import alphabeta, mcts
 from tests.core.test_cli import assert_ctrl_c_ends_it_cleanly
-from tests.helpers import midgame
+from tests.helpers import cpu_limit, midgame
 from tests.terminal import needs_a_terminal, terminal
 
 pytestmark = [
@@ -43,7 +43,7 @@ WAYS_TO_SEARCH = {
 def test_a_search_stops(name, way):
     load_policy(name.partition(":")[0] + ":1", CAPTAIN)(midgame(CAPTAIN))
     threading.Timer(0.3, ctrl_c).start()
-    with pytest.raises(KeyboardInterrupt):
+    with cpu_limit(120), pytest.raises(KeyboardInterrupt):
         WAYS_TO_SEARCH[way](name)
 
 

@@ -6,7 +6,7 @@ import random
 import re
 import signal
 import unicodedata
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from xml.etree import ElementTree
 
 import pytest
@@ -18,7 +18,7 @@ from kiddfly.support.text import folded
 from tests.core.test_arena import CAPTAIN, first, last
 from tests.core.test_damaged_input import GAMES, POSITIONS
 from tests.core.test_networks import random_network
-from tests.helpers import DATA, ROOT, run_command
+from tests.helpers import DATA, ROOT, cpu_limit, run_command
 from tests.terminal import needs_a_terminal, terminal
 
 WHEEL = (ROOT / "kidd_envs/decks/wheel.toml").read_text()
@@ -27,20 +27,6 @@ SCRIPTS = ["これは船の甲板です。", "갑판", "क्षि", "น้�
 MARKS = ["\u0301\u0316", "\u0f73", "\uff9e\u0301"]
 SYNTAX = [*" \t\n\u3000\"'\\.[{,-_1=#:*\u201c", "a.", "{a=", "a=1 ", "+A,", '"A-1",', "[a]\n"]
 ESCAPE = "\x1b[31m"
-
-
-@contextmanager
-def cpu_limit(seconds):
-    def overrun(*_):
-        pytest.fail(f"it took over {seconds} s")
-
-    earlier = signal.signal(signal.SIGVTALRM, overrun)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, earlier)
 
 
 def from_file(load):
