@@ -8,6 +8,7 @@ from fly_envs import freshwater_fly_v0 as freshwater_fly_v0  # whose error names
 from fly_envs.additions.kinds import NewEffect, NewGoal
 from fly_envs.components import Components
 from fly_envs.game import FreshwaterFly as _FreshwaterFly
+from fly_envs.generator import component_set, random_components
 from fly_envs.loader import load_components
 from fly_envs.solo.game import FreshwaterFlySolo as _FreshwaterFlySolo
 from kiddfly import register_game
@@ -17,9 +18,11 @@ __all__ = [
     "Components",
     "NewEffect",
     "NewGoal",
+    "component_set",
     "freshwater_fly_solo_v0",
     "freshwater_fly_v1",
     "load_components",
+    "random_components",
 ]
 
 for _definition in (_FreshwaterFly, _FreshwaterFlySolo):

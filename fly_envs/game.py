@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from fly_envs import components as box
 from fly_envs import fuzzing, heuristics, observation
 from fly_envs.components import Components
+from fly_envs.generator import SEEDS, component_set, random_components
 from fly_envs.loader import COMPONENTS_OPTION
 from fly_envs.rules import actions, chance, checks, effects, legal, reel, rounds, scoring, turn
 from fly_envs.rules import state as fly_state
@@ -47,7 +48,12 @@ class FreshwaterFly(Definition):
     points = (effects.may_change_die, reel.reel_steps, turn.finesse_for_resting, scoring.meets_most)
     valid_options: ClassVar[Mapping[str, Option]] = {
         "players": IntegerOption(2, box.MIN_PLAYERS, box.SEATS),
-        "components": replace(COMPONENTS_OPTION, scramble=fuzzing.scrambled_components),
+        "components": replace(
+            COMPONENTS_OPTION,
+            scramble=fuzzing.scrambled_components,
+            generate=random_components,
+            sets={name: partial(component_set, name) for name in SEEDS},
+        ),
         "max_rounds": IntegerOption(100, 1, 1_000_000),
         "reward": ChoiceOption("win", ("win", "score")),
     }

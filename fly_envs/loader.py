@@ -149,6 +149,10 @@ def _all_fish(found: Mapping[str, Any]) -> tuple[Fish, ...]:
         raise InputError(
             f"fish may be of up to {box.MAX_SPECIES} species, not {len(species)}: {listed(species)}"
         )
+    return in_order(fish)
+
+
+def in_order(fish: Iterable[Fish]) -> tuple[Fish, ...]:
     return tuple(sorted(fish, key=lambda f: (f.species, box.FISH_COLOURS.index(f.colour), *f[2:])))
 
 
