@@ -30,6 +30,8 @@ def _difference(stored: Setup, setup: Setup) -> str | None:
         game = {"game": of.game.id, "options": of.game.plain_options}
         return game | {name: getattr(of, name) for name in names}
 
+    if stored.protocol and setup.protocol and stored.protocol != setup.protocol:
+        return f"under the protocol {stored.protocol}, not {setup.protocol}"
     if stored.pool != setup.pool and max(len(stored.pool), len(setup.pool)) > 1:
         return f"on {stored.pool.in_contrast_to(setup.pool)}"
     for (key, then), now in zip(terms(stored).items(), terms(setup).values(), strict=True):

@@ -217,7 +217,8 @@ def arena(
             seeds of one method. The result can then compare whole groups.
         standard: Whether to use the standard protocol, which rates the policies against a fixed set
             of built-in bots, with a fixed seed and number of games. Its ratings can be compared
-            between runs.
+            between runs. `game` must have its default options, or be a pool of the game's whole
+            set `test`, in order, whose protocol has a name of its own.
         out: A results file, to which games are appended as they finish. If it exists, the run
             resumes: its games are not played again, and new policies can be added.
         records: A folder in which to save the record of every game.

@@ -155,14 +155,14 @@ class ArenaResult(Tabular, Pickled):
 
     @property
     def protocol(self) -> str | None:
-        """Return the name of the standard protocol if the games followed it, and otherwise None."""
+        """Return the name of the standard protocol that the games followed, or None."""
         return self._setup.protocol
 
     @property
     def anchor(self) -> str:
         """Return the name of the policy whose rating is fixed at 0.
 
-        Under the standard protocol it is `mcts:100`. Otherwise it is `random` if that played, or
+        Under a standard protocol it is `mcts:100`. Otherwise it is `random` if that played, or
         else the first policy that did.
         """
         if self.protocol is not None:

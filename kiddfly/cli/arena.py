@@ -15,7 +15,7 @@ from kiddfly.arena import ArenaResult, Comparison, PolicyError, arena, compare
 from kiddfly.arena.comparison import DEFAULT_ELO, DEFAULT_MAX_GAMES, LIMIT, share_at
 from kiddfly.arena.league import DEFAULT_BATCH_SIZE, DEFAULT_GAMES
 from kiddfly.arena.results import plot_subjects, ranks_by_rating
-from kiddfly.arena.standard import SEED, yardsticks
+from kiddfly.arena.standard import SEED, TEST_SET, yardsticks
 from kiddfly.cli import common, pools
 from kiddfly.cli.common import Force, Page, claimed, interval, say
 from kiddfly.core.game import Pool
@@ -111,7 +111,8 @@ def arena_command(
         typer.Option(
             "--standard",
             help="Rate the policies against a fixed set of built-in bots, with a fixed seed and "
-            "number of games, so that ratings can be compared between runs.",
+            "number of games, so that ratings can be compared between runs. With --pool test, "
+            "it rates them on decks or components that they have not seen.",
         ),
     ] = False,
     gauntlet: Annotated[
@@ -145,8 +146,11 @@ def arena_command(
 
     The exit status is 1 if a policy raises an exception or plays an illegal action.
     """
-    if standard and pool_source is not None:
-        raise InputError("the standard protocol has the default game, so leave out --pool")
+    if standard and pool_source is not None and pools.as_word(pool_source) != TEST_SET:
+        raise InputError(
+            f"the standard protocol has the default game or the set {TEST_SET}, so leave out "
+            f"--pool or give --pool {TEST_SET}"
+        )
     pool = pools.pool_from(game_id, options, pool_source)
     common.require_one_form(as_json, markdown)
     if plot is not None:

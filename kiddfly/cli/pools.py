@@ -25,8 +25,8 @@ PoolSource = Annotated[
         "--pool",
         metavar="SOURCE",
         help="Draw each deal's deck or components from a pool. SOURCE is a folder of .toml files, "
-        "a range of seeds for generated decks such as 0..999 (both ends included), or the name "
-        "of a fixed set of decks: train or test.",
+        "a range of seeds for generated ones such as 0..999 (both ends included), or the name "
+        "of a fixed set of them: train or test.",
     ),
 ]
 
@@ -66,9 +66,13 @@ def varied_option(game_id: str, settings: list[str] | None) -> tuple[str, FileOp
     return free[0], files[free[0]]
 
 
+def as_word(source: str) -> str:
+    return folded(source).strip().lower()
+
+
 def _members(game_id: str, name: str, option: FileOption, source: str) -> Sequence[_Member]:
     """A set or a range comes before a folder of that name, as a shipped file does before a path."""
-    sets, word = option.sets or {}, folded(source).strip().lower()
+    sets, word = option.sets or {}, as_word(source)
     is_folder, ends = os.path.isdir(user_path(source)) and source != "", _RANGE.fullmatch(word)
     if word in sets or (ends and option.generate):
         if is_folder and _files_in(source):

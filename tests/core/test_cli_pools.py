@@ -6,6 +6,9 @@ import warnings
 import pytest
 
 import kiddfly
+from fly_envs import component_set, random_components
+from fly_envs.game import FreshwaterFly
+from fly_envs.loader import COMPONENTS_OPTION
 from kidd_envs import deck_set, random_deck
 from kiddfly.arena import ArenaResult
 from kiddfly.cli.pools import pool_from
@@ -107,9 +110,9 @@ def test_arena_and_compare_share_a_file_on_a_pool(command):
         (f"rollout {CAPTAIN} --pool 0..1 --versus deck=wheel", "--versus cannot change that"),
         (f"rollout {CAPTAIN} --pool 0..1 --position x", "give --position or --pool"),
         (f"rollout {CAPTAIN} --pool 0..1 --final-states x", "give --final-states or --pool"),
-        (f"rollout {FLY} --pool 0..1", "freshwater_fly_v1 cannot generate its components"),
-        (f"rollout {FLY} --pool test", "a pool of freshwater_fly_v1 is a folder of components"),
-        (f"arena {CAPTAIN} greedy --standard --pool test", "leave out --pool"),
+        (f"rollout {FLY} --pool tests", "components files, or a range of seeds such as 0..999"),
+        (f"arena {CAPTAIN} greedy --standard --pool train", "leave out --pool or give --pool test"),
+        (f"arena {CAPTAIN} greedy --standard --pool test -o max_turns=9", "default max_turns"),
         (f"compare {CAPTAIN} greedy random --pool 0..1 --openings x", "a pool takes none"),
     ],
 )
@@ -118,6 +121,25 @@ def test_a_wrong_pool_is_explained(arguments, complaint, command, tmp_path):
     write_deck(tmp_path / "bad" / "a.toml", 0)
     write_deck(tmp_path / "bad" / "b.toml", 0, paths=["A-B"])
     assert complaint in command(*arguments.split(), status=2)
+
+
+@pytest.mark.parametrize("game_id", [FLY, "freshwater_fly_solo_v0"])
+def test_fly_has_ranges_and_sets(game_id):
+    def boxes(source):
+        return [game.options["components"] for game in pool_from(game_id, [], source)]
+
+    assert boxes("3..4") == [random_components(3), random_components(4)]
+    assert boxes("test") == component_set("test")
+
+
+@pytest.mark.parametrize(
+    ("source", "cause"),
+    [("0..1", "freshwater_fly_v1 cannot generate its components"), ("test", "no such folder")],
+)
+def test_a_game_with_no_generator_takes_only_a_folder(source, cause, monkeypatch):
+    monkeypatch.setitem(FreshwaterFly.valid_options, "components", COMPONENTS_OPTION)
+    with pytest.raises(kiddfly.InputError, match=f"{cause}; .* is a folder of components files$"):
+        pool_from(FLY, [], source)
 
 
 def test_a_game_that_reads_no_file_takes_no_pool(monkeypatch):
