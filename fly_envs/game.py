@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from fly_envs import components as box
 from fly_envs import fuzzing, heuristics, observation
 from fly_envs.components import Components
+from fly_envs.description import casts, entities
 from fly_envs.generator import SEEDS, component_set, random_components
 from fly_envs.loader import COMPONENTS_OPTION
 from fly_envs.rules import actions, chance, checks, effects, legal, reel, rounds, scoring, turn
@@ -60,7 +61,7 @@ class FreshwaterFly(Definition):
     rules = Rules(
         name="freshwater_fly_v1",
         state_dtype=fly_state.state_dtype(box.SEATS),
-        table_dtype=record_dtype(*fly_table.FIELDS, *observation.BLOCK_FIELDS),
+        table_dtype=record_dtype(*fly_table.FIELDS, *observation.BLOCK_FIELDS, *casts.FIELDS),
         observation=observation.PARTS,
         num_actions=int(actions.Action.COUNT),
         num_outcomes=int(actions.Outcome.COUNT),
@@ -86,6 +87,8 @@ class FreshwaterFly(Definition):
         evaluate=heuristics.evaluate,
         is_pointless=heuristics.is_pointless,
         playout_limit=0,
+        description=entities.KINDS,
+        describe=entities.describe,
     )
 
     @classmethod
@@ -110,6 +113,7 @@ class FreshwaterFly(Definition):
     def fill_table(self, table: Record) -> None:
         fly_table.fill_table(table, self.options)
         observation.fill_blocks(table)
+        casts.fill_faces(table, self.components)
 
     def constants(self) -> dict[str, ArrayLike]:
         return observation.constants(self.table)

@@ -7,7 +7,7 @@ import math
 from typing import Any
 
 from fly_envs.components import COLUMNS, MAX_FINESSE, REEL_SPACES, ROWS, STRIKE_CARDS
-from fly_envs.rules import cast
+from fly_envs.rules import cast, rounds
 from fly_envs.rules.actions import Action, hatch_move, kind_and_choice
 from fly_envs.rules.reel import laps_needed, reel_steps, strength_on_line
 from fly_envs.rules.state import DRIFTS, NONE, Die, Phase, is_casting, is_in_turn
@@ -143,20 +143,12 @@ def turn_under_way(state: Record, table: Record) -> float:
 
 
 @compiled
-def _turns_left(state: Record, table: Record, seat: int) -> int:
-    """The dice that the seat has yet to take in this round."""
-    first = state.player + (state.turn.stage != Die.UNTAKEN)
-    wait = (seat - first) % table.players
-    return int((state.dice_left - wait + table.players - 1) // table.players)
-
-
-@compiled
 def _prospects(state: Record, table: Record, seat: int) -> float:
     is_mover: bool = seat == state.player
     worth = holdings(state, table, state.anglers[seat])
     if not is_in_turn(state):
         return worth + _START * is_mover
-    worth += _TURN * _turns_left(state, table, seat)
+    worth += _TURN * rounds.turns_left(state, table, seat)
     return worth + turn_under_way(state, table) if is_mover else worth
 
 

@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike
 
 from kidd_envs import fuzzing, heuristics, observation
 from kidd_envs.deck import DECK_OPTION, STARTS, Deck
+from kidd_envs.description import loyal_captain as captain_description
+from kidd_envs.description import madagascar as madagascar_description
+from kidd_envs.description import quedah_merchant as merchant_description
 from kidd_envs.graph import graph_of, symmetries_of
 from kidd_envs.planar import SEEDS, deck_set, random_deck
 from kidd_envs.rules import common, loyal_captain, madagascar, quedah_merchant
@@ -67,6 +70,7 @@ def _rules(name: str, module: ModuleType, **particular: Any) -> Rules:
         ending=common.ending,
         endings=module.ENDINGS,
         refresh=module.refresh,
+        is_mid_move=common.has_picked,
         put_mover_first=common.put_mover_first,
         check=module.check,
         problems=common.PROBLEMS,
@@ -173,6 +177,8 @@ class LoyalCaptain(KiddGame):
         situations=named(fuzzing.LoyalCaptain),
         spot=fuzzing.spot_loyal_captain,
         evaluate=heuristics.evaluate_loyal_captain,
+        description=captain_description.KINDS,
+        describe=captain_description.describe,
     )
 
 
@@ -201,6 +207,8 @@ class QuedahMerchant(KiddGame):
         situations=named(fuzzing.QuedahMerchant),
         spot=fuzzing.spot_quedah_merchant,
         evaluate=heuristics.evaluate_quedah_merchant,
+        description=merchant_description.KINDS,
+        describe=merchant_description.describe,
         playout_limit=0,
     )
 
@@ -226,5 +234,7 @@ class Madagascar(KiddGame):
         situations=named(fuzzing.Madagascar),
         spot=fuzzing.spot_madagascar,
         evaluate=heuristics.evaluate_madagascar,
+        description=madagascar_description.KINDS,
+        describe=madagascar_description.describe,
         playout_limit=0,
     )

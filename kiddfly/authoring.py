@@ -15,6 +15,7 @@ from kiddfly.compiler.specialise import compiled, compiled_like, compiled_once
 from kiddfly.core.definition import Definition, ReturnSpec, Symmetry, TurnCounter
 from kiddfly.core.options import ChoiceOption, FileOption, IntegerOption, Option, OverrideOption
 from kiddfly.drawing.page import Overlay
+from kiddfly.engine.entities import Entities, clipped
 from kiddfly.engine.rules import (
     CHANCE,
     COUNT_WIDTH,
@@ -42,6 +43,7 @@ __all__ = [
     "TERMINAL",
     "ChoiceOption",
     "Definition",
+    "Entities",
     "FileOption",
     "GameEnv",
     "InputError",
@@ -58,6 +60,7 @@ __all__ = [
     "action_bits",
     "aligned",
     "blaming",
+    "clipped",
     "compiled",
     "compiled_like",
     "compiled_once",

@@ -67,6 +67,18 @@ def land_fish(state: Record, table: Record) -> None:
 
 
 @compiled
+def handle_after(angler: Record, table: Record, steps: int) -> tuple[int, int]:
+    """The laps that so many steps would complete, and the space where the handle would stop."""
+    colour = colour_of(table, angler.line)
+    laps, space = divmod(angler.handle + steps, REEL_SPACES)
+    if space == COLOUR_SPACE and colour == GREEN:
+        laps, space = laps + 1, START_SPACE
+    elif space == COLOUR_SPACE and colour == YELLOW:
+        space = FINESSE_SPACE
+    return laps, space
+
+
+@compiled
 def turn_reel(state: Record, table: Record, steps: int) -> None:
     """Move the handle, and then land the fish or let the space where the handle stops act.
 
@@ -76,12 +88,7 @@ def turn_reel(state: Record, table: Record, steps: int) -> None:
     if steps <= 0:
         return
     angler = state.anglers[state.player]
-    colour = colour_of(table, angler.line)
-    laps, space = divmod(angler.handle + steps, REEL_SPACES)
-    if space == COLOUR_SPACE and colour == GREEN:
-        laps, space = laps + 1, START_SPACE
-    elif space == COLOUR_SPACE and colour == YELLOW:
-        space = FINESSE_SPACE
+    laps, space = handle_after(angler, table, steps)
     if laps >= angler.laps_left:
         land_fish(state, table)
         return

@@ -2,7 +2,7 @@
 
 from fly_envs import components as box
 from fly_envs.rules.scoring import rescore, rescore_everyone
-from fly_envs.rules.state import FACES, NONE, Phase, is_over, total
+from fly_envs.rules.state import FACES, NONE, Die, Phase, is_over, total
 from kiddfly.authoring import (
     Record,
     compiled,
@@ -127,6 +127,14 @@ def add_die(state: Record, table: Record, face: int) -> None:
 @compiled
 def next_seat(table: Record, seat: int) -> int:
     return 0 if seat + 1 == table.players else seat + 1
+
+
+@compiled
+def turns_left(state: Record, table: Record, seat: int) -> int:
+    """The dice that the seat has yet to take in this round."""
+    first = state.player + (state.turn.stage != Die.UNTAKEN)
+    wait = (seat - first) % table.players
+    return int((state.dice_left - wait + table.players - 1) // table.players)
 
 
 @compiled

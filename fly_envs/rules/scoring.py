@@ -90,16 +90,21 @@ def has_most(state: Record, table: Record, seat: int, goal: Record) -> bool:
 
 
 @compiled
+def usable_tokens(angler: Record, sets: int) -> int:
+    """Those that could go into so many sets of different colours."""
+    usable = 0
+    for colour in range(HATCH_COLOURS):
+        usable += min(angler.items[FIRST_HATCH_ITEM + colour], sets)
+    return usable
+
+
+@compiled
 def different_hatch_sets(angler: Record, size: int) -> int:
     """n sets can be made exactly when there are n * size tokens, counting at most n of a colour."""
     sets = 0
-    while True:
-        usable = 0
-        for colour in range(HATCH_COLOURS):
-            usable += min(angler.items[FIRST_HATCH_ITEM + colour], sets + 1)
-        if usable < (sets + 1) * size:
-            return sets
+    while usable_tokens(angler, sets + 1) >= (sets + 1) * size:
         sets += 1
+    return sets
 
 
 @compiled

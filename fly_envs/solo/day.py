@@ -111,6 +111,13 @@ def dice_to_take(state: Record, table: Record) -> int:
 
 
 @compiled
+def turns_left(state: Record, table: Record, seat: int) -> int:
+    """The solo game has this in place of `rounds.turns_left`."""
+    own = dice_to_take(state, table) if state.player == PLAYER else 0
+    return own if seat == PLAYER else int(state.dice_left - own)
+
+
+@compiled
 def end_round(state: Record, table: Record) -> None:
     """Ruling: the tile that goes to wait keeps its tokens."""
     state.player, state.phase = PLAYER, Phase.ROLL

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from fly_envs.components import Components
 from fly_envs.game import FreshwaterFly
-from fly_envs.rules import turn
+from fly_envs.rules import rounds, turn
 from fly_envs.rules.scoring import highest_score
 from fly_envs.rules.state import Die, is_in_turn, state_dtype
 from fly_envs.solo import checks, day, heuristics, observation
@@ -58,7 +58,7 @@ class FreshwaterFlySolo(FreshwaterFly):
         situations=checks.SITUATIONS,
         spot=checks.spot,
         evaluate=heuristics.evaluate,
-        replacements={turn.end_turn: day.end_turn},
+        replacements={turn.end_turn: day.end_turn, rounds.turns_left: day.turns_left},
     )
 
     @cached_property

@@ -119,8 +119,13 @@ def walk(table: Record, slot: int, steps: int, empty: int) -> int:
 
     Ruling: a move may visit a space more than once.
     """
-    frontier: int = table.exits[slot]
-    while steps > 1 and frontier:
+    return walk_on(table, table.exits[slot], steps - 1, empty)
+
+
+@compiled
+def walk_on(table: Record, frontier: int, steps: int, empty: int) -> int:
+    """Where that many more steps lead from those slots of the `frontier` that are `empty`."""
+    while steps > 0 and frontier:
         frontier = step_forward(table, frontier & empty)
         steps -= 1
     return frontier

@@ -141,6 +141,11 @@ def picked_token(state: Record) -> int:
 
 
 @compiled
+def has_picked(state: Record, table: Record) -> bool:
+    return bool(state.phase == Phase.MOVE)
+
+
+@compiled
 def end_game(state: Record, ending: int, winner: int) -> None:
     state.phase = ending
     state.player = winner

@@ -53,16 +53,27 @@ def open_to_capture(state: Record, seat: int, height: int) -> int:
 
 
 @compiled
-def destinations(state: Record, table: Record, seat: int, slot: int) -> int:
-    """Where the tower in `slot` can end its move.
+def reach(state: Record, table: Record, slot: int) -> int:
+    """Where the tower in `slot` could end its move, whoever stood there.
 
     Ruling: the space that the tower left counts as empty.
-    Ruling: a player cannot land on their own tower.
     """
     space = space_of(slot)
-    empty, height = common.empty_slots(state) | slots_at(space), state.heights[space]
-    reached = walk(table, slot, int(move_length(height)), empty)
-    return reached & (empty | open_to_capture(state, seat, height))
+    empty = common.empty_slots(state) | slots_at(space)
+    return walk(table, slot, int(move_length(state.heights[space])), empty)
+
+
+@compiled
+def landings(state: Record, seat: int, space: int) -> int:
+    """Ruling: a player cannot land on their own tower."""
+    empty = common.empty_slots(state) | slots_at(space)
+    return empty | open_to_capture(state, seat, state.heights[space])
+
+
+@compiled
+def destinations(state: Record, table: Record, seat: int, slot: int) -> int:
+    """Where the tower in `slot` can end its move."""
+    return reach(state, table, slot) & landings(state, seat, space_of(slot))
 
 
 @compiled

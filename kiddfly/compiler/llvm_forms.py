@@ -1,4 +1,4 @@
-"""The machine instructions that stand for the functions of `bits` and `memory` in compiled code.
+"""The machine instructions that stand for the functions of `bits`, `memory` and `vectors`.
 
 A form gets an llvmlite builder, and then an int64 for each `int` argument and a `Block` for each
 other. `numba_internals` makes them known to numba.
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from llvmlite import __version__, binding, ir
 
-from kiddfly.compiler import bits, memory
+from kiddfly.compiler import bits, memory, vectors
 from kiddfly.compiler.bits import WORD_BITS
 from kiddfly.support.arrays import CACHE_LINE
 
@@ -19,6 +19,7 @@ Form: TypeAlias = Callable[..., Value]
 
 LLVM_VERSION: str = __version__
 BYTE, WORD = ir.IntType(8), ir.IntType(WORD_BITS)
+_SINGLES = ir.VectorType(ir.FloatType(), vectors.LANES)
 _FALSE = ir.IntType(1)(0)
 
 FORMS: dict[Callable[..., Any], dict[str, Form]] = {}
@@ -57,6 +58,10 @@ def _move(builder: Builder, target: Value, source: Value, size: Value) -> None:
 
 def _load(builder: Builder, block: Block, kind: Any) -> Value:
     return builder.load(builder.bitcast(block.address, kind.as_pointer()), align=1)
+
+
+def _store(builder: Builder, block: Block, value: Value) -> None:
+    builder.store(value, builder.bitcast(block.address, value.type.as_pointer()), align=1)
 
 
 def _on_stack(builder: Builder, kind: Any) -> Value:
@@ -211,3 +216,43 @@ def prefetch(builder: Builder, record: Block) -> None:
     for start in range(0, record.size.constant, CACHE_LINE):
         line = builder.gep(record.address, [WORD(start)])
         builder.call(fetch, [line, for_writing, into_every_level, of_data])
+
+
+@_form_of(vectors.add_product)
+def add_product(builder: Builder, sums: Block, signals: Block, weights: Block) -> None:
+    # The sums stay in registers, which numba's own loops cannot be made to do.
+    single, lanes = _SINGLES.element, _SINGLES
+    is_wanted = builder.fcmp_ordered("!=", _load(builder, signals, lanes), lanes(None))
+    wanted, first = builder.bitcast(is_wanted, WORD), _load(builder, sums, lanes)
+    with builder.if_then(builder.icmp_unsigned("!=", wanted, WORD(0))):
+        before, loop, after = builder.block, *[builder.append_basic_block() for _ in range(2)]
+        builder.branch(loop)
+        builder.position_at_end(loop)
+        rest, total = builder.phi(WORD), builder.phi(lanes)
+
+        def row_of(block: Block, kind: Any) -> Value:
+            rows = builder.bitcast(block.address, kind.as_pointer())
+            return builder.load(builder.gep(rows, [lowest_bit(builder, rest)]), align=1)
+
+        signal = builder.insert_element(lanes(None), row_of(signals, single), WORD(0))
+        factor = _repeated(builder, signal, [0] * vectors.LANES)
+        added = builder.fadd(total, builder.fmul(factor, row_of(weights, lanes)))
+        left = without_lowest_bit(builder, rest)
+        rest.incomings += [(wanted, before), (left, loop)]
+        total.incomings += [(first, before), (added, loop)]
+        builder.cbranch(builder.icmp_unsigned("!=", left, WORD(0)), loop, after)
+        builder.position_at_end(after)
+        _store(builder, sums, added)
+
+
+@_form_of(vectors.add_positive)
+def add_positive(builder: Builder, sums: Block, values: Block) -> None:
+    given, zeros = _load(builder, values, _SINGLES), _SINGLES(None)
+    positive = builder.select(builder.fcmp_ordered("<", given, zeros), zeros, given)
+    _store(builder, sums, builder.fadd(_load(builder, sums, _SINGLES), positive))
+
+
+@_form_of(vectors.widen)
+def widen(builder: Builder, floats: Block, integers: Block) -> None:
+    given = _load(builder, integers, ir.VectorType(BYTE, vectors.LANES))
+    _store(builder, floats, builder.sitofp(given, _SINGLES))

@@ -88,6 +88,8 @@ OF_RULES = [
     _contract("spot", "before after table action memo", Gives.INTEGER),
     _contract("evaluate", "state table out"),
     _contract("is_pointless", "state table action", Gives.TRUTH),
+    _contract("describe", "state table seat view"),
+    _contract("is_mid_move", "state table", Gives.TRUTH),
     _contract("put_mover_first", "state table", Gives.TRUTH),
 ]
 

@@ -19,6 +19,7 @@ from kiddfly.core.registry import find_definition
 from kiddfly.drawing.canvas import Clicks, as_svg, has_pillow
 from kiddfly.drawing.page import Overlay, shown_probabilities
 from kiddfly.engine import state_kernels
+from kiddfly.engine.entities import split_by_kind
 from kiddfly.engine.kernels import Kernel
 from kiddfly.engine.rules import CHANCE, TERMINAL, Rules
 from kiddfly.engine.streams import seeds_for
@@ -804,18 +805,36 @@ class StateBatch(Pickled):
         `player` is the observer's seat, or an `[n]` array of seats. By default the observer is the
         player to move, or seat 0 at a chance node or in a finished game.
         """
-        chosen, last_seat = self._chosen(indices), self._pool[0].num_players - 1
-        if player is None:
-            seats = np.full(len(chosen), state_kernels.PLAYER_TO_MOVE, np.int64)
-        elif np.ndim(player) == 0:
-            seats = np.full(len(chosen), whole_number("player", player, 0, last_seat), np.int64)
-        else:
-            seats = integers("player", player, len(chosen))
-            for seat in np.unique(seats).tolist():
-                whole_number("player", seat, 0, last_seat)
+        chosen = self._chosen(indices)
         views = np.empty(len(chosen), self._compiled.rules.view_dtype)
-        self._run(state_kernels.observe, chosen, seats, views)
+        self._run(state_kernels.observe, chosen, self._seats(player, len(chosen)), views)
         return byte_rows(views)
+
+    def describe(
+        self, indices: Indices = None, player: ArrayLike | None = None
+    ) -> dict[str, NDArray[np.int8]]:
+        """Return the descriptions of the states at `indices`, for a model that plays on any box.
+
+        Each kind in `game.rules.description` has an `[n, groups, members, columns]` array, in which
+        an entity that is absent is all zeros. `player` is as in `observe`.
+        """
+        chosen, rules = self._chosen(indices), self._compiled.rules
+        if not rules.description:
+            raise InputError(f"{rules.name} has no description")
+        views = np.empty(len(chosen), rules.description_dtype)
+        self._run(state_kernels.describe, chosen, self._seats(player, len(chosen)), views)
+        return split_by_kind(rules.description, byte_rows(views))
+
+    def _seats(self, player: ArrayLike | None, count: int) -> NDArray[np.int64]:
+        last_seat = self._pool[0].num_players - 1
+        if player is None:
+            return np.full(count, state_kernels.PLAYER_TO_MOVE, np.int64)
+        if np.ndim(player) == 0:
+            return np.full(count, whole_number("player", player, 0, last_seat), np.int64)
+        seats = integers("player", player, count)
+        for seat in np.unique(seats).tolist():
+            whole_number("player", seat, 0, last_seat)
+        return seats
 
     def legal_actions_mask(self, indices: Indices = None) -> NDArray[np.int8]:
         """Return the action masks of the states at `indices`, as an `[n, actions]` array.

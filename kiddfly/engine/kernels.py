@@ -28,6 +28,7 @@ Kernel = TypeVar("Kernel", bound=Callable[..., Any])
 States = Annotated[Any, "state_dtype", 1]
 Tables = Annotated[Any, "table_dtype", 1]
 Views = Annotated[Any, "view_dtype", 1]
+Descriptions = Annotated[Any, "description_dtype", 1]
 Masks = Annotated[Any, "mask_dtype", 1]
 Bytes = Annotated[Any, np.uint8, 1]
 Flags = Annotated[Any, np.bool_, 1]
@@ -44,6 +45,7 @@ Workspace = Annotated[Any, "Workspace"]
 """Stands for the NamedTuple of this name in the plugged-in module."""
 
 _NO_GAME = "shared"
+_RECORDS = ("state", "table", "view", "description", "mask")
 _compile_lock = threading.RLock()
 
 
@@ -85,7 +87,7 @@ def _load(
     examples = tuple(_example(parameter.annotation, rules, plug_in) for parameter in parameters)
     signature = numba_internals.signature_of(examples)
     name = _NO_GAME if rules is None else rules.name
-    dtypes = [getattr(rules, f"{kind}_dtype", "") for kind in ("state", "table", "view", "mask")]
+    dtypes = [getattr(rules, f"{kind}_dtype", "") for kind in _RECORDS]
     compilers = llvm_forms, numba_callees, numba_internals
     forms = [file_digest(inspect.getfile(module)) for module in compilers]
     salt = digest_of(name, *dtypes, *forms, np.__version__, numba_internals.toolchain())

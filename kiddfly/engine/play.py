@@ -4,7 +4,7 @@ from typing import Any
 
 from kiddfly.compiler.bits import WORD_BITS, count_bits, nth_bit, write_bits
 from kiddfly.compiler.memory import fill_bytes
-from kiddfly.compiler.specialise import compiled
+from kiddfly.compiler.specialise import compiled, compiled_once
 from kiddfly.engine.rules import CHANCE, TERMINAL, Record, rules
 from kiddfly.engine.streams import Stream, draw
 
@@ -90,6 +90,12 @@ def write_mask(state: Record, table: Record, mask: Record) -> None:
     words = rules.legal_actions(state, table)
     for index in range(len(words)):
         write_bits(mask.legal[index * WORD_BITS :], words[index])
+
+
+@compiled_once
+def write_description(state: Record, table: Record, seat: int, view: Record) -> None:
+    fill_bytes(view, 0)
+    rules.describe(state, table, seat, view)
 
 
 @compiled

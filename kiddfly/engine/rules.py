@@ -10,6 +10,7 @@ import numpy as np
 
 from kiddfly.compiler.bits import WORD_BITS
 from kiddfly.compiler.specialise import Placeholder, compiled
+from kiddfly.engine.entities import Entities
 from kiddfly.errors import InputError
 from kiddfly.support.text import listed
 
@@ -168,6 +169,16 @@ def _worth_a_try(state: Record, table: Record, action: int) -> bool:
 
 
 @compiled
+def _nothing_to_describe(state: Record, table: Record, seat: int, view: Record) -> None:
+    """A game with no description has no entities."""
+
+
+@compiled
+def _worth_describing(state: Record, table: Record) -> bool:
+    return False
+
+
+@compiled
 def _seats_differ(state: Record, table: Record) -> bool:
     return False
 
@@ -224,6 +235,12 @@ class Rules:
         is_pointless: `(state, table, action)` returns whether the search bots may skip an action.
         playout_limit: The number of random decisions after which MCTS stops a rollout and calls
             `evaluate`.
+        description: The kinds of `Entities` that `describe` writes. A game that has some gets the
+            model that plays on any deck or components.
+        describe: `(state, table, seat, view)` writes the position as that seat sees it into the
+            record `view`, which starts as zeros. It must not depend on how things are numbered.
+        is_mid_move: `(state, table)` returns whether the last action only began a move, as picking
+            a piece does. The model then goes by the best way to finish it.
         put_mover_first: `(state, table)` swaps the two players if it is seat 1's turn, and returns
             whether it did. The solver then needs to store only half of the positions.
         replacements: A mapping from compiled functions to those that replace them in this game. A
@@ -266,6 +283,10 @@ class Rules:
     is_pointless: Callable[[Record, Record, int], bool] = _worth_a_try
     playout_limit: int = 2**62
 
+    description: Sequence[Entities] = ()
+    describe: Callable[[Record, Record, int, Record], None] = _nothing_to_describe
+    is_mid_move: Callable[[Record, Record], bool] = _worth_describing
+
     put_mover_first: Callable[[Record, Record], bool] = _seats_differ
 
     replacements: Mapping[Callable[..., Any], Callable[..., Any]] = field(default_factory=dict)
@@ -273,6 +294,10 @@ class Rules:
     def __post_init__(self) -> None:
         for part in self.observation:
             _check_part(part)
+        if wrong := [each for each in self.description if not isinstance(each, Entities)]:
+            raise InputError(f"a description is a list of Entities, and not of {wrong[0]!r}")
+        if bool(self.description) == (self.describe is _nothing_to_describe):
+            raise InputError("rules need both description and describe, or neither")
         is_left_out = {
             "num_outcomes": not self.num_outcomes,
             "ticket_outcome": self.ticket_outcome is _no_outcome and self.num_outcomes > 1,
@@ -290,6 +315,12 @@ class Rules:
     def view_dtype(self) -> np.dtype[Any]:
         """Return the dtype of an observation, as a record with a field for each part."""
         return observation_dtype(self.observation)
+
+    @cached_property
+    def description_dtype(self) -> np.dtype[Any]:
+        """Return the dtype of a description, as a record with a field for each kind of entity."""
+        kinds = self.description
+        return record_dtype(*[(k.name, k.dtype, (k.groups, k.members)) for k in kinds])
 
     @cached_property
     def mask_dtype(self) -> np.dtype[Any]:

@@ -7,8 +7,10 @@ belongs to each. Any other works on the one record in `states`.
 import numpy as np
 
 from kiddfly.compiler.memory import copy_into, spare_like
+from kiddfly.compiler.specialise import compiled
 from kiddfly.engine import play
 from kiddfly.engine.kernels import (
+    Descriptions,
     Flags,
     FloatRows,
     Floats,
@@ -20,7 +22,7 @@ from kiddfly.engine.kernels import (
     Views,
     plug_in,
 )
-from kiddfly.engine.rules import CHANCE, TERMINAL, rules
+from kiddfly.engine.rules import CHANCE, TERMINAL, Record, rules
 from kiddfly.engine.streams import branch
 
 UNPLAYABLE = -1
@@ -101,6 +103,11 @@ def query(states: States, tables: Tables, argument: int, answers: Integers) -> N
 PLAYER_TO_MOVE = -1
 
 
+@compiled
+def _seat(state: Record, given: int) -> int:
+    return max(rules.current_player(state), 0) if given == PLAYER_TO_MOVE else given
+
+
 def status(states: States, indices: Integers, players: Integers, truncated: Flags) -> None:
     for row, index in enumerate(indices):
         players[row] = rules.current_player(states[index])
@@ -150,10 +157,21 @@ def observe(
     views: Views,
 ) -> None:
     for row, index in enumerate(indices):
-        seat = seats[row]
-        if seat == PLAYER_TO_MOVE:
-            seat = max(rules.current_player(states[index]), 0)
-        rules.observe(states[index], tables[places[index]], seat, views[row])
+        state = states[index]
+        rules.observe(state, tables[places[index]], _seat(state, seats[row]), views[row])
+
+
+def describe(
+    states: States,
+    tables: Tables,
+    places: Integers,
+    indices: Integers,
+    seats: Integers,
+    views: Descriptions,
+) -> None:
+    for row, index in enumerate(indices):
+        state = states[index]
+        play.write_description(state, tables[places[index]], _seat(state, seats[row]), views[row])
 
 
 def write_masks(

@@ -106,13 +106,14 @@ def require_same_files(trained_on: Game, game: Game) -> None:
             )
 
 
-def as_variant(trained_on: Game, like: Game) -> Game:
+def as_variant(trained_on: Game, like: Game, reads_observation: bool = True) -> Game:
     """The game of training under the rules of `like`, if that is a variant of it."""
     if trained_on.id not in related_ids(like.definition.variant_of):
         return trained_on
     game = Game(type(like.definition), trained_on.internal.options_in_force)
     own, other = game.rules, trained_on.rules
-    if (own.view_dtype, own.num_actions) != (other.view_dtype, other.num_actions):
+    is_wider = (own.view_dtype, own.num_actions) != (other.view_dtype, other.num_actions)
+    if reads_observation and is_wider:
         raise InputError(
             f"the network is for {trained_on.id}, and {game.id} adds to its observation; train one"
         )

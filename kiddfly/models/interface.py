@@ -21,6 +21,10 @@ ModelFunction: TypeAlias = Callable[[Decisions], tuple[Any, Any]]
 """From a batch of positions to their `[n, actions]` logits and `[n, players]` values."""
 
 
+RULED_OUT = float(np.finfo(np.float32).min)
+"""The logit of an action that a model would never play."""
+
+
 class Workspace(NamedTuple):
     unused: int = 0  # numba has no type for an empty record
 
@@ -64,7 +68,7 @@ class ObservationModel(Model):
 def finite_outputs(outputs: NDArray[np.float32], actions: int) -> NDArray[np.float32]:
     """A model may rule an action out with a logit of minus infinity, which becomes finite here."""
     if not np.isfinite(outputs).all():
-        np.maximum(outputs[:, :actions], np.finfo(np.float32).min, out=outputs[:, :actions])
+        np.maximum(outputs[:, :actions], RULED_OUT, out=outputs[:, :actions])
         for name, part in {"logits": outputs[:, :actions], "values": outputs[:, actions:]}.items():
             if (wrong := part[~np.isfinite(part)]).size:
                 raise NotFiniteError(f"the model's {name} must be finite, not {wrong[0]}")
@@ -81,8 +85,7 @@ class FunctionModel(Model):
             raise InputError("a model must return two arrays: logits and values")
         logits = np.asarray(off_device(answer[0]))
         if logits.shape == is_legal.shape and logits.dtype.kind == "f":  # it may have masked them
-            lowest = np.finfo(np.float32).min
-            logits = np.where(is_legal, np.maximum(logits.astype(float), lowest), 0)
+            logits = np.where(is_legal, np.maximum(logits.astype(float), RULED_OUT), 0)
         logits = finite_floats("the model's logits", logits, is_legal.shape)
         by_seat = len(decisions), decisions.pool[0].num_players
         return np.hstack([logits, finite_floats("the model's values", answer[1], by_seat)])

@@ -30,7 +30,7 @@ MAX_UNPACKED_BYTES = 1_000_000_000
 
 _SETTINGS = ("activation", "temperature", "command", "pooled", "any_limit")
 _VALUE_HEAD = ("value_weight", "value_bias")
-_ARCHIVE = ArchiveKind("weights", "a weights file is the .npz that Network.save writes")
+ARCHIVE = ArchiveKind("weights", "a weights file is the .npz that Network.save writes")
 
 
 class _About(Header):
@@ -61,14 +61,18 @@ def write_weights(
     write_atomically(path, [pack(KIND, FORMAT, about, arrays)])
 
 
+def read_archive(path: str | os.PathLike[str]) -> tuple[Any, dict[str, NDArray[Any]]]:
+    with open_archive(path, ARCHIVE) as archive:
+        about = archive.about()
+        if archive.unpacked_bytes > MAX_UNPACKED_BYTES:
+            raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB")
+        return about, archive.arrays()
+
+
 def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The arguments of a `Network`, which checks them further."""
     with blaming(path):
-        with open_archive(path, _ARCHIVE) as archive:
-            about = archive.about()
-            if archive.unpacked_bytes > MAX_UNPACKED_BYTES:
-                raise InputError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**9} GB")
-            arrays = archive.arrays()
+        about, arrays = read_archive(path)
         checked_format(about, KIND, FORMAT)
         about = parsed(about, _About)
         game = game_from_data(about.game, about.options)

@@ -3,6 +3,7 @@
 from kiddfly.core.decisions import Decisions
 from kiddfly.models.features import Features
 from kiddfly.policies.bot import SearchResult, alphabeta_search
+from kiddfly.policies.entity_network import EntityNetwork
 from kiddfly.policies.guided import GuidedResult, guided_search
 from kiddfly.policies.interface import (
     Analysis,
@@ -19,6 +20,7 @@ __all__ = [
     "Analysis",
     "BasePolicy",
     "Decisions",
+    "EntityNetwork",
     "Features",
     "GuidedResult",
     "Network",

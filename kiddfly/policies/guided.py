@@ -1,6 +1,7 @@
 """Search guided by a network or any other model, as a function and as a policy."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,15 +96,16 @@ def search(
         raise InputError(f"decisions must be Decisions, not {type(decisions).__name__}")
     if not (callable(network) or isinstance(network, Model)):
         raise InputError(f"network must be a Network or a function of leaves, not {network!r}")
-    pool, trained_on = decisions.pool, decisions.pool[0]
+    pool = decisions.pool
+    typical = partial(typical_return, pool[0])
     model: Model
     if isinstance(network, TrainedPolicy):
         network = network.as_guide(decisions)
-        model, trained_on = network.as_model, network.game
+        model, typical = network.as_model, partial(network.typical_return, pool)
         pool = paying_in(network.value_unit, pool)
     else:
         model = network if isinstance(network, Model) else FunctionModel(network)
-    least_spread = typical_return(trained_on) / 20 if least_spread is None else least_spread
+    least_spread = typical() / 20 if least_spread is None else least_spread
     simulations = whole_number("simulations", simulations, 1, MAX_GUIDED_SIMULATIONS)
     considered = max(simulations // 4, 2) if considered is None else considered
     settings = Settings(

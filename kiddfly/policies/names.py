@@ -11,8 +11,10 @@ from kiddfly.core.game import Game, Pool, State
 from kiddfly.core.loading import GameOrPool, as_pool
 from kiddfly.core.registry import related_ids
 from kiddfly.errors import InputError, blaming
+from kiddfly.models.entity_file import is_entity_file
 from kiddfly.models.onnx_file import is_onnx
 from kiddfly.policies.bot import MAX_DEPTH, Bot
+from kiddfly.policies.entity_network import EntityNetwork
 from kiddfly.policies.guided import MAX_GUIDED_SIMULATIONS, GuidedPolicy
 from kiddfly.policies.interface import BasePolicy, Policy, as_policy
 from kiddfly.policies.network import Network
@@ -145,9 +147,11 @@ def _guided_policy(name: str, pool: Pool) -> GuidedPolicy:
         return GuidedPolicy(name, network.as_guide(), simulations)
 
 
-def load_network(path: str | os.PathLike[str], pool: Pool) -> Network | OnnxNetwork:
+def load_network(path: str | os.PathLike[str], pool: Pool) -> TrainedPolicy:
     """It is for the game that its file names. If that names none, it is for the `pool`."""
-    return OnnxNetwork.load(path, pool) if is_onnx(path) else Network.load(path)
+    if is_onnx(path):
+        return OnnxNetwork.load(path, pool)
+    return EntityNetwork.load(path) if is_entity_file(path) else Network.load(path)
 
 
 def _stored_policy(path: str | os.PathLike[str], pool: Pool) -> Policy:
@@ -159,8 +163,8 @@ def _stored_policy(path: str | os.PathLike[str], pool: Pool) -> Policy:
         return network.fitted(pool)
 
 
-def _baseline(pool: Pool) -> Network:
-    network = Network.load(baseline_file(pool[0]))
+def _baseline(pool: Pool) -> TrainedPolicy:
+    network = load_network(baseline_file(pool[0]), pool)
     with blaming("baseline does not fit this game"):
         return network.fitted(pool)
 

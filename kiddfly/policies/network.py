@@ -83,7 +83,12 @@ class Network(TrainedPolicy, Pickled):
         features = checked_features(features, game := self.game)
         if type(features).__call__ is not Features.__call__:
             raise InputError("a Network reads the arrays of its Features, and cannot call yours")
-        layers = _checked_layers(layers, len(features), game)
+        layers, actions = checked_layers(layers, len(features)), game.num_distinct_actions()
+        if (outputs := len(layers[-1][1]) if layers else 0) != actions:
+            raise InputError(
+                f"the last layer must have {actions} outputs, one for each action of {game.id}, "
+                f"not {outputs}"
+            )
         vars(self).update(
             layers=layers,
             value_head=None if value_head is None else _checked_head(value_head, layers[-1], game),
@@ -187,7 +192,7 @@ def _checked_head(head: Any, last: Layer, game: Game) -> Layer:
     return _checked_layer("of the value head", weight, bias, game.num_players, last[0].shape[1])
 
 
-def _checked_layers(layers: Any, inputs: int, game: Game) -> tuple[Layer, ...]:
+def checked_layers(layers: Any, inputs: int) -> tuple[Layer, ...]:
     try:
         pairs = list(map(_weight_and_bias, layers))
     except (TypeError, ValueError):
@@ -198,9 +203,4 @@ def _checked_layers(layers: Any, inputs: int, game: Game) -> tuple[Layer, ...]:
     for number, (weight, bias) in enumerate(pairs):
         checked.append(_checked_layer(str(number), weight, bias, None, inputs))
         inputs = len(checked[-1][1])
-    if not checked or inputs != game.num_distinct_actions():
-        raise InputError(
-            f"the last layer must have {game.num_distinct_actions()} outputs, one for each action "
-            f"of {game.id}, not {inputs if checked else 0}"
-        )
     return tuple(checked)

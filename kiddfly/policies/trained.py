@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.core.decisions import Decisions
+from kiddfly.core.episodes import typical_return
 from kiddfly.core.game import Game, Pool
 from kiddfly.core.loading import GameOrPool, as_pool, paying_in
 from kiddfly.engine.streams import branch
@@ -20,7 +21,7 @@ from kiddfly.models.fit import (
     unfamiliar_options,
     with_limit_of,
 )
-from kiddfly.models.interface import ObservationModel
+from kiddfly.models.interface import Model
 from kiddfly.policies.interface import Analysis, BasePolicy
 from kiddfly.support.checks import real_number, require_flags
 
@@ -56,7 +57,7 @@ class TrainedPolicy(BasePolicy):
 
     @property
     @abstractmethod
-    def as_model(self) -> ObservationModel:
+    def as_model(self) -> Model:
         """Return the model with which it both plays and guides a search."""
 
     @abstractmethod
@@ -97,6 +98,10 @@ class TrainedPolicy(BasePolicy):
         """
         names = self.game.definition.reward_options if self.has_values else ()
         return {name: self.game.options[name] for name in names}
+
+    def typical_return(self, pool: Pool) -> float:
+        """Return the size of a typical return, in the rewards that its values count in a `pool`."""
+        return typical_return(self.game)
 
     @property
     def _limit(self) -> int | None:

@@ -12,9 +12,9 @@ from kiddfly.compiler.memory import copy_into, fill_bytes, same_bytes
 from kiddfly.compiler.specialise import compiled, compiled_once
 from kiddfly.engine import play
 from kiddfly.engine.kernels import Floats, States
+from kiddfly.engine.lookahead import NONE, estimate_returns, next_legal
 from kiddfly.engine.rules import TERMINAL, Record, Rules, record_dtype, rules
 from kiddfly.engine.streams import Stream, scramble
-from kiddfly.search.lookahead import NONE, estimate_returns, next_legal
 
 FRAME = record_dtype(
     ("lower", np.float64),  # the window

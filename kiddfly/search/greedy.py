@@ -7,9 +7,9 @@ import numpy as np
 from kiddfly.compiler.memory import copy_into
 from kiddfly.compiler.specialise import compiled, compiled_once
 from kiddfly.engine.kernels import Floats, States
+from kiddfly.engine.lookahead import NONE, estimate_returns, next_candidate
 from kiddfly.engine.rules import Record, Rules, rules
 from kiddfly.engine.streams import Stream, draw
-from kiddfly.search.lookahead import NONE, estimate_returns, next_candidate
 
 
 class Workspace(NamedTuple):

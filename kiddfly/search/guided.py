@@ -26,13 +26,13 @@ from kiddfly.engine.kernels import (
     kernel,
     plug_in,
 )
+from kiddfly.engine.lookahead import NONE, next_legal
 from kiddfly.engine.rules import CHANCE, TERMINAL, Record, record_dtype, rules
 from kiddfly.engine.streams import Stream, branch, draw
 from kiddfly.errors import InputError
 from kiddfly.models.interface import Model, ObservationModel
 from kiddfly.search import gumbel
 from kiddfly.search.gumbel import NOTE, Settings, Tree
-from kiddfly.search.lookahead import NONE, next_legal
 from kiddfly.search.tree import GOLDEN_FRACTION, NODE, ROOT, back_up, clear, expand
 from kiddfly.support.arrays import rotated, take_records
 from kiddfly.support.interrupts import checkpoint

@@ -11,8 +11,8 @@ import numpy as np
 
 from kiddfly.compiler.specialise import compiled, compiled_once
 from kiddfly.engine.kernels import FloatRows
+from kiddfly.engine.lookahead import NONE
 from kiddfly.engine.rules import CHANCE, record_dtype
-from kiddfly.search.lookahead import NONE
 from kiddfly.search.tree import ROOT, Nodes
 
 NOTE = record_dtype(

@@ -8,10 +8,10 @@ from kiddfly.compiler.memory import copy_into, fill_bytes
 from kiddfly.compiler.specialise import compiled, compiled_once
 from kiddfly.engine import play
 from kiddfly.engine.kernels import FloatRows, Floats, States
+from kiddfly.engine.lookahead import NONE, estimate_returns, next_candidate
 from kiddfly.engine.rules import TERMINAL, Record, Rules, record_dtype, rules
 from kiddfly.engine.streams import Stream
 from kiddfly.search import tree
-from kiddfly.search.lookahead import NONE, estimate_returns, next_candidate
 
 PROGRESS = record_dtype(
     ("simulations", np.int64),  # done so far, or 0 between searches

@@ -13,9 +13,9 @@ from kiddfly.compiler.bits import scale
 from kiddfly.compiler.memory import fill_bytes
 from kiddfly.compiler.specialise import compiled
 from kiddfly.engine import play
+from kiddfly.engine.lookahead import NONE, next_candidate
 from kiddfly.engine.rules import CHANCE, TERMINAL, Record, record_dtype, rules
 from kiddfly.engine.streams import Stream, next_seed
-from kiddfly.search.lookahead import NONE, next_candidate
 
 NODE = record_dtype(
     ("total", np.float64),  # of the chooser's returns

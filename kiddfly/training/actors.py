@@ -22,8 +22,8 @@ from kiddfly.support.machine import cores_at_hand, keeping_freed_memory
 from kiddfly.support.parallel import ray_at
 from kiddfly.support.workers import Processes, RayActors, WorkerLost, Workers
 from kiddfly.training.request import Request
-from kiddfly.training.rollout import joined
-from kiddfly.training.selfplay import Experience, SelfPlay, Setup
+from kiddfly.training.rollout import Experience, joined
+from kiddfly.training.selfplay import Setup
 
 if TYPE_CHECKING:  # an actor's process never imports torch
     from kiddfly.training.agent import Agent
@@ -41,7 +41,8 @@ class Source(Protocol):
 class _InTurn:
     def __init__(self, agent: "Agent", setup: Setup, seed: Sequence[int], threads: int) -> None:
         setup.warm_up(agent.acting())
-        threads = threads if agent.device.type == "cpu" else 1  # a GPU wants whole batches
+        if agent.device.type != "cpu" and not agent.acting().is_compiled:
+            threads = 1  # a GPU wants whole batches
         self._agent, self._games = agent, setup.self_play(seed, setup.settings.num_envs, threads)
 
     def gather(self) -> Experience:
@@ -53,7 +54,7 @@ class _Actor:
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._idle_since = setup, 0.0
-        self._games: SelfPlay | None = None
+        self._games: Any = None
 
     def __call__(self, task: tuple[bytes, tuple[Sequence[int], int]]) -> Experience:
         weights, (seed, num_envs) = task
@@ -61,7 +62,7 @@ class _Actor:
             self._setup.warm_up(pickle.loads(weights).as_model)
             self._idle_since = time.perf_counter()
         waited, began = time.perf_counter() - self._idle_since, time.process_time()
-        if self._games is None or self._games.batch.num_envs != num_envs:
+        if self._games is None or self._games.settings.num_envs != num_envs:
             self._games = self._setup.self_play(seed, num_envs)
         with keeping_freed_memory():
             played = self._games.play(pickle.loads(weights).as_model)

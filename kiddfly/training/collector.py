@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.engine.kernels import FloatRows, Integers, States, Tables
+from kiddfly.engine.lookahead import estimate_returns
 from kiddfly.engine.streams import OPENING_DRAW, SEAT_DRAW, episode_draws
 from kiddfly.envs.batch import BatchEnv, BatchStep, episodes_of
 from kiddfly.errors import InputError
 from kiddfly.policies.interface import BasePolicy
 from kiddfly.policies.referee import OneOrMore, Opponents, as_list
-from kiddfly.search.lookahead import estimate_returns
 from kiddfly.support.arrays import action_array, finite_floats, off_device
 from kiddfly.support.checks import real_number, whole_number
 from kiddfly.support.pickling import Pickled

@@ -20,7 +20,7 @@ from kiddfly.core.game import Game, Pool
 from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.models.features import FEATURE_ARRAYS
 from kiddfly.models.onnx_file import is_onnx, read_onnx
-from kiddfly.models.weights_file import read_weights
+from kiddfly.models.weights_file import read_archive
 from kiddfly.policies import Features, Network
 from kiddfly.policies.trained import TrainedPolicy
 from kiddfly.storage.files import write_atomically, writing_to
@@ -124,8 +124,10 @@ class Folder:
     def require_own_network(self, commands: list[str]) -> None:
         """A run's network names its commands so far, though a kill may have cut off the last."""
         try:
-            read = read_onnx if is_onnx(self.network) else read_weights
-            found = shared_command(read(self.network).get("command", ""))
+            about = (
+                read_onnx(self.network) if is_onnx(self.network) else read_archive(self.network)[0]
+            )
+            found = shared_command(about.get("command", ""))
         except InputError:  # there is none, or it is damaged
             return
         so_far = itertools.accumulate(commands, "{} && {}".format)

@@ -8,8 +8,7 @@ import torch
 from kiddfly.training.agent import Agent
 from kiddfly.training.learner import Learner, figures
 from kiddfly.training.request import Request
-from kiddfly.training.rollout import Columns, rows_of
-from kiddfly.training.selfplay import Experience
+from kiddfly.training.rollout import Columns, Experience, rows_of
 
 _MOST_HELD_OUT = 4096  # decisions that are judged at each update
 

@@ -97,5 +97,8 @@ def figures(losses: list[Tensor], targets: NDArray[Any], errors: NDArray[Any]) -
     means = torch.stack(losses).mean(0)
     require_finite(means[:2])
     found = dict(zip(("policy_loss", "value_loss", "entropy", "kl"), means.tolist(), strict=True))
-    explained = 1 - errors.var() / targets.var() if targets.var() else np.nan
-    return {**found, "explained_variance": float(explained)}
+    return {**found, "explained_variance": explained_variance(targets, errors)}
+
+
+def explained_variance(targets: NDArray[Any], errors: NDArray[Any]) -> float:
+    return float(1 - errors.var() / targets.var() if targets.var() else np.nan)

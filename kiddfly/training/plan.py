@@ -16,7 +16,7 @@ from kiddfly.core.records import title_of
 from kiddfly.core.registry import rules_digest
 from kiddfly.errors import InputError, blaming
 from kiddfly.models.features import FEATURE_ARRAYS
-from kiddfly.models.fit import limit_of
+from kiddfly.models.fit import as_variant, limit_of, require_same_setup
 from kiddfly.models.onnx_file import is_onnx
 from kiddfly.policies import Features, Network
 from kiddfly.policies.names import baseline_file, load_network, name_of
@@ -24,12 +24,13 @@ from kiddfly.policies.trained import TrainedPolicy
 from kiddfly.storage.provenance import require_unchanged
 from kiddfly.support.user_code import UNKNOWN
 from kiddfly.training.agent import Agent, are_close
+from kiddfly.training.entity_agent import EntityAgent
 from kiddfly.training.export import load_weights
 from kiddfly.training.folder import Checkpoint, as_arrays
 from kiddfly.training.lessons import Lessons
 from kiddfly.training.mlp import DenseAgent, new_network
 from kiddfly.training.own_model import digests_of, new_agent
-from kiddfly.training.request import DEPTH, WIDTH, Request
+from kiddfly.training.request import Request
 
 _INPUTS = ("from", "against", "dataset", "model")
 """Each is known by its contents, so it may be moved."""
@@ -41,7 +42,8 @@ def recipe_of(
     """All that must stay the same for a run to go on. `start` is None if it cannot be read."""
     options = json.dumps([game.plain_options for game in request.pool])
     model_digest, weights_digest = digests_of(request)
-    is_new_mlp, opponent = not request.start and request.model is None, request.opponent
+    is_new, opponent = not request.start and request.model is None, request.opponent
+    width, depth = request.new_shape if is_new else (request.width, request.depth)
     return {
         "game": title_of(request.pool),
         "game_contents": f"sha256:{hashlib.sha256(options.encode()).hexdigest()}",
@@ -51,8 +53,8 @@ def recipe_of(
         "from": request.start,
         "against": opponent and name_of(request.against),
         "dataset": request.dataset,
-        "width": request.width or (WIDTH if is_new_mlp else None),
-        "depth": request.depth or (DEPTH if is_new_mlp else None),
+        "width": width,
+        "depth": depth,
         "ignore": request.ignored_parts,
         "opening": request.opening_length,
         "symmetries": request.symmetries,
@@ -113,6 +115,8 @@ def usual_unit(pool: Pool, start: TrainedPolicy | None, lessons: Lessons | None)
 
 def first_agent(request: Request, given: TrainedPolicy | None, device: torch.device) -> Agent:
     pool = request.pool
+    if request.method == "td":
+        return _first_entity_agent(request, given, device)
     if given is None and request.model is None:
         return DenseAgent(new_network(pool, **request.shape), pool, device)
     if given is None:
@@ -139,7 +143,20 @@ def first_agent(request: Request, given: TrainedPolicy | None, device: torch.dev
     return agent
 
 
+def _first_entity_agent(request: Request, given: Any, device: torch.device) -> Agent:
+    if given is None:
+        width, depth = request.new_shape
+        return EntityAgent(request.pool, device, [width] * depth)
+    with blaming(request.start):
+        require_same_setup(as_variant(given.game, request.pool[0], False), request.pool[0])
+    return EntityAgent.like(given, request.pool, device)
+
+
 def saved_agent(request: Request, saved: Checkpoint, device: torch.device) -> Agent:
+    if request.method == "td":
+        *widths, _ = [len(each) for name, each in saved.weights.items() if name.endswith(".bias")]
+        (resumed := EntityAgent(request.pool, device, widths)).load_state_dict(saved.weights)
+        return resumed
     if saved.network is not None:
         return DenseAgent(saved.network.network(request.pool), request.pool, device)
     agent = new_agent(request, device)

@@ -18,6 +18,7 @@ from kiddfly.training.settings import SETTINGS, checked_setting, setting, with_c
 
 MINUTES, WIDTH, DEPTH, OPENING, TEMPERATURE = 5, 256, 3, 8, 0.25
 """The defaults that a checkpoint, a starting network or the game may overrule."""
+ENTITY_WIDTH, ENTITY_DEPTH = 64, 2
 BUDGETS = {
     "minutes": ("seconds", 60),
     "cpu_minutes": ("cpu_seconds", 60),
@@ -126,7 +127,7 @@ class Request:
                 raise InputError(f"no games are played with --dataset, so leave out --{name}")
         if self.against is not None and game.num_players == 1:
             raise InputError(f"{game.id} has one player, so there is nobody to train --against")
-        if self.against is not None and self.method != "ppo":
+        if self.against is not None and self.method == "alphazero":
             raise InputError(
                 "a search takes the other seats to play as its own network does, and not as a "
                 "fixed policy; with --against, give --algorithm ppo"
@@ -161,6 +162,12 @@ class Request:
         """The keywords that were given for the model's constructor."""
         given = {"width": self.width, "depth": self.depth, "ignore": self.ignored_parts}
         return {name: value for name, value in given.items() if value}
+
+    @property
+    def new_shape(self) -> tuple[int, int]:
+        """The width and depth of a new built-in model."""
+        width, depth = (ENTITY_WIDTH, ENTITY_DEPTH) if self.method == "td" else (WIDTH, DEPTH)
+        return self.width or width, self.depth or depth
 
     @property
     def folder(self) -> str:

@@ -12,6 +12,17 @@ from kiddfly.support.pickling import Pickled, pickled_tuple
 Columns = dict[str, NDArray[Any]]
 
 
+class Experience(NamedTuple):
+    """What an update learns from."""
+
+    columns: Columns
+    decisions: int
+    """Those that were made, some of which a later update will have in its `columns`."""
+    cpu_seconds: float = 0.0
+    """Those that another process spent on it."""
+    figures: dict[str, float] | None = None
+
+
 def rows_of(columns: Columns, rows: NDArray[np.int64]) -> Columns:
     return {name: column.take(rows, axis=0) for name, column in columns.items()}
 

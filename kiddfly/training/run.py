@@ -19,6 +19,7 @@ from kiddfly.support.sharing import shared_command
 from kiddfly.training import plan
 from kiddfly.training.actors import Source, playing
 from kiddfly.training.alphazero import AlphaZero
+from kiddfly.training.entity_agent import EntityAgent
 from kiddfly.training.folder import Checkpoint, Folder, Row, StoredNetwork, as_arrays, as_tensors
 from kiddfly.training.imitation import Imitation
 from kiddfly.training.learner import Learner
@@ -28,6 +29,7 @@ from kiddfly.training.own_model import told_in_a_line
 from kiddfly.training.ppo import PPO
 from kiddfly.training.request import BUDGETS, MINUTES, PASSES, TEMPERATURE, Request
 from kiddfly.training.scores import evaluated
+from kiddfly.training.td import TD
 
 _CHECKPOINT_SECONDS = 15
 _LEAST_WORK_PER_SAVE = 30  # times as long as the saving takes, for a large model or window
@@ -90,7 +92,7 @@ class Run:
         self._settle(plan.usual_unit(self.request.pool, given, self._lessons), given)
         most = None if self._lessons is None else PASSES * len(self._lessons)
         self._budget = {"minutes": MINUTES, "decisions": most}
-        self._temperature, self.log = TEMPERATURE, list[Row]()
+        self._temperature, self.log = TEMPERATURE * (self.request.method != "td"), list[Row]()
         self._commands = given.command.splitlines() if given else []
         self.agent = plan.first_agent(self.request, given, self._device)
         self._learner = self._new_learner()
@@ -122,7 +124,7 @@ class Run:
         given = self.agent, self.request, self._seed(_LEARNER_STREAM)
         if self._lessons is not None:
             return Imitation(*given, self._lessons.columns(self.request.pool))
-        return PPO(*given) if self.request.method == "ppo" else AlphaZero(*given)
+        return {"td": TD, "ppo": PPO, "alphazero": AlphaZero}[self.request.method](*given)
 
     def _seed(self, stream: int) -> list[int]:
         """Games under way are not in a checkpoint, so a run that goes on deals new ones."""
@@ -211,6 +213,8 @@ class Run:
         model: dict[str, Any] = {"network": None, "weights": {}, "sample": {}}
         if isinstance(agent, DenseAgent):
             model |= {"network": StoredNetwork.of(agent.network())}
+        elif isinstance(agent, EntityAgent):
+            model |= {"weights": agent.state_dict()}
         else:
             sample = {**agent.sample, "outputs": agent.sample_outputs()}
             model |= {"weights": agent.state_dict(), "sample": as_tensors(sample)}

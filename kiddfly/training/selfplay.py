@@ -15,22 +15,12 @@ from kiddfly.core.episodes import typical_return
 from kiddfly.core.game import Game, Pool
 from kiddfly.engine.kernels import shared_kernel
 from kiddfly.envs.batch import BatchEnv
-from kiddfly.models.interface import ObservationModel
+from kiddfly.models.interface import Model, ObservationModel
 from kiddfly.policies.guided import GuidedResult, search
 from kiddfly.support.parallel import SplitCall
+from kiddfly.training.afterstates import AfterstatePlay
 from kiddfly.training.collector import Collector
-from kiddfly.training.rollout import Columns, Rollout
-
-
-class Experience(NamedTuple):
-    """What an update learns from."""
-
-    columns: Columns
-    decisions: int
-    """Those that were made, some of which a later update will have in its `columns`."""
-    cpu_seconds: float = 0.0
-    """Those that another process spent on it."""
-    figures: dict[str, float] | None = None
+from kiddfly.training.rollout import Columns, Experience, Rollout
 
 
 class Symmetries:
@@ -60,14 +50,14 @@ class Setup(NamedTuple):
     symmetries: bool
     hides_limit: bool
 
-    def self_play(self, seed: Sequence[int], num_envs: int, threads: int = 1) -> "SelfPlay":
-        kind = _Sampled if self.method == "ppo" else _Searched
+    def self_play(self, seed: Sequence[int], num_envs: int, threads: int = 1) -> Any:
+        kind = {"td": AfterstatePlay, "ppo": _Sampled, "alphazero": _Searched}[self.method]
         own = self._replace(
             games=Pool(self.games), settings=replace(self.settings, num_envs=num_envs)
         )
         return kind(own, seed, threads)
 
-    def warm_up(self, model: ObservationModel) -> None:
+    def warm_up(self, model: Model) -> None:
         """Compile what play needs, so that this is not timed as training."""
         self._replace(settings=replace(self.settings, steps=2)).self_play([0], 2).play(model)
 

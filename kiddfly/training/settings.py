@@ -23,6 +23,23 @@ def checked_setting(name: str, value: Any, declared: Field[Any]) -> Any:
 
 
 @dataclass(frozen=True)
+class TDSettings:
+    num_envs: int = setting(2048, 1, 10**6)
+    steps: int = setting(16, 1, 10**4)
+    """Decisions in each game for an update."""
+    minibatch: int = setting(1024, 1, 10**6)
+    epochs: int = setting(1, 1, 100)
+    learning_rate: float = setting(2e-3, 0, 1)
+    gamma: float = setting(0.995, 0, 1)
+    td_lambda: float = setting(0.7, 0, 1)
+    """With 0 a value learns the next one alone, and with 1 all that followed."""
+    exploration: float = setting(0.01, 0, 100)
+    """The temperature of the softmax over the actions' values, in typical returns."""
+    epsilon: float = setting(0.05, 0, 1)
+    """The part of the decisions that are made at random."""
+
+
+@dataclass(frozen=True)
 class PPOSettings:
     num_envs: int = setting(1024, 1, 10**6)
     steps: int = setting(32, 1, 10**4)
@@ -83,6 +100,7 @@ class ImitationSettings:
 
 
 SETTINGS: dict[str, type[Any]] = {
+    "td": TDSettings,
     "ppo": PPOSettings,
     "alphazero": AlphaZeroSettings,
     "imitation": ImitationSettings,

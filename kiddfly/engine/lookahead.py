@@ -1,4 +1,4 @@
-"""What the bots that look ahead share."""
+"""What the bots and models that look ahead share."""
 
 from typing import Any
 

@@ -1,0 +1,235 @@
+"""An actor's work for TD learning: games in which the entity model chooses. It needs no torch.
+
+The model learns the values of the results that it chose, which are called afterstates. Each kind
+of reward that the game can pay is learnt from the same games, whichever of them they are played for.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.compiler.memory import copy_into
+from kiddfly.compiler.specialise import compiled
+from kiddfly.compiler.vectors import LANES
+from kiddfly.core.episodes import first_episodes
+from kiddfly.core.game import Pool, StateBatch
+from kiddfly.core.loading import paying_in
+from kiddfly.engine import play
+from kiddfly.engine.kernels import Floats, Integers, Seeds, States, Tables, kernel
+from kiddfly.engine.lookahead import NONE, next_candidate
+from kiddfly.engine.rules import TERMINAL, Record, rules
+from kiddfly.engine.streams import Stream, draw
+from kiddfly.errors import InputError
+from kiddfly.models import entity, pooling
+from kiddfly.models.entity import EntityModel
+from kiddfly.policies.referee import Opponents
+from kiddfly.support.arrays import byte_rows, rotated
+from kiddfly.support.parallel import SplitCall
+from kiddfly.training.rollout import Columns, Experience, joined
+
+_MAX_DEALS = 100
+_BEST, _PLAYED = range(2)
+
+
+class _Choices(NamedTuple):
+    action: Integers
+    results: Annotated[Any, "state_dtype", 2]
+    """With `outputs`, for the best action and the one that is played."""
+    outputs: Annotated[Any, np.float32, 3]
+    counts: Integers
+    """The entities of the played action's result, or NONE if the model did not judge that."""
+    entities: pooling.ByteRows
+    groups: Integers
+
+
+@compiled
+def _explore(state: Record, table: Record, returns: Any, noise: float, stream: Stream) -> int:
+    """Gumbel noise on the values makes this a draw from their softmax."""
+    seat, highest = rules.current_player(state), -np.inf
+    action = chosen = next_candidate(state, table, NONE)
+    while action != NONE:
+        number, stream = draw(stream, 2**52)
+        merit = returns[action, seat] - noise * math.log(-math.log((number + 0.5) / 2**52))
+        if merit > highest:
+            chosen, highest = action, merit
+        action = next_candidate(state, table, action)
+    return chosen
+
+
+def _choose_all(
+    states: States,
+    tables: Tables,
+    places: Integers,
+    noise: Floats,
+    seeds: Seeds,
+    work: entity.Workspace,
+    found: _Choices,
+) -> int:
+    """Returns the number of entities that it wrote."""
+    written, groups, members = 0, work.blocks.groups, work.scratch.members
+    for row in range(len(states)):
+        state, table, seat = states[row], tables[places[row]], rules.current_player(states[row])
+        best = entity.look_ahead(state, table, places[row], work)
+        played = found.action[row] = _explore(state, table, work.returns, noise[row], seeds[row])
+        for which, action in enumerate((best, played)):
+            is_begun = entity.is_mid_move(work.results[action], table, seat)
+            result = work.sequels[action] if is_begun else work.results[action]
+            copy_into(found.results[which, row], result)
+            copy_into(found.outputs[which, row], work.outputs[action])
+        result, found.counts[row] = work.results[played], NONE
+        if rules.current_player(result) == TERMINAL or entity.is_mid_move(result, table, seat):
+            continue
+        play.write_description(result, table, seat, work.descriptions[0])
+        before = written
+        for group in range(len(groups)):
+            count = pooling.find_members(work.rows, groups[group, 1], groups[group, 2], members)
+            for member in range(count):
+                copy_into(found.entities[written], work.rows[members[member]])
+                found.groups[written] = group
+                written += 1
+        found.counts[row] = written - before
+    return written
+
+
+class _Step(NamedTuple):
+    """One decision in each game. Returns are `[games, heads, players]`, with seat 0 first."""
+
+    samples: Columns
+    is_sample: NDArray[np.bool_]
+    player: NDArray[np.int64]
+    banked: NDArray[np.float64]
+    """The returns so far, at the played action's result."""
+    best: NDArray[np.float64]
+    played: NDArray[np.float64]
+    """The final returns that the model expects from each of those actions."""
+    has_ended: NDArray[np.bool_]
+    final: NDArray[np.float64]
+
+
+class AfterstatePlay:
+    """The `seed` decides the games and all that it draws."""
+
+    def __init__(self, setup: Any, seed: Sequence[int], threads: int) -> None:
+        self.pool, self.settings, self._opening = Pool(setup.games), setup.settings, setup.opening
+        self._rng, self._threads = np.random.default_rng(seed), SplitCall(threads)
+        count = self.settings.num_envs
+        self._games = first_episodes(self.pool, int(self._rng.integers(2**63)), np.arange(count))
+        self._opponents = Opponents(self.pool, count, setup.opponent)
+        self._seats, self._random_left = np.zeros((2, count), np.int64)
+        self._steps: list[_Step] = []
+        self._deal(self._games.everyone)
+
+    def _play_others(self) -> NDArray[np.int64]:
+        """Play until each game waits for the model or is over, and list those that are over."""
+        if self._opponents.first is not None or self._random_left.any():
+            referee = self._opponents.referee(self._games, self._seats, self._random_left)
+            for moved, _ in referee.rounds():
+                self._random_left[moved] -= self._random_left[moved] > 0
+        return np.flatnonzero(self._games.report.players == TERMINAL)
+
+    def _deal(self, slots: NDArray[np.int64]) -> None:
+        """Each deal that the model misses halves the next one's opening."""
+        for missed in range(_MAX_DEALS):
+            if not slots.size:
+                return
+            self._games.start(slots)
+            self._seats[slots] = self._rng.integers(self.pool[0].num_players, size=len(slots))
+            self._random_left[slots] = (
+                self._rng.integers(1 + self._opening, size=len(slots)) >> missed
+            )
+            slots = self._play_others()
+        raise InputError(f"{_MAX_DEALS} games in a row ended before the learner's move")
+
+    def _returns(self, records: Any, places: Any) -> NDArray[np.float64]:
+        return np.stack([StateBatch(each, records, places).returns() for each in self._paying], 1)
+
+    def _choose(self, model: EntityModel, states: StateBatch) -> list[_Choices]:
+        count, places = len(states), states.pool_index
+        typical = np.array([head.typical for head in model.heads])[
+            model.rewards_in(self.pool)["head"]
+        ]
+        is_random = self._rng.random(count) < self.settings.epsilon
+        noise = typical[places] * np.where(is_random, 1e6, self.settings.exploration)
+        seeds = self._rng.integers(2**63, size=count).view(np.uint64)
+        run = kernel(self.pool.rules, _choose_all, threads=True)
+
+        def choose_rows(rows: slice) -> _Choices:
+            work, size = model.workspace(self.pool), len(places[rows])
+            found = _Choices(
+                action=np.empty(size, np.int64),
+                results=self.pool.blank_states(2 * size).reshape(2, size),
+                outputs=np.empty((2, size, work.outputs.shape[1]), np.float32),
+                counts=np.empty(size, np.int64),
+                entities=np.empty((size * len(work.rows), LANES), np.int8),
+                groups=np.empty(size * len(work.rows), np.int64),
+            )
+            given = states.records[rows], self.pool.tables, places[rows], noise[rows], seeds[rows]
+            written = run(*given, work, found)
+            return found._replace(entities=found.entities[:written], groups=found.groups[:written])
+
+        return self._threads.run(choose_rows, count)
+
+    def _step(self, model: EntityModel) -> _Step:
+        games = self._games
+        states, players = games.states(games.everyone), games.report.players.copy()
+        parts, places = self._choose(model, states), states.pool_index
+        actions, counts, entities, groups = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("action", "counts", "entities", "groups")
+        )
+        banked, likely = [], []
+        bounds = np.array([head.bound for head in model.heads])[:, None]
+        for which in (_BEST, _PLAYED):
+            records = np.concatenate([byte_rows(part.results[which]) for part in parts])
+            records = records.reshape(-1).view(self.pool.rules.state_dtype)
+            outputs = np.concatenate([part.outputs[which] for part in parts])
+            banked.append(self._returns(records, places))
+            values = _turned(entity.bounded(outputs.reshape(banked[-1].shape), bounds), -players)
+            is_over = StateBatch(self.pool, records, places).is_terminal()
+            likely.append(banked[-1] + np.where(is_over[:, None, None], 0, values))
+
+        games.play(games.everyone, actions)
+        ended = self._play_others()
+        has_ended, final = np.zeros(len(actions), np.bool_), np.zeros_like(banked[_PLAYED])
+        has_ended[ended], final[ended] = (
+            True,
+            self._returns(games.states(ended).records, places[ended]),
+        )
+        self._deal(ended)
+        is_sample = counts != NONE
+        samples = {
+            "entities": entities,
+            "groups": groups.astype(np.int16),
+            "counts": counts[is_sample],
+        }
+        return _Step(samples, is_sample, players, banked[_PLAYED], *likely, has_ended, final)
+
+    def play(self, model: EntityModel) -> Experience:
+        """The last step only gives the others a value to end on, and waits for the next call."""
+        if not self._steps:
+            self._paying = [paying_in(head.unit, self.pool) for head in model.heads]
+            self._steps = [self._step(model)]
+        *steps, last = self._steps + [self._step(model) for _ in range(self.settings.steps)]
+        self._steps, following, pieces = [last], last.best, []
+        for step in reversed(steps):
+            is_sample = step.is_sample[:, None, None]
+            to_come = np.where(step.has_ended[:, None, None], step.final, following) - step.banked
+            to_come *= np.where(is_sample, self.settings.gamma, 1)
+            # What followed corrects the best action's value, so exploring costs the targets nothing.
+            surprise = step.banked + to_come - step.played
+            following = step.best + np.where(is_sample, self.settings.td_lambda, 1) * surprise
+            targets, expected = (
+                _turned(each, step.player)[step.is_sample].astype(np.float32)
+                for each in (to_come, step.played - step.banked)
+            )
+            pieces.append({**step.samples, "value_target": targets, "value": expected})
+        return Experience(joined(pieces), len(steps) * self.settings.num_envs)
+
+
+def _turned(by_seat: NDArray[Any], first: NDArray[np.int64]) -> NDArray[Any]:
+    """Each head's values, counted from each game's `first` seat."""
+    flat = by_seat.reshape(-1, by_seat.shape[-1])
+    return rotated(flat, first.repeat(by_seat.shape[1])).reshape(by_seat.shape)

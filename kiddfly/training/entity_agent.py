@@ -1,0 +1,169 @@
+"""The entity model in torch, which is saved as an `EntityNetwork`."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from kiddfly.compiler.vectors import LANES
+from kiddfly.core.episodes import first_episodes, typical_return
+from kiddfly.core.game import Pool
+from kiddfly.core.loading import paying_in
+from kiddfly.core.options import ChoiceOption
+from kiddfly.models.entity import Head, bounded
+from kiddfly.models.pooling import groups_of
+from kiddfly.policies import EntityNetwork
+from kiddfly.policies.trained import TrainedPolicy
+from kiddfly.training.agent import Agent, require_finite
+from kiddfly.training.rollout import Columns
+
+_SAMPLE_GAMES, _SAMPLE_STEPS = 512, 200
+_LEAST_SPREAD = 0.5  # of a feature, so that one which is rare in random play is not blown up
+
+
+def heads_for(pool: Pool) -> list[Head]:
+    """One for each choice of the reward options, and for any other value that the pool has."""
+    definition = pool[0].definition
+    choices = [
+        option.choices
+        if isinstance(option := definition.valid_options[name], ChoiceOption)
+        else dict.fromkeys(game.options[name] for game in pool)
+        for name in definition.reward_options
+    ]
+    heads = []
+    for values in itertools.product(*choices):
+        paying = paying_in(unit := dict(zip(definition.reward_options, values, strict=True)), pool)
+        low, high = paying.return_bounds
+        bound = high - low if paying[0].internal.pays_early else max(-low, high)
+        heads.append(Head(unit, typical_return(paying[0]), bound))
+    return heads
+
+
+def _sampled_entities(pool: Pool) -> dict[str, NDArray[np.int8]]:
+    """Those of a fixed sample of random play, at all its stages."""
+    games = first_episodes(pool, 0, np.arange(_SAMPLE_GAMES), restarts=True)
+    games.play_at_random(games.everyone * _SAMPLE_STEPS // _SAMPLE_GAMES)
+    described = games.states(games.everyone).describe()
+    return {name: each[each[..., 0] != 0] for name, each in described.items()}
+
+
+class _Encoder(nn.Linear):
+    """It learns on standardised features. The first is `present`, whose weights are the bias."""
+
+    mean: Tensor
+    spread: Tensor
+
+    def __init__(self, sample: NDArray[np.int8]) -> None:
+        super().__init__(sample.shape[1], LANES, bias=False)
+        nn.init.orthogonal_(self.weight)
+        rows = torch.tensor(np.vstack([sample, np.zeros(sample.shape[1])]), dtype=torch.float32)
+        self.register_buffer("mean", rows.mean(0))
+        self.register_buffer("spread", rows.std(0, correction=0).clamp(min=_LEAST_SPREAD))
+        self.mean[0], self.spread[0] = 0, 1
+
+    def folded(self) -> Tensor:
+        """The weights for raw features."""
+        scaled = self.weight / self.spread
+        return torch.cat([scaled[:, :1] - scaled @ self.mean[:, None], scaled[:, 1:]], 1)
+
+    @torch.no_grad()
+    def unfold(self, raw: Tensor) -> None:
+        self.weight.copy_(raw * self.spread)
+        self.weight[:, 0] += raw @ self.mean
+
+
+class EntityModule(nn.Module):
+    """It gives `[n, heads, players]` values in typical returns, before they are bounded."""
+
+    def __init__(self, pool: Pool, widths: list[int], heads: int) -> None:
+        super().__init__()
+        self._kind_of = groups_of(pool.rules.description)[:, 0]
+        self.encoders = nn.ModuleList(map(_Encoder, _sampled_entities(pool).values()))
+        sizes = [LANES * len(self._kind_of), *widths, heads * pool[0].num_players]
+        self.layers = nn.ModuleList(itertools.starmap(nn.Linear, itertools.pairwise(sizes)))
+        self._players = pool[0].num_players
+        for layer in self.layers:
+            nn.init.orthogonal_(layer.weight, 0.01 if layer is self.layers[-1] else 1)
+            nn.init.zeros_(layer.bias)
+
+    def forward(self, samples: Columns) -> Tensor:
+        """The `samples` have the `entities` that are present, their `groups`, and their `counts`."""
+        count, groups, device = (
+            len(samples["counts"]),
+            samples["groups"],
+            self.layers[0].bias.device,
+        )
+        sums = np.arange(count).repeat(samples["counts"]) * len(self._kind_of) + groups
+        hidden = torch.zeros(count * len(self._kind_of), LANES, device=device)
+        for kind, encoder in enumerate(self.encoders):
+            own = np.flatnonzero(self._kind_of[groups] == kind)
+            rows = torch.as_tensor(samples["entities"].take(own, 0), device=device)
+            rows = rows[:, : encoder.in_features].float()
+            encoded = (rows @ encoder.folded().T).relu_().float()
+            hidden.index_add_(0, torch.as_tensor(sums[own], device=device), encoded)
+        hidden = hidden.view(count, -1)
+        for layer in self.layers[:-1]:
+            hidden = layer(hidden).relu_()
+        return self.layers[-1](hidden).float().view(count, -1, self._players)
+
+
+class EntityAgent(Agent):
+    """Its `unit` has each head's typical return."""
+
+    model: EntityModule
+
+    def __init__(self, pool: Pool, device: torch.device, widths: list[int]) -> None:
+        self.heads = heads_for(pool)
+        super().__init__(EntityModule(pool, widths, len(self.heads)), pool, device)
+        _, typical, bounds = zip(*self.heads, strict=True)
+        self.unit, self._bounds = (
+            torch.tensor(each, device=device)[:, None] for each in (typical, bounds)
+        )
+
+    @classmethod
+    @torch.no_grad()
+    def like(cls, start: EntityNetwork, pool: Pool, device: torch.device) -> "EntityAgent":
+        """Any head that `start` lacks is new."""
+        *hidden, (weight, bias) = [tuple(map(torch.tensor, layer)) for layer in start.layers]
+        agent = cls(pool, device, [len(bias) for _, bias in hidden])
+        for encoder, raw in zip(agent.model.encoders, start.encoders.values(), strict=True):
+            encoder.unfold(torch.tensor(raw, device=device))
+        for layer, given in zip(agent.model.layers, hidden, strict=False):
+            layer.load_state_dict(dict(zip(("weight", "bias"), given, strict=True)))
+        last, units = agent.model.layers[-1], [head.unit for head in start.heads]
+        for number, head in enumerate(agent.heads):
+            if head.unit in units:
+                for own, given in [(last.weight, weight), (last.bias, bias)]:
+                    part = given.chunk(len(units))[units.index(head.unit)]
+                    own.chunk(len(agent.heads))[number].copy_(part / head.typical)
+        return agent
+
+    def values(self, samples: Columns) -> Tensor:
+        values: Tensor = bounded(self.unit * self.model(samples), self._bounds)
+        return values
+
+    def hidden_matrices(self) -> list[Tensor]:
+        return [layer.weight for layer in [*self.model.encoders, *self.model.layers[:-1]]]
+
+    def hides_limit(self) -> bool:
+        return False
+
+    def acting(self) -> Any:
+        return self.network().as_model
+
+    @torch.no_grad()
+    def network(self, **settings: Any) -> EntityNetwork:
+        *hidden, last = self.model.layers
+        scale = self.unit.repeat_interleave(self.pool[0].num_players)
+        layers = [(layer.weight, layer.bias) for layer in hidden]
+        layers += [(scale[:, None] * last.weight, scale * last.bias)]
+        kinds = zip(self.pool.rules.description, self.model.encoders, strict=True)
+        encoders = {kind.name: encoder.folded() for kind, encoder in kinds}
+        require_finite(*encoders.values(), *itertools.chain(*layers))
+        return EntityNetwork(self.pool[0], encoders, layers, self.heads, **settings)
+
+    def checked(self, network: TrainedPolicy) -> TrainedPolicy:
+        return network  # which was not exported
