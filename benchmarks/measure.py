@@ -35,6 +35,13 @@ def load(setup: str) -> kiddfly.Game:
     return kiddfly.load_game(game_id, players=players)
 
 
+def on_set(game: kiddfly.Game, name: str) -> list[kiddfly.Game]:
+    """The game on each deck or box of the set "train" or "test"."""
+    option = "deck" if "deck" in game.options else "components"
+    boxes = game.definition.valid_options[option].sets[name]()
+    return [kiddfly.load_game(game.id, **game.options | {option: box}) for box in boxes]
+
+
 def short(number: float) -> str:
     return f"{number / 1e6:.3g}M" if number >= 1e6 else f"{number / 1e3:.3g}k"
 

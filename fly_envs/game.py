@@ -46,6 +46,8 @@ class FreshwaterFly(Definition):
     baselines = Path(__file__).with_name("baselines")
     reward_options = ("reward",)
     win_options: ClassVar[Mapping[str, Any]] = {"reward": "win"}
+    # Its games end by themselves, and a discount would put the model off its bonus actions.
+    td_settings: ClassVar[Mapping[str, float]] = {"gamma": 1, "td_lambda": 0.9}
     points = (effects.may_change_die, reel.reel_steps, turn.finesse_for_resting, scoring.meets_most)
     valid_options: ClassVar[Mapping[str, Option]] = {
         "players": IntegerOption(2, box.MIN_PLAYERS, box.SEATS),

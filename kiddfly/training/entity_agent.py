@@ -1,6 +1,7 @@
 """The entity model in torch, which is saved as an `EntityNetwork`."""
 
 import itertools
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -90,24 +91,24 @@ class EntityModule(nn.Module):
             nn.init.zeros_(layer.bias)
 
     def forward(self, samples: Columns) -> Tensor:
-        """The `samples` have the `entities` that are present, their `groups`, and their `counts`."""
-        count, groups, device = (
-            len(samples["counts"]),
-            samples["groups"],
-            self.layers[0].bias.device,
-        )
-        sums = np.arange(count).repeat(samples["counts"]) * len(self._kind_of) + groups
-        hidden = torch.zeros(count * len(self._kind_of), LANES, device=device)
+        """`samples` has the `entities` that are present, their `groups`, and their `counts`."""
+        first, *later = self.layers
+        count, groups = len(samples["counts"]), samples["groups"].astype(np.int64)
+        tensor = partial(torch.as_tensor, device=first.bias.device)
+        # With fewer players than seats, many groups are always empty.
+        is_used = np.bincount(groups, minlength=len(self._kind_of)) > 0
+        sums = (np.arange(count) * is_used.sum()).repeat(samples["counts"])
+        sums += (is_used.cumsum() - 1)[groups]
+        hidden, kinds = first.bias.new_zeros(count * is_used.sum(), LANES), self._kind_of[groups]
         for kind, encoder in enumerate(self.encoders):
-            own = np.flatnonzero(self._kind_of[groups] == kind)
-            rows = torch.as_tensor(samples["entities"].take(own, 0), device=device)
-            rows = rows[:, : encoder.in_features].float()
-            encoded = (rows @ encoder.folded().T).relu_().float()
-            hidden.index_add_(0, torch.as_tensor(sums[own], device=device), encoded)
-        hidden = hidden.view(count, -1)
-        for layer in self.layers[:-1]:
-            hidden = layer(hidden).relu_()
-        return self.layers[-1](hidden).float().view(count, -1, self._players)
+            own = np.flatnonzero(kinds == kind)
+            rows = tensor(samples["entities"].take(own, 0))[:, : encoder.in_features].float()
+            hidden.index_add_(0, tensor(sums[own]), (rows @ encoder.folded().T).relu_().float())
+        weight = first.weight.unflatten(1, (-1, LANES))[:, tensor(np.flatnonzero(is_used))]
+        hidden = nn.functional.linear(hidden.view(count, -1), weight.flatten(1), first.bias)
+        for layer in later:
+            hidden = layer(hidden.relu_())
+        return hidden.float().view(count, -1, self._players)
 
 
 class EntityAgent(Agent):

@@ -24,8 +24,8 @@ class Learner(ABC):
     def __init__(self, agent: Agent, request: Request, seed: Sequence[int]) -> None:
         self.agent, self.settings = agent, request.settings
         self.has_stale_data = request.has_actors
-        self._autocasts = request.precision == "bfloat16"
-        self._precision = "medium" if self._autocasts else request.precision
+        self._autocasts = request.arithmetic == "bfloat16"
+        self._precision = "medium" if self._autocasts else request.arithmetic
         self.optimiser = Optimiser(agent, torch.bfloat16 if self._autocasts else torch.float32)
         self.rng = np.random.default_rng(seed)
         self.symmetries = Symmetries(agent.pool[0], request.symmetries)

@@ -18,7 +18,7 @@ from kiddfly.training.settings import SETTINGS, checked_setting, setting, with_c
 
 MINUTES, WIDTH, DEPTH, OPENING, TEMPERATURE = 5, 256, 3, 8, 0.25
 """The defaults that a checkpoint, a starting network or the game may overrule."""
-ENTITY_WIDTH, ENTITY_DEPTH = 64, 2
+ENTITY_WIDTH, ENTITY_DEPTH, ENTITY_TEMPERATURE = 64, 2, 0.02
 BUDGETS = {
     "minutes": ("seconds", 60),
     "cpu_minutes": ("cpu_seconds", 60),
@@ -99,7 +99,7 @@ class Request:
     games: int = setting(100, 0, 10**6)
     seed: int = setting(0, 0, 2**63 - 1)
     device: str | None = setting(None, show_default="a GPU if there is one")
-    precision: str = setting("medium")
+    precision: str | None = setting(None, show_default="medium, or highest for td")
     threads: int | None = setting(
         None, 1, MAX_THREADS, show_default="the cores that no actor has, or 1 with --cpu-minutes"
     )
@@ -110,7 +110,7 @@ class Request:
 
     def __post_init__(self) -> None:
         one_of("--algorithm", self.method, SETTINGS)
-        one_of("--precision", self.precision, ("highest", "high", "medium", "bfloat16"))
+        one_of("--precision", self.arithmetic, ("highest", "high", "medium", "bfloat16"))
         require_flags(
             symmetries=self.symmetries, force=self.force, assume_unchanged=self.assume_unchanged
         )
@@ -147,7 +147,8 @@ class Request:
 
     @cached_property
     def settings(self) -> Any:
-        return with_changes(SETTINGS[self.method], self.changes or ())
+        usual = self.pool[0].definition.td_settings if self.method == "td" else {}
+        return with_changes(SETTINGS[self.method], self.changes or (), usual)
 
     @property
     def model_name(self) -> str | None:
@@ -162,6 +163,15 @@ class Request:
         """The keywords that were given for the model's constructor."""
         given = {"width": self.width, "depth": self.depth, "ignore": self.ignored_parts}
         return {name: value for name, value in given.items() if value}
+
+    @property
+    def arithmetic(self) -> str:
+        """Below the highest, torch compiles anew for each shape, and td's are all different."""
+        return self.precision or ("highest" if self.method == "td" else "medium")
+
+    @property
+    def usual_temperature(self) -> float:
+        return ENTITY_TEMPERATURE if self.method == "td" else TEMPERATURE
 
     @property
     def new_shape(self) -> tuple[int, int]:

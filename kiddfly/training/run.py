@@ -27,7 +27,7 @@ from kiddfly.training.lessons import Lessons
 from kiddfly.training.mlp import DenseAgent
 from kiddfly.training.own_model import told_in_a_line
 from kiddfly.training.ppo import PPO
-from kiddfly.training.request import BUDGETS, MINUTES, PASSES, TEMPERATURE, Request
+from kiddfly.training.request import BUDGETS, MINUTES, PASSES, Request
 from kiddfly.training.scores import evaluated
 from kiddfly.training.td import TD
 
@@ -92,7 +92,7 @@ class Run:
         self._settle(plan.usual_unit(self.request.pool, given, self._lessons), given)
         most = None if self._lessons is None else PASSES * len(self._lessons)
         self._budget = {"minutes": MINUTES, "decisions": most}
-        self._temperature, self.log = TEMPERATURE * (self.request.method != "td"), list[Row]()
+        self._temperature, self.log = self.request.usual_temperature, list[Row]()
         self._commands = given.command.splitlines() if given else []
         self.agent = plan.first_agent(self.request, given, self._device)
         self._learner = self._new_learner()
@@ -147,7 +147,8 @@ class Run:
         if is_due and self.request.command not in self._commands:
             self._commands.append(self.request.command)
         self._save()  # even with nothing left to do, as a kill may have come halfway through one
-        free = {name: getattr(self.request, name) for name in ("snapshots", "games", "precision")}
+        free = {name: getattr(self.request, name) for name in ("snapshots", "games")}
+        free |= {"precision": self.request.arithmetic}
         free |= {"threads": self.request.learner_threads, "workers": self.request.workers}
         free |= {"temperature": self._temperature, "commands": self._commands}
         self._folder.write_settings({**self._recipe, **self._budget, **free})

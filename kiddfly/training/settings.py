@@ -1,7 +1,7 @@
 """Each algorithm's hyperparameters, which `--set` changes."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import Field, dataclass, field, fields
 from typing import Any
 
@@ -24,14 +24,14 @@ def checked_setting(name: str, value: Any, declared: Field[Any]) -> Any:
 
 @dataclass(frozen=True)
 class TDSettings:
-    num_envs: int = setting(2048, 1, 10**6)
-    steps: int = setting(16, 1, 10**4)
+    num_envs: int = setting(1024, 1, 10**6)
+    steps: int = setting(32, 1, 10**4)
     """Decisions in each game for an update."""
     minibatch: int = setting(1024, 1, 10**6)
     epochs: int = setting(1, 1, 100)
-    learning_rate: float = setting(2e-3, 0, 1)
-    gamma: float = setting(0.995, 0, 1)
-    td_lambda: float = setting(0.7, 0, 1)
+    learning_rate: float = setting(5e-3, 0, 1)
+    gamma: float = setting(0.985, 0, 1)
+    td_lambda: float = setting(0.8, 0, 1)
     """With 0 a value learns the next one alone, and with 1 all that followed."""
     exploration: float = setting(0.01, 0, 100)
     """The temperature of the softmax over the actions' values, in typical returns."""
@@ -107,10 +107,10 @@ SETTINGS: dict[str, type[Any]] = {
 }
 
 
-def with_changes(kind: type[Any], texts: Iterable[str]) -> Any:
-    """An algorithm's settings, from texts such as `learning_rate=1e-3`."""
+def with_changes(kind: type[Any], texts: Iterable[str], usual: Mapping[str, float]) -> Any:
+    """An algorithm's settings, from texts such as `learning_rate=1e-3` and a game's `usual`."""
     known, changes = {each.name: each for each in fields(kind)}, {}
-    for text in texts:
+    for text in [*(f"{name}={value}" for name, value in usual.items()), *texts]:
         name, _, number = text.partition("=")
         if (name := name.strip().replace("-", "_")) not in known:
             raise InputError(f"--set {text}: the algorithm's settings are {listed(known)}")
