@@ -1,4 +1,4 @@
-"""Train a baseline as it ships: `python -m benchmarks.baselines SETUP --minutes M`.
+"""Train a baseline as it ships: `python -m benchmarks.baselines SETUP --cpu-minutes M`.
 
 It plays on the training set alone. Some of its games have other options than the defaults.
 """
@@ -45,7 +45,8 @@ def training_pool(setup: str) -> list[kiddfly.Game]:
 
 def main(
     setup: str,
-    minutes: float = 30,
+    minutes: float | None = None,
+    cpu_minutes: float | None = None,
     workers: int | None = None,
     start: Annotated[str | None, typer.Option("--from")] = None,
     changes: Annotated[list[str] | None, typer.Option("--set")] = None,
@@ -54,8 +55,8 @@ def main(
     pool = training_pool(setup)
     name = f"{pool[0].id}_{pool[0].num_players}p"
     settings = {key: float(value) for key, value in (each.split("=") for each in changes or [])}
-    given = {"minutes": minutes, "workers": workers, "start": start, "out": f"runs/{name}"}
-    run = train(pool, algorithm="td", threads=1, games=0, **given, **settings)
+    given = {"minutes": minutes, "cpu_minutes": cpu_minutes, "workers": workers, "start": start}
+    run = train(pool, algorithm="td", threads=1, games=0, out=f"runs/{name}", **given, **settings)
     earlier = [run.network.command.rpartition(" && ")[0]] if start else []
     command = shlex.join(["python", "-m", "benchmarks.baselines", *sys.argv[1:]])
     Path("baselines").mkdir(exist_ok=True)

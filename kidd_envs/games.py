@@ -167,6 +167,7 @@ class LoyalCaptain(KiddGame):
     phases = loyal_captain.PHASES
     points = loyal_captain.POINTS
     max_decisions_per_turn = 1
+    td_settings: ClassVar[Mapping[str, float]] = {"gamma": 0.995}  # its games seldom drag on
     rules = _rules(
         "loyal_captain_v0",
         loyal_captain,

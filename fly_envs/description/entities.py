@@ -1,9 +1,9 @@
-"""The game, the anglers, what each die would do for each of them, and the effects that they hold."""
+"""The game, the anglers, what each die would do for each of them, and their effects."""
 
 import numpy as np
 
 from fly_envs import components as box
-from fly_envs.components import COLUMNS, DIE_FACES, HATCH_COLOURS, REEL_SPACES, ROWS, SEATS
+from fly_envs.components import COLUMNS, DIE_FACES, HATCH_COLOURS, REEL_SPACES, SEATS
 from fly_envs.description import casts, goals
 from fly_envs.description.casts import ALL_COLUMNS
 from fly_envs.description.goals import POINT
@@ -52,7 +52,7 @@ _DIE = [
 ]
 _GAME = [
     *_DIE,  # the one in hand
-    *["in_turn", "dice_left", "last_round", "most_landed", "closing", "pays_score", "miss_points"],
+    *["in_turn", "dice_left", "last_round", "most_landed", "closing", "miss_points"],
     *["mean_points", "mean_strength", "rocks_left", "fish_left", "free_momentum"],
     *["own_turn", "untaken", "taken", "committed", "used", "to_choose_fly", "to_choose_momentum"],
     *["casting", "drifts_left", "cards_left", "could_strike", "extra_strikes", "extra_drifts"],
@@ -60,16 +60,16 @@ _GAME = [
 ]
 _ANGLER = [
     *["is_silent", "to_move", "turns_left", "no_turn_left", "last_round", "most_landed"],
-    *["lead", "lead_over_mean", "dice_lead", "is_finisher", "landed", ("landed_over", 4)],
-    *["finesse", ("finesse_over", 4), "has_momentum", "skills", "rock_goals"],
-    *["has_fish", "laps_left", "last_lap", "steps_left", ("handle", REEL_SPACES - 1), "strength"],
+    *["lead", "lead_over_mean", "dice_lead", "is_finisher", "landed", "landed_over[4]"],
+    *["finesse", "finesse_over[4]", "has_momentum", "skills", "rock_goals"],
+    *["has_fish", "laps_left", "last_lap", "steps_left", f"handle[{REEL_SPACES - 1}]", "strength"],
     *["work_left", "drag", "green", "yellow", "line_points", "line_sure", "line_likely"],
     *["lead_if_landed", "landing_rolls"],
     *["promise", "at_risk", "for_finishing", "token_sure", "token_likely", "mean_token"],
     *["best_token", "river_worth", "matching", "matching_next", "cast_worth", "cast_worth_next"],
 ]
 _EFFECT = [
-    ("kind", EFFECTS),
+    f"kind[{EFFECTS}]",
     *["amount", "cost", "is_skill", "one_use", "used", "finesse", "has_fish", "strength"],
     *["steps_left", "last_round", "most_landed", "has_die"],
 ]
@@ -273,7 +273,7 @@ def _describe_game(state: Record, table: Record, observer: int, game: Record) ->
         game.most_landed = max(game.most_landed, state.anglers[seat].landed_count)
         game.free_momentum -= state.anglers[seat].momentum != NONE
     game.closing = max(_CLOSING_ROUNDS - (table.max_rounds - state.rounds), 0)
-    game.pays_score, game.miss_points = table.pays_score, table.miss_points
+    game.miss_points = table.miss_points
     game.mean_points, game.mean_strength = _quarters(table.mean_points), table.mean_strength
     game.rocks_left, game.fish_left = total(state.piles), min(total(state.deck), 10)
 

@@ -19,7 +19,7 @@ TOKEN_FEATURES = [
     "to_move",
     "fresh",
     "on_start",
-    ("ways", 4),  # its steps that go on through 1, 2, 3 and 5 empty spaces
+    "ways[4]",  # its steps that go on through 1, 2, 3 and 5 empty spaces
     "contested",  # steps to a space that an enemy can step to
     "own_backs",  # tokens ahead that it would reach from behind
     "enemy_backs",
@@ -39,10 +39,10 @@ TOKEN_FEATURES = [
 _CLOSING_TURNS = 40
 
 
-def game_features(seats: int) -> list[str | tuple[str, int]]:
+def game_features(seats: int) -> list[str]:
     by_seat = ["to_move", "reserve", "has_reserve", "tokens", "last_token", "steps", "unfrozen"]
     return [
-        *[(name, seats) for name in by_seat],
+        *[f"{name}[{seats}]" for name in by_seat],
         "open_starts",
         "opening",
         "closing",  # how many of the last turns before the limit have been played

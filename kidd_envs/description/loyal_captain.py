@@ -51,7 +51,7 @@ _BY_SEAT = [
     "nearer",  # those that it reaches first, in up to three moves
 ]
 KINDS = [
-    Entities("game", 1, 1, [*common.game_features(2), *[(name, 2) for name in _BY_SEAT]]),
+    Entities("game", 1, 1, [*common.game_features(2), *[f"{name}[2]" for name in _BY_SEAT]]),
     Entities("tokens", 2, SPACES, [*common.TOKEN_FEATURES, *_TOKEN]),
 ]
 

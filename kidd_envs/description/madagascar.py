@@ -30,7 +30,7 @@ from kiddfly.authoring import (
 _TOWER = [
     "picked",
     "height",
-    ("taller_than", 6),
+    "taller_than[6]",
     "has_reserve",
     "enemy_has_reserve",
     "moves",
@@ -54,7 +54,9 @@ _TOWER = [
 ]
 _BY_SEAT = ["moves", "safe_moves", "no_safe_move", "prey", "free_prey", "reach", "is_out"]
 KINDS = [
-    Entities("game", 1, 1, [*common.game_features(SEATS), *[(name, SEATS) for name in _BY_SEAT]]),
+    Entities(
+        "game", 1, 1, [*common.game_features(SEATS), *[f"{name}[{SEATS}]" for name in _BY_SEAT]]
+    ),
     Entities("towers", SEATS, SPACES, [*common.TOKEN_FEATURES, *_TOWER]),
 ]
 

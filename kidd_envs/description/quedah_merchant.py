@@ -35,12 +35,12 @@ _TOKEN = [
     "enemy_free_hands",
     "unfrozen",  # of its own seat's tokens
     "enemy_unfrozen",
-    ("moves", DIE_FACES),
+    f"moves[{DIE_FACES}]",
     "safe_rolls",  # those that could take it out of every enemy's reach
     "capturing_rolls",
     "rescuing_rolls",
     "covered_rolls",  # those that capture where no enemy could arrive
-    ("attacked", DIE_FACES),
+    f"attacked[{DIE_FACES}]",
     "attacked_later",  # by a walk of four to six steps
     "defended",
     "freezing_rolls",  # those that could take it to where it is frozen
@@ -61,9 +61,9 @@ _BY_SEAT = [
     "one_unfrozen",
     "endless",
 ]
-_GAME = ["to_place", "to_rescue", ("roll", DIE_FACES), "all_laden", "majority_wins", "unpaired"]
+_GAME = ["to_place", "to_rescue", f"roll[{DIE_FACES}]", "all_laden", "majority_wins", "unpaired"]
 KINDS = [
-    Entities("game", 1, 1, [*common.game_features(2), *[(n, 2) for n in _BY_SEAT], *_GAME]),
+    Entities("game", 1, 1, [*common.game_features(2), *[f"{n}[2]" for n in _BY_SEAT], *_GAME]),
     Entities("tokens", 2, SPACES, [*common.TOKEN_FEATURES, *_TOKEN]),
 ]
 

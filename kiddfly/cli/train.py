@@ -44,7 +44,7 @@ def train_command(
     force: Force = False,
     **flags: Any,
 ) -> None:
-    """Train the built-in MLP or your own model, with PPO, AlphaZero or imitation.
+    """Train a built-in model or your own, with TD learning, PPO, AlphaZero or imitation.
 
     Run the same command again to resume from the checkpoint, or give a larger budget to extend it.
     """

@@ -121,8 +121,9 @@ class CompiledGame:
             return self.kernel(state_kernels.refresh_and_check)(records, self.tables)
         try_out = kernel(self.rules, state_kernels.refresh_and_try_out, checked=True, watched=True)
         views, returns = np.zeros(1, self.rules.view_dtype), np.zeros(self.definition.num_players)
+        descriptions = np.zeros(1, self.rules.description_dtype)
         try:
-            problem = try_out(records, self.tables, views, returns)
+            problem = try_out(records, self.tables, views, descriptions, returns)
         except (IndexError, EndlessLoop) as error:
             raise InputError(f"the rules cannot play on from it: {error.args[0]}") from None
         if problem == state_kernels.UNPLAYABLE:

@@ -20,7 +20,7 @@ from kiddfly.drawing.canvas import Clicks, as_svg, has_pillow
 from kiddfly.drawing.page import Overlay, shown_probabilities
 from kiddfly.engine import state_kernels
 from kiddfly.engine.entities import split_by_kind
-from kiddfly.engine.kernels import Kernel
+from kiddfly.engine.kernels import Kernel, kernel
 from kiddfly.engine.rules import CHANCE, TERMINAL, Rules
 from kiddfly.engine.streams import seeds_for
 from kiddfly.errors import IllegalActionError, IllegalInBatchError, InputError, KeywordError
@@ -822,7 +822,9 @@ class StateBatch(Pickled):
         if not rules.description:
             raise InputError(f"{rules.name} has no description")
         views = np.empty(len(chosen), rules.description_dtype)
-        self._run(state_kernels.describe, chosen, self._seats(player, len(chosen)), views)
+        run = kernel(rules, state_kernels.describe, checked=True)  # no fuzzer has run this rule
+        seats = self._seats(player, len(chosen))
+        run(self.records, self._pool.tables, self._places, chosen, seats, views)
         return split_by_kind(rules.description, byte_rows(views))
 
     def _seats(self, player: ArrayLike | None, count: int) -> NDArray[np.int64]:

@@ -1,6 +1,7 @@
 """How a game declares its description: a position as sets of things, each with named features."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,6 +21,10 @@ PRESENT = "present"
 _MOST_ENTITIES = 1024
 
 
+def _is_feature(text: object) -> bool:
+    return isinstance(text, str) and bool(re.fullmatch(r"\w+(\[[1-9][0-9]?\])?", text))
+
+
 @dataclass(frozen=True)
 class Entities:
     """An Entities object declares one kind of thing in a game's description, such as its pieces.
@@ -31,29 +36,34 @@ class Entities:
         name: The field of the `view`, and the key in `StateBatch.describe`'s result.
         groups: How many sets there are. A model tells them apart, so make one for each seat.
         members: The most entities in a set. A model ignores their order.
-        features: For each feature its name, or its name and a length for an array. They may come
-            to 63 numbers.
+        features: Their names, with a length for an array, as in "moves[3]". They may come to 63
+            numbers.
     """
 
     name: str
     groups: int
     members: int
-    features: Sequence[str | tuple[str, int]]
+    features: Sequence[str]
 
     def __post_init__(self) -> None:
         whole_number(f"the groups of {self.name}", self.groups, 1, _MOST_ENTITIES)
         whole_number(f"the members of {self.name}", self.members, 1, _MOST_ENTITIES)
-        for name, shape in self._fields:
-            if not isinstance(name, str) or [n for n, _ in self._fields].count(name) > 1:
-                raise InputError(f"each feature of {self.name} needs a name of its own: {name!r}")
-            whole_number(f"the length of {self.name}.{name}", math.prod(shape), 1)
+        if isinstance(self.features, str) or not all(map(_is_feature, self.features)):
+            raise InputError(
+                f'the features of {self.name} must be a list of names such as "height" or '
+                f'"moves[3]", not {self.features!r}'
+            )
+        vars(self).update(features=tuple(self.features))
+        names = [name for name, _ in self._fields]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"{self.name} has the feature {repeated[0]} already")
         if (count := len(self.columns) - 1) >= ROW:
             raise InputError(f"{self.name} may have {ROW - 1} features, not {count}; split it")
 
     @cached_property
     def _fields(self) -> list[tuple[str, tuple[int, ...]]]:
-        given = [PRESENT, *self.features]
-        return [(each[0], each[1:]) if isinstance(each, tuple) else (each, ()) for each in given]
+        given = [feature.removesuffix("]").split("[") for feature in [PRESENT, *self.features]]
+        return [(name, tuple(map(int, length))) for name, *length in given]
 
     @cached_property
     def columns(self) -> list[str]:

@@ -68,7 +68,9 @@ def refresh_and_check(states: States, tables: Tables) -> int:
     return rules.check(states[0], tables[0])
 
 
-def refresh_and_try_out(states: States, tables: Tables, views: Views, returns: Floats) -> int:
+def refresh_and_try_out(
+    states: States, tables: Tables, views: Views, descriptions: Descriptions, returns: Floats
+) -> int:
     """As `refresh_and_check`, and then play on in a copy. It is to be run with bounds checks."""
     table, state = tables[0], spare_like(states[0])
     rules.refresh(states[0], table)
@@ -83,6 +85,7 @@ def refresh_and_try_out(states: States, tables: Tables, views: Views, returns: F
                 return UNPLAYABLE
             for seat in range(len(returns)):
                 rules.observe(state, table, seat, views[0])
+                play.write_description(state, table, seat, descriptions[0])
             play.write_returns(state, table, returns)
             player = rules.current_player(state)
             if player == TERMINAL:

@@ -25,7 +25,7 @@ from kiddfly.engine.rules import TERMINAL, Record, record_dtype, rules
 from kiddfly.errors import InputError
 from kiddfly.models import pooling
 from kiddfly.models.dense import Layer, SingleRows
-from kiddfly.models.interface import RULED_OUT, Model, finite_outputs
+from kiddfly.models.interface import UNJUDGED, Model, finite_outputs
 from kiddfly.support.arrays import aligned_records
 from kiddfly.support.interrupts import checkpoint
 
@@ -143,7 +143,7 @@ def look_ahead(state: Record, table: Record, place: int, work: Workspace) -> int
 def evaluate(state: Record, table: Record, place: int, work: Workspace, outputs: Any) -> bool:
     seat, best = rules.current_player(state), look_ahead(state, table, place, work)
     for action in range(rules.num_actions):
-        outputs[action] = RULED_OUT
+        outputs[action] = UNJUDGED
     action = next_candidate(state, table, NONE)
     while action != NONE:
         loss = work.returns[action, seat] - work.returns[best, seat]
@@ -178,11 +178,11 @@ class EntityModel(Model):
     ) -> None:
         self.heads, self._kinds, self._players = heads, game.rules.description, game.num_players
         self._blocks = pooling.blocks_of(self._kinds, encoders, layers)
-        self._latest: tuple[Pool | None, Any] = None, None
+        self._latest: tuple[Pool | None, NDArray[Any]] = None, np.zeros(0, REWARDS)
 
     def rewards_in(self, pool: Pool) -> NDArray[Any]:
         # Compiled code trusts these, and a game may have been defined anew under the same id.
-        if (pool.rules.description, pool[0].num_players) != (self._kinds, self._players):
+        if ([*pool.rules.description], pool[0].num_players) != ([*self._kinds], self._players):
             raise InputError(f"the network reads another description than that of {pool}")
         known, rewards = self._latest
         if known is not pool:

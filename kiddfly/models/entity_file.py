@@ -14,7 +14,7 @@ from kiddfly.core.records import game_from_data
 from kiddfly.errors import InputError, blaming
 from kiddfly.models.dense import Layer
 from kiddfly.models.entity import Head
-from kiddfly.models.weights_file import ARCHIVE, read_archive
+from kiddfly.models.weights_file import ARCHIVE, ENTITY_KIND, read_archive
 from kiddfly.storage.files import write_atomically
 from kiddfly.storage.stored import (
     Header,
@@ -27,7 +27,7 @@ from kiddfly.storage.stored import (
 )
 from kiddfly.support.arrays import finite_floats
 
-KIND, FORMAT = "kiddfly entity network", 1
+KIND, FORMAT = ENTITY_KIND, 1
 
 
 class _Head(Schema):
@@ -46,8 +46,12 @@ class _About(Header):
 
 
 def is_entity_file(path: str | os.PathLike[str]) -> bool:
-    with blaming(path), open_archive(path, ARCHIVE) as archive:
-        about = archive.about()
+    """A file that cannot be read is none, and the reader of weights then says why."""
+    try:
+        with open_archive(path, ARCHIVE) as archive:
+            about = archive.about()
+    except InputError:
+        return False
     return isinstance(about, Mapping) and about.get("kind") == KIND
 
 

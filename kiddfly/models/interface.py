@@ -1,5 +1,6 @@
 """What every model has, and a user's function as a model."""
 
+import math
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from kiddfly.compiler.specialise import compiled
 from kiddfly.core.decisions import Decisions
-from kiddfly.core.game import Places, Pool
+from kiddfly.core.game import Game, Places, Pool, StateBatch
 from kiddfly.engine.rules import Record
 from kiddfly.errors import InputError, NotFiniteError
 from kiddfly.support.arrays import finite_floats, off_device
@@ -21,8 +22,9 @@ ModelFunction: TypeAlias = Callable[[Decisions], tuple[Any, Any]]
 """From a batch of positions to their `[n, actions]` logits and `[n, players]` values."""
 
 
-RULED_OUT = float(np.finfo(np.float32).min)
-"""The logit of an action that a model would never play."""
+DESCRIPTION = "description_"
+UNJUDGED = -np.inf
+"""The logit by which a compiled model leaves an action out of a search."""
 
 
 class Workspace(NamedTuple):
@@ -53,6 +55,13 @@ class Model(ABC):
 class ObservationModel(Model):
     """One that reads only observations and the games' constants, so that both may be changed."""
 
+    reads_description = False
+    """If so, each of its observations is followed by the bytes of the position's description."""
+
+    def extended(self, observation: NDArray[Any], states: StateBatch) -> NDArray[Any]:
+        """What `read` takes, from the observations of these `states`."""
+        return with_description(observation, states) if self.reads_description else observation
+
     @abstractmethod
     def read(self, observation: NDArray[Any], pool: Pool, places: Places) -> NDArray[np.float32]:
         """What `predict` gives, for observations of the games at these `places` in the `pool`."""
@@ -62,13 +71,33 @@ class ObservationModel(Model):
         if np.shape(seen)[:-1] != places.shape:
             shape = np.shape(seen)
             raise InputError(f"{len(places)} decisions cannot have observations of {shape}")
-        return self.read(seen, decisions.pool, places)
+        states = StateBatch(decisions.pool, decisions.records, places)
+        return self.read(self.extended(seen, states), decisions.pool, places)
+
+
+def description_shapes(game: Game) -> dict[str, tuple[int, int, int]]:
+    """By the name that each kind of entity has as an input of a model."""
+    kinds = game.rules.description
+    return {f"{DESCRIPTION}{k.name}": (k.groups, k.members, len(k.columns)) for k in kinds}
+
+
+def with_description(observation: NDArray[Any], states: StateBatch) -> NDArray[Any]:
+    parts = states.describe().values()
+    return np.hstack([observation, *[x.reshape(len(x), math.prod(x.shape[1:])) for x in parts]])
+
+
+def split_description(game: Game, seen: Any) -> tuple[Any, dict[str, Any]]:
+    """The reverse of `with_description`, for arrays or tensors. There may be no description."""
+    parts, (start,) = {}, game.observation_shape
+    for name, shape in description_shapes(game).items() if seen.shape[1] > start else ():
+        parts[name] = seen[:, start : (start := start + math.prod(shape))].reshape(-1, *shape)
+    return seen[:, : game.observation_shape[0]], parts
 
 
 def finite_outputs(outputs: NDArray[np.float32], actions: int) -> NDArray[np.float32]:
     """A model may rule an action out with a logit of minus infinity, which becomes finite here."""
     if not np.isfinite(outputs).all():
-        np.maximum(outputs[:, :actions], RULED_OUT, out=outputs[:, :actions])
+        np.maximum(outputs[:, :actions], np.finfo(np.float32).min, out=outputs[:, :actions])
         for name, part in {"logits": outputs[:, :actions], "values": outputs[:, actions:]}.items():
             if (wrong := part[~np.isfinite(part)]).size:
                 raise NotFiniteError(f"the model's {name} must be finite, not {wrong[0]}")
@@ -85,7 +114,9 @@ class FunctionModel(Model):
             raise InputError("a model must return two arrays: logits and values")
         logits = np.asarray(off_device(answer[0]))
         if logits.shape == is_legal.shape and logits.dtype.kind == "f":  # it may have masked them
-            logits = np.where(is_legal, np.maximum(logits.astype(float), RULED_OUT), 0)
+            logits = np.where(
+                is_legal, np.maximum(logits.astype(float), np.finfo(np.float32).min), 0
+            )
         logits = finite_floats("the model's logits", logits, is_legal.shape)
         by_seat = len(decisions), decisions.pool[0].num_players
         return np.hstack([logits, finite_floats("the model's values", answer[1], by_seat)])

@@ -1,5 +1,6 @@
 """A model that onnxruntime runs, on its caller's thread. docs/onnx.md gives its inputs."""
 
+import math
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +12,12 @@ from kiddfly.core.game import Game, Places, Pool
 from kiddfly.engine.kernels import shared_kernel
 from kiddfly.errors import InputError
 from kiddfly.models.fit import retime_all, retiming
-from kiddfly.models.interface import ObservationModel, finite_outputs
+from kiddfly.models.interface import (
+    ObservationModel,
+    description_shapes,
+    finite_outputs,
+    split_description,
+)
 from kiddfly.models.onnx_file import libraries
 from kiddfly.support.arrays import byte_rows
 from kiddfly.support.checks import whole_number
@@ -44,8 +50,9 @@ def _session_of(graph: bytes) -> Any:
 
 def _input_types(session: Any, game: Game) -> dict[str, np.dtype[Any]]:
     onnx, _ = libraries()
-    shapes = {OBSERVATION: game.observation_shape}
+    shapes: dict[str, tuple[int, ...]] = {OBSERVATION: game.observation_shape}
     shapes |= {name: constant.shape for name, constant in game.constants.items()}
+    shapes |= description_shapes(game)
     types = {}
     for each in session.get_inputs():
         if each.name not in shapes:
@@ -83,8 +90,12 @@ class OnnxModel(ObservationModel):
     """The `graph` has passed `parsed_graph`. `limit` is as for a `DenseModel`."""
 
     def __init__(self, graph: bytes, game: Game, limit: int | None) -> None:
-        self._session, self._limit, self._size = _session_of(graph), limit, game.observation_shape
+        self._session, self._limit = _session_of(graph), limit
         self._types, self._fixed = _input_types(self._session, game), _fixed_rows(self._session)
+        described = description_shapes(game)
+        self.reads_description = bool(described.keys() & self._types)
+        further = sum(map(math.prod, described.values())) * self.reads_description
+        self._size = (game.observation_shape[0] + further,)
         if LOGITS not in (names := [each.name for each in self._session.get_outputs()]):
             raise InputError(f"it needs an output named {LOGITS}, and has only {listed(names)}")
         self.has_values = VALUES in names
@@ -94,7 +105,8 @@ class OnnxModel(ObservationModel):
     def probe(self, game: Game) -> None:
         """Run it, so that a fault shows before play. Only then are its outputs' shapes known."""
         first = first_episodes(pool := Pool([game]), 0, np.arange(_PROBES))
-        rows = byte_rows(first.report.views), pool, np.zeros(_PROBES, np.int64)
+        seen = self.extended(byte_rows(first.report.views), first.states(first.everyone))
+        rows = seen, pool, np.zeros(_PROBES, np.int64)
         if not np.array_equal(self.read(*rows), self.read(*rows)):
             raise InputError(
                 "its outputs are random, so no seed could repeat its games; export it without "
@@ -119,9 +131,11 @@ class OnnxModel(ObservationModel):
         return finite_outputs(outputs[:count], self._widths[LOGITS])
 
     def _run(self, seen: NDArray[np.float32], pool: Pool, places: Places) -> list[NDArray[Any]]:
+        observation, own = split_description(pool[0], seen)
+        own[OBSERVATION] = observation
         inputs = {
-            name: (seen if name == OBSERVATION else pool.constants[name][places]).astype(
-                kind, copy=False
+            name: np.ascontiguousarray(
+                own[name] if name in own else pool.constants[name][places], kind
             )
             for name, kind in self._types.items()
         }

@@ -64,7 +64,7 @@ def blocks_of(
         weights.append(by_block.transpose(0, 2, 3, 1).reshape(-1, LANES, LANES))
     biases, groups = [_padded(bias).reshape(-1, LANES) for _, bias in layers], groups_of(kinds)
     widths = np.array([len(groups), *map(len, biases)], np.int64)
-    return Blocks(*[_aligned(np.concatenate(each)) for each in (weights, biases)], groups, widths)
+    return Blocks(_aligned(np.vstack(weights)), _aligned(np.vstack(biases)), groups, widths)
 
 
 def scratch_for(blocks: Blocks) -> Scratch:

@@ -26,6 +26,7 @@ from kiddfly.storage.stored import (
 )
 
 KIND, FORMAT = "kiddfly weights", 3
+ENTITY_KIND = "kiddfly entity network"
 MAX_UNPACKED_BYTES = 1_000_000_000
 
 _SETTINGS = ("activation", "temperature", "command", "pooled", "any_limit")
@@ -73,6 +74,8 @@ def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The arguments of a `Network`, which checks them further."""
     with blaming(path):
         about, arrays = read_archive(path)
+        if isinstance(about, dict) and about.get("kind") == ENTITY_KIND:
+            raise InputError("it holds an EntityNetwork; read it with load_policy(path, game)")
         checked_format(about, KIND, FORMAT)
         about = parsed(about, _About)
         game = game_from_data(about.game, about.options)

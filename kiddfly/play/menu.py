@@ -22,7 +22,7 @@ from kiddfly.policies.names import find_policy, require_known
 from kiddfly.support.checks import one_of
 from kiddfly.support.text import listed, printable
 
-MOST_EFFORT = {"mcts": 100_000, "guided": 10_000, "alphabeta": 10}
+MOST_EFFORT = {"mcts": 100_000, "guided": 10_000, "minimax": 100_000, "alphabeta": 10}
 # A third party's own kind of option might take its text for a path.
 _OFFERED_KINDS = (FileOption, ChoiceOption, IntegerOption, OverrideOption)
 _PLAIN_BOTS = ("random", "greedy", "baseline")

@@ -55,6 +55,17 @@ def _choose_all(
     return stop
 
 
+def require_duel(name: str, pool: Pool, instead: str) -> None:
+    """Refuse the games that alpha-beta cannot search."""
+    game = min(pool, key=lambda game: game.return_spec.zero_sum)
+    if game.num_players != 2 or game.max_chance_outcomes():
+        raise InputError(
+            f"{name} plays only games of two players without chance, not {game}; try {instead}"
+        )
+    if not game.return_spec.zero_sum:
+        raise InputError(f"{name} plays only zero-sum games, not {game}; try {instead}")
+
+
 @dataclass(frozen=True)
 class Bot(BasePolicy, Pickled):
     name: str
@@ -73,14 +84,8 @@ class Bot(BasePolicy, Pickled):
         return self.name
 
     def fitted(self, pool: Pool) -> "Bot":
-        game = min(pool, key=lambda game: game.return_spec.zero_sum)
-        if self.kind == "alphabeta" and (game.num_players != 2 or game.max_chance_outcomes()):
-            raise InputError(
-                f"{self.name} plays only games of two players without chance, not {game}; "
-                "try mcts:1000"
-            )
-        if self.kind == "alphabeta" and not game.return_spec.zero_sum:
-            raise InputError(f"{self.name} plays only zero-sum games, not {game}; try mcts:1000")
+        if self.kind == "alphabeta":
+            require_duel(self.name, pool, "mcts:1000")
         return self
 
     def in_step(self, pool: Pool, count: int) -> tuple[ModuleType, Any] | None:

@@ -112,7 +112,17 @@ class EntityNetwork(TrainedPolicy, Pickled):
         require_same_setup(game, pool[0])
         for each in pool:
             head_for(self.heads, each)
-        return self if game is self.game else type(self)(**self._arguments() | {"game": game})
+        return self if game is self.game else self._for_variant(game)
+
+    def _for_variant(self, game: Game) -> Self:
+        return type(self)(
+            game,
+            self.encoders,
+            self.layers,
+            self.heads,
+            temperature=self.temperature,
+            command=self.command,
+        )
 
     @property
     def value_unit(self) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from kiddfly.core.game import Pool
 from kiddfly.core.loading import paying_in
 from kiddfly.errors import InputError
 from kiddfly.models.interface import FunctionModel, Model, ModelFunction
+from kiddfly.policies.entity_network import EntityNetwork
 from kiddfly.policies.interface import Analysis, BasePolicy
 from kiddfly.policies.network import Network
 from kiddfly.policies.onnx_network import OnnxNetwork
@@ -48,7 +49,7 @@ class GuidedResult(NamedTuple):
 
 def guided_search(
     decisions: Decisions,
-    network: Network | OnnxNetwork | ModelFunction,
+    network: EntityNetwork | Network | OnnxNetwork | ModelFunction,
     simulations: int = 128,
     *,
     noise: float = 1.0,
@@ -63,9 +64,10 @@ def guided_search(
 
     Args:
         decisions: The positions to search from, with their seeds.
-        network: A `Network` with a value head, which runs in compiled code, or an `OnnxNetwork`
-            with values. It can also be any function that takes the `Decisions` of n leaves and
-            returns `[n, actions]` logits and `[n, players]` values, as those of `Network.values`.
+        network: An `EntityNetwork` or a `Network` with a value head, which run in compiled code, or
+            an `OnnxNetwork` with values. It can also be any function that takes the `Decisions` of
+            n leaves and returns `[n, actions]` logits and `[n, players]` values, as those of
+            `Network.values`.
         simulations: The maximum number of leaves that each search evaluates, besides its root.
         noise: The scale of the Gumbel noise at the root. With 1 the action is sampled, as self-play
             needs. With 0 the search plays the action that it rates best.

@@ -13,10 +13,11 @@ from kiddfly.core.registry import related_ids
 from kiddfly.errors import InputError, blaming
 from kiddfly.models.entity_file import is_entity_file
 from kiddfly.models.onnx_file import is_onnx
-from kiddfly.policies.bot import MAX_DEPTH, Bot
+from kiddfly.policies.bot import MAX_DEPTH, Bot, require_duel
 from kiddfly.policies.entity_network import EntityNetwork
 from kiddfly.policies.guided import MAX_GUIDED_SIMULATIONS, GuidedPolicy
 from kiddfly.policies.interface import BasePolicy, Policy, as_policy
+from kiddfly.policies.minimax import MAX_POSITIONS, Minimax
 from kiddfly.policies.network import Network
 from kiddfly.policies.onnx_network import OnnxNetwork
 from kiddfly.policies.trained import TrainedPolicy
@@ -31,21 +32,26 @@ FILE_READERS: list[Callable[[str | os.PathLike[str], Pool], Policy | None]] = []
 MAX_SIMULATIONS = 1_000_000
 
 _CHOICES = (
-    "random, greedy, mcts:N, alphabeta:DEPTH, baseline, guided:N, guided:N:FILE, a weights file, "
-    "an ONNX file, a solution's file, or package.module:object"
+    "random, greedy, mcts:N, alphabeta:DEPTH, baseline, guided:N, guided:N:FILE, minimax:N, "
+    "minimax:N:FILE, a weights file, an ONNX file, a solution's file, or package.module:object"
 )
 _PLAIN_BOTS = {"random": "uniform", "greedy": "greedy"}
 # What each search's number means, its limit, and an example.
 _SEARCHES = {"mcts": ("simulations", MAX_SIMULATIONS, 1000), "alphabeta": ("depth", MAX_DEPTH, 6)}
+_NETWORK_SEARCHES = {
+    "guided": ("simulations", MAX_GUIDED_SIMULATIONS, 200),
+    "minimax": ("positions", MAX_POSITIONS, 1000),
+}
 
 
 def load_policy(policy: str | os.PathLike[str] | Policy, game: GameOrPool) -> Policy:
     """Return the policy that `policy` names, checked against the `game` or pool.
 
-    A name is random, greedy, mcts:N, alphabeta:DEPTH, baseline, guided:N, guided:N:FILE, the path
-    of a weights file, an ONNX file or a solution, or package.module:object. A policy itself is
-    returned as it is, except that a network may be copied to fit. A network must have been trained
-    on the game's deck or components, unless it is `pooled` or the pool has two games or more.
+    A name is random, greedy, mcts:N, alphabeta:DEPTH, baseline, guided:N[:FILE], minimax:N[:FILE],
+    the path of a weights file, an ONNX file or a solution, or package.module:object. A policy
+    itself is returned as it is, except that a network may be copied to fit. A network that reads
+    observations must have been trained on the game's deck or components, unless it is `pooled` or
+    the pool has two games or more.
     """
     pool = as_pool(game)
     found = find_policy(policy, pool)
@@ -73,8 +79,8 @@ def find_policy(policy: str | os.PathLike[str] | Policy, pool: Pool) -> Policy:
             return Bot(policy, _PLAIN_BOTS[policy])
         if kind in _SEARCHES:
             return Bot(policy, kind, _effort_in(policy, number, *_SEARCHES[kind])).fitted(pool)
-        if kind == "guided":
-            return _guided_policy(policy, pool)
+        if kind in _NETWORK_SEARCHES:
+            return _search_with_network(policy, pool)
         if policy == "baseline":
             return _baseline(pool)
         if policy.lower().endswith((".npz", ".onnx")) or os.path.exists(user_path(policy)):
@@ -133,21 +139,28 @@ def _effort_in(name: str, number: str, meaning: str, limit: int, example: int) -
     return int(number)
 
 
-def _guided_policy(name: str, pool: Pool) -> GuidedPolicy:
-    number, has_file, path = name.partition(":")[2].partition(":")
-    simulations = _effort_in(name, number, "simulations", MAX_GUIDED_SIMULATIONS, 200)
+def _search_with_network(name: str, pool: Pool) -> BasePolicy:
+    kind, _, rest = name.partition(":")
+    number, has_file, path = rest.partition(":")
+    effort = _effort_in(name, number, *_NETWORK_SEARCHES[kind])
     if has_file and not path:
-        raise InputError(f"the policy {name!r} names no file; give guided:{number}:FILE")
+        raise InputError(f"the policy {name!r} names no file; give {kind}:{number}:FILE")
+    if kind == "minimax":
+        require_duel(name, pool, "guided:200")
     network = _stored_policy(path, pool) if path else _baseline(pool)
     with blaming(path or "baseline"):
         if not isinstance(network, TrainedPolicy):
             raise InputError(
                 "a search is guided by a weights file or an ONNX file, not by a solution"
             )
-        return GuidedPolicy(name, network.as_guide(), simulations)
+        if kind == "guided":
+            return GuidedPolicy(name, network.as_guide(), effort)
+        if not isinstance(network, EntityNetwork):
+            raise InputError(f"{kind} needs an entity network; with this one, give guided:N:FILE")
+        return Minimax(name, kind, effort, network=network)
 
 
-def load_network(path: str | os.PathLike[str], pool: Pool) -> TrainedPolicy:
+def load_network(path: str | os.PathLike[str], pool: Pool) -> EntityNetwork | Network | OnnxNetwork:
     """It is for the game that its file names. If that names none, it is for the `pool`."""
     if is_onnx(path):
         return OnnxNetwork.load(path, pool)

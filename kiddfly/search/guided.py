@@ -30,7 +30,7 @@ from kiddfly.engine.lookahead import NONE, next_legal
 from kiddfly.engine.rules import CHANCE, TERMINAL, Record, record_dtype, rules
 from kiddfly.engine.streams import Stream, branch, draw
 from kiddfly.errors import InputError
-from kiddfly.models.interface import Model, ObservationModel
+from kiddfly.models.interface import UNJUDGED, Model, ObservationModel
 from kiddfly.search import gumbel
 from kiddfly.search.gumbel import NOTE, Settings, Tree
 from kiddfly.search.tree import GOLDEN_FRACTION, NODE, ROOT, back_up, clear, expand
@@ -157,7 +157,11 @@ def _grow(
 
     action, highest, total = next_legal(state, table, NONE), -np.inf, 0.0
     while action != NONE:
-        tree.notes[_add_node(tree, leaf, action, mover, progress)].prior_logit = outputs[action]
+        if outputs[action] == UNJUDGED:
+            tree.notes[leaf].is_partial = True
+        else:
+            child = _add_node(tree, leaf, action, mover, progress)
+            tree.notes[child].prior_logit = outputs[action]
         action, highest = next_legal(state, table, action), max(highest, outputs[action])
     for note in tree.notes[first : progress.used]:
         note.prior_logit = max(_LEAST_LOGIT, note.prior_logit - highest)
@@ -232,6 +236,7 @@ def advance(
                 copy_into(state, roots.states[row])
                 if visit == 0:
                     clear(tree.nodes, ROOT)
+                    fill_bytes(tree.notes[ROOT], 0)
                     tree.notes[ROOT].proof, progress.used, progress.leaf = NONE, 1, ROOT
                 else:
                     child = gumbel.select_at_root(tree, visit - 1, progress.legal, settings)
@@ -313,7 +318,8 @@ def search(decisions: Decisions, pool: Pool, model: Model, settings: Settings) -
                 places_now = roots.places[waiting]
                 leaves = StateBatch(pool, take_records(forest.leaves, waiting), places_now)
                 if isinstance(model, ObservationModel):  # which needs no seeds
-                    forest.outputs[waiting] = model.read(leaves.observe(), pool, places_now)
+                    seen = model.extended(leaves.observe(), leaves)
+                    forest.outputs[waiting] = model.read(seen, pool, places_now)
                     continue
                 own_seeds = branch(roots.seeds[waiting], 2 + forest.progress["visits"][waiting])
                 asked = Decisions(leaves, own_seeds, decisions.game_index[rows][waiting])

@@ -25,7 +25,8 @@ NOTE = record_dtype(
     ("history", np.uint64),  # under chance: a hash of the outcomes since the root
     ("proof", np.int32),  # the simulation whose returns are certain from here, or NONE
     ("distance", np.int16),  # from here to the end of that simulation
-    ("rank", np.int16),
+    ("rank", np.int8),
+    ("is_partial", np.bool_),  # some legal actions have no child, so no loss is proved here
 )
 # A rank says whether a node is proved to give its chooser the least or the most that there is.
 LOST, OPEN, WON = -1, 0, 1
@@ -180,7 +181,7 @@ def _deciding_child(tree: Tree, parent: int) -> int:
     A player whose best choices differ only for the others may take any, so that proves nothing.
     """
     nodes, notes, returns = tree
-    child, best, is_open, is_tied = int(nodes[parent].child), NONE, False, False
+    child, best, is_open, is_tied = int(nodes[parent].child), NONE, notes[parent].is_partial, False
     while child != NONE:
         note = notes[child]
         if note.proof == NONE:

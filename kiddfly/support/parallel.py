@@ -27,7 +27,7 @@ Backend = tuple[Callable[[Any], Callable[[], Any]], Callable[[], int]]
 """One function starts a job and returns a way to wait for its result. One counts the workers."""
 
 LOCAL = "local"
-RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|(?!mcts:|alphabeta:|guided:).+:[0-9]+")
+RAY_ADDRESS = re.compile(r"auto|local|\w+://.+|(?!mcts:|alphabeta:|guided:|minimax:).+:[0-9]+")
 """It tells an address from a policy or a game that follows a bare `--ray`."""
 _RETRIES = 3
 

@@ -13,7 +13,7 @@ _FOLDER_NAME = r"""(?:(?!\.[A-Za-z]\w{0,4} )(?:[^\\/\n"',;<>]|(?<=\w)'(?=\w)))+"
 _ABSOLUTE = rf"(?:file://|~\w*|[A-Za-z]:\\?|\\+)?[\\/](?:{_FOLDER_NAME}[\\/]+)+"
 _RELATIVE = r"(?:[\w.~-]+[\\/]+)+(?=[^\s\\/]+\.[A-Za-z]\w{0,4}\b)"
 _FOLDERS = re.compile(rf"(?<![\w<\\/.~-])(?![\\/] )(?:{_ABSOLUTE}|{_RELATIVE})")
-_SEARCH = re.compile("(guided:[0-9]+:)?(.*)", re.DOTALL)
+_SEARCH = re.compile("((?:guided|minimax):[0-9]+:)?(.*)", re.DOTALL)
 _TRAINERS = ("kiddfly train ", "python examples/")
 
 

@@ -23,7 +23,7 @@ from kiddfly.support.parallel import ray_at
 from kiddfly.support.workers import Processes, RayActors, WorkerLost, Workers
 from kiddfly.training.request import Request
 from kiddfly.training.rollout import Experience, joined
-from kiddfly.training.selfplay import Setup
+from kiddfly.training.selfplay import Player, Setup
 
 if TYPE_CHECKING:  # an actor's process never imports torch
     from kiddfly.training.agent import Agent
@@ -54,7 +54,7 @@ class _Actor:
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._idle_since = setup, 0.0
-        self._games: Any = None
+        self._games: Player | None = None
 
     def __call__(self, task: tuple[bytes, tuple[Sequence[int], int]]) -> Experience:
         weights, (seed, num_envs) = task

@@ -1,7 +1,7 @@
 """An actor's work for TD learning: games in which the entity model chooses. It needs no torch.
 
 The model learns the values of the results that it chose, which are called afterstates. Each kind
-of reward that the game can pay is learnt from the same games, whichever of them they are played for.
+of reward that the game can pay is learnt from the same games, whichever they are played for.
 """
 
 import math
@@ -26,23 +26,24 @@ from kiddfly.errors import InputError
 from kiddfly.models import entity, pooling
 from kiddfly.models.entity import EntityModel
 from kiddfly.policies.referee import Opponents
-from kiddfly.support.arrays import byte_rows, rotated
+from kiddfly.support.arrays import rotated
 from kiddfly.support.parallel import SplitCall
 from kiddfly.training.rollout import Columns, Experience, joined
 
 _MAX_DEALS = 100
+_ALL_NOISE = 1e6  # in typical returns
 _BEST, _PLAYED = range(2)
 
 
 class _Choices(NamedTuple):
     action: Integers
     results: Annotated[Any, "state_dtype", 2]
-    """With `outputs`, for the best action and the one that is played."""
+    """With `outputs`, for the best action and then the one that is played."""
     outputs: Annotated[Any, np.float32, 3]
     counts: Integers
     """The entities of the played action's result, or NONE if the model did not judge that."""
     entities: pooling.ByteRows
-    groups: Integers
+    groups: Annotated[Any, np.int16, 1]
 
 
 @compiled
@@ -77,8 +78,8 @@ def _choose_all(
         for which, action in enumerate((best, played)):
             is_begun = entity.is_mid_move(work.results[action], table, seat)
             result = work.sequels[action] if is_begun else work.results[action]
-            copy_into(found.results[which, row], result)
-            copy_into(found.outputs[which, row], work.outputs[action])
+            copy_into(found.results[row, which], result)
+            copy_into(found.outputs[row, which], work.outputs[action])
         result, found.counts[row] = work.results[played], NONE
         if rules.current_player(result) == TERMINAL or entity.is_mid_move(result, table, seat):
             continue
@@ -120,6 +121,7 @@ class AfterstatePlay:
         self._opponents = Opponents(self.pool, count, setup.opponent)
         self._seats, self._random_left = np.zeros((2, count), np.int64)
         self._steps: list[_Step] = []
+        self._paying: list[Pool] = []
         self._deal(self._games.everyone)
 
     def _play_others(self) -> NDArray[np.int64]:
@@ -146,66 +148,54 @@ class AfterstatePlay:
     def _returns(self, records: Any, places: Any) -> NDArray[np.float64]:
         return np.stack([StateBatch(each, records, places).returns() for each in self._paying], 1)
 
-    def _choose(self, model: EntityModel, states: StateBatch) -> list[_Choices]:
-        count, places = len(states), states.pool_index
-        typical = np.array([head.typical for head in model.heads])[
-            model.rewards_in(self.pool)["head"]
-        ]
+    def _choose(self, model: EntityModel, states: StateBatch) -> _Choices:
+        count, places, pool = len(states), states.pool_index, self.pool
+        typical = np.array([head.typical for head in model.heads])[model.rewards_in(pool)["head"]]
         is_random = self._rng.random(count) < self.settings.epsilon
-        noise = typical[places] * np.where(is_random, 1e6, self.settings.exploration)
+        noise = typical[places] * np.where(is_random, _ALL_NOISE, self.settings.exploration)
         seeds = self._rng.integers(2**63, size=count).view(np.uint64)
-        run = kernel(self.pool.rules, _choose_all, threads=True)
+        action, counts = np.empty((2, count), np.int64)
+        results = pool.blank_states(2 * count).reshape(count, 2)
+        outputs = np.empty((count, 2, len(model.heads) * pool[0].num_players), np.float32)
+        run = kernel(pool.rules, _choose_all, threads=True)
 
-        def choose_rows(rows: slice) -> _Choices:
-            work, size = model.workspace(self.pool), len(places[rows])
-            found = _Choices(
-                action=np.empty(size, np.int64),
-                results=self.pool.blank_states(2 * size).reshape(2, size),
-                outputs=np.empty((2, size, work.outputs.shape[1]), np.float32),
-                counts=np.empty(size, np.int64),
-                entities=np.empty((size * len(work.rows), LANES), np.int8),
-                groups=np.empty(size * len(work.rows), np.int64),
-            )
-            given = states.records[rows], self.pool.tables, places[rows], noise[rows], seeds[rows]
-            written = run(*given, work, found)
-            return found._replace(entities=found.entities[:written], groups=found.groups[:written])
+        def choose_rows(rows: slice) -> tuple[Any, Any]:
+            work = model.workspace(pool)
+            most = len(places[rows]) * len(work.rows)
+            entities, groups = np.empty((most, LANES), np.int8), np.empty(most, np.int16)
+            own = action[rows], results[rows], outputs[rows], counts[rows]
+            given = states.records[rows], pool.tables, places[rows], noise[rows], seeds[rows]
+            written = run(*given, work, _Choices(*own, entities, groups))
+            return entities[:written], groups[:written]
 
-        return self._threads.run(choose_rows, count)
+        parts = zip(*self._threads.run(choose_rows, count), strict=True)
+        return _Choices(action, results, outputs, counts, *map(np.concatenate, parts))
 
     def _step(self, model: EntityModel) -> _Step:
         games = self._games
         states, players = games.states(games.everyone), games.report.players.copy()
-        parts, places = self._choose(model, states), states.pool_index
-        actions, counts, entities, groups = (
-            np.concatenate([getattr(part, name) for part in parts])
-            for name in ("action", "counts", "entities", "groups")
-        )
-        banked, likely = [], []
+        found, places = self._choose(model, states), states.pool_index
+        results = StateBatch(self.pool, found.results.ravel(), places.repeat(2))
+        banked = self._returns(results.records, results.pool_index)
         bounds = np.array([head.bound for head in model.heads])[:, None]
-        for which in (_BEST, _PLAYED):
-            records = np.concatenate([byte_rows(part.results[which]) for part in parts])
-            records = records.reshape(-1).view(self.pool.rules.state_dtype)
-            outputs = np.concatenate([part.outputs[which] for part in parts])
-            banked.append(self._returns(records, places))
-            values = _turned(entity.bounded(outputs.reshape(banked[-1].shape), bounds), -players)
-            is_over = StateBatch(self.pool, records, places).is_terminal()
-            likely.append(banked[-1] + np.where(is_over[:, None, None], 0, values))
+        values = entity.bounded(found.outputs.reshape(banked.shape), bounds)
+        values[results.is_terminal()] = 0
+        likely = banked + _turned(values, -players.repeat(2))
 
-        games.play(games.everyone, actions)
+        games.play(games.everyone, found.action)
         ended = self._play_others()
-        has_ended, final = np.zeros(len(actions), np.bool_), np.zeros_like(banked[_PLAYED])
-        has_ended[ended], final[ended] = (
-            True,
-            self._returns(games.states(ended).records, places[ended]),
-        )
+        has_ended, final = np.zeros(len(places), np.bool_), np.zeros_like(banked[_PLAYED::2])
+        has_ended[ended] = True
+        final[ended] = self._returns(games.states(ended).records, places[ended])
         self._deal(ended)
-        is_sample = counts != NONE
+        is_sample = found.counts != NONE
         samples = {
-            "entities": entities,
-            "groups": groups.astype(np.int16),
-            "counts": counts[is_sample],
+            "entities": found.entities,
+            "groups": found.groups,
+            "counts": found.counts[is_sample],
         }
-        return _Step(samples, is_sample, players, banked[_PLAYED], *likely, has_ended, final)
+        returns = banked[_PLAYED::2], likely[_BEST::2], likely[_PLAYED::2]
+        return _Step(samples, is_sample, players, *returns, has_ended, final)
 
     def play(self, model: EntityModel) -> Experience:
         """The last step only gives the others a value to end on, and waits for the next call."""
@@ -218,7 +208,7 @@ class AfterstatePlay:
             is_sample = step.is_sample[:, None, None]
             to_come = np.where(step.has_ended[:, None, None], step.final, following) - step.banked
             to_come *= np.where(is_sample, self.settings.gamma, 1)
-            # What followed corrects the best action's value, so exploring costs the targets nothing.
+            # What followed corrects the best action's value, so exploring biases no target.
             surprise = step.banked + to_come - step.played
             following = step.best + np.where(is_sample, self.settings.td_lambda, 1) * surprise
             targets, expected = (

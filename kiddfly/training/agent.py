@@ -1,6 +1,7 @@
 """A torch module as training sees it: how it is called, and how it becomes a policy."""
 
 import copy
+import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
@@ -15,7 +16,14 @@ from kiddfly.core.episodes import first_episodes, typical_return
 from kiddfly.core.game import Places, Pool
 from kiddfly.errors import InputError, NotFiniteError
 from kiddfly.models.fit import countdown_of
-from kiddfly.models.interface import ObservationModel, finite_outputs
+from kiddfly.models.interface import (
+    DESCRIPTION,
+    Model,
+    ObservationModel,
+    finite_outputs,
+    split_description,
+    with_description,
+)
 from kiddfly.policies.onnx_network import OnnxNetwork
 from kiddfly.policies.trained import TrainedPolicy
 from kiddfly.support.arrays import byte_rows
@@ -67,13 +75,22 @@ class Agent(nn.Module):
     ) -> None:
         super().__init__()
         self.model, self.pool, self.device = model, pool, device
+        self.reads_description = "description" in inspect.signature(model.forward).parameters
         self.register_buffer("unit", torch.tensor(unit or typical_return(pool[0])))
         self.to(device).eval()
         self._export: Export | None = None
 
     def forward(self, observation: Tensor, constants: Mapping[str, Tensor]) -> tuple[Any, Any]:
-        logits, values = self.model(observation, constants)
+        logits, values = self.ask_model(observation, constants)
         return logits.float(), self.unit * values.float()
+
+    def ask_model(self, observation: Tensor, others: Mapping[str, Tensor]) -> Any:
+        if not self.reads_description:
+            return self.model(observation, others)
+        kinds = self.pool.rules.description
+        description = {kind.name: others[DESCRIPTION + kind.name] for kind in kinds}
+        constants = {name: others[name] for name in self.pool[0].constants}
+        return self.model(observation, constants, description=description)
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -86,7 +103,12 @@ class Agent(nn.Module):
         self, observation: NDArray[Any], places: Places
     ) -> tuple[Tensor, Mapping[str, Tensor]]:
         seen = self.tensor(observation).to(torch.float32, copy=True)  # the model may write in it
-        return seen, _Constants(self._constants, self.tensor(places))
+        constants = _Constants(self._constants, self.tensor(places))
+        if not self.reads_description:
+            return seen, constants
+        seen, description = split_description(self.pool[0], seen)
+        parts = {name: part.contiguous() for name, part in description.items()}
+        return seen.contiguous(), {**constants, **parts}
 
     @torch.no_grad()
     def outputs(self, observation: NDArray[Any], places: Places) -> NDArray[np.float32]:
@@ -101,6 +123,8 @@ class Agent(nn.Module):
         for step in range(_SAMPLE_STEPS):
             games.play(games.everyone[step:], games.random_actions(games.everyone[step:]))
         seen, masks = byte_rows(games.report.views), byte_rows(games.report.masks)
+        if self.reads_description:
+            seen = with_description(seen, games.states(games.everyone))
         return {
             "observation": seen,
             "action_mask": masks,
@@ -136,7 +160,7 @@ class Agent(nn.Module):
 
     def hides_limit(self) -> bool:
         """Whether it never reads the count down to the turn limit."""
-        if (countdown := countdown_of(game := self.pool[0])) is None:
+        if (countdown := countdown_of(game := self.pool[0])) is None or self.reads_description:
             return False
         low, high = self.sample["observation"].copy(), self.sample["observation"].copy()
         low[:, countdown], high[:, countdown] = 0, game.internal.observation_highs()[countdown]
@@ -144,7 +168,7 @@ class Agent(nn.Module):
             both = [self.outputs(seen, self.sample["pool_index"]) for seen in (low, high)]
         return bool(np.allclose(both[0], both[1], 1e-5, 1e-6))
 
-    def acting(self) -> ObservationModel:
+    def acting(self) -> Model:
         """On a CPU, the file's own runtime is faster than torch."""
         return self.network().as_model if self.device.type == "cpu" else _OnDevice(self)
 
@@ -166,7 +190,7 @@ class Agent(nn.Module):
             )
         return network
 
-    def agrees_with(self, other: ObservationModel) -> bool:
+    def agrees_with(self, other: Any) -> bool:
         seen, places = self.sample["observation"], self.sample["pool_index"]
         wanted, sizes = self.sample_outputs(), (len(seen), 1)
         return all(
@@ -176,7 +200,7 @@ class Agent(nn.Module):
 
 class _OnDevice(ObservationModel):
     def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+        self._agent, self.reads_description = agent, agent.reads_description
 
     def read(self, observation: NDArray[Any], pool: Pool, places: Places) -> NDArray[np.float32]:
         return self._agent.outputs(observation, places)

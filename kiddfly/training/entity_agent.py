@@ -14,6 +14,7 @@ from kiddfly.core.episodes import first_episodes, typical_return
 from kiddfly.core.game import Pool
 from kiddfly.core.loading import paying_in
 from kiddfly.core.options import ChoiceOption
+from kiddfly.errors import InputError
 from kiddfly.models.entity import Head, bounded
 from kiddfly.models.pooling import groups_of
 from kiddfly.policies import EntityNetwork
@@ -48,6 +49,9 @@ def _sampled_entities(pool: Pool) -> dict[str, NDArray[np.int8]]:
     games = first_episodes(pool, 0, np.arange(_SAMPLE_GAMES), restarts=True)
     games.play_at_random(games.everyone * _SAMPLE_STEPS // _SAMPLE_GAMES)
     described = games.states(games.everyone).describe()
+    for name, each in described.items():
+        if each[each[..., 0] != 1].any():
+            raise InputError(f"describe wrote one of the {name}, but did not set `present` to 1")
     return {name: each[each[..., 0] != 0] for name, each in described.items()}
 
 
@@ -60,7 +64,13 @@ class _Encoder(nn.Linear):
     def __init__(self, sample: NDArray[np.int8]) -> None:
         super().__init__(sample.shape[1], LANES, bias=False)
         nn.init.orthogonal_(self.weight)
-        rows = torch.tensor(np.vstack([sample, np.zeros(sample.shape[1])]), dtype=torch.float32)
+        rows = (
+            torch.tensor(sample, dtype=torch.float32)
+            if len(sample)
+            else torch.zeros_like(self.weight)
+        )
+        # A feature that training never varies, such as an option, then stays without effect.
+        self.weight.data[:, 1:] *= (rows != rows[0]).any(0)[1:]
         self.register_buffer("mean", rows.mean(0))
         self.register_buffer("spread", rows.std(0, correction=0).clamp(min=_LEAST_SPREAD))
         self.mean[0], self.spread[0] = 0, 1
@@ -78,6 +88,9 @@ class _Encoder(nn.Linear):
 
 class EntityModule(nn.Module):
     """It gives `[n, heads, players]` values in typical returns, before they are bounded."""
+
+    encoders: Any
+    layers: Any
 
     def __init__(self, pool: Pool, widths: list[int], heads: int) -> None:
         super().__init__()
@@ -108,7 +121,8 @@ class EntityModule(nn.Module):
         hidden = nn.functional.linear(hidden.view(count, -1), weight.flatten(1), first.bias)
         for layer in later:
             hidden = layer(hidden.relu_())
-        return hidden.float().view(count, -1, self._players)
+        values: Tensor = hidden.float().view(count, -1, self._players)
+        return values
 
 
 class EntityAgent(Agent):
@@ -137,8 +151,8 @@ class EntityAgent(Agent):
         last, units = agent.model.layers[-1], [head.unit for head in start.heads]
         for number, head in enumerate(agent.heads):
             if head.unit in units:
-                for own, given in [(last.weight, weight), (last.bias, bias)]:
-                    part = given.chunk(len(units))[units.index(head.unit)]
+                for own, stored in [(last.weight, weight), (last.bias, bias)]:
+                    part = stored.chunk(len(units))[units.index(head.unit)]
                     own.chunk(len(agent.heads))[number].copy_(part / head.typical)
         return agent
 

@@ -51,7 +51,7 @@ def train(
             as the command chooses them.
         model: A subclass of `torch.nn.Module` or a function, which is called with the game. It can
             also be a module that is made already, which is copied, or a name like "mine:Net". By
-            default it is the built-in MLP.
+            default it is the entity model, or the MLP for an algorithm other than td.
         verbose: Whether to print what the command prints.
         settings: Any of the command's flags, such as `algorithm="alphazero"`, `cpu_minutes=5` or
             `out="runs/mine"`, with `start` for `--from`. `against` may be any policy. The

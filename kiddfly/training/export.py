@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from kiddfly.errors import InputError
+from kiddfly.models.interface import DESCRIPTION
 from kiddfly.models.onnx_file import libraries, messages_in, parsed_graph, without_metadata
 from kiddfly.models.onnx_model import LOGITS, OBSERVATION, VALUES
 
@@ -60,6 +61,7 @@ class Export:
         graph = self._proto.graph
         nodes = [part for part in messages_in(graph) if isinstance(part, self._onnx.NodeProto)]
         read = {OBSERVATION}.union(*[node.input for node in nodes])
+        read |= {name for name in constants if name.startswith(DESCRIPTION)}  # as training sends it
         for unread in [each for each in graph.input if each.name not in read]:
             graph.input.remove(unread)
 

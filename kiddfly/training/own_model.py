@@ -61,6 +61,8 @@ def new_agent(request: Request, device: torch.device) -> Agent:
         if not isinstance(model, nn.Module):
             raise InputError(f"it must be a torch.nn.Module, not {type(model).__name__}")
         agent = Agent(model, request.pool, device)
+        if agent.reads_description and (request.dataset or request.symmetries):
+            raise InputError("it reads the description, which --dataset and --symmetries lack")
     with told_in_a_line(name, "does not work"):
         with torch.no_grad():
             _checked_outputs(agent)  # which also gives lazy layers their weights
@@ -104,7 +106,7 @@ def digests_of(request: Request) -> tuple[str | None, str | None]:
 def _checked_outputs(agent: Agent, count: int | None = None) -> tuple[Tensor, Tensor]:
     """The logits of the legal actions, with 0 for the others, and the values."""
     sample, game = {name: rows[:count] for name, rows in agent.sample.items()}, agent.pool[0]
-    answer = agent.model(*agent.inputs(sample["observation"], sample["pool_index"]))
+    answer = agent.ask_model(*agent.inputs(sample["observation"], sample["pool_index"]))
     if not (isinstance(answer, tuple | list) and [*map(torch.is_tensor, answer)] == [True] * 2):
         raise InputError("forward must return two tensors: logits and values")
     is_legal = agent.tensor(sample["action_mask"] != 0)

@@ -15,11 +15,12 @@ from kiddfly.core.loading import paying_in
 from kiddfly.core.records import title_of
 from kiddfly.core.registry import rules_digest
 from kiddfly.errors import InputError, blaming
+from kiddfly.models.entity_file import is_entity_file
 from kiddfly.models.features import FEATURE_ARRAYS
 from kiddfly.models.fit import as_variant, limit_of, require_same_setup
 from kiddfly.models.onnx_file import is_onnx
-from kiddfly.policies import Features, Network
-from kiddfly.policies.names import baseline_file, load_network, name_of
+from kiddfly.policies import EntityNetwork, Features, Network
+from kiddfly.policies.names import load_network, name_of
 from kiddfly.policies.trained import TrainedPolicy
 from kiddfly.storage.provenance import require_unchanged
 from kiddfly.support.user_code import UNKNOWN
@@ -90,7 +91,12 @@ def require_same(
 def starting_network(request: Request) -> TrainedPolicy | None:
     if request.start is None:
         return None
-    path = baseline_file(request.pool[0]) if request.start == "baseline" else request.start
+    path = request.start_file
+    if is_entity_file(path) and request.method != "td":
+        raise InputError(
+            f"--from {request.start} is an entity network, which only td trains, with no --model, "
+            "--dataset, --ignore or --symmetries"
+        )
     if is_onnx(path) and request.model is None:
         raise InputError(
             f"{path} holds no code to train, so give the --model that it was made with"
@@ -100,7 +106,10 @@ def starting_network(request: Request) -> TrainedPolicy | None:
             f"--from {request.start} is not an ONNX file, and a weights file is for the "
             "built-in MLP. Give --model the network.onnx of an earlier run"
         )
-    return load_network(path, request.pool)
+    network = load_network(path, request.pool)
+    if request.method == "td" and not isinstance(network, EntityNetwork):
+        raise InputError(f"--from {request.start} is an MLP, so give --algorithm ppo or alphazero")
+    return network
 
 
 def usual_unit(pool: Pool, start: TrainedPolicy | None, lessons: Lessons | None) -> dict[str, Any]:

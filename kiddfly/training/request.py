@@ -4,17 +4,29 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, fields
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any
 
 from kiddfly.core.game import Pool
 from kiddfly.errors import InputError
+from kiddfly.models.entity_file import is_entity_file
 from kiddfly.policies.interface import BasePolicy
-from kiddfly.policies.names import resolve
+from kiddfly.policies.names import baseline_file, resolve
+from kiddfly.storage.stored import read_json
 from kiddfly.support.checks import one_of, require_flags
 from kiddfly.support.machine import cores_at_hand
 from kiddfly.support.parallel import LOCAL, MAX_THREADS
 from kiddfly.training.collector import MAX_OPENING
-from kiddfly.training.settings import SETTINGS, checked_setting, setting, with_changes
+from kiddfly.training.settings import (
+    FINE_TUNING_RATE,
+    SETTINGS,
+    PPOSettings,
+    TDSettings,
+    checked_setting,
+    name_in,
+    setting,
+    with_changes,
+)
 
 MINUTES, WIDTH, DEPTH, OPENING, TEMPERATURE = 5, 256, 3, 8, 0.25
 """The defaults that a checkpoint, a starting network or the game may overrule."""
@@ -33,6 +45,15 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+def algorithm_of_run(folder: str) -> str | None:
+    """That of the run in the folder, if there is one. Its checkpoint has the last word."""
+    try:
+        algorithm = read_json(Path(folder, "settings.json"), 10**7)["algorithm"]
+    except (InputError, KeyError, TypeError):
+        return None
+    return algorithm if algorithm in ("td", "ppo") else None
+
+
 @dataclass(frozen=True)
 class Request:
     """The arguments of `kiddfly train`. Each `setting` is a flag, whose help is its entry here.
@@ -40,7 +61,8 @@ class Request:
     Attributes:
         given_options: The game's options that were set, and not left to their defaults.
         model: Train this torch module, which is made as Class(game), and save it as ONNX.
-        algorithm: Train with ppo or with alphazero.
+        algorithm: Train the entity model with td, or else the MLP or your own model with ppo or
+            alphazero.
         dataset: Imitate the decisions in this file from `kiddfly rollout`, instead of playing.
         minutes: Stop after this many minutes of training in total, including those before a resume.
         cpu_minutes: Stop after this much CPU time in total, that of the actors included.
@@ -77,8 +99,8 @@ class Request:
     command: str = ""
     assume_unchanged: bool = False
     force: bool = False
-    model: Any = setting(None, metavar="MODULE:CLASS", show_default="the built-in MLP")
-    algorithm: str | None = setting(None, show_default="ppo")
+    model: Any = setting(None, metavar="MODULE:CLASS", show_default="a built-in one")
+    algorithm: str | None = setting(None, show_default="td where it applies, otherwise ppo")
     dataset: str | None = setting(None, metavar="FILE")
     minutes: float | None = setting(None, 0.001, 10**7, show_default=str(MINUTES))
     cpu_minutes: float | None = setting(None, 0.001, 10**9)
@@ -86,15 +108,21 @@ class Request:
     out: str | None = setting(None, metavar="FOLDER", show_default="runs/GAME_2p_ALGORITHM")
     start: str | None = setting(None, flag="--from", metavar="FILE")
     against: Any = setting(None, metavar="POLICY")
-    width: int | None = setting(None, 1, 4096, show_default=str(WIDTH))
-    depth: int | None = setting(None, 1, 16, show_default=str(DEPTH))
+    width: int | None = setting(
+        None, 1, 4096, show_default=f"{ENTITY_WIDTH} for td, otherwise {WIDTH}"
+    )
+    depth: int | None = setting(
+        None, 1, 16, show_default=f"{ENTITY_DEPTH} for td, otherwise {DEPTH}"
+    )
     ignore: str = setting("", metavar="PARTS")
     changes: list[str] | None = setting(None, flag="--set", metavar="NAME=VALUE")
     opening: int | None = setting(
         None, 0, MAX_OPENING, show_default=f"{OPENING} in a game without chance, otherwise 0"
     )
     symmetries: bool = setting(False)
-    temperature: float | None = setting(None, 0, 1000, show_default=str(TEMPERATURE))
+    temperature: float | None = setting(
+        None, 0, 1000, show_default=f"{ENTITY_TEMPERATURE} for td, otherwise {TEMPERATURE}"
+    )
     snapshots: int = setting(5, 1, 9999)
     games: int = setting(100, 0, 10**6)
     seed: int = setting(0, 0, 2**63 - 1)
@@ -130,8 +158,13 @@ class Request:
         if self.against is not None and self.method == "alphazero":
             raise InputError(
                 "a search takes the other seats to play as its own network does, and not as a "
-                "fixed policy; with --against, give --algorithm ppo"
+                "fixed policy; with --against, give --algorithm td or ppo"
             )
+        if self.method == "td" and not game.rules.description:
+            raise InputError(f"td needs a description, which {game.id} lacks; give --algorithm ppo")
+        for name in ("model", "ignore", "symmetries") if self.method == "td" else ():
+            if getattr(self, name) not in (None, "", False):
+                raise InputError(f"td trains the entity model, so it takes no --{name}")
         if self.symmetries and len(self.pool) > 1:
             raise InputError("each game of a pool has its own symmetries; leave out --symmetries")
         if self.symmetries and len(game.symmetries()) == 1:
@@ -141,13 +174,36 @@ class Request:
                 "--from decides the network's shape, so leave out --width, --depth and --ignore"
             )
 
-    @property
+    @cached_property
     def method(self) -> str:
-        return self.algorithm or ("ppo" if self.dataset is None else "imitation")
+        """Unless it is given, it is td for whatever the entity model can do."""
+        if self.algorithm or self.dataset is not None:
+            return self.algorithm or "imitation"
+        if not self.pool.rules.description or self._needs_logits:
+            return "ppo"
+        if earlier := algorithm_of_run(self._folder_for("td")):
+            return earlier
+        return "ppo" if self.start and not is_entity_file(self.start_file) else "td"
+
+    @property
+    def _needs_logits(self) -> bool:
+        """Whether it asks for something that only a model with a policy head has."""
+        own = {each.name for each in fields(TDSettings)}
+        changed = {name_in(text) for text in self.changes or ()}
+        of_ppo = changed & {each.name for each in fields(PPOSettings)} - own
+        return bool(self.model is not None or self.ignored_parts or self.symmetries or of_ppo)
+
+    @property
+    def start_file(self) -> str | Path:
+        return baseline_file(self.pool[0]) if self.start == "baseline" else str(self.start)
 
     @cached_property
     def settings(self) -> Any:
-        usual = self.pool[0].definition.td_settings if self.method == "td" else {}
+        usual: dict[str, float] = {}
+        if self.method == "td":
+            is_fine_tune = self.start and self.against is None
+            usual = {"learning_rate": FINE_TUNING_RATE} if is_fine_tune else {}
+            usual |= self.pool[0].definition.td_settings
         return with_changes(SETTINGS[self.method], self.changes or (), usual)
 
     @property
@@ -181,7 +237,10 @@ class Request:
 
     @property
     def folder(self) -> str:
-        game, method = self.pool[0], self.method if self.against is None else "response"
+        return self._folder_for(self.method)
+
+    def _folder_for(self, method: str) -> str:
+        game, method = self.pool[0], method if self.against is None else "response"
         model = re.findall(r"\w+", self.model_name or "")[-1:]
         return self.out or "runs/" + "_".join([game.id, f"{game.num_players}p", *model, method])
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from kiddfly.policies import Network, OnnxNetwork
+from kiddfly.policies import EntityNetwork, Network, OnnxNetwork
 from kiddfly.support.statistics import Estimate
 
 
@@ -14,7 +14,7 @@ class TrainingRun:
 
     Attributes:
         folder: The run's folder.
-        file: The path of its `network.onnx`, or of `network.npz` for the built-in MLP.
+        file: The path of its `network.onnx`, or of `network.npz` for a built-in model.
         network: That file as a policy.
         model: The trained torch module, in eval mode. Its values are in typical returns.
         log: The rows of `log.csv`, as a list of dicts.
@@ -23,7 +23,7 @@ class TrainingRun:
 
     folder: Path
     file: Path
-    network: Network | OnnxNetwork
+    network: EntityNetwork | Network | OnnxNetwork
     model: Any
     log: list[dict[str, float]]
     gain: Estimate | None

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -31,6 +31,7 @@ from kiddfly.training.request import BUDGETS, MINUTES, PASSES, Request
 from kiddfly.training.scores import evaluated
 from kiddfly.training.td import TD
 
+_LEARNERS: dict[str, Callable[..., Learner]] = {"td": TD, "ppo": PPO, "alphazero": AlphaZero}
 _CHECKPOINT_SECONDS = 15
 _LEAST_WORK_PER_SAVE = 30  # times as long as the saving takes, for a large model or window
 _LEARNER_STREAM, _ACTOR_STREAM, _TORCH_STREAM, _MODEL_STREAM = range(4)
@@ -124,7 +125,7 @@ class Run:
         given = self.agent, self.request, self._seed(_LEARNER_STREAM)
         if self._lessons is not None:
             return Imitation(*given, self._lessons.columns(self.request.pool))
-        return {"td": TD, "ppo": PPO, "alphazero": AlphaZero}[self.request.method](*given)
+        return _LEARNERS[self.request.method](*given)
 
     def _seed(self, stream: int) -> list[int]:
         """Games under way are not in a checkpoint, so a run that goes on deals new ones."""

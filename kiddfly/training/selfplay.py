@@ -2,10 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,6 +39,13 @@ class Symmetries:
         return np.take_along_axis(observation, self._entries[which], axis=1)
 
 
+class Player(Protocol):
+    settings: Any
+
+    def play(self, model: Any) -> Experience:
+        """An update's worth of decisions, in games that go on from the last call."""
+
+
 class Setup(NamedTuple):
     """All that an actor is told once."""
 
@@ -50,12 +57,16 @@ class Setup(NamedTuple):
     symmetries: bool
     hides_limit: bool
 
-    def self_play(self, seed: Sequence[int], num_envs: int, threads: int = 1) -> Any:
-        kind = {"td": AfterstatePlay, "ppo": _Sampled, "alphazero": _Searched}[self.method]
+    def self_play(self, seed: Sequence[int], num_envs: int, threads: int = 1) -> "Player":
+        kinds: dict[str, Callable[..., Player]] = {
+            "td": AfterstatePlay,
+            "ppo": _Sampled,
+            "alphazero": _Searched,
+        }
         own = self._replace(
             games=Pool(self.games), settings=replace(self.settings, num_envs=num_envs)
         )
-        return kind(own, seed, threads)
+        return kinds[self.method](own, seed, threads)
 
     def warm_up(self, model: Model) -> None:
         """Compile what play needs, so that this is not timed as training."""
@@ -89,13 +100,20 @@ class SelfPlay(ABC):
     def targets(self, rollout: Rollout) -> Columns:
         """What the learner needs besides the positions."""
 
+    def further_inputs(self, model: ObservationModel, observation: Any) -> Columns:
+        """The extra that takes the observation's place, if the model reads a longer one."""
+        if not model.reads_description:
+            return {}
+        return {"observation": model.extended(observation, self.batch.states)}
+
     def play(self, model: ObservationModel) -> Experience:
         steps, rounds = self.settings.steps, 1
         # A single step may complete no transition.
         while not (rollout := self._collector.collect(partial(self.act, model), steps)):
             rounds += 1
         places = np.zeros_like(rollout.action) if rollout.pool_index is None else rollout.pool_index
-        seen = {"observation": rollout.observation, "action_mask": rollout.action_mask}
+        observation = rollout.extras.get("observation", rollout.observation)
+        seen = {"observation": observation, "action_mask": rollout.action_mask}
         columns: Columns = {**seen, "pool_index": places, **self.targets(rollout)}
         return Experience(columns, rounds * steps * self.batch.num_envs)
 
@@ -105,6 +123,8 @@ class _Sampled(SelfPlay):
 
     def act(self, model: ObservationModel, observation: Any, mask: Any) -> tuple[Any, ...]:
         (count, actions), places = mask.shape, self.batch.pool_index
+        extras = self.further_inputs(model, observation)
+        observation = extras.get("observation", observation)
         seen = self.symmetries.turned(observation, which := self.symmetries.draw(self.rng, count))
         parts = self.threads.run(
             lambda rows: model.read(seen[rows], self.pool, places[rows]), count
@@ -115,7 +135,7 @@ class _Sampled(SelfPlay):
         chosen, log_probs = np.empty(count, np.int64), np.empty(count)
         arrays = np.ascontiguousarray(logits), mask, self.rng.random(count)
         shared_kernel(_sample)(*arrays, chosen, log_probs)
-        return chosen, log_probs, values, {"symmetry": which}
+        return chosen, log_probs, values, {"symmetry": which, **extras}
 
     def targets(self, rollout: Rollout) -> Columns:
         names = "action", "log_prob", "advantage", "value_target"
@@ -160,6 +180,7 @@ class _Searched(SelfPlay):
         parts = self.threads.run(search_rows, len(games))
         found = GuidedResult(*map(np.concatenate, zip(*parts, strict=True)))
         extras = {"weights": found.action_weights.astype(np.float32), "proved": found.proved}
+        extras |= self.further_inputs(model, observation)
         return found.action, np.zeros(len(games)), found.values, extras
 
     def targets(self, rollout: Rollout) -> Columns:

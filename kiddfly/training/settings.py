@@ -22,6 +22,10 @@ def checked_setting(name: str, value: Any, declared: Field[Any]) -> Any:
     return check(name, value, *declared.metadata["bounds"])
 
 
+FINE_TUNING_RATE = 1e-3
+"""TD's `learning_rate` from a trained network, which the usual one would first undo."""
+
+
 @dataclass(frozen=True)
 class TDSettings:
     num_envs: int = setting(1024, 1, 10**6)
@@ -30,7 +34,7 @@ class TDSettings:
     minibatch: int = setting(1024, 1, 10**6)
     epochs: int = setting(1, 1, 100)
     learning_rate: float = setting(5e-3, 0, 1)
-    gamma: float = setting(0.985, 0, 1)
+    gamma: float = setting(0.98, 0, 1)
     td_lambda: float = setting(0.8, 0, 1)
     """With 0 a value learns the next one alone, and with 1 all that followed."""
     exploration: float = setting(0.01, 0, 100)
@@ -107,12 +111,16 @@ SETTINGS: dict[str, type[Any]] = {
 }
 
 
+def name_in(change: str) -> str:
+    return change.partition("=")[0].strip().replace("-", "_")
+
+
 def with_changes(kind: type[Any], texts: Iterable[str], usual: Mapping[str, float]) -> Any:
     """An algorithm's settings, from texts such as `learning_rate=1e-3` and a game's `usual`."""
     known, changes = {each.name: each for each in fields(kind)}, {}
     for text in [*(f"{name}={value}" for name, value in usual.items()), *texts]:
-        name, _, number = text.partition("=")
-        if (name := name.strip().replace("-", "_")) not in known:
+        name, number = name_in(text), text.partition("=")[2]
+        if name not in known:
             raise InputError(f"--set {text}: the algorithm's settings are {listed(known)}")
         try:
             value = float(number)

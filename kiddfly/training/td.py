@@ -1,4 +1,4 @@
-"""TD(lambda) on the values of afterstates, as in TD-Gammon (Tesauro, 1995), for the entity model."""
+"""TD(lambda) on the values of afterstates, as in TD-Gammon (Tesauro, 1995)."""
 
 import itertools
 

@@ -1,0 +1,39 @@
+"""`minimax:N`, which is alpha-beta search on an entity network's values."""
+
+from dataclasses import dataclass, field, replace
+from types import ModuleType
+from typing import Any
+
+from kiddfly.core.game import Pool
+from kiddfly.errors import InputError
+from kiddfly.models.fit import require_same_setup
+from kiddfly.policies.bot import MAX_DEPTH, Bot, require_duel
+from kiddfly.policies.entity_network import EntityNetwork
+from kiddfly.search import alphabeta, minimax
+
+MAX_POSITIONS = 10_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Minimax(Bot):
+    """Its `effort` is the number of positions to judge."""
+
+    network: EntityNetwork = field(kw_only=True)
+
+    has_values = True
+
+    def digest(self) -> str:
+        return f"minimax:{self.effort}:{self.network.digest()}"
+
+    def fitted(self, pool: Pool) -> "Minimax":
+        require_duel(self.name, pool, "guided:200")
+        return replace(self, network=self.network.fitted(pool))
+
+    def _plug_in(self, pool: Pool, explains: bool) -> tuple[ModuleType, Any]:
+        require_duel(self.name, pool, "guided:200")
+        require_same_setup(self.network.game, pool[0])
+        model = self.network.as_model.workspace(pool)
+        if len(set(model.rewards["head"])) > 1:
+            raise InputError(f"{self.name} needs the same rewards in all the games of a pool")
+        search = alphabeta.new_search(pool.rules, MAX_DEPTH, self.effort.bit_length() + 1)
+        return minimax, minimax.Workspace(search, model, self.effort)
