@@ -82,6 +82,7 @@ nav:
       - own_model.md
       - actors.md
       - pools.md
+      - baselines.md
       - networks.md
       - onnx.md
       - search.md

@@ -28,10 +28,7 @@ def main() -> None:
     plot, kept, regrets = parser.parse_args().plot, [], []
     for title, (game_id, options) in SETUPS.items():
         game = kiddfly.load_game(game_id, **options)
-        # The baselines were trained on the full games, and alpha-beta plays none with dice.
-        unfit = ["baseline", "guided:200"] * bool(options) + [
-            "alphabeta:6"
-        ] * game.max_chance_outcomes()
+        unfit = ["alphabeta:6"] * game.max_chance_outcomes()  # it plays no game with dice
         report = grade(
             game, [bot for bot in BOTS if bot not in unfit], positions=POSITIONS, threads=2
         )

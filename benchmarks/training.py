@@ -8,64 +8,61 @@ from pathlib import Path
 
 import typer
 
-import kiddfly
-from benchmarks.grades import POSITIONS, percent
-from benchmarks.ladder import interval
-from benchmarks.measure import RIVALRIES, load, markdown
+from benchmarks.any_box import Setups, noted, share
+from benchmarks.measure import RIVALRIES, SETUPS, load, markdown
 from benchmarks.strength import SEED
-from kiddfly.arena import arena
-from kiddfly.exact import grade, solve
-from kiddfly.policies import load_policy
 
 app = typer.Typer()
 
 
-def train(out: Path, game_id: str, *flags: object) -> str:
-    command = [sys.executable, "-m", "kiddfly", "train", game_id, *flags, "--out", out]
-    command += ["--threads", 1, "--games", 0, "--seed", SEED]
+def train(out: Path, *arguments: object) -> str:
+    command = [sys.executable, "-m", "kiddfly", "train", *arguments, "--out", out]
+    command += ["--threads", 1, "--games", 0, "--snapshots", 1, "--seed", SEED]
     return subprocess.run(
         list(map(str, command)), check=True, text=True, stdout=subprocess.PIPE
     ).stdout
 
 
-@app.command()
-def algorithms(minutes: float = 3.0, snapshots: int = 3) -> None:
-    """Both from scratch on two-token Loyal Captain, graded against perfect play."""
-    game = kiddfly.load_game("loyal_captain_v0", tokens=2)
-    solution, rows, finals = solve(game), [], {}
-    with tempfile.TemporaryDirectory() as folder:
-        for algorithm in ("ppo", "alphazero"):
-            out, budget = Path(folder, algorithm), ["--minutes", minutes, "--snapshots", snapshots]
-            train(out, game.id, "-o", "tokens=2", "--algorithm", algorithm, *budget)
-            files = sorted(out.glob("snapshots/*.npz"))
-            for label, prefix in (("alone", ""), ("`guided:200`", "guided:200:")):
-                names = [f"{prefix}{file}" for file in files]
-                report = grade(solution, names, positions=POSITIONS // 5, seed=SEED)
-                rows.append([f"{algorithm}, {label}", *[percent(report[name]) for name in names]])
-                finals.setdefault(label, []).append(names[-1])
-        times = [f"{minutes * (1 + number) / snapshots:g} min" for number in range(snapshots)]
-        print(markdown(["Best value kept, %", *times], rows), end="\n\n")
-        for label, (ppo, alphazero) in finals.items():
-            share = arena(game, [ppo, alphazero], 100, SEED).pairing(alphazero, ppo).share
-            print(f"AlphaZero's share against PPO, {label}: {interval(share, 100)}")
+def options_of(setup: str) -> list[object]:
+    return [SETUPS[setup][0], "-o", f"players={SETUPS[setup][1]}"]
 
 
 @app.command()
-def responses(minutes: float = 1.0) -> None:
+def algorithms(setups: Setups = None, cpu_minutes: float = 1.0, games: int = 300) -> None:
+    """Each from scratch with its default settings, on the default box, against `mcts:100`."""
+    rows, names = [], ("td", "ppo", "alphazero")
+    for setup in setups or SETUPS:
+        shares = []
+        for algorithm in names:
+            with tempfile.TemporaryDirectory() as out:
+                flags = "--algorithm", algorithm, "--cpu-minutes", cpu_minutes
+                train(Path(out), *options_of(setup), *flags)
+                shares.append(share([load(setup)], f"{out}/network.npz", "mcts:100", games))
+        rows.append(noted(setup, *shares))
+    print(markdown(["Share against `mcts:100`, %", *names], rows))
+
+
+@app.command()
+def responses(setups: Setups = None, cpu_minutes: float = 1.0) -> None:
     """What a best response gains against each baseline, from which it starts."""
     rows = []
-    for setup in RIVALRIES:
-        game = load_policy("baseline", load(setup)).game  # with the rewards that it learnt from
-        options = [f"players={game.num_players}"]
-        options += [f"reward={game.options['reward']}"] if "reward" in game.options else []
-        flags = [word for option in options for word in ("-o", option)]
-        flags += ["--from", "baseline", "--against", "baseline", "--minutes", minutes]
-        flags += ["--set", "learning_rate=5e-4", "--set", "entropy=0.02", "--set", "gamma=1"]
-        with tempfile.TemporaryDirectory() as folder:
-            said = train(Path(folder), game.id, *flags, "--snapshots", 1)
-        rows.append([setup, *re.findall(r"gains (.*\])", said)])
-        print(*rows[-1], file=sys.stderr)
+    for setup in setups or RIVALRIES:
+        flags = ["--from", "baseline", "--against", "baseline", "--cpu-minutes", cpu_minutes]
+        with tempfile.TemporaryDirectory() as out:
+            said = train(Path(out), *options_of(setup), *flags)
+        rows.append(noted(setup, *re.findall(r"gains (.*\])", said)))
     print(markdown(["Against `baseline`", "The response's gain"], rows))
+
+
+@app.command()
+def fine_tune(setups: Setups = None, cpu_minutes: float = 1.0, games: int = 4000) -> None:
+    """From each baseline on the default box, which it has not seen, and then against it."""
+    rows = []
+    for setup in setups or RIVALRIES:
+        with tempfile.TemporaryDirectory() as out:
+            train(Path(out), *options_of(setup), "--from", "baseline", "--cpu-minutes", cpu_minutes)
+            rows.append(noted(setup, share([load(setup)], f"{out}/network.npz", "baseline", games)))
+    print(markdown(["Share against `baseline`, %", "The fine-tuned network"], rows))
 
 
 if __name__ == "__main__":

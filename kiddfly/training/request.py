@@ -201,8 +201,7 @@ class Request:
     def settings(self) -> Any:
         usual: dict[str, float] = {}
         if self.method == "td":
-            is_fine_tune = self.start and self.against is None
-            usual = {"learning_rate": FINE_TUNING_RATE} if is_fine_tune else {}
+            usual = {"learning_rate": FINE_TUNING_RATE} if self.start else {}
             usual |= self.pool[0].definition.td_settings
         return with_changes(SETTINGS[self.method], self.changes or (), usual)
 
