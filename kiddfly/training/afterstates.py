@@ -28,6 +28,7 @@ from kiddfly.models.entity import EntityModel
 from kiddfly.policies.referee import Opponents
 from kiddfly.support.arrays import rotated
 from kiddfly.support.parallel import SplitCall
+from kiddfly.training.collector import estimated_rewards
 from kiddfly.training.rollout import Columns, Experience, joined
 
 _MAX_DEALS = 100
@@ -103,6 +104,8 @@ class _Step(NamedTuple):
     player: NDArray[np.int64]
     banked: NDArray[np.float64]
     """The returns so far, at the played action's result."""
+    shaping: NDArray[np.float64]
+    """What is paid there in place of the part that the discount takes."""
     best: NDArray[np.float64]
     played: NDArray[np.float64]
     """The final returns that the model expects from each of those actions."""
@@ -147,6 +150,12 @@ class AfterstatePlay:
 
     def _returns(self, records: Any, places: Any) -> NDArray[np.float64]:
         return np.stack([StateBatch(each, records, places).returns() for each in self._paying], 1)
+
+    def _shaping(self, states: StateBatch) -> NDArray[np.float64]:
+        if not (weight := self.settings.heuristic * (1 - self.settings.gamma)):
+            return np.zeros((len(states), 1, 1))
+        paying = [StateBatch(each, states.records, states.pool_index) for each in self._paying]
+        return np.stack([weight * estimated_rewards(each) for each in paying], 1)
 
     def _choose(self, model: EntityModel, states: StateBatch) -> _Choices:
         count, places, pool = len(states), states.pool_index, self.pool
@@ -194,7 +203,12 @@ class AfterstatePlay:
             "groups": found.groups,
             "counts": found.counts[is_sample],
         }
-        returns = banked[_PLAYED::2], likely[_BEST::2], likely[_PLAYED::2]
+        returns = (
+            banked[_PLAYED::2],
+            self._shaping(results)[_PLAYED::2],
+            likely[_BEST::2],
+            likely[_PLAYED::2],
+        )
         return _Step(samples, is_sample, players, *returns, has_ended, final)
 
     def play(self, model: EntityModel) -> Experience:
@@ -207,7 +221,7 @@ class AfterstatePlay:
         for step in reversed(steps):
             is_sample = step.is_sample[:, None, None]
             to_come = np.where(step.has_ended[:, None, None], step.final, following) - step.banked
-            to_come *= np.where(is_sample, self.settings.gamma, 1)
+            to_come = np.where(is_sample, self.settings.gamma * to_come + step.shaping, to_come)
             # What followed corrects the best action's value, so exploring biases no target.
             surprise = step.banked + to_come - step.played
             following = step.best + np.where(is_sample, self.settings.td_lambda, 1) * surprise

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.core.game import StateBatch
 from kiddfly.engine.kernels import FloatRows, Integers, States, Tables
 from kiddfly.engine.lookahead import estimate_returns
 from kiddfly.engine.streams import OPENING_DRAW, SEAT_DRAW, episode_draws
@@ -149,7 +150,7 @@ class Collector(Pickled):
         if weight := self._heuristic * (1 - self._gamma):  # paid where a transition ends
             seats = valued_seats(everyone, after.player, answer["value"], rewards.shape[1])
             seats = seats[~is_over]
-            rewards.ravel()[seats] += weight * _rewards_to_come(batch).take(seats)
+            rewards.ravel()[seats] += weight * estimated_rewards(batch.states).take(seats)
         (ended,), (cut,) = is_over.nonzero(), after.truncated.nonzero()
         last_views = after.final_observation[cut]
         self._steps.append(TimeStep(seen | answer, extras, rewards, ended, cut, last_views))
@@ -245,9 +246,8 @@ def _estimate_all(states: States, tables: Tables, places: Integers, out: FloatRo
         estimate_returns(states[row], tables[places[row]], out[row])
 
 
-def _rewards_to_come(batch: BatchEnv) -> NDArray[np.float64]:
-    """By the game's heuristic, for each seat of each game."""
-    states = batch.states
+def estimated_rewards(states: StateBatch) -> NDArray[np.float64]:
+    """Those still to come by the game's heuristic, for each seat of each game."""
     estimates, pool = np.empty_like(returns := states.returns()), states.pool
     pool.kernel(_estimate_all)(states.records, pool.tables, states.pool_index, estimates)
     return estimates - returns

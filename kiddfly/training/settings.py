@@ -35,6 +35,8 @@ class TDSettings:
     epochs: int = setting(1, 1, 100)
     learning_rate: float = setting(5e-3, 0, 1)
     gamma: float = setting(0.98, 0, 1)
+    heuristic: float = setting(0.0, 0, 1)
+    """`Collector` says what these two do."""
     td_lambda: float = setting(0.8, 0, 1)
     """With 0 a value learns the next one alone, and with 1 all that followed."""
     exploration: float = setting(0.01, 0, 100)
