@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -46,14 +46,17 @@ class Entities:
     features: Sequence[str]
 
     def __post_init__(self) -> None:
+        if not (isinstance(self.name, str) and self.name.isidentifier()):
+            raise InputError(f'the name of a kind of entity is like "pieces", not {self.name!r}')
         whole_number(f"the groups of {self.name}", self.groups, 1, _MOST_ENTITIES)
         whole_number(f"the members of {self.name}", self.members, 1, _MOST_ENTITIES)
-        if isinstance(self.features, str) or not all(map(_is_feature, self.features)):
+        if isinstance(self.features, Iterable) and not isinstance(self.features, str):
+            vars(self).update(features=tuple(self.features))
+        if not (isinstance(self.features, tuple) and all(map(_is_feature, self.features))):
             raise InputError(
                 f'the features of {self.name} must be a list of names such as "height" or '
                 f'"moves[3]", not {self.features!r}'
             )
-        vars(self).update(features=tuple(self.features))
         names = [name for name, _ in self._fields]
         if repeated := [name for name in names if names.count(name) > 1]:
             raise InputError(f"{self.name} has the feature {repeated[0]} already")

@@ -68,6 +68,14 @@ def _check_part(part: Part) -> None:
         )
 
 
+def _check_description(kinds: Sequence[Entities]) -> None:
+    if not (isinstance(kinds, Sequence) and all(isinstance(kind, Entities) for kind in kinds)):
+        raise InputError(f"a description is a list of Entities, not {kinds!r}")
+    names = [kind.name for kind in kinds]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(f"the description has two kinds of entity named {repeated[0]}")
+
+
 def observation_dtype(parts: Sequence[Part]) -> np.dtype[Any]:
     """Return the dtype of an observation as a record, with a field for each of the `parts`."""
     return record_dtype(*[(part.name, np.int8, part.shape) for part in parts])
@@ -294,8 +302,7 @@ class Rules:
     def __post_init__(self) -> None:
         for part in self.observation:
             _check_part(part)
-        if wrong := [each for each in self.description if not isinstance(each, Entities)]:
-            raise InputError(f"a description is a list of Entities, and not of {wrong[0]!r}")
+        _check_description(self.description)
         if bool(self.description) == (self.describe is _nothing_to_describe):
             raise InputError("rules need both description and describe, or neither")
         is_left_out = {

@@ -15,6 +15,7 @@ from kiddfly.errors import InputError, blaming
 from kiddfly.models.dense import Layer
 from kiddfly.models.entity import Head
 from kiddfly.models.weights_file import ARCHIVE, ENTITY_KIND, read_archive
+from kiddfly.models.weights_file import KIND as DENSE_KIND
 from kiddfly.storage.files import write_atomically
 from kiddfly.storage.stored import (
     Header,
@@ -78,6 +79,8 @@ def read_entity_network(path: str | os.PathLike[str]) -> dict[str, Any]:
     """The arguments of an `EntityNetwork`, which checks them further."""
     with blaming(path):
         about, arrays = read_archive(path)
+        if isinstance(about, dict) and about.get("kind") == DENSE_KIND:
+            raise InputError("it holds a Network; read it with load_policy(path, game)")
         checked_format(about, KIND, FORMAT)
         about = parsed(about, _About)
         game = game_from_data(about.game, about.options)
@@ -106,6 +109,8 @@ def in_order_of(game: Game, name: str, columns: list[str], weight: Any) -> NDArr
     own = next((kind.columns for kind in game.rules.description if kind.name == name), [])
     if lacking := [column for column in columns if column not in own]:
         raise InputError(f"it reads {name}.{lacking[0]}, which {game.id} does not describe")
+    if repeated := [column for column in columns if columns.count(column) > 1]:
+        raise InputError(f"it lists {name}.{repeated[0]} twice")
     weight = finite_floats(f"the encoder of {name}", weight, (None, len(columns)))
     ordered = np.zeros((len(weight), len(own)), np.float32)
     ordered[:, list(map(own.index, columns))] = weight

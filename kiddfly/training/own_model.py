@@ -61,6 +61,8 @@ def new_agent(request: Request, device: torch.device) -> Agent:
         if not isinstance(model, nn.Module):
             raise InputError(f"it must be a torch.nn.Module, not {type(model).__name__}")
         agent = Agent(model, request.pool, device)
+        if agent.reads_description and not request.pool.rules.description:
+            raise InputError(f"it reads the description, and {request.pool[0].id} has none")
         if agent.reads_description and (request.dataset or request.symmetries):
             raise InputError("it reads the description, which --dataset and --symmetries lack")
     with told_in_a_line(name, "does not work"):

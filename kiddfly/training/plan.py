@@ -164,16 +164,10 @@ def _first_entity_agent(request: Request, given: Any, device: torch.device) -> A
 def saved_agent(request: Request, saved: Checkpoint, device: torch.device) -> Agent:
     if request.method == "td":
         *widths, _ = [len(each) for name, each in saved.weights.items() if name.endswith(".bias")]
-        (resumed := EntityAgent(request.pool, device, widths)).load_state_dict(saved.weights)
-        return resumed
+        return _restored(EntityAgent(request.pool, device, widths), saved, request.folder)
     if saved.network is not None:
         return DenseAgent(saved.network.network(request.pool), request.pool, device)
-    agent = new_agent(request, device)
-    try:
-        agent.load_state_dict(saved.weights)
-    except RuntimeError as error:
-        cause = str(error).splitlines()[-1].strip()
-        raise InputError(f"{request.folder} has the weights of another model: {cause}") from None
+    agent = _restored(new_agent(request, device), saved, request.folder)
     sample = as_arrays(saved.sample)
     outputs = agent.outputs(sample["observation"], sample["pool_index"])
     if not (request.assume_unchanged or are_close(outputs, sample["outputs"])):
@@ -181,6 +175,15 @@ def saved_agent(request: Request, saved: Checkpoint, device: torch.device) -> Ag
             f"{request.folder} cannot be resumed: with its weights, the model gives other outputs "
             "than it did, so it depends on something outside its state_dict"
         )
+    return agent
+
+
+def _restored(agent: Agent, saved: Checkpoint, folder: str) -> Agent:
+    try:
+        agent.load_state_dict(saved.weights)
+    except RuntimeError as error:
+        cause = str(error).splitlines()[-1].strip()
+        raise InputError(f"{folder} has the weights of another model: {cause}") from None
     return agent
 
 
