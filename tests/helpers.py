@@ -16,6 +16,7 @@ from kiddfly.policies import Decisions
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+CAPTAIN_MLP = DATA / "captain_mlp.npz"  # the baseline that was released
 
 SETUPS = [
     ("loyal_captain_v0", {}),

@@ -93,3 +93,25 @@ def place_of(file, text, function):
     """How an error should name the line that holds this text."""
     [line] = [n for n, code in enumerate(file.read_text().splitlines(), 1) if text in code]
     return f'File "{file}", line {line}, in {function}'
+
+
+DESCRIBED = (
+    "class Nim(kit.Definition):\n",
+    """\
+@compiled
+def describe(state, table, seat, view):
+    heap = view.heap[0, 0]
+    heap.present, heap.to_move = 1, seat == state.player
+    heap.left[heap_left(state)] = 1
+
+
+class Nim(kit.Definition):
+""",
+    "        returns=returns,\n",
+    """\
+        returns=returns,
+        description=[kit.Entities("heap", 1, 1, ["to_move", "left[10]"])],
+        describe=describe,
+""",
+)
+"""The edits that fill the hook for a description."""

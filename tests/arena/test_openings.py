@@ -11,7 +11,7 @@ from kiddfly.arena import ArenaResult, arena
 from kiddfly.arena.openings import book, checked_openings
 from kiddfly.policies import alphabeta_search, load_policy
 from tests.core.test_arena import first, last, untimed
-from tests.helpers import DATA, play, variant
+from tests.helpers import CAPTAIN_MLP, DATA, play, variant
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 START = CAPTAIN.new_initial_state()
@@ -80,8 +80,8 @@ def test_in_a_small_game_the_openings_come_round_again_and_count_once():
 
 
 def test_two_argmax_networks_get_no_verdict_from_two_games_and_a_true_one_from_openings():
-    baseline = load_policy("baseline", CAPTAIN).replace(temperature=0)
-    # With this noise the weaker wins from the start. A new baseline needs another seed.
+    baseline = load_policy(CAPTAIN_MLP, CAPTAIN).replace(temperature=0)
+    # With this noise the weaker wins from the start.
     rng = np.random.default_rng(12)
     noisy = [(weight + rng.normal(0, 0.02, weight.shape), bias) for weight, bias in baseline.layers]
     networks = {"noisy": baseline.replace(layers=noisy), "baseline": baseline}

@@ -8,6 +8,7 @@ import fly_envs
 import kiddfly
 from fly_envs import NewEffect, NewGoal
 from tests.authoring.test_variants import example, positions, require_sound
+from tests.core.test_any_box import assert_plays
 from tests.helpers import legal, play
 
 slow = pytest.mark.slow
@@ -157,6 +158,10 @@ def test_choices_draws_and_goals_together_with_replaced_rules(base):
         game.state_from_text(drawing.to_text().replace("bet:1", "bet:3"))
     won, lost = (play(drawing, f"bet {draw}") for draw in ("win", "lose"))
     assert won.scores()[holding.current_player()] > lost.scores()[holding.current_player()]
+
+    if game.num_players > 1:  # the solo game would compile the same again
+        with pytest.warns(UserWarning, match="trained on freshwater_fly_v1"):
+            assert_plays(game, 3)
 
     coverage = require_sound(kiddfly.load_game("mine_v0"), 600)
     for name in (

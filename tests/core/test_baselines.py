@@ -2,7 +2,6 @@
 
 import pytest
 
-import fly_envs
 import kiddfly
 from kiddfly.arena import arena
 from kiddfly.policies import load_policy
@@ -11,9 +10,11 @@ from tests.helpers import midgame, run_python, short, variant
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 
 
-def test_the_baseline_is_small_says_how_it_was_made_and_beats_random(game):
-    baseline = load_policy("baseline", game)
-    assert f"kiddfly train {game.id.rpartition('_')[0]}" in baseline.command
+def test_the_baseline_says_how_it_was_made(game):
+    assert "benchmarks.baselines" in load_policy("baseline", game).command
+
+
+def test_the_baseline_is_small_and_beats_random(game):
     (file,) = game.definition.baselines.glob(f"{game.id}_{game.num_players}p.*")
     assert file.stat().st_size < 1_000_000
     games = 30 * max(2**game.num_players - 2, 1)  # thirty deals, each in every seating
@@ -51,17 +52,6 @@ def test_the_baseline_opens_alike_under_any_limit(game, factor):
 def test_the_baseline_is_as_strong_under_a_long_limit():
     result = arena(variant(CAPTAIN, max_turns=10_000), ["greedy", "baseline"], 800, batch_size=200)
     assert result.pairing("baseline", "greedy").share.low > 0.9
-
-
-def test_the_baseline_refuses_another_box():
-    components = fly_envs.load_components("standin").to_data()
-    components["common_goals"] = []
-    for game in (
-        variant(CAPTAIN, deck="wheel"),
-        kiddfly.load_game("freshwater_fly_v1", components=components),
-    ):
-        with pytest.raises(kiddfly.InputError, match=r"baseline does not fit .* train one for it"):
-            load_policy("baseline", game)
 
 
 def test_the_baseline_is_an_opponent_and_needs_no_torch():

@@ -11,8 +11,9 @@ import kiddfly
 from kiddfly import AECEnv, BatchEnv, GymEnv, GymVectorEnv
 from kiddfly.arena import arena
 from kiddfly.fuzz import fuzz
-from kiddfly.policies import guided_search, load_policy
+from kiddfly.policies import guided_search
 from kiddfly.support import machine
+from tests.core.test_guided import random_network
 from tests.helpers import DATA, midgame, run_python, variant
 
 CAPTAIN, CAPTAIN_ID = "loyal_captain_v0", "kidd_envs:kidd_envs/LoyalCaptain-v0"
@@ -165,11 +166,11 @@ def test_a_win_on_a_tie_break_counts_when_points_do(game_id):
 
 def test_a_copy_of_a_fly_network_keeps_the_unit_of_its_values():
     game = kiddfly.load_game(FLY)
-    baseline, decisions = load_policy("baseline", game), midgame(game, 4)
-    copy = baseline.replace(game=game)
-    assert copy.value_unit == baseline.value_unit == {"reward": "score"}
-    assert np.array_equal(*[guided_search(decisions, each, 8).values for each in (copy, baseline)])
-    relabelled = baseline.replace(game=game, value_head=baseline.value_head)
+    network, decisions = random_network(variant(game, reward="score")), midgame(game, 4)
+    copy = network.replace(game=game)
+    assert copy.value_unit == network.value_unit == {"reward": "score"}
+    assert np.array_equal(*[guided_search(decisions, each, 8).values for each in (copy, network)])
+    relabelled = network.replace(game=game, value_head=network.value_head)
     assert relabelled.value_unit == {"reward": "win"}
 
 

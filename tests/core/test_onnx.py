@@ -16,7 +16,8 @@ import kiddfly
 from kiddfly import DataFileError, InputError
 from kiddfly.arena import ArenaResult, arena
 from kiddfly.policies import Decisions, OnnxNetwork, guided_search, load_policy
-from tests.helpers import DATA, midgame, run_python, variant
+from tests.core.test_guided import random_network
+from tests.helpers import CAPTAIN_MLP, DATA, midgame, run_python, variant
 from tests.onnx_graphs import floats, graph_of, linear, model_of, node
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
@@ -24,7 +25,9 @@ WHEEL = variant(CAPTAIN, deck="wheel")
 
 
 def twins(game):
-    network = load_policy("baseline", game)
+    """Where the game has a choice of rewards, their values count points."""
+    scoring = variant(game, reward="score") if "reward" in game.options else game
+    network = load_policy(CAPTAIN_MLP, game) if game == CAPTAIN else random_network(scoring)
     return network, OnnxNetwork(network.game, graph_of(network), temperature=network.temperature)
 
 
@@ -47,7 +50,7 @@ def test_it_judges_and_searches_as_the_same_weights_file_does(game, tmp_path):
     assert loaded.value_unit == network.value_unit
     assert_judge_alike(loaded, network, batch)
     if game.id == CAPTAIN.id:  # each game compiles its own search
-        searches = [load_policy(name, game) for name in (f"guided:8:{path}", "guided:8")]
+        searches = [load_policy(f"guided:8:{file}", game) for file in (path, CAPTAIN_MLP)]
         assert_judge_alike(*searches, batch)
 
 

@@ -13,7 +13,7 @@ from kiddfly.core.game import gather_states
 from kiddfly.exact import solve
 from kiddfly.policies import BasePolicy, Decisions, Features, Network, guided_search, load_policy
 from kiddfly.policies.interface import as_policy
-from tests.helpers import midgame, random_game
+from tests.helpers import CAPTAIN_MLP, midgame, random_game
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 SMALL = kiddfly.load_game("loyal_captain_v0", tokens=1)
@@ -110,7 +110,7 @@ def test_a_built_in_policy_does_not_wait_for_a_users_code(name):
 
 
 def test_a_network_plays_and_guides_with_the_same_numbers():
-    network, batch = load_policy("baseline", CAPTAIN), midgame(CAPTAIN)
+    network, batch = load_policy(CAPTAIN_MLP, CAPTAIN), midgame(CAPTAIN)
 
     def in_python(leaves):
         return network.logits(leaves.observation), network.values(leaves.observation)
@@ -172,7 +172,7 @@ def test_overrides_that_play_would_bypass_are_refused():
 
 
 def test_nothing_unchecked_reaches_the_compiled_model():
-    network, batch = load_policy("baseline", CAPTAIN), midgame(CAPTAIN, 2)
+    network, batch = load_policy(CAPTAIN_MLP, CAPTAIN), midgame(CAPTAIN, 2)
     with pytest.raises(ValueError, match="read-only"):
         copy.deepcopy(network.features).entries[0] = 10**9
     batch.observation = np.zeros((999, 170), np.int8)

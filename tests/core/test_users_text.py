@@ -18,7 +18,7 @@ from kiddfly.support.text import folded
 from tests.core.test_arena import CAPTAIN, first, last
 from tests.core.test_damaged_input import GAMES, POSITIONS
 from tests.core.test_networks import random_network
-from tests.helpers import DATA, ROOT, cpu_limit, run_command
+from tests.helpers import CAPTAIN_MLP, DATA, ROOT, cpu_limit, run_command
 from tests.terminal import needs_a_terminal, terminal
 
 WHEEL = (ROOT / "kidd_envs/decks/wheel.toml").read_text()
@@ -115,7 +115,7 @@ def test_names_reach_the_terminal_as_they_were_typed_but_for_escapes(loud_deck, 
         table,
         run_command("check", loud_deck).stdout,
         run_command("replay", max((tmp_path / "games").iterdir()), "--boards").stdout,
-        run_command("arena", CAPTAIN, "random", "baseline", "-o", f"deck={loud_deck}").stderr,
+        run_command("arena", CAPTAIN, "random", CAPTAIN_MLP, "-o", f"deck={loud_deck}").stderr,
         repr(game),
     ):
         assert "\x1b" not in shown

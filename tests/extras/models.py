@@ -37,3 +37,17 @@ class Unusual(Small):
         nodes = self.attention(nodes + self.edges(constants["step_index"][:, 1, :54]))
         hidden = self.frozen(nodes.mean(1))
         return self.policy(hidden), torch.tanh(self.value(hidden))
+
+
+class Describing(nn.Module):
+    """Its values come from the description alone, and it ignores the kind "game"."""
+
+    def __init__(self, game):
+        super().__init__()
+        self.token = nn.LazyLinear(8)
+        self.policy = nn.Linear(game.observation_shape[0], game.num_distinct_actions())
+        self.value = nn.Linear(16, game.num_players)
+
+    def forward(self, observation, constants, description):
+        sums = self.token(description["tokens"]).relu().sum(2).flatten(1) / 16
+        return self.policy(observation / 100), self.value(sums).tanh()

@@ -58,9 +58,8 @@ def test_two_actors_share_the_games_and_one_that_dies_is_replaced(tmp_path, monk
 
 def test_the_log_says_which_side_waited(tmp_path, monkeypatch):
     def waits(out, **settings):
-        log = train(
-            GAME, width=8, workers=1, decisions=1536, out=tmp_path / out, **TINY, **settings
-        ).log
+        settings |= {"algorithm": "ppo", "width": 8, "workers": 1, "decisions": 1536}
+        log = train(GAME, out=tmp_path / out, **TINY, **settings).log
         assert [row["staleness"] for row in log] == [0, 1, 1, 1, 1, 1]
         return [sum(row[f"{side}_waited"] for row in log[2:]) for side in ("learner", "actors")]
 
@@ -76,6 +75,7 @@ def test_the_log_says_which_side_waited(tmp_path, monkeypatch):
 
 def test_an_actors_error_ends_the_run_as_do_actors_that_keep_dying(tmp_path):
     settings = {"width": 8, "workers": 1, "out": tmp_path, "assume_unchanged": True, **TINY}
+    settings["algorithm"] = "ppo"
     with pytest.raises(ZeroDivisionError):
         train(GAME, against=lambda batch: 1 / 0, **settings)
     with (

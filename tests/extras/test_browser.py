@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import kiddfly
 from kiddfly import GameRecord
 from tests.extras.browsing import chromium, click_any_move, is_over, served, settle, watched_page
-from tests.helpers import DATA, ROOT, run_command
+from tests.helpers import CAPTAIN_MLP, DATA, ROOT, run_command
 from tests.web.hosting import CAPTAIN, MARKUP, deck_with_markup
 
 GAMES = {
@@ -178,7 +178,7 @@ def test_a_second_tab_cannot_play_a_stale_move(browser, page, captain):
 
 
 def test_the_dialog_chooses_the_game_its_options_the_seat_and_the_opponents(page, tmp_path):
-    shutil.copy(ROOT / "kidd_envs/baselines/loyal_captain_v0_2p.npz", tmp_path / "mine.npz")
+    shutil.copy(CAPTAIN_MLP, tmp_path / "mine.npz")
     with served(tmp_path, CAPTAIN, "--against", "mine.npz") as url:
         page.goto(url)
         settle(page)

@@ -31,13 +31,14 @@ from kiddfly.training.optimiser import Optimiser
 from kiddfly.training.ppo import PPO
 from kiddfly.training.request import Request
 from tests.arena.test_changed_inputs import IMPORTS, POLICY
+from tests.core.test_guided import random_network as with_values
 from tests.core.test_networks import random_network
-from tests.helpers import DATA, midgame, variant
+from tests.helpers import CAPTAIN_MLP, DATA, midgame, variant
 from tests.test_docs import PAGES, commands
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 BATCHES = ["--set", "num_envs=32", "--set", "steps=8", "--set", "minibatch=128"]
-SMALL = ["--width", 16, "--depth", 2, *BATCHES, "--games", 0, "--threads", 1]
+SMALL = ["--algorithm=ppo", "--width", 16, "--depth", 2, *BATCHES, "--games", 0, "--threads", 1]
 LARGER = [*SMALL, "--width", 64, "--depth", 3, "--set=num_envs=256", "--set=steps=24"]
 LARGER += ["--set=minibatch=512"]
 ALGORITHMS = pytest.mark.parametrize("algorithm", ["ppo", "alphazero"])
@@ -59,7 +60,7 @@ def files_in(folder):
 
 def learner_of(start, game, **flags):
     agent = DenseAgent(start, Pool([game]), torch.device("cpu"))
-    return PPO(agent, Request(agent.pool, **flags), [0])
+    return PPO(agent, Request(agent.pool, algorithm="ppo", **flags), [0])
 
 
 def judged(learner, seen, mask, **more):
@@ -72,7 +73,7 @@ def judged(learner, seen, mask, **more):
 
 @ALGORITHMS
 def test_every_game_trains_a_network_that_can_guide_a_search(game, algorithm, train):
-    options = ["-o", f"players={game.num_players}", "--algorithm", algorithm, *SMALL]
+    options = ["-o", f"players={game.num_players}", *SMALL, "--algorithm", algorithm]
     train(game.id, *options, "--decisions", 1024, "--snapshots", 2, "--out", "run")
     first, last = (Network.load(f"run/snapshots/000{number}.npz") for number in (1, 2))
     batch = midgame(game)
@@ -84,7 +85,7 @@ def test_every_game_trains_a_network_that_can_guide_a_search(game, algorithm, tr
 
 @pytest.mark.parametrize(("algorithm", "decisions"), [("ppo", 800_000), ("alphazero", 400_000)])
 def test_it_learns(algorithm, decisions, train):
-    train(CAPTAIN.id, "--algorithm", algorithm, "--decisions", decisions, *LARGER, "--out", "run")
+    train(CAPTAIN.id, *LARGER, "--algorithm", algorithm, "--decisions", decisions, "--out", "run")
     result = arena(CAPTAIN, ["random", "run/network.npz"], 200)
     assert result.pairing("run/network.npz", "random").share.low > 0.7
 
@@ -102,7 +103,7 @@ def test_a_symmetry_turns_a_position_and_its_actions_together(train):
     wheel = variant(CAPTAIN, deck="wheel")
     batch, symmetries = midgame(wheel), wheel.symmetries()
     learner = learner_of(
-        load_policy("baseline", CAPTAIN).replace(game=wheel), wheel, symmetries=True
+        load_policy(CAPTAIN_MLP, CAPTAIN).replace(game=wheel), wheel, symmetries=True
     )
     drawn = learner.symmetries.draw(np.random.default_rng(0), len(batch))
     found, _ = judged(learner, batch.observation, batch.action_mask, symmetry=drawn)
@@ -117,7 +118,7 @@ def test_a_symmetry_turns_a_position_and_its_actions_together(train):
 
 
 def test_stale_data_is_clipped_around_the_present_policy_and_weighed(monkeypatch):
-    learner = learner_of(load_policy("baseline", CAPTAIN), CAPTAIN, workers=1, precision="highest")
+    learner = learner_of(load_policy(CAPTAIN_MLP, CAPTAIN), CAPTAIN, workers=1, precision="highest")
     batch, steps = midgame(CAPTAIN, 3), []
     now, actions = judged(learner, batch.observation, batch.action_mask)[0].detach().max(1)
     columns = {
@@ -137,8 +138,8 @@ def test_stale_data_is_clipped_around_the_present_policy_and_weighed(monkeypatch
 
 
 def test_an_agent_is_the_network_that_it_starts_from_and_ends_as(game):
-    start, batch = load_policy("baseline", game).replace(temperature=1), midgame(game)
-    learner = learner_of(start, game)
+    start, batch = with_values(game), midgame(game)
+    learner = learner_of(start, game, precision="highest")
     log_probs, values = judged(learner, batch.observation, batch.action_mask)
     for network in (start, learner.agent.network()):
         assert network.probabilities(batch) == pytest.approx(
@@ -167,7 +168,7 @@ def test_a_pool_trains_a_network_for_any_deck(train):
 
 @ALGORITHMS
 def test_a_run_leaves_its_log_events_snapshots_and_settings(algorithm, train, tmp_path):
-    arguments = [CAPTAIN.id, "--algorithm", algorithm, *SMALL, "--games", 2, "--snapshots", 3]
+    arguments = [CAPTAIN.id, *SMALL, "--algorithm", algorithm, "--games", 2, "--snapshots", 3]
     said = train(*arguments, "--decisions", 1536, "--set", "learning-rate = 1e-3")
     folder = tmp_path / "runs" / f"loyal_captain_v0_2p_{algorithm}"
     log, events = log_of(folder), EventAccumulator(str(folder / "tensorboard")).Reload()
@@ -191,7 +192,7 @@ def test_a_run_leaves_its_log_events_snapshots_and_settings(algorithm, train, tm
 
 
 def test_a_run_is_repeatable_and_only_a_larger_budget_extends_it(train, tmp_path):
-    arguments = [CAPTAIN.id, "--algorithm", "alphazero", *SMALL, "--snapshots", 2]
+    arguments = [CAPTAIN.id, *SMALL, "--algorithm", "alphazero", "--snapshots", 2]
     for out in "ab":
         train(*arguments, "--decisions", 1024, "--out", out)
     first, second = (Network.load(f"{out}/network.npz") for out in "ab")
@@ -235,7 +236,7 @@ def test_a_killed_run_goes_on_from_its_checkpoint(train, tmp_path):
 
 
 def test_a_run_starts_from_a_file_with_no_value_head(train):
-    old = load_policy("baseline", CAPTAIN).replace(value_head=None, command="earlier")
+    old = load_policy(CAPTAIN_MLP, CAPTAIN).replace(value_head=None, command="earlier")
     old.save("old.npz")
     frozen = ["--set", "learning_rate=0", "--games", 0, "--decisions", 1]
     train(CAPTAIN.id, "--from", "old.npz", *BATCHES, *frozen, "--out", "run")
@@ -245,8 +246,8 @@ def test_a_run_starts_from_a_file_with_no_value_head(train):
     assert new.command.startswith("earlier && kiddfly train")
 
 
-def test_a_run_starts_from_the_baseline_on_another_deck_and_keeps_its_temperature(train):
-    arguments = [CAPTAIN.id, "--from", "baseline", "-o", "deck=wheel", *BATCHES, "--games", 0]
+def test_a_run_starts_from_a_file_on_another_deck_and_keeps_its_temperature(train):
+    arguments = [CAPTAIN.id, "--from", CAPTAIN_MLP, "-o", "deck=wheel", *BATCHES, "--games", 0]
     train(*arguments, "--decisions", 1, "--temperature", 0, "--out", "run")
     train(*arguments, "--out", "run")
     network = Network.load("run/network.npz")
@@ -368,7 +369,7 @@ def test_a_run_that_goes_on_repeats_no_warm_up_and_no_random_numbers(train, monk
 
 @ALGORITHMS
 def test_an_update_of_one_step_has_something_to_learn_from(algorithm, train, tmp_path):
-    arguments = ["--algorithm", algorithm, *SMALL, "--set=steps=1", "--decisions", 128]
+    arguments = [*SMALL, "--algorithm", algorithm, "--set=steps=1", "--decisions", 128]
     train(CAPTAIN.id, *arguments, "--out", "run")
     assert [row["decisions"] for row in log_of(tmp_path / "run")] == ["64", "96", "128"]
 
@@ -389,7 +390,7 @@ def test_a_checkpoint_with_a_wrong_field_is_refused(version, change, message, tr
 
 
 def test_with_symmetries_the_ratio_is_of_one_position(train, tmp_path):
-    arguments = ["-o", "deck=wheel", "--from", "baseline", "--symmetries", "--games", 0, *BATCHES]
+    arguments = ["-o", "deck=wheel", "--from", CAPTAIN_MLP, "--symmetries", "--games", 0, *BATCHES]
     arguments += ["--precision", "highest"]  # as some processors round the usual one to bfloat16
     train(CAPTAIN.id, *arguments, "--set", "learning_rate=0", "--decisions", 1, "--out", "run")
     assert float(log_of(tmp_path / "run")[0]["kl"]) == pytest.approx(0, abs=1e-6)
@@ -403,30 +404,31 @@ def test_a_run_that_diverges_says_so_and_keeps_its_network(algorithm, factor, tr
             weight.data *= factor
 
     monkeypatch.setattr(Optimiser, "descend", descend)
-    arguments = ["--algorithm", algorithm, *SMALL, "--set=minibatch=256", "--decisions", 9999]
+    arguments = [*SMALL, "--algorithm", algorithm, "--set=minibatch=256", "--decisions", 9999]
     assert "has diverged" in train(CAPTAIN.id, *arguments, "--out", "run", status=2)
     assert Network.load("run/network.npz").layers
 
 
 def test_fine_tuning_keeps_the_values_and_their_unit_unless_told_otherwise(train):
     fly = kiddfly.load_game("freshwater_fly_v1")
-    arguments = [fly.id, "--from", "baseline", *BATCHES, "--set", "learning_rate=0", "--games", 0]
+    (start := with_values(variant(fly, reward="score"))).save("start.npz")
+    arguments = [fly.id, "--from", "start.npz", *BATCHES, "--set", "learning_rate=0", "--games", 0]
     assert "reward=score" in train(*arguments, "--decisions", 1, "--out", "a")
     train(*arguments, "--decisions", 1, "--out", "b", "-o", "reward=win")
     assert "whose game is" in train(*arguments, "--out", "b", status=2)
     kept, anew = (Network.load(f"{run}/network.npz") for run in "ab")
-    baseline, seen = load_policy("baseline", fly), midgame(fly).observation
+    seen = midgame(fly).observation
     assert (kept.value_unit, anew.value_unit) == ({"reward": "score"}, {"reward": "win"})
-    assert kept.values(seen) == pytest.approx(baseline.values(seen), abs=0.02)
+    assert kept.values(seen) == pytest.approx(start.values(seen), abs=0.02)
 
 
 def test_a_network_that_is_fine_tuned_on_a_pool_starts_the_same_and_can_see_the_deck(train):
-    arguments = [CAPTAIN.id, "--from", "baseline", "--pool", "0..5", *BATCHES, "--games", 0]
+    arguments = [CAPTAIN.id, "--from", CAPTAIN_MLP, "--pool", "0..5", *BATCHES, "--games", 0]
     train(*arguments, "--set", "learning_rate=0", "--decisions", 1, "--out", "a")
     train(*arguments, "--decisions", 1024, "--out", "b")
     start, trained = (Network.load(f"{run}/network.npz") for run in "ab")
     seen, deck = midgame(CAPTAIN).observation, CAPTAIN.observation_parts["deck"]
-    assert start.logits(seen) == pytest.approx(load_policy("baseline", CAPTAIN).logits(seen))
+    assert start.logits(seen) == pytest.approx(load_policy(CAPTAIN_MLP, CAPTAIN).logits(seen))
     (elsewhere := seen.copy())[:, deck] = seen[:, deck][:, ::-1]
     assert (trained.logits(elsewhere) != trained.logits(seen)).any()
 
@@ -495,7 +497,7 @@ def test_another_runs_folder_is_left_as_it_is(train, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--algorithm", "dqn"], "must be one of ppo"),
+        (["--algorithm", "dqn"], "must be one of td, ppo"),
         (["--minutes", "nan"], "--minutes must be a number"),
         (["--decisions", 0], "--decisions must be a whole number"),
         (["--set", "simulations=8"], "the algorithm's settings are num_envs"),
@@ -503,7 +505,7 @@ def test_another_runs_folder_is_left_as_it_is(train, tmp_path):
         (["--set", "steps=1.5"], "steps must be a whole number"),
         (["--set", "gamma=inf"], "gamma must be a number from 0 to 1"),
         (["--set", "num_envs=1e6", "--set", "steps=1e4"], "at most 10,000,000 decisions"),
-        (["--against", "greedy", "--algorithm", "alphazero"], "give --algorithm ppo"),
+        (["--against", "greedy", "--algorithm", "alphazero"], "give --algorithm td or ppo"),
         (["--against", "nobody"], "unknown policy"),
         (["--from", "nowhere.npz"], "nowhere.npz: cannot be read"),
         (["--from", "baseline", "--width", 8], "leave out --width"),
@@ -517,7 +519,14 @@ def test_another_runs_folder_is_left_as_it_is(train, tmp_path):
         (["--dataset", "a.npz", "--workers", 2], "leave out --workers"),
         (["--dataset", "a.npz"], "a.npz: cannot be read"),
         (["--from", "a.onnx"], "give the --model"),
-        (["--from", "baseline", "--model", "a:B"], "is for the built-in MLP"),
+        (["--from", CAPTAIN_MLP, "--model", "a:B"], "is for the built-in MLP"),
+        (["--from", "baseline", "--model", "a:B"], "which only td trains"),
+        (["--from", "baseline", "--algorithm", "alphazero"], "which only td trains"),
+        (["--from", CAPTAIN_MLP, "--algorithm", "td"], "is an MLP, so give --algorithm ppo"),
+        (["--algorithm", "td", "--model", "a:B"], "takes no --model"),
+        (["--algorithm", "td", "--ignore", "reserve"], "takes no --ignore"),
+        (["--algorithm", "td", "--symmetries", "-o", "deck=wheel"], "takes no --symmetries"),
+        (["--algorithm", "td", "--set", "entropy=0"], "the algorithm's settings are num_envs"),
         (["--model", "nowhere:Net"], "cannot import nowhere:Net"),
         (["--symmetries"], "has no symmetries"),
         (["--symmetries", "--pool", "0..2"], "has its own symmetries"),

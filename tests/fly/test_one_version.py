@@ -12,6 +12,7 @@ import kiddfly
 from fly_envs.fuzzing import scrambled_components
 from kiddfly.policies import load_policy
 from kiddfly.storage.migrations import fly_v0
+from tests.core.test_networks import random_network
 from tests.helpers import midgame
 
 OLD, NEW = "freshwater_fly_v0", "freshwater_fly_v1"
@@ -69,7 +70,8 @@ def test_it_reads_the_positions_of_version_0():
 
 @pytest.mark.filterwarnings("error")
 def test_other_components_in_a_pool_are_not_blamed_on_an_option():
-    assert load_policy("baseline", [kiddfly.load_game(NEW, components=b) for b in BOXES]).pooled
+    network = random_network(kiddfly.load_game(NEW))
+    assert load_policy(network, [kiddfly.load_game(NEW, components=b) for b in BOXES]).pooled
 
 
 def test_it_is_registered_everywhere():

@@ -11,7 +11,7 @@ from kiddfly.core.registry import find_definition
 from kiddfly.fuzz import fuzz
 from kiddfly.fuzz.run import varied_game
 from kiddfly.policies import load_policy
-from tests.helpers import play, variant
+from tests.helpers import CAPTAIN_MLP, play, variant
 from tests.kidd.scenarios import field, merchant
 from tests.reference import new_reference
 
@@ -54,7 +54,7 @@ def test_it_travels_with_the_game():
     with pytest.raises(kiddfly.InputError, match="standard protocol has the default tokens"):
         arena(game, ["random"], standard=True)
     with pytest.warns(UserWarning, match="trained with tokens=7"):
-        load_policy("baseline", game)
+        load_policy(CAPTAIN_MLP, game)
 
 
 def test_the_fuzzer_draws_it_and_keeps_one_that_is_given():

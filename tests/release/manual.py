@@ -15,6 +15,9 @@ UPGRADES = {
     r"FreshwaterFly-v0": "FreshwaterFly-v1",
     r"(?:[\w.]+\.)?with_features\((.+)\)\)": r"\1, features=True)",
     r"(?m)^ +(countdown|other_versions) = .*\n": "",  # `turn_counter` now declares the countdown
+    r"baseline\.values\((.+?)\.observation\(0\)\)": (
+        r"baseline.analyse(kiddfly.policies.Decisions(\1)).values[0]"
+    ),
 }
 """Each break that CHANGELOG.md announces, as the edit that a user makes."""
 

@@ -16,8 +16,9 @@ from kiddfly.play import analysis, replay_page
 from kiddfly.play.analysis import Opinion, consult
 from kiddfly.play.session import in_words
 from kiddfly.policies import Decisions, load_policy
+from tests.core.test_guided import random_network as with_values
 from tests.exact.solved import endgame
-from tests.helpers import play, random_game
+from tests.helpers import play, random_game, variant
 from tests.web.hosting import CAPTAIN, MARKUP, deck_with_markup
 
 
@@ -113,7 +114,7 @@ def test_a_fly_networks_values_go_to_the_right_seats():
     state = late_in_fly_for_four()
     network = load_policy("baseline", state.game)
     to_come = consult(network, state, 0).values - state.returns()
-    assert to_come[[1, 2, 3, 0]] == pytest.approx(network.values(state.observation(1)))
+    assert to_come[[1, 2, 3, 0]] == pytest.approx(network.analyse(Decisions(state)).values[0])
 
 
 @pytest.mark.slow
@@ -163,11 +164,15 @@ def test_a_quedah_move_is_judged_over_every_roll_and_not_by_the_one_that_came(mo
     assert analyst.judge(state, good).mistake is None
 
 
-def test_a_fly_network_says_in_which_rewards_it_counts():
+def test_a_fly_network_says_in_which_rewards_it_counts(tmp_path):
     game = kiddfly.load_game("freshwater_fly_v1", max_rounds=2)
-    analyst, (*_, last) = analysis.Analyst("baseline", game), random_game(game, 3)
+    with_values(variant(game, reward="score")).save(file := tmp_path / "mine.npz")
+    analyst, (*_, last) = analysis.Analyst(str(file), game), random_game(game, 3)
     assert "reward=score" in analyst.method
     assert analyst.judge(last, None).values[0] == last.scores()[0] - last.scores()[1] != 0
+    analyst = analysis.Analyst("baseline", game)
+    assert "reward=" not in analyst.method
+    assert analyst.judge(last, None).values[0] == last.returns()[0]
 
 
 @pytest.mark.parametrize(

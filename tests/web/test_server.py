@@ -260,7 +260,7 @@ def test_what_the_command_was_given_can_be_chosen_again(tmp_path):
         assert deck["choices"] == ["galley", "wheel", f"{MARKUP} (your file 1)"]
         assert {str(weights), "baseline"} <= set(form["policies"])
         on_wheel = page.post("form", game=CAPTAIN, options={"deck": "wheel"}).json
-        assert not {str(weights), "baseline"} & set(on_wheel["policies"])
+        assert {str(weights), "baseline"} & set(on_wheel["policies"]) == {"baseline"}
         assert page.post("new", **NEW | {"options": {"deck": "wheel"}}).status_code == 200
         choice = {"options": {"deck": deck["value"]}, "seat": 1, "opponents": [str(weights)]}
         page.post("new", **NEW | choice)
