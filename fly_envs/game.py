@@ -46,8 +46,6 @@ class FreshwaterFly(Definition):
     baselines = Path(__file__).with_name("baselines")
     reward_options = ("reward",)
     win_options: ClassVar[Mapping[str, Any]] = {"reward": "win"}
-    # Its games end by themselves, and a discount would put the model off its bonus actions.
-    td_settings: ClassVar[Mapping[str, float]] = {"gamma": 1, "td_lambda": 0.9}
     points = (effects.may_change_die, reel.reel_steps, turn.finesse_for_resting, scoring.meets_most)
     valid_options: ClassVar[Mapping[str, Option]] = {
         "players": IntegerOption(2, box.MIN_PLAYERS, box.SEATS),
@@ -119,6 +117,10 @@ class FreshwaterFly(Definition):
 
     def constants(self) -> dict[str, ArrayLike]:
         return observation.constants(self.table)
+
+    def td_settings(self) -> dict[str, float]:
+        """Its games end by themselves, and a discount would put the model off bonus actions."""
+        return {"gamma": 1, "td_lambda": 0.9}
 
     def return_spec(self) -> ReturnSpec:
         bound = scoring.highest_score(self.components) if self.table.pays_score else 1

@@ -167,7 +167,6 @@ class LoyalCaptain(KiddGame):
     phases = loyal_captain.PHASES
     points = loyal_captain.POINTS
     max_decisions_per_turn = 1
-    td_settings: ClassVar[Mapping[str, float]] = {"gamma": 0.995}  # its games seldom drag on
     rules = _rules(
         "loyal_captain_v0",
         loyal_captain,
@@ -181,6 +180,10 @@ class LoyalCaptain(KiddGame):
         description=captain_description.KINDS,
         describe=captain_description.describe,
     )
+
+    def td_settings(self) -> dict[str, float]:
+        """Its games seldom drag on, so they need less of a discount."""
+        return {"gamma": 0.995}
 
 
 class QuedahMerchant(KiddGame):
@@ -239,3 +242,7 @@ class Madagascar(KiddGame):
         describe=madagascar_description.describe,
         playout_limit=0,
     )
+
+    def td_settings(self) -> dict[str, float]:
+        """With three, a player who is knocked out mostly shares a draw, which teaches nothing."""
+        return {"heuristic": 1} if self.num_players > 2 else {}

@@ -95,7 +95,6 @@ class Definition(ABC):
             are counted by them, so that a tie-break counts under any rewards.
         training_options: The values of those options with which `kiddfly train` starts a new
             network, unless it is given others.
-        td_settings: The hyperparameters that `kiddfly train --algorithm td` changes for this game.
         points: The `@compiled` functions that a variant may replace, each under its own name.
         variant_of: The `Definition` from which `kiddfly.variant` made this one, or None.
         changes: The additions and the replacement rules that `kiddfly.variant` was given.
@@ -114,7 +113,6 @@ class Definition(ABC):
     reward_options: ClassVar[tuple[str, ...]] = ()
     win_options: ClassVar[Mapping[str, Any]] = {}
     training_options: ClassVar[Mapping[str, Any]] = {}
-    td_settings: ClassVar[Mapping[str, float]] = {}
     points: ClassVar[Sequence[Callable[..., Any]]] = ()
     variant_of: ClassVar[type["Definition"] | None] = None
     changes: ClassVar[tuple[Any, ...]] = ()
@@ -253,6 +251,10 @@ class Definition(ABC):
     def turn_counter(self) -> TurnCounter | None:
         """Declare the limit on the game's length and the count of its turns, if it has those."""
         return None
+
+    def td_settings(self) -> dict[str, float]:
+        """Return the hyperparameters in which this game's `td` training differs from the usual."""
+        return {}
 
     def constants(self) -> dict[str, ArrayLike]:
         """Return arrays, by name, that tell a network what no move changes, such as the board."""

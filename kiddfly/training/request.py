@@ -202,7 +202,7 @@ class Request:
         usual: dict[str, float] = {}
         if self.method == "td":
             usual = {"learning_rate": FINE_TUNING_RATE} if self.start else {}
-            usual |= self.pool[0].definition.td_settings
+            usual |= self.pool[0].definition.td_settings()
         return with_changes(SETTINGS[self.method], self.changes or (), usual)
 
     @property
