@@ -103,6 +103,8 @@ class Run:
         with suppress(InputError):  # the checkpoint has the network
             given = plan.starting_network(self.request)
         self._settle(saved.unit, given)
+        if self.request.start == saved.recipe.get("from") == "baseline":  # an upgrade replaces it
+            self._recipe["from_contents"] = saved.recipe.get("from_contents")
         plan.require_same(saved.recipe, self._recipe, self.request, self._folder.path)
         if given is None:  # so that the file is known again if it comes back
             self._recipe["from_contents"] = saved.recipe.get("from_contents")

@@ -359,7 +359,7 @@ def test_a_dataset_loads_with_workers_as_the_manual_shows(command):
 
 def test_the_guide_runs(command):
     guide = ROOT / "docs" / "own_model.md"
-    model, script = blocks(guide, "py")
+    model, *_, script = blocks(guide, "py")
     assert (ROOT / "examples" / "train_graph.py").read_text("utf-8").endswith(model)
     Path("graph.py").write_text(model)
     shell = "".join(['kiddfly() { printf "%s\\t" "$@"; echo; }\n', *blocks(guide, "sh")])

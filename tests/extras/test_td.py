@@ -260,6 +260,13 @@ def test_an_earlier_ppo_run_goes_on_if_its_folder_or_its_algorithm_is_given():
     assert json.loads((other.folder / "settings.json").read_text())["algorithm"] == "td"
 
 
+def test_a_run_that_began_from_an_mlp_baseline_goes_on_under_its_own_command(monkeypatch):
+    with monkeypatch.context() as release:
+        release.setattr("kiddfly.training.request.baseline_file", lambda _: CAPTAIN_MLP)
+        assert isinstance(tiny(start="baseline").network, Network)
+    assert len(tiny(start="baseline", decisions=768).log) == 3
+
+
 # A user's model
 
 

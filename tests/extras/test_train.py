@@ -277,7 +277,7 @@ def test_the_sample_checkpoint_goes_on(version, train, tmp_path):
     (tmp_path / "run").mkdir()
     shutil.copy(DATA / "formats" / f"training_run_{version}.pt", "run/checkpoint.pt")
     arguments = [*BATCHES[: 2 + 2 * version], "--width", 4, "--depth", 1, "--games", 0]
-    arguments += ["--decisions", 768, "--out", "run"]
+    arguments += ["--decisions", 768, "--out", "run", "--algorithm=ppo"]
     assert "Going on from 512" in train(CAPTAIN.id, *arguments)
 
 
