@@ -1,6 +1,7 @@
 """Train a baseline as it ships: `python -m benchmarks.baselines SETUP --cpu-minutes M`.
 
-It plays on the training set alone. Some of its games have other options than the defaults.
+It plays on the training set alone, or with --default-box on that alone. Some of its games have
+other options than the defaults.
 """
 
 import random
@@ -33,8 +34,9 @@ def other_options(game: kiddfly.Game, rng: random.Random) -> dict[str, Any]:
     )
 
 
-def training_pool(setup: str) -> list[kiddfly.Game]:
-    rng, (first, *others) = random.Random(0), on_set(load(setup), "train")
+def training_pool(setup: str, default_box: bool) -> list[kiddfly.Game]:
+    game, rng = load(setup), random.Random(0)
+    first, *others = [game] * 200 if default_box else on_set(game, "train")
     return [first] + [
         kiddfly.load_game(game.id, **game.options | other_options(game, rng))
         if rng.random() < _PART_VARIED
@@ -47,13 +49,14 @@ def main(
     setup: str,
     minutes: float | None = None,
     cpu_minutes: float | None = None,
+    default_box: bool = False,
     workers: int | None = None,
     start: Annotated[str | None, typer.Option("--from")] = None,
     changes: Annotated[list[str] | None, typer.Option("--set")] = None,
 ) -> None:
     """The run is kept in runs/, and its network is copied to baselines/."""
-    pool = training_pool(setup)
-    name = f"{pool[0].id}_{pool[0].num_players}p"
+    pool = training_pool(setup, default_box)
+    name = f"{pool[0].id}_{pool[0].num_players}p{'_default' * default_box}"
     settings = {key: float(value) for key, value in (each.split("=") for each in changes or [])}
     given = {"minutes": minutes, "cpu_minutes": cpu_minutes, "workers": workers, "start": start}
     run = train(pool, algorithm="td", threads=1, games=0, out=f"runs/{name}", **given, **settings)

@@ -28,6 +28,7 @@ from kiddfly.authoring import (
     compiled_once,
     count_bits,
     lowest_bit,
+    nonzero_bits,
     spare_like,
     without_lowest_bit,
 )
@@ -57,6 +58,7 @@ _GAME = [
     *["own_turn", "untaken", "taken", "committed", "used", "to_choose_fly", "to_choose_momentum"],
     *["casting", "drifts_left", "cards_left", "could_strike", "extra_strikes", "extra_drifts"],
     *["hit", "hit_worth", "hit_laps", "hit_strength", "hit_points", "hit_rock", "hit_token"],
+    *["dice_this_round", "dice_next_round", "dice_in_all_rounds", "hatch_tokens", "silent_tries"],
 ]
 _ANGLER = [
     *["is_silent", "to_move", "turns_left", "no_turn_left", "last_round", "most_landed"],
@@ -276,6 +278,14 @@ def _describe_game(state: Record, table: Record, observer: int, game: Record) ->
     game.miss_points = table.miss_points
     game.mean_points, game.mean_strength = _quarters(table.mean_points), table.mean_strength
     game.rocks_left, game.fish_left = total(state.piles), min(total(state.deck), 10)
+    # In the solo game these decide how often the Silent Angler casts.
+    game.dice_this_round = rounds.dice_to_roll(state, table)
+    game.dice_next_round = table.dice_per_round[state.tile_sizes[0]]
+    for position in range(box.HATCH_TILES):
+        game.dice_in_all_rounds += table.dice_per_round[state.tile_sizes[position]]
+    game.hatch_tokens = count_bits(nonzero_bits(state.tiles))
+    if state.player >= table.players and state.phase == Phase.STRIKE:
+        game.silent_tries = state.cast.space % box.ROWS + 1
 
 
 @compiled

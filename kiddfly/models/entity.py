@@ -4,7 +4,6 @@ It has no policy of its own: an action's logit is in proportion to the value of 
 is seen from the seat that chose it, and before any chance that follows.
 """
 
-import os
 import sys
 from collections.abc import Mapping, Sequence
 from types import ModuleType
@@ -29,7 +28,7 @@ from kiddfly.models.interface import UNJUDGED, Model, finite_outputs
 from kiddfly.support.arrays import aligned_records
 from kiddfly.support.interrupts import checkpoint
 
-_SHARPNESS = float(os.environ.get("SHARP", 20))  # logits for each typical return
+_SHARPNESS = 20.0  # logits for each typical return
 _ROWS_PER_CALL = 4096
 
 

@@ -87,7 +87,7 @@ def require_same_setup(trained_on: Game, game: Game) -> None:
         raise InputError(f"the network is for {setup_of(trained_on)}, not {setup_of(game)}")
 
 
-def _files_of(game: Game) -> dict[str, Any]:
+def files_of(game: Game) -> dict[str, Any]:
     """The contents of its deck or components, whatever they are called."""
     options = game.plain_options.items()
     return {name: {**data, "name": ""} for name, data in options if isinstance(data, Mapping)}
@@ -97,8 +97,8 @@ def require_same_files(trained_on: Game, game: Game) -> None:
     """With other options, such as a turn limit, a model can play."""
     if game == trained_on:
         return
-    for name, contents in _files_of(trained_on).items():
-        if contents != _files_of(game)[name]:
+    for name, contents in files_of(trained_on).items():
+        if contents != files_of(game)[name]:
             raise InputError(
                 f"the network was trained on the {name} {trained_on.options[name].name}, and "
                 f"the contents of {game.options[name].name} differ; train one for it, or "
@@ -124,7 +124,7 @@ def as_variant(trained_on: Game, like: Game, reads_observation: bool = True) -> 
 
 def unfamiliar_options(trained_on: Game, features: Callable[[Any], Any], pool: Pool) -> str | None:
     """Options that show in the inputs, other than a declared limit, may put them out of range."""
-    files = {name: trained_on.options[name] for name in _files_of(trained_on)}
+    files = {name: trained_on.options[name] for name in files_of(trained_on)}
     usual = {n: v for n, v in trained_on.internal.options_in_force.items() if n not in files}
     by_values = {tuple(map(game.internal.options_in_force.get, usual)): game for game in pool}
 

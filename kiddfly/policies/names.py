@@ -7,11 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
-from kiddfly.core.game import Game, Pool, State
-from kiddfly.core.loading import GameOrPool, as_pool
+from kiddfly.core.game import Pool, State
+from kiddfly.core.loading import GameOrPool, as_pool, load_game
 from kiddfly.core.registry import related_ids
 from kiddfly.errors import InputError, blaming
 from kiddfly.models.entity_file import is_entity_file
+from kiddfly.models.fit import files_of
 from kiddfly.models.onnx_file import is_onnx
 from kiddfly.policies.bot import MAX_DEPTH, Bot, require_duel
 from kiddfly.policies.entity_network import EntityNetwork
@@ -177,16 +178,25 @@ def _stored_policy(path: str | os.PathLike[str], pool: Pool) -> Policy:
 
 
 def _baseline(pool: Pool) -> TrainedPolicy:
-    network = load_network(baseline_file(pool[0]), pool)
+    network = load_network(baseline_file(pool), pool)
     with blaming("baseline does not fit this game"):
         return network.fitted(pool)
 
 
-def baseline_file(game: Game) -> Path:
-    definition = game.definition
+def baseline_file(pool: Pool) -> Path:
+    """A network that was tuned to the default box comes first, if every game is played on that."""
+    game = pool[0]
+    definition, stem = game.definition, f"_{game.num_players}p"
     for name in related_ids(type(definition)) if definition.baselines else []:
-        if (file := Path(definition.baselines or "", f"{name}_{game.num_players}p.npz")).exists():
-            return file
+        general, tuned = (
+            Path(definition.baselines or "", f"{name}{stem}{end}.npz") for end in ("", "_default")
+        )
+        if tuned.exists():
+            usual = files_of(load_game(name))
+            if all(files_of(each) == usual for each in pool):
+                return tuned
+        if general.exists():
+            return general
     raise InputError(f"no baseline ships for {game.id} with {game.num_players} players")
 
 

@@ -195,7 +195,7 @@ class Request:
 
     @property
     def start_file(self) -> str | Path:
-        return baseline_file(self.pool[0]) if self.start == "baseline" else str(self.start)
+        return baseline_file(self.pool) if self.start == "baseline" else str(self.start)
 
     @cached_property
     def settings(self) -> Any:
