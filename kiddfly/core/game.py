@@ -822,7 +822,7 @@ class StateBatch(Pickled):
         if not rules.description:
             raise InputError(f"{rules.name} has no description")
         views = np.empty(len(chosen), rules.description_dtype)
-        run = kernel(rules, state_kernels.describe, checked=True)  # no fuzzer has run this rule
+        run = kernel(rules, state_kernels.describe, checked=True)  # which the fuzzer relies on
         seats = self._seats(player, len(chosen))
         run(self.records, self._pool.tables, self._places, chosen, seats, views)
         return split_by_kind(rules.description, byte_rows(views))

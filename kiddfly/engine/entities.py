@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -93,6 +93,12 @@ def split_by_kind(kinds: Sequence[Entities], rows: NDArray[np.int8]) -> dict[str
         kind.name: part.reshape(len(rows), kind.groups, kind.members, ROW)[..., : len(kind.columns)]
         for kind, part in zip(kinds, np.split(rows, ends[:-1], axis=1), strict=True)
     }
+
+
+def require_present(described: Mapping[str, NDArray[np.int8]]) -> None:
+    for name, each in described.items():
+        if each[each[..., 0] != 1].any():
+            raise InputError(f"describe wrote one of the {name}, but did not set `present` to 1")
 
 
 @compiled

@@ -16,12 +16,13 @@ from kiddfly.compiler.interpreter import interpreted
 from kiddfly.core.definition import Definition
 from kiddfly.core.game import Game, State, StateBatch
 from kiddfly.engine import state_kernels
+from kiddfly.engine.entities import require_present
 from kiddfly.engine.kernels import Floats, States, Tables
 from kiddfly.engine.rules import Rules, rules
 from kiddfly.errors import InputError, RuleError
 from kiddfly.storage.positions import fields_of
 from kiddfly.support.arrays import byte_rows
-from kiddfly.support.importing import Place, place_of, raised_at
+from kiddfly.support.importing import Place, place_of, raised_at, shipped_packages
 from kiddfly.support.text import listed
 
 _NO_ROUND_TRIP = "a position's text does not load back as that position"
@@ -78,6 +79,11 @@ class CrossChecks:
         self._game, self._compiled = game, game.internal
         nothing = StateBatch(game, self._compiled.blank_states(0))
         _ = nothing.observe(), nothing.legal_actions_mask(), nothing.returns()
+        # Those that ship have tests of their own, and are slow to compile with bounds checks.
+        package = str(game.rules.describe.__module__).partition(".")[0]
+        self._describes = bool(game.rules.description) and package not in shipped_packages()
+        if self._describes:
+            nothing.describe()
         self._has_own_text = type(game.definition).write_position is not Definition.write_position
         if not self._compiled.has_default_reader:
             self._has_own_text = True
@@ -95,7 +101,11 @@ class CrossChecks:
     def examine(self, positions: NDArray[Any], is_whole: bool, first: int = 0) -> Finding | None:
         """`positions` are a game's, of which those before `first` have been examined already."""
         new = positions[first:]
-        if finding := self._check_texts(new) or self._check_masks(new):
+        if (
+            finding := self._check_texts(new)
+            or self._check_masks(new)
+            or self._check_descriptions(new)
+        ):
             return finding._replace(steps=first + finding.steps)
         return self._check_whole_game(positions) if is_whole else None
 
@@ -143,6 +153,27 @@ class CrossChecks:
                 )
                 cause = "two positions with different legal actions look the same to their movers"
                 return _found(cause, detail, step)
+        return None
+
+    def _check_descriptions(self, positions: NDArray[Any]) -> Finding | None:
+        """A position is tried alone only once the whole game has failed, to find the step."""
+        if not (self._describes and self._fault_in_descriptions(positions)):
+            return None
+        for step in range(len(positions)):
+            if cause := self._fault_in_descriptions(positions[step : step + 1]):
+                return _found(cause, "", step, place_of(self._game.rules.describe))
+        return None
+
+    def _fault_in_descriptions(self, positions: NDArray[Any]) -> str | None:
+        try:
+            for seat in range(self._game.num_players):
+                require_present(StateBatch(self._game, positions).describe(player=seat))
+        except IndexError:
+            return "an array index is out of bounds in describe"
+        except RuleError:
+            raise
+        except InputError as error:
+            return str(error)
         return None
 
     def _check_whole_game(self, positions: NDArray[Any]) -> Finding | None:

@@ -28,7 +28,7 @@ _OFFERED_KINDS = (FileOption, ChoiceOption, IntegerOption, OverrideOption)
 _PLAIN_BOTS = ("random", "greedy", "baseline")
 _SUGGESTED = (
     *("random", "greedy", "mcts:100", "mcts:1000", "mcts:10000", "alphabeta:4", "alphabeta:8"),
-    *("baseline", "guided:200", "guided:2000"),
+    *("baseline", "guided:200", "guided:2000", "minimax:1000"),
 )
 
 

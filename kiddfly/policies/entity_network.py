@@ -1,9 +1,10 @@
 """The network for any deck or components, as a policy. It needs no PyTorch."""
 
 import itertools
+import json
 import math
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Self
@@ -14,7 +15,8 @@ from numpy.typing import NDArray
 from kiddfly.compiler.vectors import LANES
 from kiddfly.core.game import Game, Pool
 from kiddfly.core.loading import GameOrPool, as_pool
-from kiddfly.errors import InputError, blaming
+from kiddfly.engine.entities import Entities
+from kiddfly.errors import InputError, KeywordError, NotFiniteError, blaming
 from kiddfly.models.dense import Layer
 from kiddfly.models.entity import EntityModel, Head, head_for
 from kiddfly.models.entity_file import in_order_of, read_entity_network, write_entity_network
@@ -27,6 +29,9 @@ from kiddfly.storage.stored import exact_fields
 from kiddfly.support.arrays import finite_floats
 from kiddfly.support.checks import real_number
 from kiddfly.support.pickling import Pickled
+from kiddfly.support.text import listed
+
+_MOST_FLOAT32 = float(np.finfo(np.float32).max) / 2  # with room for rounding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,6 +93,7 @@ class EntityNetwork(TrainedPolicy, Pickled):
                 f"the last layer must have an output for each head and player, here {wanted} and "
                 f"at most {LANES}, not {outputs}"
             )
+        _require_bounded(kinds, encoders, layers)
         vars(self).update(encoders=encoders, layers=layers, heads=heads)
 
     @classmethod
@@ -104,7 +110,10 @@ class EntityNetwork(TrainedPolicy, Pickled):
     def replace(self, **changes: Any) -> Self:
         """Return a copy with `changes` to the constructor's arguments, such as `temperature=1`."""
         require_same_setup(self.game, as_pool(changes.get("game", self.game))[0])
-        return type(self)(**self._arguments() | changes)
+        own = self._arguments()
+        if unknown := [name for name in changes if name not in own]:
+            raise KeywordError(f"an EntityNetwork has no {unknown[0]}; it has {listed(own)}")
+        return type(self)(**own | changes)
 
     def fitted(self, pool: Pool) -> Self:
         """Return it as the games of a `pool` need it. They may be of a variant of its own game."""
@@ -112,17 +121,8 @@ class EntityNetwork(TrainedPolicy, Pickled):
         require_same_setup(game, pool[0])
         for each in pool:
             head_for(self.heads, each)
-        return self if game is self.game else self._for_variant(game)
-
-    def _for_variant(self, game: Game) -> Self:
-        return type(self)(
-            game,
-            self.encoders,
-            self.layers,
-            self.heads,
-            temperature=self.temperature,
-            command=self.command,
-        )
+        arguments: dict[str, Any] = self._arguments() | {"game": game}
+        return self if game is self.game else type(self)(**arguments)
 
     @property
     def value_unit(self) -> dict[str, Any]:
@@ -130,8 +130,11 @@ class EntityNetwork(TrainedPolicy, Pickled):
         return {}
 
     def typical_return(self, pool: Pool) -> float:
-        """Return the size of a typical return in the games of a `pool`."""
-        return self.heads[head_for(self.heads, pool[0])].typical
+        """Return the size of a typical return in a `pool`, whose games must all pay alike."""
+        first, *others = np.unique(self.as_model.rewards_in(pool)["head"]).tolist()
+        if others:
+            raise InputError("a search needs the same kind of reward in all the games of a pool")
+        return float(self.heads[first].typical)
 
     @cached_property
     def as_model(self) -> EntityModel:
@@ -167,10 +170,25 @@ class EntityNetwork(TrainedPolicy, Pickled):
         return f"<EntityNetwork of {weights:,} weights for {self.game.id}(players={players})>"
 
 
+def _require_bounded(
+    kinds: Sequence[Entities], encoders: Mapping[str, NDArray[Any]], layers: Sequence[Layer]
+) -> None:
+    """No description can then make a sum overflow, which a search would not notice."""
+    sums = [128 * kind.members * abs(encoders[kind.name]).sum(1, float) for kind in kinds]
+    largest = np.hstack(
+        [np.tile(each, kind.groups) for each, kind in zip(sums, kinds, strict=True)]
+    )
+    for weight, bias in layers:
+        if not len(bias):
+            raise InputError("each layer needs at least one output")
+        if max(largest.max(), (largest := abs(weight) @ largest + abs(bias)).max()) > _MOST_FLOAT32:
+            raise NotFiniteError("the network's weights are too large for sums in float32")
+
+
 def _checked_head(head: Any) -> Head:
     try:
         unit, typical, bound = head
-        unit = dict(unit)
+        unit = json.loads(json.dumps(dict(unit)))  # as a file would hold it
     except (TypeError, ValueError):
         raise InputError(
             f"a head is its options, a typical return and a bound, not {head!r}"

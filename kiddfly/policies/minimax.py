@@ -5,7 +5,6 @@ from types import ModuleType
 from typing import Any
 
 from kiddfly.core.game import Pool
-from kiddfly.errors import InputError
 from kiddfly.models.fit import require_same_setup
 from kiddfly.policies.bot import MAX_DEPTH, Bot, require_duel
 from kiddfly.policies.entity_network import EntityNetwork
@@ -26,14 +25,18 @@ class Minimax(Bot):
         return f"minimax:{self.effort}:{self.network.digest()}"
 
     def fitted(self, pool: Pool) -> "Minimax":
-        require_duel(self.name, pool, "guided:200")
-        return replace(self, network=self.network.fitted(pool))
+        fitted = replace(self, network=self.network.fitted(pool))
+        fitted._require_fit(pool)  # noqa: SLF001
+        return fitted
 
-    def _plug_in(self, pool: Pool, explains: bool) -> tuple[ModuleType, Any]:
+    def _require_fit(self, pool: Pool) -> None:
         require_duel(self.name, pool, "guided:200")
         require_same_setup(self.network.game, pool[0])
-        model = self.network.as_model.workspace(pool)
-        if len(set(model.rewards["head"])) > 1:
-            raise InputError(f"{self.name} needs the same rewards in all the games of a pool")
+        self.network.typical_return(pool)  # which refuses mixed rewards
+
+    def _plug_in(self, pool: Pool, explains: bool) -> tuple[ModuleType, Any]:
+        self._require_fit(pool)
         search = alphabeta.new_search(pool.rules, MAX_DEPTH, self.effort.bit_length() + 1)
-        return minimax, minimax.Workspace(search, model, self.effort)
+        return minimax, minimax.Workspace(
+            search, self.network.as_model.workspace(pool), self.effort
+        )

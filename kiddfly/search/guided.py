@@ -157,7 +157,7 @@ def _grow(
 
     action, highest, total = next_legal(state, table, NONE), -np.inf, 0.0
     while action != NONE:
-        if outputs[action] == UNJUDGED:
+        if outputs[action] == UNJUDGED and progress.used > first:  # a node needs one child
             tree.notes[leaf].is_partial = True
         else:
             child = _add_node(tree, leaf, action, mover, progress)

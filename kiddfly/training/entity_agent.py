@@ -14,7 +14,7 @@ from kiddfly.core.episodes import first_episodes, typical_return
 from kiddfly.core.game import Pool
 from kiddfly.core.loading import paying_in
 from kiddfly.core.options import ChoiceOption
-from kiddfly.errors import InputError
+from kiddfly.engine.entities import require_present
 from kiddfly.models.entity import Head, bounded
 from kiddfly.models.pooling import groups_of
 from kiddfly.policies import EntityNetwork
@@ -49,9 +49,7 @@ def _sampled_entities(pool: Pool) -> dict[str, NDArray[np.int8]]:
     games = first_episodes(pool, 0, np.arange(_SAMPLE_GAMES), restarts=True)
     games.play_at_random(games.everyone * _SAMPLE_STEPS // _SAMPLE_GAMES)
     described = games.states(games.everyone).describe()
-    for name, each in described.items():
-        if each[each[..., 0] != 1].any():
-            raise InputError(f"describe wrote one of the {name}, but did not set `present` to 1")
+    require_present(described)
     return {name: each[each[..., 0] != 0] for name, each in described.items()}
 
 

@@ -181,7 +181,8 @@ class Request:
             return self.algorithm or "imitation"
         if not self.pool.rules.description or self._needs_logits:
             return "ppo"
-        if earlier := algorithm_of_run(self._folder_for("td")):
+        is_shared = self.out or self.against is not None  # the folder's name has no algorithm
+        if is_shared and (earlier := algorithm_of_run(self._folder_for("td"))):
             return earlier
         return "ppo" if self.start and not is_entity_file(self.start_file) else "td"
 

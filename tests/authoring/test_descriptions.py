@@ -9,6 +9,7 @@ import kiddfly
 from kiddfly import InputError
 from kiddfly.authoring import Entities
 from kiddfly.core.game import gather_states
+from kiddfly.fuzz import fuzz
 from kiddfly.policies import Decisions, EntityNetwork, guided_search
 from tests.entities import nim_network
 from tests.nim import DESCRIBED, SOURCE, nim_from, write_nim
@@ -70,6 +71,7 @@ def test_a_feature_that_is_written_out_of_bounds_is_caught(tmp_path):
     game = nim_from(write_nim(tmp_path, *DESCRIBED, "left[10]", "left[9]"))
     with pytest.raises(IndexError):
         game.states(1).describe()
+    assert "out of bounds in describe" in fuzz(game, games=5).failure.message
 
 
 @pytest.mark.slow

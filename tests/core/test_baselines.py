@@ -2,6 +2,7 @@
 
 import pytest
 
+import fly_envs
 import kiddfly
 from kiddfly.arena import arena
 from kiddfly.policies import load_policy
@@ -15,12 +16,19 @@ def test_the_baseline_says_how_it_was_made(game):
 
 
 def test_the_baseline_is_small_and_beats_random(game):
-    (file,) = game.definition.baselines.glob(f"{game.id}_{game.num_players}p.*")
-    assert file.stat().st_size < 1_000_000
+    files = game.definition.baselines.glob(f"{game.id}_{game.num_players}p*")
+    assert max(file.stat().st_size for file in files) < 1_000_000
     games = 30 * max(2**game.num_players - 2, 1)  # thirty deals, each in every seating
     result = arena(game, ["random", "baseline"], games, batch_size=games)
     assert result.pairing("baseline", "random").share.low > 0.6
     assert len(arena(short(game), ["random", "baseline"], 2).games) >= 2
+
+
+def test_the_solo_baseline_is_tuned_only_where_every_game_has_the_default_box():
+    usual = kiddfly.load_game("freshwater_fly_solo_v0", miss_points=4)
+    other = variant(usual, components=fly_envs.random_components(0))
+    commands = [load_policy("baseline", each).command for each in (usual, other, [usual, other])]
+    assert ["--default-box" in command for command in commands] == [True, False, False]
 
 
 def test_search_with_the_baseline_needs_no_torch():

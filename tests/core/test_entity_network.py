@@ -220,3 +220,25 @@ def test_it_refuses_another_game_and_cannot_be_changed_past_its_checks():
                 attempt(network, other)
     with pytest.raises(ValueError, match="read-only"):
         network.encoders["game"][0, 0] = np.nan
+
+
+def test_weights_that_could_overflow_are_refused():
+    network = random_entity_network(CAPTAIN)
+    with pytest.raises(InputError, match="too large for sums in float32"):
+        network.replace(layers=[(1e20 * weight, bias) for weight, bias in network.layers])
+    with pytest.raises(InputError, match="has no pooled"):
+        network.replace(pooled=True)
+
+
+def test_a_search_outlives_an_mlp_whose_logits_all_overflow():
+    size, actions = CAPTAIN.observation_shape[0], CAPTAIN.num_distinct_actions()
+    layers = [(np.full((1, size), 1e25), [0]), (np.full((actions, 1), -1e25), np.zeros(actions))]
+    network = Network(CAPTAIN, layers, value_head=(np.zeros((2, 1)), np.zeros(2)))
+    decisions = midgame(CAPTAIN, 4)
+    assert decisions.action_mask[range(4), guided_search(decisions, network, 8).action].all()
+
+
+def test_a_search_refuses_a_pool_of_mixed_rewards():
+    pool = [kiddfly.load_game("freshwater_fly_v1", reward=each) for each in ("win", "score")]
+    with pytest.raises(InputError, match="the same kind of reward"):
+        guided_search(midgame(pool, 4), load_policy("baseline", pool))

@@ -258,6 +258,7 @@ def test_an_earlier_ppo_run_goes_on_if_its_folder_or_its_algorithm_is_given():
     assert len(tiny(algorithm="ppo", width=4, out=None, decisions=1024).log) == 4
     other = tiny(width=4, out=None)
     assert json.loads((other.folder / "settings.json").read_text())["algorithm"] == "td"
+    assert Request(Pool([WHEEL]), start=str(CAPTAIN_MLP)).method == "ppo"
 
 
 def test_a_run_that_began_from_an_mlp_baseline_goes_on_under_its_own_command(monkeypatch):
