@@ -80,19 +80,34 @@ def relative_time(states: kiddfly.StateBatch, first: str, second: str) -> str:
     return f"{rates[second] / rates[first]:.2f}x"
 
 
+def rivals_in(folder: Path, game: Game) -> list[tuple[str, str]]:
+    """The baseline and the folder's network, alone and with search."""
+    other = str(folder / f"{game.id}_{game.num_players}p.npz")
+    return [("baseline", other), (GUIDED, f"{GUIDED}:{other}")]
+
+
 @app.command()
 def against(folder: Path, setups: Setups = None, games: int = 400) -> None:
     """On the default box, against the networks in a folder, which are named as baselines are."""
     rows = []
     for setup in setups or SETUPS:
-        game = load(setup)
-        other = str(folder / f"{game.id}_{game.num_players}p.npz")
-        states, searches = positions_of(game, other), (GUIDED, f"{GUIDED}:{other}")
-        times = [relative_time(states, "baseline", other)]
-        times += [relative_time(states.take(range(0, len(states), 4)), *searches)]
-        shares = share([game], "baseline", other, 5 * games), share([game], *searches, games)
-        rows.append(noted(setup, *shares, *times))
-    print(markdown(["", "Share alone", "With search", "Time alone", "With search"], rows))
+        alone, searching = rivals_in(folder, game := load(setup))
+        rows.append(
+            noted(setup, share([game], *alone, 5 * games), share([game], *searching, games))
+        )
+    print(markdown(["Share, %", "Alone", "With search"], rows))
+
+
+@app.command()
+def cost(folder: Path, setups: Setups = None) -> None:
+    """The time for a decision in a batch, relative to those networks'."""
+    rows = []
+    for setup in setups or SETUPS:
+        alone, searching = rivals_in(folder, game := load(setup))
+        states = positions_of(game, alone[1])
+        few = states.take(range(0, len(states), 4))
+        rows.append(noted(setup, relative_time(states, *alone), relative_time(few, *searching)))
+    print(markdown(["Relative time", "Alone", "With search"], rows))
 
 
 @app.command()

@@ -12,15 +12,17 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.compiler.bits import scale
 from kiddfly.compiler.memory import copy_into
 from kiddfly.compiler.specialise import compiled, compiled_once
 from kiddfly.compiler.vectors import LANES
 from kiddfly.core.decisions import Decisions
 from kiddfly.core.game import Game, Pool
 from kiddfly.engine import play
-from kiddfly.engine.kernels import Descriptions, Integers, States, Tables, kernel
+from kiddfly.engine.kernels import Descriptions, Integers, Seeds, States, Tables, kernel
 from kiddfly.engine.lookahead import NONE, next_candidate
 from kiddfly.engine.rules import TERMINAL, Record, record_dtype, rules
+from kiddfly.engine.streams import Stream, branch, scramble
 from kiddfly.errors import InputError
 from kiddfly.models import pooling
 from kiddfly.models.dense import Layer, SingleRows
@@ -29,7 +31,8 @@ from kiddfly.support.arrays import aligned_records
 from kiddfly.support.interrupts import checkpoint
 
 _SHARPNESS = 20.0  # logits for each typical return
-_ROWS_PER_CALL = 4096
+_ROWS_PER_CALL = _MEMO_ENTRIES = 4096
+_SALT = np.uint64(0xD1B54A32D192ED03)  # any odd number with well-mixed bits
 
 
 class Head(NamedTuple):
@@ -55,7 +58,17 @@ REWARDS = record_dtype(
 )
 
 
+class Memo(NamedTuple):
+    """The latest outputs, by a 64-bit hash. A search meets many positions again."""
+
+    keys: Seeds
+    outputs: SingleRows
+    words: Seeds
+    """Room for one position."""
+
+
 class Workspace(NamedTuple):
+    memo: Memo
     blocks: pooling.Blocks
     scratch: pooling.Scratch
     rewards: Annotated[Any, REWARDS, 1]
@@ -79,6 +92,15 @@ def bounded(output: Any, bound: Any) -> Any:
     return output / (1 + (output / bound) ** 2) ** 0.5
 
 
+@compiled
+def _key_of(state: Record, viewpoint: int, words: Seeds) -> Stream:
+    copy_into(words, state)
+    key = branch(np.uint64(0), viewpoint)
+    for index in range(len(words)):
+        key += scramble(words[index] + np.uint64(index + 1) * _SALT)
+    return key
+
+
 @compiled_once
 def judge(state: Record, table: Record, seat: int, place: int, work: Workspace, index: int) -> None:
     """Write row `index` of the `returns` and `outputs`, for a position that `seat` has chosen."""
@@ -86,11 +108,15 @@ def judge(state: Record, table: Record, seat: int, place: int, work: Workspace, 
     play.write_returns(state, table, returns)
     if rules.current_player(state) == TERMINAL:
         return
-    play.write_description(state, table, seat, work.descriptions[0])
-    last = work.scratch.units[pooling.forward(work.blocks, work.rows, work.scratch)]
+    key = _key_of(state, len(returns) * place + seat, work.memo.words)
+    entry = scale(key, len(work.memo.keys))
+    last = work.memo.outputs[entry]
+    if work.memo.keys[entry] != key:
+        play.write_description(state, table, seat, work.descriptions[0])
+        copy_into(last, work.scratch.units[pooling.forward(work.blocks, work.rows, work.scratch)])
+        work.memo.keys[entry] = key
+    copy_into(outputs, last)
     players, total = len(returns), 0.0
-    for output in range(len(outputs)):
-        outputs[output] = last[output]
     for offset in range(players):
         value = bounded(last[rewards.head * players + offset], rewards.bound)
         returns[seat + offset - players * (seat + offset >= players)] += value
@@ -192,10 +218,13 @@ class EntityModel(Model):
             self._latest = pool, rewards
         return rewards
 
-    def workspace(self, pool: Pool) -> Workspace:
+    def workspace(self, pool: Pool, searches: bool = False) -> Workspace:
         descriptions = aligned_records(1, pool.rules.description_dtype)
         results = pool.rules.num_actions + 1
+        entries, width = _MEMO_ENTRIES if searches else 1, len(self.heads) * self._players
+        words = np.zeros(-(-pool.rules.state_dtype.itemsize // 8), np.uint64)
         return Workspace(
+            memo=Memo(np.zeros(entries, np.uint64), np.zeros((entries, width), np.float32), words),
             blocks=self._blocks,
             scratch=pooling.scratch_for(self._blocks),
             rewards=self.rewards_in(pool),
@@ -204,11 +233,11 @@ class EntityModel(Model):
             results=pool.blank_states(results),
             sequels=pool.blank_states(results),
             returns=np.zeros((results, self._players)),
-            outputs=np.zeros((results, len(self.heads) * self._players), np.float32),
+            outputs=np.zeros((results, width), np.float32),
         )
 
     def plug_in(self, pool: Pool) -> tuple[ModuleType, Any]:
-        return sys.modules[__name__], self.workspace(pool)
+        return sys.modules[__name__], self.workspace(pool, searches=True)
 
     def predict(self, decisions: Decisions) -> NDArray[np.float32]:
         pool, places, actions = (

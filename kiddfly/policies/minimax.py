@@ -38,5 +38,5 @@ class Minimax(Bot):
         self._require_fit(pool)
         search = alphabeta.new_search(pool.rules, MAX_DEPTH, self.effort.bit_length() + 1)
         return minimax, minimax.Workspace(
-            search, self.network.as_model.workspace(pool), self.effort
+            search, self.network.as_model.workspace(pool, searches=True), self.effort
         )
