@@ -7,7 +7,7 @@ import pytest
 
 import kiddfly
 from kiddfly.training import Collector
-from kiddfly.training.collector import _rewards_to_come
+from kiddfly.training.collector import estimated_rewards
 from tests.helpers import short, variant
 from tests.thicket import thicket
 
@@ -261,7 +261,7 @@ def test_extras_stay_with_their_decisions():
 def test_shaping_pays_the_heuristic_once_where_a_transition_ends(values_all):
     def actor(observation, mask):
         actions, log_probs, values = by_position(observation, mask)
-        estimates.append(_rewards_to_come(batch)[0])
+        estimates.append(estimated_rewards(batch.states)[0])
         players.append(batch.states.current_player()[0])
         values = np.zeros((1, 3)) if values_all else values
         return actions, log_probs, values, {"time": [len(players) - 1]}
