@@ -61,6 +61,11 @@ class EntityNetwork(TrainedPolicy, Pickled):
     command: str
 
     has_values = True
+    """It always has values."""
+    pooled = True
+    """It always plays on other decks or components."""
+    any_limit = True
+    """It always plays under any turn limit."""
 
     def __init__(
         self,
