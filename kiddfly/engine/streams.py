@@ -1,5 +1,6 @@
 """Random streams. A stream is one uint64, advanced and scrambled as in SplitMix64."""
 
+import math
 import secrets
 from typing import Any
 
@@ -74,6 +75,13 @@ def draw(stream: Stream, count: int) -> tuple[int, Stream]:
     """A uniform number in range(count), and the stream to draw the next one from."""
     stream += _STRIDE
     return scale(scramble(stream), count), stream
+
+
+@compiled
+def draw_gumbel(stream: Stream) -> tuple[float, Stream]:
+    """A number from the standard Gumbel distribution, and the stream for the next."""
+    number, stream = draw(stream, 2**52)
+    return -math.log(-math.log((number + 0.5) / 2**52)), stream
 
 
 @compiled

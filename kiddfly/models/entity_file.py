@@ -14,7 +14,13 @@ from kiddfly.core.records import game_from_data
 from kiddfly.errors import InputError, blaming
 from kiddfly.models.dense import Layer
 from kiddfly.models.entity import Head
-from kiddfly.models.weights_file import ARCHIVE, ENTITY_KIND, read_archive
+from kiddfly.models.weights_file import (
+    ARCHIVE,
+    ENTITY_KIND,
+    layer_names_in,
+    layers_by_name,
+    read_archive,
+)
 from kiddfly.models.weights_file import KIND as DENSE_KIND
 from kiddfly.storage.files import write_atomically
 from kiddfly.storage.stored import (
@@ -70,8 +76,7 @@ def write_entity_network(
         head._asdict() | ({} if math.isfinite(head.bound) else {"bound": None}) for head in heads
     ]
     arrays = {f"encoder_{name}": weight for name, weight in encoders.items()}
-    for number, (weight, bias) in enumerate(layers):
-        arrays |= {f"weight_{number}": weight, f"bias_{number}": bias}
+    arrays |= layers_by_name(layers)
     write_atomically(path, [pack(KIND, FORMAT, about, arrays)])
 
 
@@ -84,8 +89,7 @@ def read_entity_network(path: str | os.PathLike[str]) -> dict[str, Any]:
         checked_format(about, KIND, FORMAT)
         about = parsed(about, _About)
         game = game_from_data(about.game, about.options)
-        depth = max(sum(name.startswith("weight_") for name in arrays), 1)
-        pairs = [(f"weight_{number}", f"bias_{number}") for number in range(depth)]
+        pairs = layer_names_in(arrays)
         names = [f"encoder_{name}" for name in about.columns]
         arrays = exact_fields(arrays, [*names, *itertools.chain(*pairs)])
         return {

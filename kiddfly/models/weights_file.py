@@ -45,6 +45,19 @@ class _About(Header):
     observation_size: int | None = None
 
 
+def layers_by_name(layers: Iterable[tuple[NDArray[Any], NDArray[Any]]]) -> dict[str, NDArray[Any]]:
+    arrays: dict[str, NDArray[Any]] = {}
+    for number, (weight, bias) in enumerate(layers):
+        arrays |= {f"weight_{number}": weight, f"bias_{number}": bias}
+    return arrays
+
+
+def layer_names_in(arrays: Iterable[str]) -> list[tuple[str, str]]:
+    """Those that each layer's weight and bias must have, in a file with these arrays."""
+    depth = max(sum(name.startswith("weight_") for name in arrays), 1)
+    return [(f"weight_{number}", f"bias_{number}") for number in range(depth)]
+
+
 def write_weights(
     path: str | os.PathLike[str],
     game: Game,
@@ -56,8 +69,7 @@ def write_weights(
     about = settings | {"game": game.id, "options": game.plain_options}
     about |= {"observation_size": features.observation_size}
     arrays = {name: getattr(features, name) for name in FEATURE_ARRAYS}
-    for number, (weight, bias) in enumerate(layers):
-        arrays |= {f"weight_{number}": weight, f"bias_{number}": bias}
+    arrays |= layers_by_name(layers)
     arrays |= dict(zip(_VALUE_HEAD, value_head or (), strict=False))
     write_atomically(path, [pack(KIND, FORMAT, about, arrays)])
 
@@ -79,8 +91,7 @@ def read_weights(path: str | os.PathLike[str]) -> dict[str, Any]:
         checked_format(about, KIND, FORMAT)
         about = parsed(about, _About)
         game = game_from_data(about.game, about.options)
-        depth = max(sum(name.startswith("weight_") for name in arrays), 1)
-        pairs = [(f"weight_{number}", f"bias_{number}") for number in range(depth)]
+        pairs = layer_names_in(arrays)
         head = _VALUE_HEAD if arrays.keys() & _VALUE_HEAD else ()
         arrays = exact_fields(arrays, [*FEATURE_ARRAYS, *itertools.chain(*pairs), *head])
         size = about.observation_size or fly_v0.stored_size(about.game, game, arrays["entries"])

@@ -28,7 +28,7 @@ from kiddfly.engine.kernels import (
 )
 from kiddfly.engine.lookahead import NONE, next_legal
 from kiddfly.engine.rules import CHANCE, TERMINAL, Record, record_dtype, rules
-from kiddfly.engine.streams import Stream, branch, draw
+from kiddfly.engine.streams import Stream, branch, draw, draw_gumbel
 from kiddfly.errors import InputError
 from kiddfly.models.interface import UNJUDGED, Model, ObservationModel
 from kiddfly.search import gumbel
@@ -176,8 +176,8 @@ def _add_noise(tree: Tree, legal: int, seed: Stream, noise: float) -> None:
     """One Gumbel draw for each action, which lasts for the whole of this search."""
     stream = branch(seed, _NOISE)
     for child in range(1, 1 + legal):
-        number, stream = draw(stream, 2**52)
-        tree.notes[child].prior_logit -= noise * math.log(-math.log((number + 0.5) / 2**52))
+        number, stream = draw_gumbel(stream)
+        tree.notes[child].prior_logit += noise * number
 
 
 @compiled_once

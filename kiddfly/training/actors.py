@@ -40,8 +40,8 @@ class Source(Protocol):
 
 class _InTurn:
     def __init__(self, agent: "Agent", setup: Setup, seed: Sequence[int], threads: int) -> None:
-        setup.warm_up(agent.acting())
-        if agent.device.type != "cpu" and not agent.acting().is_compiled:
+        setup.warm_up(model := agent.acting())
+        if agent.device.type != "cpu" and not model.is_compiled:
             threads = 1  # a GPU wants whole batches
         self._agent, self._games = agent, setup.self_play(seed, setup.settings.num_envs, threads)
 

@@ -4,7 +4,6 @@ The model learns the values of the results that it chose, which are called after
 of reward that the game can pay is learnt from the same games, whichever they are played for.
 """
 
-import math
 from collections.abc import Sequence
 from typing import Annotated, Any, NamedTuple
 
@@ -21,7 +20,7 @@ from kiddfly.engine import play
 from kiddfly.engine.kernels import Floats, Integers, Seeds, States, Tables, kernel
 from kiddfly.engine.lookahead import NONE, next_candidate
 from kiddfly.engine.rules import TERMINAL, Record, rules
-from kiddfly.engine.streams import Stream, draw
+from kiddfly.engine.streams import Stream, draw_gumbel
 from kiddfly.errors import InputError
 from kiddfly.models import entity, pooling
 from kiddfly.models.entity import EntityModel
@@ -53,8 +52,8 @@ def _explore(state: Record, table: Record, returns: Any, noise: float, stream: S
     seat, highest = rules.current_player(state), -np.inf
     action = chosen = next_candidate(state, table, NONE)
     while action != NONE:
-        number, stream = draw(stream, 2**52)
-        merit = returns[action, seat] - noise * math.log(-math.log((number + 0.5) / 2**52))
+        number, stream = draw_gumbel(stream)
+        merit = returns[action, seat] + noise * number
         if merit > highest:
             chosen, highest = action, merit
         action = next_candidate(state, table, action)

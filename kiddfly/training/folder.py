@@ -18,9 +18,10 @@ from torch.utils.tensorboard import SummaryWriter
 
 from kiddfly.core.game import Game, Pool
 from kiddfly.errors import DataFileError, InputError, blaming
+from kiddfly.models.entity_file import is_entity_file, read_entity_network
 from kiddfly.models.features import FEATURE_ARRAYS
 from kiddfly.models.onnx_file import is_onnx, read_onnx
-from kiddfly.models.weights_file import read_archive
+from kiddfly.models.weights_file import read_weights
 from kiddfly.policies import Features, Network
 from kiddfly.policies.trained import TrainedPolicy
 from kiddfly.storage.files import write_atomically, writing_to
@@ -124,9 +125,8 @@ class Folder:
     def require_own_network(self, commands: list[str]) -> None:
         """A run's network names its commands so far, though a kill may have cut off the last."""
         try:
-            about = (
-                read_onnx(self.network) if is_onnx(self.network) else read_archive(self.network)[0]
-            )
+            read = read_entity_network if is_entity_file(self.network) else read_weights
+            about = read_onnx(self.network) if is_onnx(self.network) else read(self.network)
             found = shared_command(about.get("command", ""))
         except InputError:  # there is none, or it is damaged
             return
