@@ -28,9 +28,9 @@ RIVALRIES = [setup for setup, (_, players) in SETUPS.items() if players > 1]
 
 
 def load(setup: str) -> kiddfly.Game:
-    if setup == "Connect Four":
-        importlib.import_module("examples.connect_four.connect_four_game")
-        return kiddfly.load_game("connect_four_v0")
+    if setup.endswith("Connect Four"):
+        importlib.import_module("benchmarks.plain_connect_four")
+        return kiddfly.load_game(f"{setup.lower().replace(' ', '_')}_v0")
     game_id, players = SETUPS[setup]
     return kiddfly.load_game(game_id, players=players)
 

@@ -1,19 +1,20 @@
-"""Uniformly random play through each interface, ours and the peers'."""
+"""Play through each of kiddfly's interfaces. It is uniformly random unless it says otherwise."""
 
 import itertools
 import random
-import statistics
 import tracemalloc
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import kiddfly
 from benchmarks.measure import Work
-from kiddfly.policies import Decisions, load_policy
-from tests.reference import new_reference
+from kiddfly.policies import Decisions, Features, Network, load_policy
+from kiddfly.training import Collector
 
 BATCH, SIMULATIONS = 4096, 1000
+Games = kiddfly.Game | list[kiddfly.Game]
 
 
 def aec_loop(env: Any, sample: bool = False) -> Work:
@@ -39,115 +40,140 @@ def aec_loop(env: Any, sample: bool = False) -> Work:
     return one_game
 
 
-def connect_four_loop(sample: bool = False) -> Work:
-    from pettingzoo.classic.connect_four import connect_four
-
-    return aec_loop(connect_four.env(), sample)
-
-
-def batch_steps(game: kiddfly.Game | list[kiddfly.Game], size: int = BATCH) -> Work:
-    batch = kiddfly.BatchEnv(game, size, seed=0, copy=False)
+def midgames(game: Games, size: int) -> kiddfly.StateBatch:
+    """Games that begin together stay in step for a while, which flatters the branch predictor."""
+    batch = kiddfly.BatchEnv(game, BATCH, seed=1, copy=False)
     batch.reset()
-    # Games that begin together stay in step for a while, which flatters the branch predictor.
-    positions = kiddfly.BatchEnv(game, BATCH, seed=1, copy=False)
-    positions.reset()
     for step in range(1000):
-        positions.step(positions.random_actions())
+        batch.step(batch.random_actions())
         if step < 500:
-            positions.reset(where=np.arange(BATCH) % 500 == step)
-    batch.reset(states=positions.states.take(np.arange(size) % BATCH))
+            batch.reset(where=np.arange(BATCH) % 500 == step)
+    return batch.states.take(np.arange(size) % BATCH)
+
+
+def batch_steps(game: Games, size: int = BATCH, copy: bool = False, finals: bool = False) -> Work:
+    """With `finals`, the final observations are read at each step."""
+    batch, steps = kiddfly.BatchEnv(game, size, seed=0, copy=copy), max(BATCH // size, 1)
+    batch.reset(states=midgames(game, size))
+
+    def some_steps() -> int:
+        for _ in range(steps):
+            step = batch.step(batch.random_actions())
+            if finals:
+                _ = step.final_observation
+        return size * steps
+
+    return some_steps
+
+
+def gym_steps(env: Any, choose: Callable[[], Any]) -> Work:
+    """The same loop serves our environments and CartPole. Resets are timed, but not counted."""
+    env.reset(seed=0)
+
+    def some_steps() -> int:
+        for _ in range(100):
+            _, _, terminated, truncated, _ = env.step(choose())
+            if terminated or truncated:
+                env.reset()
+        return 100
+
+    return some_steps
+
+
+def masked_steps(game: kiddfly.Game, **settings: Any) -> Work:
+    """The learner asks for its mask, and plays the first legal action."""
+    env = kiddfly.GymEnv(game, **settings)
+    return gym_steps(env, lambda: env.action_masks().argmax())
+
+
+def vector_steps(game: kiddfly.Game, size: int, **settings: Any) -> Work:
+    """As in `masked_steps`."""
+    envs = kiddfly.GymVectorEnv(game, size, **settings)
+    envs.reset(seed=0)
 
     def one_step() -> int:
-        batch.step(batch.random_actions())
+        envs.step(envs.action_masks().argmax(axis=1))
         return size
 
+    for _ in range(100):
+        one_step()
     return one_step
 
 
-def bare_writes(game: kiddfly.Game) -> Work:
-    """Fill as many bytes as a batch's observations and masks take, and do nothing else."""
-    written = np.zeros((BATCH, *np.add(game.observation_shape, game.num_distinct_actions())), "i1")
+def state_loop(game: Any) -> Work:
+    """The same loop serves our games without chance and OpenSpiel's."""
+    rng = random.Random(0)
 
-    def one_step() -> int:
-        written.fill(1)
-        return BATCH
+    def one_game() -> int:
+        state, decisions = game.new_initial_state(), 0
+        while not state.is_terminal():
+            state.apply_action(rng.choice(state.legal_actions()))
+            decisions += 1
+        return decisions
 
-    return one_step
+    return one_game
 
 
-def pgx_steps() -> Work:
-    import jax
-    import pgx
-    from pgx.experimental import act_randomly, auto_reset
+def expansions(game: kiddfly.Game, size: int) -> Work:
+    """What a search written on a StateBatch does for each new node."""
+    roots, tree, rows = midgames(game, size), game.states(size), np.arange(size)
+    actions, seeds = roots.legal_actions_mask().argmax(axis=1), itertools.count()
 
-    jax.config.update("jax_platforms", "cpu")
-    env = pgx.make("connect_four")
+    def one_layer() -> int:
+        tree.copy(rows, rows, origin=roots)
+        tree.apply(actions)
+        tree.sample_chance(next(seeds))
+        tree.observe(), tree.legal_actions_mask()
+        return size
 
-    @jax.jit
-    def advance(state: Any, key: Any) -> Any:
-        key, for_actions, for_resets = jax.random.split(key, 3)
-        actions = act_randomly(for_actions, state.legal_action_mask)
-        step = jax.vmap(auto_reset(env.step, env.init))
-        return step(state, actions, jax.random.split(for_resets, BATCH)), key
+    return one_layer
 
-    key = jax.random.PRNGKey(0)
-    carried = jax.vmap(env.init)(jax.random.split(key, BATCH)), key
 
-    def one_step() -> int:
-        nonlocal carried
-        carried = jax.block_until_ready(advance(*carried))
-        return BATCH
+def collecting(game: kiddfly.Game, size: int, **settings: Any) -> Work:
+    """The actor costs next to nothing."""
+    batch, zeros = kiddfly.BatchEnv(game, size, seed=0, copy=False), np.zeros(size, np.float32)
+    batch.reset(states=midgames(game, size))
+    collector = Collector(batch, **settings)
 
-    return one_step
+    def one_rollout() -> int:
+        collector.collect(lambda *_: (batch.random_actions(), zeros, zeros), 32)
+        return 32 * size
+
+    return one_rollout
+
+
+def untrained(game: kiddfly.Game, hidden: list[int]) -> Network:
+    """An MLP with He's initialisation, in which half of the units are active."""
+    features, rng = Features.of(game), np.random.default_rng(0)
+    sizes = itertools.pairwise([len(features), *hidden, game.num_distinct_actions()])
+    layers = [(rng.normal(0, (2 / a) ** 0.5, (b, a)), np.zeros(b)) for a, b in sizes]
+    return Network(game, layers, features)
+
+
+def choices(policy: Any, game: kiddfly.Game, size: int) -> Work:
+    """Each call gets new `Decisions`, and so also pays for any observations and masks."""
+    positions = midgames(game, BATCH)
+    parts = itertools.cycle([positions.take(np.arange(size) + at * size) for at in range(16)])
+    seeds = np.arange(size, dtype=np.uint64)
+    return lambda: len(policy(Decisions(next(parts), seeds)))
 
 
 def batch_bytes(game: kiddfly.Game) -> float:
     """For each game, with the buffers that it reuses."""
-    kiddfly.BatchEnv(game, 1, seed=0).reset()
+    positions = midgames(game, BATCH)
     tracemalloc.start()
     batch = kiddfly.BatchEnv(game, BATCH, seed=0, copy=False)
+    batch.reset(states=positions)
+    batch.step(batch.random_actions())
     held, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return held / batch.num_envs
-
-
-def pgx_bytes() -> int:
-    import jax
-    import pgx
-
-    state = pgx.make("connect_four").init(jax.random.PRNGKey(0))
-    return sum(leaf.nbytes for leaf in jax.tree_util.tree_leaves(state))
 
 
 def playouts(game: kiddfly.Game, threads: int = 1) -> Work:
     games = int(4e6 * threads / kiddfly.rollouts(game, 500).decisions.mean())
     seeds = itertools.count()
     return lambda: int(kiddfly.rollouts(game, games, next(seeds), threads).decisions.sum())
-
-
-def open_spiel_playouts(name: str) -> Work:
-    """One simulation of a search whose evaluator plays many games keeps the loop in C++."""
-    import pyspiel
-
-    game, games, rng = pyspiel.load_game(name), 1000, random.Random(0)
-
-    def length() -> int:
-        state = game.new_initial_state()
-        while not state.is_terminal():
-            state.apply_action(rng.choice(state.legal_actions()))
-        return len(state.history())
-
-    # The C++ loop does not count its moves, so the mean length is sampled here.
-    mean_length = statistics.mean(length() for _ in range(10_000))
-    bot = pyspiel.MCTSBot(
-        game, pyspiel.RandomRolloutEvaluator(games, 0), 2, 1, 100, False, 0, False
-    )
-
-    def search() -> float:
-        bot.mcts_search(game.new_initial_state())
-        return games * mean_length
-
-    return search
 
 
 def search(game: kiddfly.Game) -> Work:
@@ -160,26 +186,3 @@ def search(game: kiddfly.Game) -> Work:
     return one_decision
 
 
-def open_spiel_search(name: str) -> Work:
-    import pyspiel
-
-    game, evaluator = pyspiel.load_game(name), pyspiel.RandomRolloutEvaluator(1, 0)
-    bot = pyspiel.MCTSBot(game, evaluator, 2, SIMULATIONS, 100, False, 0, False)
-    return lambda: bot.mcts_search(game.new_initial_state()).explore_count
-
-
-def reference_playouts(game: kiddfly.Game) -> Work:
-    rng = random.Random(0)
-
-    def one_game() -> int:
-        reference, decisions = new_reference(game), 0
-        while reference.player is not None:
-            if reference.player == "chance":
-                odds = reference.chance()
-                reference.apply(rng.choices(list(odds), list(map(float, odds.values())))[0])
-            else:
-                reference.apply(rng.choice(reference.legal()))
-                decisions += 1
-        return decisions
-
-    return one_game
