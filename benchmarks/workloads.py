@@ -184,5 +184,3 @@ def search(game: kiddfly.Game) -> Work:
         return SIMULATIONS
 
     return one_decision
-
-

@@ -13,7 +13,8 @@ from kiddfly.core.registry import list_games, register_game
 from kiddfly.dataset import load_dataset
 from kiddfly.engine.rules import CHANCE, TERMINAL
 from kiddfly.envs.aec import AECEnv
-from kiddfly.envs.batch import BatchEnv, BatchStep
+from kiddfly.envs.batch import BatchEnv
+from kiddfly.envs.batch_step import BatchStep
 from kiddfly.envs.gym import GymEnv
 from kiddfly.envs.gym_vector import GymVectorEnv
 from kiddfly.errors import DataFileError, IllegalActionError, InputError

@@ -252,9 +252,11 @@ class _Interpreter(Specialiser):
         return copy
 
 
-def interpreted(rules: Any, function: Any, plug_in: object = None) -> Callable[..., Any]:
+def interpreted(
+    rules: Any, function: Any, plugged: Mapping[str, Any] | None = None
+) -> Callable[..., Any]:
     """It takes what the compiled kernel takes. Every index is checked, as always in Python."""
-    copy = _Interpreter(rules, plug_in, salt="").copy(function).value
+    copy = _Interpreter(rules, plugged or {}, salt="").copy(function).value
     parameters = inspect.signature(function).parameters.values()
     annotations = [parameter.annotation for parameter in parameters]
 

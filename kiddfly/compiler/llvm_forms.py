@@ -60,6 +60,11 @@ def _load(builder: Builder, block: Block, kind: Any) -> Value:
     return builder.load(builder.bitcast(block.address, kind.as_pointer()), align=1)
 
 
+def _element(builder: Builder, block: Block, kind: Any, place: Value) -> Value:
+    elements = builder.bitcast(block.address, kind.as_pointer())
+    return builder.load(builder.gep(elements, [place]), align=1)
+
+
 def _store(builder: Builder, block: Block, value: Value) -> None:
     builder.store(value, builder.bitcast(block.address, value.type.as_pointer()), align=1)
 
@@ -82,6 +87,10 @@ def _lanes_of(kind: Any, byte: int) -> Value:
 def _repeated(builder: Builder, vector: Value, places: list[int]) -> Value:
     chosen = ir.Constant(ir.VectorType(ir.IntType(32), len(places)), places)
     return builder.shuffle_vector(vector, vector, chosen)
+
+
+def _in_each(builder: Builder, kind: Any, value: Value) -> Value:
+    return _repeated(builder, builder.insert_element(kind(None), value, WORD(0)), [0] * kind.count)
 
 
 @_form_of(bits.count_bits)
@@ -124,6 +133,22 @@ def scale(builder: Builder, fraction: Value, count: Value) -> Value:
     wide = ir.IntType(2 * WORD_BITS)
     product = builder.mul(builder.zext(fraction, wide), builder.zext(count, wide))
     return builder.trunc(builder.lshr(product, wide(WORD_BITS)), WORD)
+
+
+@_form_of(bits.write_bits, needs="+avx512bw")
+def write_bits_by_mask(builder: Builder, target: Block, word: Value) -> None:
+    # The word is itself a mask of lanes, and a second mask says how many of them to store.
+    size = target.size.constant if isinstance(target.size, ir.Constant) else WORD_BITS
+    count = next(count for count in (16, 32, 64) if size <= count or count == WORD_BITS)
+    lanes, flags = ir.VectorType(BYTE, count), ir.VectorType(_FALSE.type, count)
+    narrow = builder.trunc(word, ir.IntType(count)) if count < WORD_BITS else word
+    ones = builder.zext(builder.bitcast(narrow, flags), lanes)
+    limit = builder.trunc(_smaller(builder, target.size, WORD(count)), BYTE)
+    wanted = builder.icmp_unsigned("<", lanes(list(range(count))), _in_each(builder, lanes, limit))
+    address = builder.bitcast(target.address, lanes.as_pointer())
+    kind = ir.FunctionType(ir.VoidType(), [lanes, address.type, ir.IntType(32), flags])
+    store = builder.module.declare_intrinsic(f"llvm.masked.store.v{count}i8.p0", fnty=kind)
+    builder.call(store, [ones, address, ir.IntType(32)(1), wanted])
 
 
 @_form_of(bits.write_bits)
@@ -218,10 +243,17 @@ def prefetch(builder: Builder, record: Block) -> None:
         builder.call(fetch, [line, for_writing, into_every_level, of_data])
 
 
+def _weighed(builder: Builder, signals: Block, place: Value, weights: Block, row: Value) -> Value:
+    signal = _element(builder, signals, _SINGLES.element, place)
+    return builder.fmul(
+        _in_each(builder, _SINGLES, signal), _element(builder, weights, _SINGLES, row)
+    )
+
+
 @_form_of(vectors.add_product)
 def add_product(builder: Builder, sums: Block, signals: Block, weights: Block) -> None:
     # The sums stay in registers, which numba's own loops cannot be made to do.
-    single, lanes = _SINGLES.element, _SINGLES
+    lanes = _SINGLES
     is_wanted = builder.fcmp_ordered("!=", _load(builder, signals, lanes), lanes(None))
     wanted, first = builder.bitcast(is_wanted, WORD), _load(builder, sums, lanes)
     with builder.if_then(builder.icmp_unsigned("!=", wanted, WORD(0))):
@@ -229,20 +261,37 @@ def add_product(builder: Builder, sums: Block, signals: Block, weights: Block) -
         builder.branch(loop)
         builder.position_at_end(loop)
         rest, total = builder.phi(WORD), builder.phi(lanes)
-
-        def row_of(block: Block, kind: Any) -> Value:
-            rows = builder.bitcast(block.address, kind.as_pointer())
-            return builder.load(builder.gep(rows, [lowest_bit(builder, rest)]), align=1)
-
-        signal = builder.insert_element(lanes(None), row_of(signals, single), WORD(0))
-        factor = _repeated(builder, signal, [0] * vectors.LANES)
-        added = builder.fadd(total, builder.fmul(factor, row_of(weights, lanes)))
+        row = lowest_bit(builder, rest)
+        added = builder.fadd(total, _weighed(builder, signals, row, weights, row))
         left = without_lowest_bit(builder, rest)
         rest.incomings += [(wanted, before), (left, loop)]
         total.incomings += [(first, before), (added, loop)]
         builder.cbranch(builder.icmp_unsigned("!=", left, WORD(0)), loop, after)
         builder.position_at_end(after)
         _store(builder, sums, added)
+
+
+@_form_of(vectors.add_rows)
+def add_rows(
+    builder: Builder, sums: Block, weights: Block, signals: Block, rows: Block, count: Value
+) -> None:
+    first = _load(builder, sums, _SINGLES)
+    before, loop, after = builder.block, *[builder.append_basic_block() for _ in range(2)]
+    builder.branch(loop)
+    builder.position_at_end(loop)
+    at, total = builder.phi(WORD), builder.phi(_SINGLES)
+    places = [builder.add(at, WORD(offset)) for offset in range(vectors.ROWS_AT_ONCE)]
+    a, b, c, d = (
+        _weighed(builder, signals, place, weights, _element(builder, rows, ir.IntType(32), place))
+        for place in places
+    )
+    added = builder.fadd(total, builder.fadd(builder.fadd(a, b), builder.fadd(c, d)))
+    following = builder.add(at, WORD(vectors.ROWS_AT_ONCE))
+    at.incomings += [(WORD(0), before), (following, loop)]
+    total.incomings += [(first, before), (added, loop)]
+    builder.cbranch(builder.icmp_signed("<", following, count), loop, after)
+    builder.position_at_end(after)
+    _store(builder, sums, added)
 
 
 @_form_of(vectors.add_positive)

@@ -83,7 +83,7 @@ class _CalleeCompiler(Compiler):  # type: ignore[misc]
         super().__init__(*arguments)
         self._callee, self.state.args = callee, _Arguments(self.state.args)
         self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), "callee")
-        self.state.library.is_apart = callee.is_apart  # numba has no option for "never inline"
+        self.state.library.callee = callee
 
     def define_pipelines(self) -> list[Any]:
         [pipeline] = super().define_pipelines()
@@ -142,12 +142,17 @@ class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
     """A function's code, left as it is until it is linked into a kernel."""
 
     _final_module: Any
-    is_apart = False
+    callee: Callee
 
     def add_ir_module(self, module: Any) -> None:
-        for function in module.functions if self.is_apart else []:
-            if not function.is_declaration:
+        """Tell LLVM what numba has no options for."""
+        contract = self.callee.contract
+        for function in [each for each in module.functions if not each.is_declaration][:1]:
+            if self.callee.is_apart:
                 function.attributes.add("noinline")
+            # Otherwise each byte written might change the state, which would be read again.
+            if contract and contract.role in ("observe", "describe"):
+                function.args[-1].add_attribute("noalias")
         super().add_ir_module(module)
 
     def _optimize_functions(self, module: Any) -> None:
@@ -173,3 +178,20 @@ class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
             whole._final_module.link_in(module, preserve=True)
         whole._finalized = True
         return whole._get_module_for_linking()
+
+
+class KernelCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.args = _Arguments(self.state.args)
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), "kernel")
+        self.state.library.enable_object_caching()
+
+
+class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        """A function that is private can lose the arguments that it does not use, of hundreds."""
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        super()._optimize_final_module()

@@ -23,7 +23,7 @@ from numba.extending import is_jitted, lower_builtin, type_callable
 
 from kiddfly.compiler import bits, llvm_forms
 from kiddfly.compiler.llvm_forms import BYTE, WORD, Block
-from kiddfly.compiler.numba_callees import OPTIONS, Callee
+from kiddfly.compiler.numba_callees import OPTIONS, Callee, KernelCompiler
 from kiddfly.compiler.numba_mistakes import UnusableError, first_to_blame, mistake_in
 from kiddfly.errors import RuleError
 from kiddfly.support.interrupts import checkpoint, ctrl_c_at_checkpoints
@@ -100,7 +100,9 @@ def compile_kernel(
         event.install_listener("numba:run_pass", _Listener(checkpoint)),
     ):
         try:
-            return _compile_or_load(function, signature, {**OPTIONS, **settings})
+            return _compile_or_load(
+                function, signature, {**OPTIONS, **settings, "pipeline_class": KernelCompiler}
+            )
         except Exception as error:
             mistakes = [each for callee in callees for each in callee.mistakes.values()]
             if (blamed := first_to_blame([*mistakes, mistake_in(function, error)])) is None:

@@ -113,9 +113,14 @@ class Specialiser:
     builtins: ClassVar[Mapping[str, Any]] = vars(builtins)
 
     def __init__(
-        self, rules: Any, plug_in: object, salt: str, checked: bool = False, watched: bool = False
+        self,
+        rules: Any,
+        plugged: Mapping[str, Any],
+        salt: str,
+        checked: bool = False,
+        watched: bool = False,
     ) -> None:
-        self._bindings = {"rules": rules, "plug_in": plug_in}
+        self._bindings = {"rules": rules, **plugged}
         self._salt = digest_of(salt, checked, watched)
         self._checked, self._watched = checked, watched
         self._replacements = rules.replacements if rules else {}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-LANES = 64
+LANES, ROWS_AT_ONCE = 64, 4
 
 
 def add_product(sums: Any, signals: Any, weights: Any) -> None:
@@ -27,3 +27,13 @@ def add_positive(sums: Any, values: Any) -> None:
 def widen(floats: Any, integers: Any) -> None:
     """Write LANES of int8 as float32."""
     floats[:] = integers
+
+
+def add_rows(sums: Any, weights: Any, signals: Any, rows: Any, count: int) -> None:
+    """Add to LANES sums `count` of the `rows` of `weights`, each times its signal.
+
+    They are added ROWS_AT_ONCE at a time, in pairs, and `count` is a positive multiple of that.
+    """
+    for at in range(0, count, ROWS_AT_ONCE):
+        a, b, c, d = (signals[at + k] * weights[rows[at + k]] for k in range(ROWS_AT_ONCE))
+        sums += (a + b) + (c + d)

@@ -5,6 +5,7 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -23,13 +24,20 @@ from kiddfly.core.game import (
 )
 from kiddfly.core.logbook import Log, Logbook, NewDice, SavedBatch, log_of
 from kiddfly.core.records import GameRecord
-from kiddfly.engine import batch, stepper, uniform
-from kiddfly.engine.kernels import kernel
+from kiddfly.engine import batch, state_kernels, stepper, uniform
+from kiddfly.engine.kernels import kernel, shared_kernel
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.stepper import FORFEIT, FROM_POSITION, LOOK, NEW_GAME, Report, Slots, Style
 from kiddfly.engine.streams import drawn_places, episode_streams
 from kiddfly.errors import IllegalInBatchError, InputError
-from kiddfly.support.arrays import action_array, byte_rows, copy_records, take_records
+from kiddfly.support.arrays import (
+    INT64,
+    action_array,
+    byte_rows,
+    copy_records,
+    empty_records,
+    take_records,
+)
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.parallel import SplitCall
@@ -37,8 +45,11 @@ from kiddfly.support.pickling import Pickled
 
 Indices = NDArray[np.int64]
 """Different slots, which the caller has checked."""
+Step = Callable[[Report, Indices, NDArray[np.int64]], bool]
+"""It carries out a command in each of those, and says whether anyone was paid."""
 
 _SAMPLE_GAMES, _SAMPLE_STEPS = 64, 2000
+_NO_WORK = uniform.Workspace()
 
 
 class Episodes(Pickled):
@@ -49,7 +60,9 @@ class Episodes(Pickled):
     `_settings`.
     """
 
-    _step: Callable[..., bool]
+    _step: Step
+    _sample: Callable[[Indices, Indices], None] | None = None
+    _first_illegal: Callable[[Indices, Indices], int] | None = None
 
     def __init__(
         self, pool: Sequence[Game], count: int, threads: int = 1, record: bool = False, **style: Any
@@ -59,29 +72,33 @@ class Episodes(Pickled):
         count = whole_number("num_envs", count, 1, MAX_STATES)
         self.everyone = np.arange(count, dtype=np.int64)
         states, slots = self.pool.blank_states(count), np.zeros(count, stepper.SLOT)
-        self.games = Slots(states, slots, np.zeros((count, pool[0].num_players)), self.pool.tables)
+        self._rules, self._num_scores = self.pool.rules, self.pool[0].internal.num_scores
+        paid, legal = (
+            np.zeros((count, pool[0].num_players)),
+            np.zeros(count, self._rules.legal_dtype),
+        )
+        self.games = Slots(states, slots, paid, self.pool.tables, legal, np.zeros(count, np.bool_))
         self.renew_report()
         self.has_begun = False
         self.logbook = Logbook([None] * count, [None] * count) if record else None
         self.threads = SplitCall(threads)
         # Kernels run without the GIL, so another thread could change a game after it was checked.
         self.lock = threading.RLock()
-        self._bot: Any = uniform
-        self._work: Any = uniform.Workspace()
 
     def renew_report(self) -> None:
         """Leave the last report's arrays to whoever has them. Step every slot next."""
-        (count, seats), rules = self.games.paid.shape, self.pool.rules
-        view, scores = rules.view_dtype, self.pool[0].internal.num_scores
+        rules, shape = self._rules, self.games.paid.shape
+        count, restarting = shape[0], shape[0] * self.style.restarts
         self.report = Report(
-            views=np.empty(count, view),
-            masks=np.empty(count, rules.mask_dtype),
-            players=np.empty(count, np.int64),
-            rewards=np.zeros((count, seats)),
-            terminated=np.zeros(count, np.bool_),
-            truncated=np.zeros(count, np.bool_),
-            final_views=np.zeros(count * seats if self.style.restarts else 0, view),
-            scores=np.zeros((0 if self.style.restarts else count, scores), np.int64),
+            empty_records(count, rules.view_dtype),
+            empty_records(count, rules.mask_dtype),
+            np.empty(count, np.int64),
+            np.zeros(shape),
+            np.zeros(count, np.bool_),
+            np.zeros(count, np.bool_),
+            empty_records(restarting, rules.state_dtype),
+            np.zeros(restarting, np.int64),
+            np.zeros((count - restarting, self._num_scores), np.int64),
         )
 
     def require_reset(self) -> None:
@@ -112,7 +129,8 @@ class Episodes(Pickled):
         `positions` are where to start from: one for each slot, or one for all.
         """
         starts = None if positions is None else starting_states(self.pool, positions, len(chosen))
-        self._compile()  # first, so that a Ctrl-C meanwhile changes nothing
+        if not self.has_begun:
+            self._compile()  # first, so that a Ctrl-C meanwhile changes nothing
         if starts is not None:
             byte_rows(self.games.states)[chosen] = byte_rows(starts.records)
             self.games.slots["forfeited"][chosen] = False
@@ -136,19 +154,20 @@ class Episodes(Pickled):
             self.report.rewards[index] += game.internal.forfeit_rewards(offender, so_far)
 
     def _tell(self, chosen: Indices, command: int) -> bool:
-        return self.play(chosen, np.full(len(chosen), command, np.int64))
+        (commands := np.empty(len(chosen), INT64)).fill(command)  # `np.full` takes thrice as long
+        return self.play(chosen, commands)
 
     def play(self, chosen: Indices, commands: NDArray[np.int64]) -> bool:
         """Play actions that are known to be legal, and say whether anyone was paid."""
         if self.logbook is None:
-            return self._step(self.games, self.report, self.style, self._work, chosen, commands)
+            return self._step(self.report, chosen, commands)
         for index, command in zip(chosen.tolist(), commands.tolist(), strict=True):
             if command >= 0 or command == FORFEIT:
                 self.logbook.add(index, None if command == FORFEIT else command)
             elif command != LOOK:
                 start = self.state(index) if command == FROM_POSITION else None
                 self.logbook.begin(index, self._new_log(index, start))
-        paid = self._step(self.games, self.report, self.style, self._work, chosen, commands)
+        paid = self._step(self.report, chosen, commands)
         if self.style.restarts:
             for index in chosen[(self.report.terminated | self.report.truncated)[chosen]].tolist():
                 self.logbook.begin(index, self._new_log(index, None, has_begun=True))
@@ -158,8 +177,7 @@ class Episodes(Pickled):
         """`play` with these arrays, to call again and again. It lasts until `renew_report`."""
         if self.logbook is not None:
             return partial(self.play, chosen, commands)
-        shared = self.games, self.report, self.style, self._work
-        return partial(self._step, *shared, chosen, commands)
+        return partial(self._step, self.report, chosen, commands)
 
     def _new_log(self, index: int, start: State | None, has_begun: bool = False) -> Log:
         slot = dict(zip(stepper.SLOT.names or (), self.games.slots[index].item(), strict=True))
@@ -170,30 +188,43 @@ class Episodes(Pickled):
 
     def _compile(self) -> None:
         """This is no cached_property, since one of those slows every attribute of its object."""
-        # One game's step is over sooner than another thread would give the GIL back.
-        is_long = len(self.everyone) > 1 or self._bot is not uniform
-        step = kernel(self.pool.rules, batch.step, threads=is_long, plug_in=self._bot)
-        self._step = step if self.threads.count == 1 else partial(self._step_in_threads, step)
+        self._step = self._step_with(self.style)
 
-    def _step_in_threads(self, step: Callable[..., bool], *arguments: Any) -> bool:
-        *shared, chosen, commands = arguments
-        paid = self.threads.run(lambda at: step(*shared, chosen[at], commands[at]), len(chosen))
-        return any(paid)
+    def _step_with(
+        self, style: Style, bot: ModuleType = uniform, work: Any = _NO_WORK, model: Any = None
+    ) -> Step:
+        # One game's step is over sooner than another thread would give the GIL back.
+        is_long = len(self.everyone) > 1 or bot is not uniform
+        compiled = kernel(self._rules, batch.step, threads=is_long, plug_in=bot, model=model)
+        step = partial(compiled, self.games, style, work)
+        return step if self.threads.count == 1 else partial(self._step_in_threads, step)
+
+    def _step_in_threads(self, step: Step, report: Report, chosen: Indices, commands: Any) -> bool:
+        return any(self.threads.run(lambda at: step(report, chosen[at], commands[at]), len(chosen)))
 
     def checked(self, chosen: Indices, actions: Any) -> NDArray[np.int64]:
         """The actions as a new array, if all are legal."""
         numbers = action_array(actions, len(chosen))
-        row = self.pool.kernel(batch.first_illegal)(self.games, chosen, numbers)
-        if row >= 0:
+        if self._first_illegal is None:
+            self._first_illegal = partial(self.pool.kernel(batch.first_illegal), self.games.legal)
+        if (row := self._first_illegal(chosen, numbers)) >= 0:
             complaint = illegal_action(self.state(chosen[row]), np.asarray(actions)[row])
             raise IllegalInBatchError(int(chosen[row]), str(complaint))
         return numbers
 
     def random_actions(self, chosen: Indices) -> NDArray[np.int64]:
         """For slots in which a player is to move. It does not disturb the dice."""
-        sample = self.pool.kernel(batch.sample_actions, threads=True)
-        sample(self.games, chosen, actions := np.empty(len(chosen), np.int64))
+        if self._sample is None:
+            sample = self.pool.kernel(batch.sample_actions)
+            self._sample = partial(sample, self.games.legal, self.games.slots)
+        self._sample(chosen, actions := np.empty(len(chosen), INT64))
         return actions
+
+    def draws(self, chosen: Indices, purpose: int, count: int, ahead: int = 0) -> NDArray[np.int64]:
+        """A number in range(count) for each slot's episode, or that so many `ahead` of it."""
+        draw, drawn = shared_kernel(batch.draw_for_episodes), np.empty(len(chosen), INT64)
+        draw(self.games.slots, chosen, ahead, purpose, count, drawn)
+        return drawn
 
     def play_at_random(self, decisions: ArrayLike) -> None:
         """Make so many random decisions, in all games or in each, or as many as one has left."""
@@ -233,7 +264,7 @@ class Episodes(Pickled):
         return log.to_record(self.pool[log.table])
 
     def save(self) -> SavedBatch:
-        states, slots, paid, _ = self.games
+        states, slots, paid, *_ = self.games
         with self.lock:
             records = copy_records(states), copy_records(slots)
             sums = paid.copy(), self.report.rewards.copy()
@@ -253,7 +284,7 @@ class Episodes(Pickled):
         if self.has_begun:
             self._compile()
             self.look(self.everyone)
-            self.report.rewards[:] = saved.rewards
+            self.report.rewards[:], self.games.has_news[:] = saved.rewards, True
 
     def _to_pickle(self) -> dict[str, Any]:
         return {"settings": self._settings, "saved": self.save()}
@@ -271,6 +302,16 @@ def first_episodes(
     episodes.deal(episodes.everyone, seed, game_indices)
     episodes.start(episodes.everyone, positions=positions)
     return episodes
+
+
+def final_observations(pool: Pool, report: Report, ended: Indices) -> NDArray[np.int8]:
+    """`[n, players, size]`, for slots whose games ended and restarted in this report's step."""
+    count, seats = len(ended), report.rewards.shape[1]
+    views = empty_records(count * seats, report.views.dtype)
+    if count:  # and otherwise nothing need be compiled
+        positions = report.final_states, pool.tables, report.final_places - 1, ended.repeat(seats)
+        pool.kernel(state_kernels.observe)(*positions, np.arange(count * seats) % seats, views)
+    return byte_rows(views).reshape(count, seats, views.itemsize)
 
 
 def starting_state(game: Game, position: State | str) -> State:

@@ -43,6 +43,9 @@ plug_in: Any = Placeholder("plug_in")
 """Stands for a `@compiled` function, or a module of them, that is chosen along with the kernel."""
 Workspace = Annotated[Any, "Workspace"]
 """Stands for the NamedTuple of this name in the plugged-in module."""
+model: Any = Placeholder("model")
+"""Stands for the module of a model that the plug-in uses."""
+ModelWorkspace = Annotated[Any, "ModelWorkspace"]
 
 _NO_GAME = "shared"
 _RECORDS = ("state", "table", "view", "description", "mask")
@@ -55,6 +58,7 @@ def kernel(
     *,
     threads: bool = False,
     plug_in: object = None,
+    model: object = None,
     checked: bool = False,
     watched: bool = False,
 ) -> Kernel:
@@ -64,12 +68,12 @@ def kernel(
     `watched`, a callee that loops for ever raises EndlessLoop. Under NUMBA_DISABLE_JIT it is plain
     Python, in which nothing is watched, since Ctrl-C works and a debugger may be waiting.
     """
-    return cast(Kernel, _load(rules, function, threads, plug_in, checked, watched))
+    return cast(Kernel, _load(rules, function, threads, plug_in, model, checked, watched))
 
 
 def shared_kernel(function: Kernel) -> Kernel:
     """A function that uses no game's rules, compiled once for all. It lets go of the GIL."""
-    return cast(Kernel, _load(None, function, True, None, False, False))
+    return cast(Kernel, _load(None, function, True, None, None, False, False))
 
 
 @cache
@@ -78,13 +82,15 @@ def _load(
     function: FunctionType,
     threads: bool,
     plug_in: object,
+    model: object,
     checked: bool,
     watched: bool,
 ) -> Any:
+    plugged = {"plug_in": plug_in, "model": model}
     if numba_internals.is_jit_disabled():
-        return interpreted(rules, function, plug_in)
+        return interpreted(rules, function, plugged)
     parameters = inspect.signature(function).parameters.values()
-    examples = tuple(_example(parameter.annotation, rules, plug_in) for parameter in parameters)
+    examples = tuple(_example(parameter.annotation, rules, plugged) for parameter in parameters)
     signature = numba_internals.signature_of(examples)
     name = _NO_GAME if rules is None else rules.name
     dtypes = [getattr(rules, f"{kind}_dtype", "") for kind in _RECORDS]
@@ -92,9 +98,10 @@ def _load(
     forms = [file_digest(inspect.getfile(module)) for module in compilers]
     salt = digest_of(name, *dtypes, *forms, np.__version__, numba_internals.toolchain())
     fields = [getattr(example, "_fields", "") for example in examples]
-    call = digest_of(signature, fields, threads, checked, getattr(plug_in, "__name__", ""))
+    names = [getattr(each, "__name__", "") for each in plugged.values()]
+    call = digest_of(signature, fields, threads, checked, *names)
     with _compile_lock:
-        specialiser = Specialiser(rules, plug_in, salt, checked, watched)
+        specialiser = Specialiser(rules, plugged, salt, checked, watched)
         copy = specialiser.copy(function, f"{name}_{call[:6]}").value
         settings = {"nogil": threads, "boundscheck": checked}
         return numba_internals.compile_kernel(
@@ -102,12 +109,13 @@ def _load(
         )
 
 
-def _example(annotation: Any, rules: Rules | None, plug_in: Any) -> Any:
+def _example(annotation: Any, rules: Rules | None, plugged: dict[str, Any]) -> Any:
     """A value of the type that the annotation stands for."""
-    annotation = plug_in.Workspace if annotation is Workspace else annotation
+    if annotation is Workspace or annotation is ModelWorkspace:
+        annotation = plugged["plug_in" if annotation is Workspace else "model"].Workspace
     if hasattr(annotation, "_fields"):
         fields = annotation.__annotations__.values()
-        return annotation(*[_example(field, rules, plug_in) for field in fields])
+        return annotation(*[_example(field, rules, plugged) for field in fields])
     if annotation in (int, float, bool):
         return annotation()
     dtype, dimensions = annotation.__metadata__

@@ -19,11 +19,18 @@ def new_game(state: Record, table: Record) -> None:
 
 
 @compiled
-def is_legal(state: Record, table: Record, action: int) -> bool:
-    if rules.current_player(state) < 0 or not 0 <= action < rules.num_actions:
+def has_action(words: Any, action: int) -> bool:
+    """`words` are the bitmasks of the legal actions."""
+    if not 0 <= action < rules.num_actions:
         return False
-    index, bit = divmod(action, WORD_BITS)
-    return rules.legal_actions(state, table)[index] >> bit & 1 != 0
+    return bool(words[action // WORD_BITS] >> action % WORD_BITS & 1)
+
+
+@compiled
+def is_legal(state: Record, table: Record, action: int) -> bool:
+    if rules.current_player(state) < 0:
+        return False
+    return has_action(rules.legal_actions(state, table), action)
 
 
 @compiled
@@ -51,10 +58,14 @@ def has_a_way_on(state: Record, table: Record, players: int) -> bool:
 
 @compiled
 def random_action(state: Record, table: Record, stream: Stream) -> tuple[int, Stream]:
-    words = rules.legal_actions(state, table)
+    return draw_action(rules.legal_actions(state, table), stream)
+
+
+@compiled
+def draw_action(words: Any, stream: Stream) -> tuple[int, Stream]:
     total = 0
-    for word in words:
-        total += count_bits(word)
+    for index in range(len(words)):
+        total += count_bits(words[index])
     rank, stream = draw(stream, total)
     # Written with no early exit, so that it compiles to selects and mispredicts no branch.
     chosen, first_action = words[0], 0
@@ -86,8 +97,12 @@ def resolve_chance(state: Record, table: Record, stream: Stream) -> Stream:
 def write_mask(state: Record, table: Record, mask: Record) -> None:
     if rules.current_player(state) < 0:
         fill_bytes(mask, 0)
-        return
-    words = rules.legal_actions(state, table)
+    else:
+        unpack_mask(rules.legal_actions(state, table), mask)
+
+
+@compiled
+def unpack_mask(words: Any, mask: Record) -> None:
     for index in range(len(words)):
         write_bits(mask.legal[index * WORD_BITS :], words[index])
 

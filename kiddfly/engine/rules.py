@@ -330,6 +330,11 @@ class Rules:
         return record_dtype(*[(k.name, k.dtype, (k.groups, k.members)) for k in kinds])
 
     @cached_property
+    def legal_dtype(self) -> np.dtype[Any]:
+        """Return the dtype of the legal actions' bitmasks, as a record with one int64 array."""
+        return record_dtype(("words", np.int64, (-(-self.num_actions // WORD_BITS),)))
+
+    @cached_property
     def mask_dtype(self) -> np.dtype[Any]:
         """Return the dtype of an action mask, as a record with one int8 array."""
         return record_dtype(("legal", np.int8, (self.num_actions,)))

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from kiddfly.compiler.memory import fill_bytes
+from kiddfly.compiler.memory import copy_into, fill_bytes
 from kiddfly.compiler.specialise import compiled, compiled_apart
 from kiddfly.engine import play
 from kiddfly.engine.kernels import (
@@ -22,7 +22,7 @@ from kiddfly.engine.kernels import (
     plug_in,
 )
 from kiddfly.engine.rules import TERMINAL, Record, record_dtype, rules
-from kiddfly.engine.streams import draw, drawn_place, episode_streams, next_seed
+from kiddfly.engine.streams import GAME_DRAW, draw, episode_draw, episode_streams, next_seed
 
 SLOT = record_dtype(
     ("seed", np.uint64),  # these three decide an episode's streams
@@ -35,6 +35,8 @@ SLOT = record_dtype(
     ("seat", np.int16),  # the one that the caller plays, or EVERY_SEAT
     ("forfeited", np.bool_),
 )
+SlotArray = Annotated[Any, SLOT, 1]
+Legal = Annotated[Any, "legal_dtype", 1]
 
 # What a slot can be told to do in place of an action.
 NEW_GAME, FROM_POSITION, FORFEIT, LOOK = -1, -2, -3, -4
@@ -42,14 +44,18 @@ EVERY_SEAT, RANDOM_SEAT = -1, -2
 
 
 class Slots(NamedTuple):
-    """All that the future depends on."""
+    """The first four are all that the future depends on."""
 
     states: States
-    slots: Annotated[Any, SLOT, 1]
+    slots: SlotArray
     paid: FloatRows
     """The returns that each seat has had as rewards."""
     tables: Tables
     """One for each different game, and not for each slot."""
+    legal: Legal
+    """The bitmasks of the waiting decision, so that checking and sampling need no rules."""
+    has_news: Flags
+    """Whether the slot's row of the report may have rewards or an ending, to be wiped out."""
 
 
 class Report(NamedTuple):
@@ -62,8 +68,10 @@ class Report(NamedTuple):
     rewards: FloatRows
     terminated: Flags
     truncated: Flags
-    final_views: Views
-    """Where games restart, a row for each seat of each slot: zeros, unless a game just ended."""
+    final_states: States
+    """Where games restart, the last position of any that has just ended. The rest is undefined."""
+    final_places: Integers
+    """There, 1 more than that game's place in the pool. Elsewhere it is 0."""
     scores: IntegerRows
     """Where games do not restart. Against an opponent, they are also written before the end."""
 
@@ -87,7 +95,7 @@ def table_of(games: Slots, slot: Record) -> Record:
 @compiled
 def _draw_game(slot: Record, count: int) -> None:
     if count > 1:
-        slot.table = drawn_place(slot.seed, slot.game_index, slot.episodes, count)
+        slot.table = episode_draw(slot.seed, slot.game_index, slot.episodes, GAME_DRAW, count)
 
 
 @compiled
@@ -103,29 +111,24 @@ def _begin_episode(slot: Record, paid: Any, seat: int) -> None:
 
 
 @compiled_apart
-def _begin(games: Slots, index: int, style: Style, command: int) -> None:
+def _obey(games: Slots, index: int, style: Style, command: int) -> None:
+    """Carry out a command that is no action."""
     slot = games.slots[index]
     if command == NEW_GAME:
         _draw_game(slot, len(games.tables))
         play.new_game(games.states[index], table_of(games, slot))
-    _begin_episode(slot, games.paid[index], style.seat)
-
-
-@compiled
-def _clear(report: Report, index: int, style: Style) -> None:
-    """Wipe out what an earlier step left in this row."""
-    for seat in range(report.rewards.shape[1]):
-        report.rewards[index, seat] = 0
-    if report.terminated[index] | report.truncated[index]:
-        _clear_ending(report, index, style)
+    if command == FORFEIT:
+        slot.forfeited = True
+    elif command != LOOK:
+        _begin_episode(slot, games.paid[index], style.seat)
 
 
 @compiled_apart
-def _clear_ending(report: Report, index: int, style: Style) -> None:
-    report.terminated[index] = report.truncated[index] = False
-    seats = report.rewards.shape[1]
-    for seat in range(seats if style.restarts else 0):
-        fill_bytes(report.final_views[index * seats + seat], 0)
+def _clear_news(games: Slots, report: Report, index: int) -> None:
+    games.has_news[index] = report.terminated[index] = report.truncated[index] = False
+    fill_bytes(report.rewards[index], 0)
+    if len(report.final_places):
+        report.final_places[index] = 0
 
 
 @compiled_apart
@@ -138,42 +141,47 @@ def _write_scores(games: Slots, report: Report, index: int) -> None:
 @compiled_apart
 def _settle(games: Slots, report: Report, index: int, style: Style, is_over: bool) -> bool:
     """Pay the rewards that are due, and report any ending. Returns whether anyone was paid."""
-    state, table = games.states[index], table_of(games, games.slots[index])
-    was_paid = play.pay_rewards(state, table, games.paid[index], report.rewards[index])
-    if not is_over:
-        return was_paid
-    report.truncated[index] = rules.is_truncated(state)
-    report.terminated[index] = not report.truncated[index]
-    seats = report.rewards.shape[1]
-    if style.restarts:
-        for seat in range(seats):
-            rules.observe(state, table, seat, report.final_views[index * seats + seat])
-    else:
-        _write_scores(games, report, index)
+    state, slot = games.states[index], games.slots[index]
+    paid, rewards = games.paid[index], report.rewards[index]
+    was_paid = play.pay_rewards(state, table_of(games, slot), paid, rewards)
+    games.has_news[index] = was_paid | is_over
+    if is_over:
+        report.truncated[index] = rules.is_truncated(state)
+        report.terminated[index] = not report.truncated[index]
+        if style.restarts:
+            copy_into(report.final_states[index], state)
+            report.final_places[index] = 1 + slot.table
+        else:
+            _write_scores(games, report, index)
     return was_paid
 
 
-@compiled
+@compiled_apart
 def _opponents_action(state: Record, table: Record, slot: Record, bot: Any) -> int:
     seed, slot.opponents = next_seed(slot.opponents)
     action = play.UNFINISHED
     while action == play.UNFINISHED:
-        action = plug_in.choose(state, table, seed, bot)
+        action = plug_in.choose(state, table, slot.table, seed, bot)
     return action
 
 
 @compiled
-def _show(games: Slots, report: Report, index: int, table: Record, player: int) -> None:
-    state, seat, observer = games.states[index], games.slots[index].seat, max(player, 0)
+def _show(games: Slots, report: Report, index: int, style: Style, player: int) -> None:
+    state, slot, legal = games.states[index], games.slots[index], games.legal[index]
+    table, observer = table_of(games, slot), player
     report.players[index] = player
-    if seat != EVERY_SEAT:
-        observer = seat
-        _write_scores(games, report, index)
-    rules.observe(state, table, observer, report.views[index])
     if player == TERMINAL:
+        fill_bytes(legal, 0)
         fill_bytes(report.masks[index], 1)
     else:
-        play.write_mask(state, table, report.masks[index])
+        words = rules.legal_actions(state, table)
+        for word in range(min(len(words), len(legal.words))):
+            legal.words[word] = words[word]
+        play.unpack_mask(words, report.masks[index])
+    if style.seat != EVERY_SEAT:
+        observer = slot.seat
+        _write_scores(games, report, index)
+    rules.observe(state, table, max(observer, 0), report.views[index])
 
 
 @compiled
@@ -185,18 +193,18 @@ def step(games: Slots, report: Report, style: Style, bot: Any, index: int, comma
     state, slot, was_paid, has_ended = games.states[index], games.slots[index], False, False
     table = table_of(games, slot)
     pays = command >= 0 and rules.pays_early(table) if style.restarts else command != LOOK
-    _clear(report, index, style)
+    if games.has_news[index]:
+        _clear_news(games, report, index)
     while True:
         if command >= 0:
             rules.apply_action(state, table, command)
-        elif command == FORFEIT:
-            slot.forfeited = True
-        elif command != LOOK:
-            _begin(games, index, style, command)
+        else:
+            _obey(games, index, style, command)
             table = table_of(games, slot)
-        slot.chance = play.resolve_chance(state, table, slot.chance)
+        if rules.num_outcomes:
+            slot.chance = play.resolve_chance(state, table, slot.chance)
         player = TERMINAL if slot.forfeited else rules.current_player(state)
-        if slot.seat != EVERY_SEAT and player != slot.seat and player != TERMINAL:
+        if style.seat != EVERY_SEAT and player != slot.seat and player != TERMINAL:
             if style.waits_for_opponent:
                 break
             command = _opponents_action(state, table, slot, bot)
@@ -206,5 +214,5 @@ def step(games: Slots, report: Report, style: Style, bot: Any, index: int, comma
         if not (player == TERMINAL and style.restarts):
             break
         command, has_ended = NEW_GAME, True
-    _show(games, report, index, table, player)
+    _show(games, report, index, style, player)
     return was_paid

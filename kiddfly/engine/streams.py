@@ -14,8 +14,8 @@ from kiddfly.support.checks import whole_number
 
 Stream = Any
 
-# The purposes of `episode_draws`. An episode's lower branches are taken by the functions here.
-OPPONENT_DRAW, SEAT_DRAW, OPENING_DRAW = 4, 5, 6
+# The purposes of `episode_draw`. An episode's lower branches are taken by the functions here.
+GAME_DRAW, OPPONENT_DRAW, SEAT_DRAW, OPENING_DRAW = 3, 4, 5, 6
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
@@ -48,26 +48,19 @@ def episode_streams(seed: Stream, game_index: Any, episode: Any) -> tuple[Stream
 
 
 @compiled
-def drawn_place(seed: Stream, game_index: Any, episode: Any, count: int) -> Any:
-    """Which of a pool's games an episode plays. The draw shifts none of `episode_streams`."""
-    return branch(branch(branch(seed, game_index), episode), 3) % np.uint64(count)
+def episode_draw(seed: Stream, game_index: Any, episode: Any, purpose: int, count: int) -> Any:
+    """A number in range(count) that belongs to an episode. It shifts none of `episode_streams`."""
+    return branch(branch(branch(seed, game_index), episode), purpose) % np.uint64(count)
 
 
 def drawn_places(seed: Any, game_index: Any, episode: Any, count: int) -> NDArray[np.int64]:
-    """`drawn_place` from Python, for numbers or arrays."""
+    """Which of a pool's games these episodes play, for numbers or arrays."""
     seed, game_index, episode = (
         np.array(n, np.uint64, ndmin=1) for n in (seed, game_index, episode)
     )
     with np.errstate(over="ignore"):  # streams wrap round on purpose
-        places: NDArray[np.int64] = drawn_place(seed, game_index, episode, count).astype(np.int64)
-    return places
-
-
-def episode_draws(slots: NDArray[Any], purpose: int, count: int) -> NDArray[np.int64]:
-    """A number in range(count) for the episode under way in each slot. It shifts no stream."""
-    root = branch(branch(slots["seed"], slots["game_index"]), slots["episodes"] - 1)
-    draws: NDArray[np.uint64] = branch(root, np.full(len(slots), purpose)) % np.uint64(count)
-    return draws.astype(np.int64)
+        places: NDArray[np.uint64] = episode_draw(seed, game_index, episode, GAME_DRAW, count)
+    return places.astype(np.int64)
 
 
 @compiled

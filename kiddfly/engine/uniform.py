@@ -20,7 +20,7 @@ def new_workspace(rules: Rules, players: int, effort: int, explains: bool) -> Wo
 
 
 @compiled
-def choose(state: Record, table: Record, stream: Stream, work: Workspace) -> int:
+def choose(state: Record, table: Record, place: int, stream: Stream, work: Workspace) -> int:
     return play.random_action(state, table, stream)[0]
 
 

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,37 +13,11 @@ from kiddfly.core.loading import GameOrPool, as_pool
 from kiddfly.core.logbook import SavedBatch
 from kiddfly.core.records import GameRecord
 from kiddfly.engine.streams import checked_seed
+from kiddfly.envs.batch_step import BatchStep, FinalObservations
 from kiddfly.errors import IllegalInBatchError, InputError
 from kiddfly.support.arrays import byte_rows, chosen_indices
 from kiddfly.support.checks import whole_number
-from kiddfly.support.pickling import Pickled, pickled_tuple
-
-
-@pickled_tuple
-class BatchStep(NamedTuple):
-    """A BatchStep holds the arrays that a `BatchEnv` of n games returns from a step or reset.
-
-    A game that ends restarts in the same step. Its `observation`, `action_mask` and `player` then
-    belong to the new game, and the other fields describe the game that ended.
-
-    Attributes:
-        observation: `[n, size]`, the observation of the player to move.
-        action_mask: `[n, actions]`, with 1 for each legal action.
-        player: `[n]`, the seat of the player to move.
-        rewards: `[n, players]`, each seat's reward from this step. Column 0 is always seat 0.
-        terminated: `[n]`, true where a game has just ended by its rules.
-        truncated: `[n]`, true where a game has just been stopped by its limit on turns or rounds.
-        final_observation: `[n, players, size]`, each seat's last observation where a game has just
-            ended, and zeros elsewhere.
-    """
-
-    observation: NDArray[np.int8]
-    action_mask: NDArray[np.int8]
-    player: NDArray[np.int64]
-    rewards: NDArray[np.float64]
-    terminated: NDArray[np.bool_]
-    truncated: NDArray[np.bool_]
-    final_observation: NDArray[np.int8]
+from kiddfly.support.pickling import Pickled
 
 
 class BatchEnv(Pickled):
@@ -65,6 +39,9 @@ class BatchEnv(Pickled):
         options: The game's options, as for `load_game`.
     """
 
+    _reused: tuple[BatchStep, FinalObservations] | None = None
+    """What every step returns, if it does not copy."""
+
     def __init__(
         self,
         game: GameOrPool,
@@ -81,8 +58,6 @@ class BatchEnv(Pickled):
         self._episodes = Episodes(pool, count, threads, record, restarts=True)
         self._episodes.deal(self._episodes.everyone, checked_seed(seed), self._episodes.everyone)
         self._is_unseeded = seed is None
-        if not copy:  # touch these pages now, rather than one at a time as games end
-            byte_rows(self._episodes.report.final_views).fill(0)
 
     @property
     def game(self) -> Game:
@@ -116,11 +91,19 @@ class BatchEnv(Pickled):
         return self._episodes
 
     def _shown(self) -> BatchStep:
-        views, masks, *plain, final_views, _ = self._episodes.report
+        if self._reused is not None:
+            step, finals = self._reused
+            if finals.array is not None:
+                finals.update(finals.array)
+            return step
+        views, masks, players, rewards, terminated, truncated = self._episodes.report[:6]
+        finals = FinalObservations(self._episodes)
         # Views, so that reshaping what was returned cannot change what the kernel is given.
-        shown = [byte_rows(views), byte_rows(masks), *[array[...] for array in plain]]
-        final = byte_rows(final_views).reshape(len(views), -1, views.itemsize)
-        return BatchStep._make([*shown, final])
+        plain = players[...], rewards[...], terminated[...], truncated[...]
+        step = BatchStep(byte_rows(views), byte_rows(masks), *plain, finals)
+        if not self._copies:
+            self._reused = step, finals
+        return step
 
     def reset(
         self,
@@ -153,14 +136,15 @@ class BatchEnv(Pickled):
 
         If any action is illegal, this raises IllegalActionError and no game changes.
         """
-        with self._episodes.lock:
-            self._episodes.require_reset()
+        episodes = self._episodes
+        with episodes.lock:
+            episodes.require_reset()
             try:
-                legal = self._episodes.checked(self._episodes.everyone, actions)
+                legal = episodes.checked(episodes.everyone, actions)
             except IllegalInBatchError as error:
                 advice = "Choose with the last step's action_mask, or take random_actions()"
                 raise IllegalInBatchError(error.index, f"{error.complaint}. {advice}") from None
-            self._writable().play(self._episodes.everyone, legal)
+            self._writable().play(episodes.everyone, legal)
             return self._shown()
 
     def observe(self) -> BatchStep:
@@ -206,6 +190,9 @@ class BatchEnv(Pickled):
     def close(self) -> None:
         """Stop the worker threads. They start again if the batch is used later."""
         self._episodes.threads.close()
+
+    def _to_pickle(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_reused"}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self.num_envs:,} x {self.pool}>"

@@ -13,6 +13,7 @@ from kiddfly.core.episodes import Indices
 from kiddfly.core.game import Game, State, illegal_action
 from kiddfly.core.loading import GameOrPool
 from kiddfly.core.records import GameRecord
+from kiddfly.engine.rules import TERMINAL
 from kiddfly.envs.keywords import (
     MASK_ADVICE,
     checked_dtype,
@@ -87,7 +88,8 @@ class GymBase(Pickled):
             seeds = [None if first < 0 else first + index for index in indices]
         given = [self._drawn_seed(i) if seeds[i] is None else seeds[i] for i in indices]
         with versus.all_or_nothing(always=True):
-            versus.reset(chosen, given, position)
+            versus.deal_seeds(chosen, given)
+            versus.reset(chosen, position)
         if self._generators:
             self._generators = {i: self._generators[i] for i in self._generators.keys() - indices}
 
@@ -104,7 +106,7 @@ class GymBase(Pickled):
     def _observed(self, rows: int | slice) -> NDArray[Any]:
         versus, features = self._versus, self.features
         if features is None:
-            return np.array(versus.observations[rows], self._dtype)
+            return versus.observations[rows].astype(self._dtype)
         if features.reads_constants_of is None:
             return features(versus.observations[rows])
         places = versus.places(versus.everyone)[rows]
@@ -203,8 +205,14 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
             options: Its entry "state", if there is one, is a State or a position's text from which
                 to start.
         """
-        self._reset_games(self._versus.everyone, [seed], (options or {}).get("state"))
-        super().reset(seed=None if seed is None else int(seed))
+        versus, position = self._versus, options.get("state") if options else None
+        is_next = seed is None and position is None and not self._generators
+        if is_next and versus.has_begun and versus.report.players.item() == TERMINAL:
+            with versus.all_or_nothing():  # the usual reset, which has no game to lose
+                versus.reset(versus.everyone)
+        else:
+            self._reset_games(versus.everyone, [seed], position)
+            super().reset(seed=None if seed is None else int(seed))
         return self._shown(None)
 
     def step(self, action: Any) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
@@ -217,33 +225,36 @@ class GymEnv(GymBase, gymnasium.Env[NDArray[Any], int]):
         """
         versus = self._versus
         versus.require_reset()
-        if versus.over[0]:
+        report, masks, number = versus.report, versus.masks, as_action(action)
+        if report.players.item() == TERMINAL:
             raise RuntimeError("the episode is over: call reset()")
-        number = as_action(action)
-        if number is None or not (0 <= number < versus.masks.shape[1] and versus.masks[0, number]):
-            if versus.on_illegal == "raise":
-                complaint = illegal_action(self.game_state, action)
-                raise IllegalActionError(f"{complaint}. {MASK_ADVICE}")
-            number = -1
-        self._heed_generators()
+        if number is not None and not (0 <= number < masks.size and masks.item(number)):
+            number = None
+        if number is None and versus.on_illegal == "raise":
+            raise IllegalActionError(f"{illegal_action(self.game_state, action)}. {MASK_ADVICE}")
+        if self._generators:
+            self._heed_generators()
         with versus.all_or_nothing():
-            reward = versus.step(played := np.array([number], np.int64), _LIVE)
-        observation, info = self._shown(played.item())
-        terminated, truncated = versus.report.terminated.item(), versus.report.truncated.item()
-        return observation, reward.item(), terminated, truncated, info
+            if number is None:
+                reward = versus.step(played := np.full(1, -1, np.int64), _LIVE).item()
+                number = played.item()
+            else:
+                reward = versus.step_alone(number)
+        observation, info = self._shown(number)
+        return observation, reward, report.terminated.item(), report.truncated.item(), info
 
     def _shown(self, action: int | None) -> tuple[NDArray[Any], dict[str, Any]]:
         versus = self._versus
-        info = {"action_mask": versus.masks[0].copy(), "seat": int(versus.seats[0])}
+        info = {"action_mask": versus.masks[0].copy(), "seat": versus.seats.item()}
         if len(versus.pool) > 1:
-            info["pool_index"] = int(versus.places(versus.everyone)[0])
+            info["pool_index"] = self.pool_index
         info["scores"] = versus.report.scores[0].copy()
         if versus.on_illegal == "random":
-            info["illegal_action"] = bool(versus.was_illegal[0])
+            info["illegal_action"] = versus.was_illegal.item()
         if self.render_mode is not None:
             self._viewer.note(0, self.game_state, action)
-        if self.render_mode == "human":
-            self.render()
+            if self.render_mode == "human":
+                self.render()
         return self._observed(0), info
 
     def render(self) -> Any:

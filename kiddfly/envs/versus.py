@@ -1,28 +1,29 @@
 """Games of one learner against opponents: what Gymnasium's Env and VectorEnv share."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.core.episodes import Episodes, Indices, starting_states
+from kiddfly.core.episodes import Episodes, Indices, Step, starting_states
 from kiddfly.core.game import MAX_STATES, Game, illegal_action
 from kiddfly.core.loading import GameOrPool, as_pool
-from kiddfly.engine import uniform
 from kiddfly.engine.rules import TERMINAL
-from kiddfly.engine.stepper import RANDOM_SEAT
+from kiddfly.engine.stepper import RANDOM_SEAT, Report
 from kiddfly.engine.streams import checked_seed
 from kiddfly.envs.keywords import MASK_ADVICE, checked_on_illegal
 from kiddfly.errors import IllegalInBatchError, InputError
 from kiddfly.policies.names import name_of
-from kiddfly.policies.referee import OneOrMore, Opponent, Opponents, as_list, is_list
+from kiddfly.policies.referee import OneOrMore, Opponent, Opponents, Referee, as_list, is_list
 from kiddfly.support.arrays import byte_rows
 from kiddfly.support.checks import whole_number
 from kiddfly.support.text import listed
 
 _MAX_DEALS = 100
+_AS_IT_IS = nullcontext()
 _SETTINGS = ("game", "count", "opponent", "seat", "on_illegal", "record")
 
 
@@ -58,13 +59,11 @@ class Versus(Episodes):
             seat = whole_number('seat, unless "random",', seat, 0, game.num_players - 1)
         count = whole_number("num_envs", count, 1, MAX_STATES)
         self.opponents = Opponents(pool, count, _checked_opponents(game, opponent))
-        # To be recorded or interrupted, a bot's moves pass through Python, which changes none.
-        only = None if record or is_list(opponent) else self.opponents.first
-        bot = None if only is None else only.in_step(pool, count)
-        super().__init__(pool, count, record=record, seat=seat, waits_for_opponent=bot is None)
-        if bot is not None:
-            self._bot, self._work = bot
+        super().__init__(pool, count, record=record, seat=seat)
+        self.referee: Referee | None = None
+        """It asks the opponents that do not move inside the step, if there are any."""
         self._settings = dict(zip(_SETTINGS, given, strict=True))
+        self._command = np.zeros(1, np.int64)
         self.seats = self.games.slots["seat"]
         self.was_illegal = np.zeros(count, np.bool_)
         """Whether the learner's last action in each episode was."""
@@ -81,56 +80,92 @@ class Versus(Episodes):
         return listed(self.opponents.drawable_names()) if self.pool[0].num_players > 1 else ""
 
     def set_opponent(self, opponent: OneOrMore) -> None:
+        before = dict(vars(self.opponents))
         self.opponents.replace(_checked_opponents(self.pool[0], opponent))
-        self.style = self.style._replace(waits_for_opponent=True)
-        self._bot, self._work = uniform, uniform.Workspace()
+        try:
+            if self.has_begun:
+                self._compile()
+        except BaseException:  # such as Ctrl-C
+            vars(self.opponents).update(before)
+            raise
         self._settings["opponent"] = as_list(opponent)
-        if self.has_begun:
-            self._compile()
+
+    def _compile(self) -> None:
+        """To be recorded or interrupted, a bot's moves pass through Python, which changes none."""
+        count, waiting = len(self.everyone), self.style._replace(waits_for_opponent=True)
+        policies = self.opponents.policies
+        bots = [None if self.logbook else each.in_step(self.pool, count) for each in policies]
+        steps = [self._step_with(self.style, *b) if b else self._step_with(waiting) for b in bots]
+        self._step = steps[0] if len(steps) == 1 else partial(self._step_by_opponent, steps)
+        self.referee = None if all(bots) else self.opponents.referee(self, self.seats)
+
+    def _step_by_opponent(
+        self, steps: list[Step], report: Report, chosen: Indices, commands: NDArray[np.int64]
+    ) -> bool:
+        playing = self.opponents.playing
+        if len(chosen) == 1:
+            return steps[playing.item(chosen.item())](report, chosen, commands)
+        playing, was_paid = playing[chosen], False
+        for number in set(playing.tolist()):
+            rows = playing == number
+            was_paid |= steps[number](report, chosen[rows], commands[rows])
+        return was_paid
 
     def opponent_names(self) -> list[str | None]:
         self.require_reset()
         return self.opponents.names() if self.pool[0].num_players > 1 else [None] * len(self.seats)
 
-    @contextmanager
-    def all_or_nothing(self, *, always: bool = False) -> Iterator[None]:
+    def all_or_nothing(self, *, always: bool = False) -> AbstractContextManager[None]:
         """Put the games back if a reset, or an opponent in Python, fails halfway."""
-        saved = self.save() if always or self.style.waits_for_opponent else None
-        playing = None if saved is None else self.opponents.playing.copy()
+        return self._put_back_on_failure() if always or self.referee else _AS_IT_IS
+
+    @contextmanager
+    def _put_back_on_failure(self) -> Iterator[None]:
+        saved, playing = self.save(), self.opponents.playing.copy()
         try:
             yield
         except BaseException:
-            if saved is not None and playing is not None:
-                self.restore(saved)
-                self.opponents.playing = playing
+            self.opponents.playing = playing
+            self.restore(saved)
             raise
 
-    def reset(
-        self, chosen: Indices, seeds: list[int | None] | None = None, position: Any = None
-    ) -> None:
+    def deal_seeds(self, chosen: Indices, seeds: list[int | None]) -> None:
         """`seeds` has one for each chosen game, or None to go on to its next episode."""
-        starts = None if position is None else starting_states(self.pool, position, len(chosen))
         fresh = {
             index: checked_seed(seed)
-            for index, seed in zip(chosen.tolist(), seeds or [], strict=False)
+            for index, seed in zip(chosen.tolist(), seeds, strict=True)
             if seed is not None or not self.has_begun
         }
         if fresh:
             self.deal(np.array(list(fresh)), np.array(list(fresh.values()), np.uint64))
-        earlier, waiting = self.logbook and self.logbook.copy(), np.arange(len(chosen))
+
+    def reset(self, chosen: Indices, position: Any = None) -> None:
+        starts = None if position is None else starting_states(self.pool, position, len(chosen))
+        earlier, waiting = self.logbook and self.logbook.copy(), chosen
         # Gymnasium cannot show an episode that ends before the learner's first move.
         for _ in range(_MAX_DEALS):
-            self.start(chosen[waiting], positions=starts and starts.take(waiting % len(starts)))
-            self.opponents.draw(self, chosen[waiting])
+            self.opponents.draw(self, waiting, ahead=1)
+            self.start(waiting, positions=starts)
             self._ask_opponent()
-            if not (waiting := np.flatnonzero(self.over[chosen])).size:
+            (again,) = (self.report.players[waiting] == TERMINAL).nonzero()
+            if not again.size:
                 self.games.paid[chosen] = 0  # what is due so far comes with the first step
                 self.was_illegal[chosen] = False
                 if self.logbook and earlier:  # and not a game that was dealt again
                     for index in chosen.tolist():
                         self.logbook.previous[index] = earlier.current[index]
                 return
+            waiting, starts = waiting[again], starts and starts.take(again % len(starts))
         raise InputError(f"{_MAX_DEALS} games in a row ended before the learner's first move")
+
+    def step_alone(self, action: int) -> float:
+        """`step` for the only game, which is live, and an action that is known to be legal."""
+        self._command[0] = action
+        self.play(self.everyone, self._command)
+        self._ask_opponent()
+        self.was_illegal[0] = False
+        reward: float = self.report.rewards.item(self.seats.item())
+        return reward
 
     def step(self, actions: NDArray[np.int64], live: NDArray[np.bool_]) -> NDArray[np.float64]:
         """Play the learner's action in the live games, and return its rewards.
@@ -156,8 +191,8 @@ class Versus(Episodes):
 
     def _ask_opponent(self) -> None:
         """Until each game is over or waits for the learner."""
-        if self.style.waits_for_opponent:
-            self.opponents.referee(self, self.seats).play()
+        if self.referee:
+            self.referee.play()
 
     def _to_pickle(self) -> dict[str, Any]:
         contents = super()._to_pickle()
@@ -167,5 +202,6 @@ class Versus(Episodes):
         return contents
 
     def _from_pickle(self, contents: dict[str, Any]) -> None:
-        super()._from_pickle(contents)
+        Versus.__init__(self, **contents["settings"])
         self.opponents = contents.get("opponents", self.opponents)
+        self.restore(contents["saved"])

@@ -1,26 +1,30 @@
-"""A multilayer perceptron, which runs in compiled code, one position at a time.
+"""A multilayer perceptron, which runs in compiled code.
 
 Most of an observation is zero, and so is most of a layer after ReLU, so only the other inputs'
-rows are read. Each sum has a fixed order, and so is the same in any batch.
+rows are read. Each sum has a fixed order, and so is the same in any batch. A **tile** is the weights
+of LANES outputs, and serves several positions in turn while it is in the processor's cache.
 """
 
 import sys
 from collections.abc import Sequence
+from functools import cached_property
 from types import ModuleType
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from kiddfly.compiler.memory import copy_into
 from kiddfly.compiler.specialise import compiled, compiled_once
+from kiddfly.compiler.vectors import LANES, ROWS_AT_ONCE, add_rows
 from kiddfly.core.game import Places, Pool
 from kiddfly.engine.kernels import Integers, Views, shared_kernel
 from kiddfly.engine.rules import Record, rules
 from kiddfly.errors import InputError, NotFiniteError
 from kiddfly.models.features import Features
 from kiddfly.models.fit import Retiming, retime, retiming
-from kiddfly.models.interface import ObservationModel
-from kiddfly.support.arrays import CACHE_LINE, aligned_records, byte_rows
+from kiddfly.models.interface import ObservationModel, may_overflow
+from kiddfly.support.arrays import aligned_records, byte_rows
 from kiddfly.support.interrupts import checkpoint
 
 Layer = tuple[NDArray[Any], NDArray[Any]]
@@ -28,27 +32,29 @@ Layer = tuple[NDArray[Any], NDArray[Any]]
 Singles = Annotated[Any, np.float32, 1]
 SingleRows = Annotated[Any, np.float32, 2]
 
-_ROWS_AT_ONCE = 4
+_TOGETHER = 32  # positions
 _ROWS_PER_CALL = 256  # so that their float32 copy stays in the cache
-_WIDTH_STEP = CACHE_LINE // 4
 
 
 class Stack(NamedTuple):
     entries: Integers
     """The places in an observation that the first layer takes."""
-    rows: Singles
-    """Layer after layer: its biases, and then a row of weights for each of its inputs."""
+    rows: SingleRows
+    """Tile after tile: its biases, and then a row of weights for each input."""
     widths: Integers
-    """Each layer's outputs, padded to whole cache lines."""
+    """Each layer's outputs, padded to whole tiles."""
     is_tanh: bool
 
 
 class Scratch(NamedTuple):
-    sums: Singles
-    signals: Singles
+    """A row for each position."""
+
+    sums: SingleRows
+    signals: SingleRows
     """The inputs that are not zero."""
-    starts: Integers
-    """Where the row of each of those begins."""
+    sources: Annotated[Any, np.int32, 2]
+    """The row of each of those in a tile."""
+    counts: Integers
 
 
 class Workspace(NamedTuple):
@@ -67,44 +73,68 @@ def _stack_of(features: Features, layers: Sequence[Layer], is_tanh: bool) -> Sta
     blocks, widths = [], [len(features)]
     for weight, bias in [first, *layers[1:]]:
         outputs, inputs = weight.shape
-        block = np.zeros((1 + widths[-1], outputs + -outputs % _WIDTH_STEP))
+        block = np.zeros((1 + widths[-1], outputs + -outputs % LANES))
         block[0, :outputs], block[1 : 1 + inputs, :outputs] = bias, weight.T
-        blocks.append(block.ravel())
+        blocks += np.hsplit(block, block.shape[1] // LANES)
         widths.append(block.shape[1])
-    rows = aligned_records(sum(map(len, blocks)), np.dtype(np.float32))
+    rows = aligned_records(sum(map(np.size, blocks)), np.dtype(np.float32)).reshape(-1, LANES)
     np.concatenate(blocks, out=rows)
     return Stack(features.entries.copy(), rows, np.array(widths[1:], np.int64), is_tanh)
 
 
-def _scratch_for(stack: Stack) -> Scratch:
-    most = max([len(stack.entries), *stack.widths]) + _ROWS_AT_ONCE
-    sums = aligned_records(most, np.dtype(np.float32))
-    return Scratch(sums, np.zeros(most, np.float32), np.zeros(most, np.int64))
+def _scratch_for(stack: Stack, positions: int) -> Scratch:
+    shape = positions, max(len(stack.entries), *stack.widths.tolist()) + ROWS_AT_ONCE
+    sums, signals = np.empty((2, *shape), np.float32)
+    return Scratch(sums, signals, np.empty(shape, np.int32), np.empty(positions, np.int64))
+
+
+@compiled
+def _take_in(stack: Stack, observation: Any, sums: Any) -> None:
+    """Indices are unsigned, since a test for a negative one would keep a loop from vectors."""
+    for place in range(len(stack.entries)):
+        sums[place] = observation[np.uint32(stack.entries[place])]
+
+
+@compiled
+def _activate(sums: Any, inputs: int, is_tanh: bool) -> None:
+    if is_tanh:
+        for place in range(inputs):
+            sums[place] = _tanh(sums[place])
+    else:
+        for place in range(inputs):
+            sums[place] = max(sums[place], np.float32(0))
+
+
+@compiled
+def _list_signals(sums: Any, inputs: int, signals: Any, sources: Any) -> int:
+    """Returns how many there are, with zeros to make up the number that `add_rows` needs."""
+    count = 0
+    for place in range(inputs):  # a zero is written over, as a branch would be mispredicted
+        signal, free = sums[place], np.uint64(count)
+        signals[free], sources[free] = signal, 1 + place
+        count += signal != 0
+    for spare in range(ROWS_AT_ONCE):
+        signals[count + spare], sources[count + spare] = 0, 0
+    return max(count + -count % ROWS_AT_ONCE, ROWS_AT_ONCE)
 
 
 @compiled_once
-def _run(stack: Stack, observation: Any, scratch: Scratch) -> None:
-    """Leave the last layer's outputs in `scratch.sums`."""
-    sums, signals, starts = scratch
+def _run(stack: Stack, scratch: Scratch, positions: int) -> None:
+    """Turn the first layer's inputs, in `scratch.sums`, into the last layer's outputs."""
+    sums, signals, sources, counts = scratch
     first, inputs = 0, len(stack.entries)
-    for place in range(inputs):
-        sums[place] = observation[np.uint32(stack.entries[place])]
     for depth, width in enumerate(stack.widths):
-        if depth and stack.is_tanh:
-            for place in range(inputs):
-                sums[place] = _tanh(sums[place])
-        elif depth:
-            for place in range(inputs):
-                sums[place] = max(sums[place], np.float32(0))
-        count = 0
-        for place in range(inputs):  # a zero is written over, as a branch would be mispredicted
-            signal, free = sums[place], np.uint32(count)
-            signals[free], starts[free] = signal, first + (1 + place) * width
-            count += signal != 0
-        for spare in range(count, count + _ROWS_AT_ONCE):
-            signals[spare], starts[spare] = 0, first
-        _weigh(stack.rows, first, width, count, scratch)
-        first, inputs = first + (1 + inputs) * width, width
+        for own in range(positions):
+            if depth:
+                _activate(sums[own], inputs, stack.is_tanh)
+            counts[own] = _list_signals(sums[own], inputs, signals[own], sources[own])
+        for output in range(0, width, LANES):
+            tile, first = stack.rows[first:], first + 1 + inputs
+            for own in range(positions):
+                lanes = sums[own][output:]
+                copy_into(lanes, tile[0])
+                add_rows(lanes, tile, signals[own], sources[own], counts[own])
+        inputs = width
 
 
 @compiled
@@ -122,32 +152,12 @@ def _tanh(x: float) -> float:
 
 
 @compiled
-def _weigh(rows: Any, first: int, width: int, count: int, scratch: Scratch) -> None:
-    """Indices are unsigned, since a test for a negative one would keep a loop from vectors."""
-    sums, signals, starts = scratch
-    for output in range(np.uint64(width)):
-        sums[output] = rows[np.uint64(first) + output]
-    for at in range(0, count, _ROWS_AT_ONCE):
-        a, b, c, d = signals[at], signals[at + 1], signals[at + 2], signals[at + 3]
-        row_a, row_b = np.uint64(starts[at]), np.uint64(starts[at + 1])
-        row_c, row_d = np.uint64(starts[at + 2]), np.uint64(starts[at + 3])
-        for output in range(np.uint64(width)):
-            one_pair = a * rows[row_a + output] + b * rows[row_b + output]
-            sums[output] += one_pair + (c * rows[row_c + output] + d * rows[row_d + output])
-
-
-@compiled
-def _forward(stack: Stack, scratch: Scratch, observation: Any, outputs: Any) -> None:
-    _run(stack, observation, scratch)
-    for output in range(len(outputs)):
-        outputs[output] = scratch.sums[output]
-
-
-@compiled
 def evaluate(state: Record, table: Record, place: int, work: Workspace, outputs: Any) -> bool:
     rules.observe(state, table, rules.current_player(state), work.views[0])
     retime(work.observation, place, work.retiming)
-    _forward(work.stack, work.scratch, work.observation, outputs)
+    _take_in(work.stack, work.observation, work.scratch.sums[0])
+    _run(work.stack, work.scratch, 1)
+    copy_into(outputs, work.scratch.sums[0])
     return True
 
 
@@ -159,22 +169,33 @@ def _forward_all(
     seen: SingleRows,
     out: SingleRows,
 ) -> None:
-    for row in range(len(seen)):
-        retime(seen[row], places[row], how)
-        _forward(stack, scratch, seen[row], out[row])
+    for first in range(0, len(seen), len(scratch.sums)):
+        positions = min(len(scratch.sums), len(seen) - first)
+        for own in range(positions):
+            retime(seen[first + own], places[first + own], how)
+            _take_in(stack, seen[first + own], scratch.sums[own])
+        _run(stack, scratch, positions)
+        for own in range(positions):
+            copy_into(out[first + own], scratch.sums[own])
 
 
 class DenseModel(ObservationModel):
-    """The last of the `layers` gives the logits and then any values.
+    """The last of the `layers` gives a logit for each of the `actions`, and then any values.
 
     `limit` is the turn limit to which observations are retimed, if they are.
     """
 
     def __init__(
-        self, features: Features, layers: Sequence[Layer], is_tanh: bool, limit: int | None
+        self,
+        features: Features,
+        layers: Sequence[Layer],
+        actions: int,
+        is_tanh: bool,
+        limit: int | None,
     ) -> None:
+        self._actions = actions
         self._features, self._limit, self._width = features, limit, len(layers[-1][1])
-        self._stack = _stack_of(features, layers, is_tanh)
+        self._stack, self._layers = _stack_of(features, layers, is_tanh), layers
 
     def outputs(self, observation: ArrayLike) -> NDArray[np.float32]:
         """Those for observations of shape `[..., size]`, as they are."""
@@ -189,7 +210,8 @@ class DenseModel(ObservationModel):
         return self._outputs(seen, places, retiming(self._limit, pool))
 
     def _outputs(self, seen: NDArray[Any], places: Places, how: Retiming) -> NDArray[np.float32]:
-        forward_all, scratch = shared_kernel(_forward_all), _scratch_for(self._stack)
+        forward_all = shared_kernel(_forward_all)
+        scratch = _scratch_for(self._stack, min(len(seen), _TOGETHER))
         outputs = np.empty((len(seen), self._width), np.float32)
         for first in range(0, len(seen), _ROWS_PER_CALL):
             checkpoint()
@@ -206,17 +228,22 @@ class DenseModel(ObservationModel):
     def is_compiled(self) -> bool:
         return self._features.reads_constants_of is None
 
+    @cached_property
+    def cannot_fail(self) -> bool:
+        largest = (128 + abs(self._features.mean.astype(float))) * abs(self._features.scale)
+        return self.is_compiled and not may_overflow(largest, self._layers)
+
     def plug_in(self, pool: Pool) -> tuple[ModuleType, Any]:
         if not self.is_compiled:
             return super().plug_in(pool)
         game, views = pool[0], np.zeros(1, pool.rules.view_dtype)
         # Compiled code trusts these, and a game may have been defined anew under the same id.
-        own = self._features.observation_size, self._width - game.num_players
+        own = self._features.observation_size, self._actions
         if own != (wanted := (views.itemsize, game.num_distinct_actions())):
             raise InputError(
                 f"the network's observation and actions have the sizes {own}, "
                 f"not {game.id}'s {wanted}"
             )
-        scratch, how = _scratch_for(self._stack), retiming(self._limit, pool)
+        scratch, how = _scratch_for(self._stack, 1), retiming(self._limit, pool)
         work = Workspace(self._stack, scratch, how, views, byte_rows(views)[0])
         return sys.modules[__name__], work

@@ -192,7 +192,7 @@ def _evaluate_all(
 class EntityModel(Model):
     """The last of the `layers` gives each head's values, counted from the seat that chose."""
 
-    is_compiled = True
+    is_compiled = cannot_fail = True
 
     def __init__(
         self,

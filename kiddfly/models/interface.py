@@ -3,7 +3,7 @@
 import math
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
@@ -25,6 +25,7 @@ ModelFunction: TypeAlias = Callable[[Decisions], tuple[Any, Any]]
 DESCRIPTION = "description_"
 UNJUDGED = -np.inf
 """The logit by which a compiled model leaves an action out of a search."""
+_MOST_FLOAT32 = float(np.finfo(np.float32).max) / 2  # with room for rounding
 
 
 class Workspace(NamedTuple):
@@ -45,6 +46,11 @@ class Model(ABC):
 
     @property
     def is_compiled(self) -> bool:
+        return False
+
+    @property
+    def cannot_fail(self) -> bool:
+        """Whether it is compiled, and no position can make a sum overflow."""
         return False
 
     def plug_in(self, pool: Pool) -> tuple[ModuleType, Any]:
@@ -102,6 +108,14 @@ def finite_outputs(outputs: NDArray[np.float32], actions: int) -> NDArray[np.flo
             if (wrong := part[~np.isfinite(part)]).size:
                 raise NotFiniteError(f"the model's {name} must be finite, not {wrong[0]}")
     return outputs
+
+
+def may_overflow(largest: NDArray[Any], layers: Iterable[tuple[Any, Any]]) -> bool:
+    """Whether inputs of up to these sizes could give a sum in some layer that float32 lacks."""
+    sizes = [largest.astype(float)]
+    for weight, bias in layers:
+        sizes.append(np.minimum(abs(weight) @ sizes[-1] + abs(bias), 2 * _MOST_FLOAT32))
+    return max(size.max(initial=0) for size in sizes) > _MOST_FLOAT32
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from kiddfly.engine.kernels import (
     plug_in,
 )
 from kiddfly.errors import InputError
-from kiddfly.policies.interface import Analysis, BasePolicy
+from kiddfly.policies.interface import Analysis, BasePolicy, InStep
 from kiddfly.search import alphabeta, greedy, mcts
 from kiddfly.search.guided import Found
 from kiddfly.support.arrays import rotated
@@ -46,7 +46,7 @@ def _choose_all(
     stop = min(first + _DECISIONS_PER_CALL, len(states))
     for row in range(first, stop):
         state, table = states[row], tables[places[row]]
-        action = found.action[row] = plug_in.choose(state, table, seeds[row], work)
+        action = found.action[row] = plug_in.choose(state, table, places[row], seeds[row], work)
         if action == play.UNFINISHED:
             return row
         if found.action_weights.size:
@@ -88,9 +88,9 @@ class Bot(BasePolicy, Pickled):
             require_duel(self.name, pool, "mcts:1000")
         return self
 
-    def in_step(self, pool: Pool, count: int) -> tuple[ModuleType, Any] | None:
+    def in_step(self, pool: Pool, count: int) -> InStep | None:
         nodes = 5**self.effort if self.kind == "alphabeta" else self.effort
-        return self._plug_in(pool, False) if nodes * count <= _NODES_PER_CALL else None
+        return InStep(*self._plug_in(pool, False)) if nodes * count <= _NODES_PER_CALL else None
 
     def _plug_in(self, pool: Pool, explains: bool) -> tuple[ModuleType, Any]:
         module = _MODULES[self.kind]

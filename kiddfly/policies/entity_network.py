@@ -21,6 +21,7 @@ from kiddfly.models.dense import Layer
 from kiddfly.models.entity import EntityModel, Head, head_for
 from kiddfly.models.entity_file import in_order_of, read_entity_network, write_entity_network
 from kiddfly.models.fit import as_variant, require_same_setup
+from kiddfly.models.interface import may_overflow
 from kiddfly.models.weights_file import digest_of_weights
 from kiddfly.policies.network import checked_layers
 from kiddfly.policies.trained import TrainedPolicy
@@ -30,8 +31,6 @@ from kiddfly.support.arrays import finite_floats
 from kiddfly.support.checks import real_number
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
-
-_MOST_FLOAT32 = float(np.finfo(np.float32).max) / 2  # with room for rounding
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -183,11 +182,10 @@ def _require_bounded(
     largest = np.hstack(
         [np.tile(each, kind.groups) for each, kind in zip(sums, kinds, strict=True)]
     )
-    for weight, bias in layers:
-        if not len(bias):
-            raise InputError("each layer needs at least one output")
-        if max(largest.max(), (largest := abs(weight) @ largest + abs(bias)).max()) > _MOST_FLOAT32:
-            raise NotFiniteError("the network's weights are too large for sums in float32")
+    if not all(len(bias) for _, bias in layers):
+        raise InputError("each layer needs at least one output")
+    if may_overflow(largest, layers):
+        raise NotFiniteError("the network's weights are too large for sums in float32")
 
 
 def _checked_head(head: Any) -> Head:

@@ -41,6 +41,14 @@ class Analysis(NamedTuple):
     proved: NDArray[np.bool_]
 
 
+class InStep(NamedTuple):
+    """A policy as a bot that moves inside the compiled step."""
+
+    bot: ModuleType
+    work: Any
+    model: ModuleType | None = None
+
+
 class BasePolicy(ABC):
     """BasePolicy is the class of every built-in policy. Calling one is the same as `choose`.
 
@@ -112,8 +120,8 @@ class BasePolicy(ABC):
         if self.is_built_in:
             self.choose(nothing)
 
-    def in_step(self, pool: Pool, count: int) -> tuple[ModuleType, Any] | None:
-        """Return a bot and its workspace, if it can move in a step of `count` games of a `pool`."""
+    def in_step(self, pool: Pool, count: int) -> InStep | None:
+        """Return it as a bot, if it can move inside a step of `count` games of a `pool`."""
         return None
 
     @property

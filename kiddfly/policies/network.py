@@ -137,7 +137,7 @@ class Network(TrainedPolicy, Pickled):
         heads = [last, *[self.value_head] * self.has_values]
         weight, bias = map(np.concatenate, zip(*heads, strict=True))
         layers, is_tanh = [*hidden, (weight, bias)], self.activation == "tanh"
-        return DenseModel(self.features, layers, is_tanh, self._limit)
+        return DenseModel(self.features, layers, len(last[1]), is_tanh, self._limit)
 
     @property
     def has_values(self) -> bool:

@@ -11,7 +11,7 @@ from kiddfly.core.decisions import Decisions, unchecked_decisions
 from kiddfly.core.episodes import Episodes, Indices
 from kiddfly.core.game import Pool
 from kiddfly.engine.rules import TERMINAL
-from kiddfly.engine.streams import OPPONENT_DRAW, episode_draws, next_seed, seeds_for
+from kiddfly.engine.streams import OPPONENT_DRAW, next_seed, seeds_for
 from kiddfly.errors import IllegalActionError, IllegalInBatchError, InputError
 from kiddfly.policies.bot import RANDOM
 from kiddfly.policies.interface import BasePolicy, Policy
@@ -217,8 +217,9 @@ class Opponents(Pickled):
         self._drawable, self.playing = len(fresh), len(fresh) + places
 
     @property
-    def first(self) -> BasePolicy | None:
-        return self._entries[0].policy
+    def policies(self) -> list[BasePolicy]:
+        """What `playing` counts. Nobody is never asked, and `random` stands in."""
+        return [RANDOM if entry.policy is None else entry.policy for entry in self._entries]
 
     def drawable_names(self) -> list[str | None]:
         return [entry.name for entry in self._entries[: self._drawable]]
@@ -226,11 +227,10 @@ class Opponents(Pickled):
     def names(self) -> list[str | None]:
         return [self._entries[place].name for place in self.playing.tolist()]
 
-    def draw(self, episodes: Episodes, chosen: Indices) -> None:
-        """For the episodes that have just begun in these slots."""
-        has_choice, slots = self._drawable > 1, episodes.games.slots
-        drawn = episode_draws(slots[chosen], OPPONENT_DRAW, self._drawable) if has_choice else 0
-        self.playing[chosen] = drawn
+    def draw(self, episodes: Episodes, chosen: Indices, ahead: int = 0) -> None:
+        """For the episodes that have just begun in these slots, or those so many `ahead`."""
+        count = self._drawable
+        self.playing[chosen] = count > 1 and episodes.draws(chosen, OPPONENT_DRAW, count, ahead)
 
     def referee(
         self, episodes: Episodes, seats: Numbers, random_left: Numbers | None = None
@@ -247,9 +247,8 @@ class Opponents(Pickled):
             found = np.where(is_theirs, playing, CALLER)
             return found if random_left is None else np.where(random_left[slots], AT_RANDOM, found)
 
-        policies = [RANDOM if entry.policy is None else entry.policy for entry in self._entries]
         titles = [f"the opponent {entry.name}" for entry in self._entries]
-        return Referee(episodes, policies, titles, choosers)
+        return Referee(episodes, self.policies, titles, choosers)
 
     def _to_pickle(self) -> dict[str, Any]:
         entries = [(entry.name, entry.given) for entry in self._entries]

@@ -11,7 +11,7 @@ from kiddfly.core.decisions import Decisions
 from kiddfly.core.episodes import typical_return
 from kiddfly.core.game import Game, Pool
 from kiddfly.core.loading import GameOrPool, as_pool, paying_in
-from kiddfly.engine.streams import branch
+from kiddfly.engine.kernels import shared_kernel
 from kiddfly.errors import InputError
 from kiddfly.models.fit import (
     as_variant,
@@ -22,8 +22,11 @@ from kiddfly.models.fit import (
     with_limit_of,
 )
 from kiddfly.models.interface import Model
-from kiddfly.policies.interface import Analysis, BasePolicy
+from kiddfly.policies.interface import Analysis, BasePolicy, InStep
+from kiddfly.search import sampling
 from kiddfly.support.checks import real_number, require_flags
+
+_MOST_IN_A_STEP = 64  # games; more share the cost of a call, and must be open to Ctrl-C
 
 
 class TrainedPolicy(BasePolicy):
@@ -124,21 +127,29 @@ class TrainedPolicy(BasePolicy):
     def analyse(self, decisions: Decisions) -> Analysis:
         """Return its probabilities and any values for the `decisions`, with a sampled action."""
         self._require_fit(decisions)
-        outputs = self.as_model.predict(decisions).astype(float)
-        actions = self.game.rules.num_actions
-        logits = np.where(decisions.action_mask, outputs[:, :actions], -np.inf)
-        gaps = logits - logits.max(axis=1, keepdims=True)
-        weights = np.exp(gaps / self.temperature) if self.temperature else gaps == 0
-        odds = weights / weights.sum(axis=1, keepdims=True)
-        totals, seeds = odds.cumsum(axis=1), decisions.checked_seeds()
-        fractions = (branch(seeds, np.zeros_like(seeds)) >> np.uint64(12)) / 2**52
-        drawn = (totals > fractions[:, None] * totals[:, -1:]).argmax(axis=1)
-        values = outputs[:, actions:] if self.has_values else None
-        return Analysis(drawn, odds, values, np.zeros(len(drawn), np.bool_))
+        outputs = np.require(self.as_model.predict(decisions), np.float32, "C")
+        count, actions = len(decisions), self.game.rules.num_actions
+        masks = np.array(decisions.action_mask, np.bool_, order="C")
+        if masks.shape != (count, actions) or outputs[:, :actions].shape != masks.shape:
+            raise InputError(f"masks and logits must have the shape {count, actions}")
+        drawn, odds = np.empty(count, np.int64), np.empty(masks.shape)
+        draw_all = shared_kernel(sampling.draw_all)
+        draw_all(outputs, masks, self.temperature, decisions.checked_seeds(), odds, drawn)
+        values = outputs[:, actions:].astype(float) if self.has_values else None
+        return Analysis(drawn, odds, values, np.zeros(count, np.bool_))
 
     def choose(self, decisions: Decisions) -> NDArray[np.int64]:
         """Sample an action for each of the `decisions` with its seed, as an `[n]` array."""
         return self.analyse(decisions).action
+
+    def in_step(self, pool: Pool, count: int) -> InStep | None:
+        """Return it as a bot for a step of `count` games of a `pool`, if its model is compiled."""
+        if count > _MOST_IN_A_STEP or not (self.is_built_in and self.as_model.cannot_fail):
+            return None
+        (model, work), rules = self.as_model.plug_in(pool), pool.rules
+        outputs = np.zeros(rules.num_actions + pool[0].num_players * self.has_values, np.float32)
+        spare = outputs, np.zeros(rules.num_actions), np.zeros(1, rules.mask_dtype)
+        return InStep(sampling, sampling.Workspace(work, self.temperature, *spare), model)
 
     def fitted(self, pool: Pool) -> Self:
         """Return it as the games of a `pool` need it. Two or more ask for play on other files."""

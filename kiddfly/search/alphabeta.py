@@ -85,7 +85,9 @@ def goes_on(state: Record, table: Record, chooser: int) -> bool:
 
 
 @compiled
-def estimate(state: Record, table: Record, chooser: int, seat: int, work: Workspace) -> float:
+def estimate(
+    state: Record, table: Record, place: int, chooser: int, seat: int, work: Workspace
+) -> float:
     estimate_returns(state, table, work.returns)
     return float(work.returns[seat])
 
@@ -174,7 +176,7 @@ def _likely_best(state: Record, table: Record, frame: Record) -> int:
 
 
 @compiled
-def _search(table: Record, work: Any) -> bool:
+def _search(table: Record, place: int, work: Any) -> bool:
     """Go on until the root's frame has the best action and its value, or return False to pause."""
     search = work.search
     path, frames, done = search.path, search.frames, search.progress[0]
@@ -203,7 +205,8 @@ def _search(table: Record, work: Any) -> bool:
                 _open(frames[ply], _likely_best(child, table, frames[ply]), player == seat, left)
                 _recall(search, ply)
                 continue
-            value = _leaf_value(child, plug_in.estimate(child, table, chooser, seat, work), left)
+            value = plug_in.estimate(child, table, place, chooser, seat, work)
+            value = _leaf_value(child, value, left)
             done.judged += 1
         _report(path[ply], table, frames[ply], value)
     done.ply = _ROOT
@@ -211,7 +214,7 @@ def _search(table: Record, work: Any) -> bool:
 
 
 @compiled_once
-def choose(state: Record, table: Record, stream: Stream, work: Any) -> int:
+def choose(state: Record, table: Record, place: int, stream: Stream, work: Any) -> int:
     search = work.search
     root, done = search.frames[_ROOT], search.progress[0]
     if done.depth == 0:
@@ -222,7 +225,7 @@ def choose(state: Record, table: Record, stream: Stream, work: Any) -> int:
         # The first action keeps its place against equals, so this is how the seed breaks ties.
         _open(root, play.random_action(state, table, stream)[0], True, 1)
     # Each shallower search fills the table with the actions to try first in the next.
-    while _search(table, work):
+    while _search(table, place, work):
         if done.depth == search.depth or abs(root.value) >= PROVED or plug_in.is_deep_enough(work):
             done.depth = 0
             return int(root.best)

@@ -42,7 +42,7 @@ def _best_follow_up(state: Record, table: Record, child: Record, returns: Any) -
 
 
 @compiled_once
-def choose(state: Record, table: Record, stream: Stream, work: Workspace) -> int:
+def choose(state: Record, table: Record, place: int, stream: Stream, work: Workspace) -> int:
     seat, child = rules.current_player(state), work.children[0]
     estimate_returns(state, table, work.returns)
     as_it_stands = work.returns[seat]

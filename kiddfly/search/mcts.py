@@ -73,7 +73,7 @@ def _simulate(
 
 
 @compiled_once
-def choose(state: Record, table: Record, stream: Stream, work: Workspace) -> int:
+def choose(state: Record, table: Record, place: int, stream: Stream, work: Workspace) -> int:
     nodes, done = work.nodes, work.progress[0]
     if done.simulations == 0:
         tree.clear(nodes, tree.ROOT)

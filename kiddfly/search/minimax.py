@@ -23,8 +23,10 @@ def goes_on(state: Record, table: Record, chooser: int) -> bool:
 
 
 @compiled
-def estimate(state: Record, table: Record, chooser: int, seat: int, work: Workspace) -> float:
-    entity.judge(state, table, chooser, 0, work.model, 0)
+def estimate(
+    state: Record, table: Record, place: int, chooser: int, seat: int, work: Workspace
+) -> float:
+    entity.judge(state, table, chooser, place, work.model, 0)
     return float(work.model.returns[0, seat])
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from kiddfly.errors import IllegalActionError, InputError
 
 CACHE_LINE = 64
+_BYTE, INT64 = np.dtype(np.int8), np.dtype(np.int64)
 
 
 def off_device(values: Any) -> Any:
@@ -59,6 +60,8 @@ def finite_floats(
 
 def action_array(actions: Any, length: int) -> NDArray[np.int64]:
     """A column of actions is taken too."""
+    if type(actions) is np.ndarray and actions.dtype is INT64 and actions.shape == (length,):
+        return actions.copy()  # the usual case, at a fifth of the cost
     array = _as_array("actions", actions, IllegalActionError)
     array = array[:, 0] if array.shape == (length, 1) else array
     return integers("actions", array, length, IllegalActionError)
@@ -95,17 +98,22 @@ def rotated(by_seat: NDArray[Any], first: NDArray[np.int64]) -> NDArray[Any]:
     return np.take_along_axis(by_seat, (first[:, None] + np.arange(seats)) % seats, axis=1)
 
 
+def empty_records(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """`np.empty` and `view` go through a record's fields, which can take microseconds."""
+    return np.ndarray(count, dtype, np.empty(count * dtype.itemsize, _BYTE))
+
+
 def byte_rows(records: NDArray[Any]) -> NDArray[np.int8]:
     """The records' own memory, one row each. NumPy copies rows far faster than records."""
-    return records.view(np.int8).reshape(len(records), records.dtype.itemsize)
+    return np.ndarray((len(records), records.itemsize), _BYTE, records)
 
 
 def copy_records(records: NDArray[Any]) -> NDArray[Any]:
     """Copying field by field would also leave the records' padding unset."""
-    return np.frombuffer(bytearray(records.view(np.uint8).data), records.dtype)
+    return np.ndarray(len(records), records.dtype, byte_rows(records).copy())
 
 
 def take_records(records: NDArray[Any], chosen: NDArray[Any]) -> NDArray[Any]:
     """Copies of the records that a mask or some indices choose, padding and all."""
-    taken: NDArray[Any] = byte_rows(records)[chosen].reshape(-1).view(records.dtype)
-    return taken
+    rows = byte_rows(records)[chosen]
+    return np.ndarray(len(rows), records.dtype, rows)

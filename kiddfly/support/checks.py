@@ -5,12 +5,16 @@ from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from kiddfly.errors import InputError
 from kiddfly.support.text import listed
 
 
 def as_integer(value: Any) -> int | None:
     """The value as an int if it is an integer of any library; a truth value is not one."""
+    if type(value) is int or type(value) is np.int64:  # the usual, with no dtype to spell out
+        return int(value)
     if isinstance(value, bool) or "bool" in str(getattr(value, "dtype", "")):
         return None
     try:

@@ -8,11 +8,13 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.core.episodes import final_observations
 from kiddfly.core.game import StateBatch
 from kiddfly.engine.kernels import FloatRows, Integers, States, Tables
 from kiddfly.engine.lookahead import estimate_returns
-from kiddfly.engine.streams import OPENING_DRAW, SEAT_DRAW, episode_draws
-from kiddfly.envs.batch import BatchEnv, BatchStep, episodes_of
+from kiddfly.engine.streams import OPENING_DRAW, SEAT_DRAW
+from kiddfly.envs.batch import BatchEnv, episodes_of
+from kiddfly.envs.batch_step import BatchStep
 from kiddfly.errors import InputError
 from kiddfly.policies.interface import BasePolicy
 from kiddfly.policies.referee import OneOrMore, Opponents, as_list
@@ -127,7 +129,7 @@ class Collector(Pickled):
         count, batch = whole_number("steps", steps, 1), self._batch
         waiting = batch.observe() if episodes_of(batch).has_begun else batch.reset()
         if self._next_observation is None:
-            waiting = self._advance(batch.observe)
+            waiting, _ = self._advance(batch.observe)
         elif not np.array_equal(self._next_observation, waiting.observation):
             raise InputError("the batch has moved on since it was collected; make a new Collector")
         for _ in range(count):
@@ -145,14 +147,13 @@ class Collector(Pickled):
         if len(batch.pool) > 1:
             seen["pool_index"], self.pool_index = batch.pool_index, batch.pool_index
         answer, extras = self._ask(actor, waiting.observation, waiting.action_mask)
-        after = self._advance(partial(batch.step, answer["action"]))
+        after, last_views = self._advance(partial(batch.step, answer["action"]))
         rewards, is_over = after.rewards.copy(), after.terminated | after.truncated
         if weight := self._heuristic * (1 - self._gamma):  # paid where a transition ends
             seats = valued_seats(everyone, after.player, answer["value"], rewards.shape[1])
             seats = seats[~is_over]
             rewards.ravel()[seats] += weight * estimated_rewards(batch.states).take(seats)
         (ended,), (cut,) = is_over.nonzero(), after.truncated.nonzero()
-        last_views = after.final_observation[cut]
         self._steps.append(TimeStep(seen | answer, extras, rewards, ended, cut, last_views))
         return after
 
@@ -187,28 +188,34 @@ class Collector(Pickled):
         answer, _ = self._ask(actor, step.last_views.reshape(-1, size).copy(), masks)
         return answer["value"].reshape(games, seats)
 
-    def _advance(self, begin: Callable[[], BatchStep]) -> BatchStep:
+    def _advance(self, begin: Callable[[], BatchStep]) -> tuple[BatchStep, NDArray[np.int8]]:
         """Take the step `begin`, and play on until the actor is to move in every game.
 
-        If an opponent fails, the games are left as they were.
+        It also returns the final observations of the games that were truncated. If an opponent
+        fails, the games are left as they were.
         """
         if self._plays_alone:
             after = begin()
+            last_views = self._last_views(after.truncated.nonzero()[0])
         else:
             kept = self._batch.save(), self._draws.copy(), self._opponents.playing.copy()
             try:
-                after = self._play_others(begin())
+                after, last_views = self._play_others(begin())
             except BaseException:
                 saved, self._draws, self._opponents.playing = kept
                 self._batch.restore(saved)
                 raise
         self._next_observation = after.observation.copy()
-        return after
+        return after, last_views
 
-    def _play_others(self, latest: BatchStep) -> BatchStep:
+    def _last_views(self, cut: NDArray[np.int64]) -> NDArray[np.int8]:
+        episodes = episodes_of(self._batch)
+        return final_observations(episodes.pool, episodes.report, cut)
+
+    def _play_others(self, latest: BatchStep) -> tuple[BatchStep, NDArray[np.int8]]:
         """The `latest` step and the others' moves as one step. Each move overwrites its arrays."""
         episodes, (_, own_seats, random_left) = episodes_of(self._batch), self._draws
-        rewards, last_views = np.zeros_like(latest.rewards), np.empty_like(latest.final_observation)
+        rewards, last_views = np.zeros_like(latest.rewards), []
         terminated, truncated = np.zeros((2, len(rewards)), np.bool_)
         deals = np.zeros(len(rewards), np.int64)
         rounds = self._opponents.referee(episodes, own_seats, random_left).rounds()
@@ -218,19 +225,20 @@ class Collector(Pickled):
             rewards[own] += latest.rewards[own]
             terminated[own], truncated[own] = latest.terminated[own], latest.truncated[own]
             cut = own[truncated[own]]
-            last_views[cut] = latest.final_observation[cut]
+            last_views.append((cut, self._last_views(cut)))
             self._draw_for_new_episodes(deals)
-        return BatchStep(*self._batch.observe()[:3], rewards, terminated, truncated, last_views)
+        cut, views = map(np.concatenate, zip(*last_views, strict=True))
+        after = BatchStep(*self._batch.observe()[:3], rewards, terminated, truncated, None)
+        return after, views[cut.argsort()]
 
     def _draw_for_new_episodes(self, deals: NDArray[np.int64]) -> None:
         """Each of the `deals` that the actor has missed halves the next one's opening."""
         episodes, (drawn_for, seats, random_left) = episodes_of(self._batch), self._draws
         new = np.flatnonzero(episodes.games.slots["episodes"] != drawn_for)
         if new.size:
-            slots = episodes.games.slots[new]
-            drawn_for[new] = slots["episodes"]
-            seats[new] = episode_draws(slots, SEAT_DRAW, self._batch.game.num_players)
-            random_left[new] = episode_draws(slots, OPENING_DRAW, 1 + self._opening) >> deals[new]
+            drawn_for[new] = episodes.games.slots["episodes"][new]
+            seats[new] = episodes.draws(new, SEAT_DRAW, self._batch.game.num_players)
+            random_left[new] = episodes.draws(new, OPENING_DRAW, 1 + self._opening) >> deals[new]
             self._opponents.draw(episodes, new)
             deals[new] += 1
             if deals.max() > _MAX_DEALS:

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from kiddfly.arena import arena
 from kiddfly.core.episodes import first_episodes
 from kiddfly.core.game import Pool
-from kiddfly.engine.streams import OPENING_DRAW, episode_draws
+from kiddfly.engine.streams import OPENING_DRAW
 from kiddfly.policies import Policy
 from kiddfly.policies.interface import BasePolicy
 from kiddfly.policies.names import name_of
@@ -39,7 +39,7 @@ def _returns_of_one_seat(
     episodes = first_episodes(pool, _SEED, np.arange(count))
     seats = episodes.everyone % pool[0].num_players
     seating = (seats[:, None] == np.arange(pool[0].num_players)).astype(np.int64)
-    lengths = episode_draws(episodes.games.slots, OPENING_DRAW, 1 + opening)
+    lengths = episodes.draws(episodes.everyone, OPENING_DRAW, 1 + opening)
     titles = [f"the policy {name_of(each)}" for each in (others, policy)]
     WholeGames(episodes, [others, policy], titles, seating, lengths).play()
     returns: NDArray[np.float64] = episodes.games.paid[episodes.everyone, seats]

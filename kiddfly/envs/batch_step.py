@@ -1,0 +1,91 @@
+"""What a batch returns from a step."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kiddfly.core.episodes import Episodes, final_observations
+from kiddfly.support.pickling import pickled_tuple
+
+
+class FinalObservations:
+    """They would be most of a batch's memory, and few read them. So they are written on demand."""
+
+    __slots__ = ("_lock", "_pool", "_report", "_rows", "array")
+
+    def __init__(self, episodes: Episodes) -> None:
+        self._lock, self._pool, self._report = episodes.lock, episodes.pool, episodes.report
+        self.array: NDArray[np.int8] | None = None
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        with self._lock:
+            if self.array is None:
+                shape = *self._report.rewards.shape, self._report.views.itemsize
+                self.array, self._rows = np.zeros(shape, np.int8), np.zeros(0, np.int64)
+                self.update(self.array)
+        return self.array.astype(dtype or np.int8, copy=bool(copy))
+
+    def update(self, array: NDArray[np.int8]) -> None:
+        """Bring it up to date, after a step that has overwritten the report."""
+        (ended,) = self._report.final_places.nonzero()
+        if self._rows.size:
+            array[self._rows] = 0
+        if ended.size:
+            array[ended] = final_observations(self._pool, self._report, ended)
+        self._rows = ended
+
+    def __repr__(self) -> str:
+        return repr(self.__array__())
+
+
+class _Fields(NamedTuple):
+    observation: NDArray[np.int8]
+    action_mask: NDArray[np.int8]
+    player: NDArray[np.int64]
+    rewards: NDArray[np.float64]
+    terminated: NDArray[np.bool_]
+    truncated: NDArray[np.bool_]
+    final_observation: Any
+
+
+@pickled_tuple
+class BatchStep(_Fields):
+    """A BatchStep is the named tuple of arrays that a `BatchEnv` of n games returns.
+
+    A game that ends restarts in the same step. Its `observation`, `action_mask` and `player` then
+    belong to the new game, and the other fields describe the game that ended.
+
+    Attributes:
+        observation: `[n, size]`, the observation of the player to move.
+        action_mask: `[n, actions]`, with 1 for each legal action.
+        player: `[n]`, the seat of the player to move.
+        rewards: `[n, players]`, each seat's reward from this step. Column 0 is always seat 0.
+        terminated: `[n]`, true where a game has just ended by its rules.
+        truncated: `[n]`, true where a game has just been stopped by its limit on turns or rounds.
+    """
+
+    __slots__ = ()
+
+    @property
+    def final_observation(self) -> NDArray[np.int8]:  # type: ignore[override]
+        """Return `[n, players, size]`: each seat's last observation where a game has just ended.
+
+        The other rows are zeros. It takes no time or memory until it is read.
+        """
+        final: NDArray[np.int8] = self[-1]
+        return final
+
+    def __getitem__(self, index: Any) -> Any:
+        """Return a field by its place, or a tuple of them for a slice."""
+        found = super().__getitem__(index)
+        return tuple(map(_written, found)) if isinstance(index, slice) else _written(found)
+
+    def __iter__(self) -> Iterator[Any]:
+        """Yield the fields in order."""
+        return map(_written, super().__iter__())
+
+
+def _written(field: Any) -> Any:
+    return field.__array__() if isinstance(field, FinalObservations) else field
