@@ -81,13 +81,19 @@ def gym_steps(env: Any, choose: Callable[[], Any]) -> Work:
 
 
 def masked_steps(game: kiddfly.Game, **settings: Any) -> Work:
-    """The learner asks for its mask, and plays the first legal action."""
+    """The learner asks for its mask, and plays a random legal action."""
     env = kiddfly.GymEnv(game, **settings)
-    return gym_steps(env, lambda: env.action_masks().argmax())
+    numbers = itertools.cycle(np.random.default_rng(0).integers(2**20, size=100_003).tolist())
+
+    def choose() -> Any:
+        (legal,) = env.action_masks().nonzero()
+        return legal[next(numbers) % len(legal)]
+
+    return gym_steps(env, choose)
 
 
 def vector_steps(game: kiddfly.Game, size: int, **settings: Any) -> Work:
-    """As in `masked_steps`."""
+    """The learner asks for its masks, and plays the first legal actions."""
     envs = kiddfly.GymVectorEnv(game, size, **settings)
     envs.reset(seed=0)
 

@@ -215,6 +215,12 @@ def copy_into(builder: Builder, target: Block, source: Block) -> None:
         _move(builder, to, whence, WORD(min(CACHE_LINE, total - start)))
 
 
+@_form_of(memory.copy_piece)
+def copy_piece(builder: Builder, target: Block, to: Value, source: Block, start: Value) -> None:
+    ends = builder.gep(target.address, [to]), builder.gep(source.address, [start])
+    _move(builder, *ends, WORD(memory.PIECE))
+
+
 @_form_of(memory.fill_bytes)
 def fill_bytes(builder: Builder, target: Block, byte: Value) -> None:
     memset = builder.module.declare_intrinsic("llvm.memset", [target.address.type, WORD])

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+PIECE = 16
+
 
 def _bytes_of(block: Any) -> NDArray[np.uint8]:
     """A view of the same memory."""
@@ -22,6 +24,11 @@ def copy_into(target: Any, source: Any) -> None:
     """
     size = min(target.nbytes, source.nbytes)
     _bytes_of(target)[:size] = _bytes_of(source)[:size]
+
+
+def copy_piece(target: Any, to: int, source: Any, start: int) -> None:
+    """Copy PIECE bytes between these places of two blocks, which must both have room."""
+    _bytes_of(target)[to : to + PIECE] = _bytes_of(source)[start : start + PIECE]
 
 
 def fill_bytes(target: Any, byte: int) -> None:

@@ -4,11 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from kiddfly.compiler.memory import prefetch
 from kiddfly.compiler.specialise import compiled
 from kiddfly.engine import play, stepper
 from kiddfly.engine.kernels import Integers, Workspace
 from kiddfly.engine.stepper import Legal, Report, SlotArray, Slots, Style
 from kiddfly.engine.streams import episode_draw
+
+_FIT_IN_CACHE, _AHEAD = 8192, 2  # in a larger batch, memory is asked for so many slots early
 
 
 @compiled
@@ -23,6 +26,10 @@ def step(
     """Returns whether anyone was paid."""
     was_paid = False
     for row in range(len(chosen)):
+        if len(chosen) > _FIT_IN_CACHE:
+            ahead = _slot_in(chosen, min(row + _AHEAD, len(chosen) - 1))
+            prefetch(games.states[ahead])
+            prefetch(report.views[ahead])
         was_paid |= stepper.step(games, report, style, bot, _slot_in(chosen, row), commands[row])
     return was_paid
 

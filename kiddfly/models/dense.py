@@ -1,8 +1,8 @@
 """A multilayer perceptron, which runs in compiled code.
 
 Most of an observation is zero, and so is most of a layer after ReLU, so only the other inputs'
-rows are read. Each sum has a fixed order, and so is the same in any batch. A **tile** is the weights
-of LANES outputs, and serves several positions in turn while it is in the processor's cache.
+rows are read. Each sum has a fixed order, and so is the same in any batch. A **tile** is the
+weights of LANES outputs, and serves several positions in turn while it is in the cache.
 """
 
 import sys

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +13,7 @@ from kiddfly.core.episodes import first_episodes
 from kiddfly.core.game import Game, Pool
 from kiddfly.core.loading import GameOrPool, as_pool
 from kiddfly.errors import InputError
+from kiddfly.models.standardise import pieces_of, standardised
 from kiddfly.storage.migrations import fly_v0
 from kiddfly.support.arrays import byte_rows, chosen_indices, finite_floats, off_device
 from kiddfly.support.checks import one_of, whole_number
@@ -141,11 +143,19 @@ class Features(Pickled):
 
     def __call__(self, observation: ArrayLike) -> NDArray[np.float32]:
         """Return the `[..., inputs]` float32 inputs for an `observation` of `[..., size]`."""
-        inputs: NDArray[np.float32]
-        inputs = self.checked(observation).take(self.entries, axis=-1).astype(np.float32)
+        seen = self.checked(observation)
+        if seen.dtype == np.int8:
+            rows = seen.reshape(-1, self.observation_size)
+            inputs = standardised(rows, self._pieces, self.mean, self.scale)
+            return inputs.reshape(*seen.shape[:-1], len(self.mean))
+        inputs = seen.take(self.entries, axis=-1).astype(np.float32)
         inputs -= self.mean
         inputs *= self.scale
         return inputs
+
+    @cached_property
+    def _pieces(self) -> NDArray[np.int64]:
+        return pieces_of(self.entries)
 
     def for_game(self, game: Game) -> "Features":
         """Return the features as the observations of a `game` need them, or raise InputError.
