@@ -24,7 +24,7 @@ from kiddfly.core.game import (
 )
 from kiddfly.core.logbook import Log, Logbook, NewDice, SavedBatch, log_of
 from kiddfly.core.records import GameRecord
-from kiddfly.engine import batch, state_kernels, stepper, uniform
+from kiddfly.engine import batch, stepper, uniform
 from kiddfly.engine.kernels import kernel, shared_kernel
 from kiddfly.engine.rules import TERMINAL
 from kiddfly.engine.stepper import FORFEIT, FROM_POSITION, LOOK, NEW_GAME, Report, Slots, Style
@@ -49,6 +49,7 @@ Step = Callable[[Report, Indices, NDArray[np.int64]], bool]
 """It carries out a command in each of those, and says whether anyone was paid."""
 
 _SAMPLE_GAMES, _SAMPLE_STEPS = 64, 2000
+_FEW = 32  # games, whose step is over sooner than another thread would give the GIL back
 _NO_WORK = uniform.Workspace()
 
 
@@ -73,11 +74,9 @@ class Episodes(Pickled):
         self.everyone = np.arange(count, dtype=np.int64)
         states, slots = self.pool.blank_states(count), np.zeros(count, stepper.SLOT)
         self._rules, self._num_scores = self.pool.rules, self.pool[0].internal.num_scores
-        paid, legal = (
-            np.zeros((count, pool[0].num_players)),
-            np.zeros(count, self._rules.legal_dtype),
-        )
-        self.games = Slots(states, slots, paid, self.pool.tables, legal, np.zeros(count, np.bool_))
+        paid = np.zeros((count, pool[0].num_players))
+        legal = np.zeros(count, self._rules.legal_dtype)
+        self.games = Slots(states, slots, paid, self.pool.tables, legal)
         self.renew_report()
         self.has_begun = False
         self.logbook = Logbook([None] * count, [None] * count) if record else None
@@ -193,8 +192,7 @@ class Episodes(Pickled):
     def _step_with(
         self, style: Style, bot: ModuleType = uniform, work: Any = _NO_WORK, model: Any = None
     ) -> Step:
-        # One game's step is over sooner than another thread would give the GIL back.
-        is_long = len(self.everyone) > 1 or bot is not uniform
+        is_long = len(self.everyone) > _FEW or bot is not uniform
         compiled = kernel(self._rules, batch.step, threads=is_long, plug_in=bot, model=model)
         step = partial(compiled, self.games, style, work)
         return step if self.threads.count == 1 else partial(self._step_in_threads, step)
@@ -276,15 +274,16 @@ class Episodes(Pickled):
         if len(saved.slots) != (count := len(self.everyone)):
             raise InputError(f"{len(saved.slots)} games were saved, but this batch has {count}")
         pool.checked_places(saved.slots["table"], count)
+        if has_begun := bool(saved.slots["episodes"].all()):
+            self._compile()  # first, so that a Ctrl-C meanwhile changes nothing
         for own, kept in zip(self.games, (saved.states, saved.slots, saved.paid), strict=False):
             own.view(np.uint8)[:] = kept.view(np.uint8)
         if self.logbook is not None:
             self.logbook = (saved.logbook or Logbook([None] * count, [None] * count)).copy()
-        self.has_begun = bool(saved.slots["episodes"].all())
-        if self.has_begun:
-            self._compile()
+        self.has_begun = has_begun
+        if has_begun:
             self.look(self.everyone)
-            self.report.rewards[:], self.games.has_news[:] = saved.rewards, True
+            self.report.rewards[:] = saved.rewards
 
     def _to_pickle(self) -> dict[str, Any]:
         return {"settings": self._settings, "saved": self.save()}
@@ -302,16 +301,6 @@ def first_episodes(
     episodes.deal(episodes.everyone, seed, game_indices)
     episodes.start(episodes.everyone, positions=positions)
     return episodes
-
-
-def final_observations(pool: Pool, report: Report, ended: Indices) -> NDArray[np.int8]:
-    """`[n, players, size]`, for slots whose games ended and restarted in this report's step."""
-    count, seats = len(ended), report.rewards.shape[1]
-    views = empty_records(count * seats, report.views.dtype)
-    if count:  # and otherwise nothing need be compiled
-        positions = report.final_states, pool.tables, report.final_places - 1, ended.repeat(seats)
-        pool.kernel(state_kernels.observe)(*positions, np.arange(count * seats) % seats, views)
-    return byte_rows(views).reshape(count, seats, views.itemsize)
 
 
 def starting_state(game: Game, position: State | str) -> State:

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from kiddfly.compiler.memory import prefetch
-from kiddfly.compiler.specialise import compiled
+from kiddfly.compiler.memory import fill_bytes, prefetch
+from kiddfly.compiler.specialise import compiled, compiled_apart
 from kiddfly.engine import play, stepper
 from kiddfly.engine.kernels import Integers, Workspace
 from kiddfly.engine.stepper import Legal, Report, SlotArray, Slots, Style
@@ -20,10 +20,28 @@ def _slot_in(chosen: Any, row: int) -> Any:
     return np.uint32(chosen[row])
 
 
+@compiled_apart
+def _clear(report: Report, chosen: Any) -> None:
+    """Wipe out the rewards and endings of an earlier step, and whatever a user wrote there."""
+    if len(chosen) == len(report.rewards):
+        fill_bytes(report.rewards, 0)
+        fill_bytes(report.terminated, 0)
+        fill_bytes(report.truncated, 0)
+        fill_bytes(report.final_places, 0)
+        return
+    for row in range(len(chosen)):
+        index = _slot_in(chosen, row)
+        report.terminated[index] = report.truncated[index] = False
+        fill_bytes(report.rewards[index], 0)
+        if len(report.final_places):
+            report.final_places[index] = 0
+
+
 def step(
     games: Slots, style: Style, bot: Workspace, report: Report, chosen: Integers, commands: Integers
 ) -> bool:
     """Returns whether anyone was paid."""
+    _clear(report, chosen)
     was_paid = False
     for row in range(len(chosen)):
         if len(chosen) > _FIT_IN_CACHE:

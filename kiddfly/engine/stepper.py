@@ -44,7 +44,7 @@ EVERY_SEAT, RANDOM_SEAT = -1, -2
 
 
 class Slots(NamedTuple):
-    """The first four are all that the future depends on."""
+    """All that the future depends on."""
 
     states: States
     slots: SlotArray
@@ -54,8 +54,6 @@ class Slots(NamedTuple):
     """One for each different game, and not for each slot."""
     legal: Legal
     """The bitmasks of the waiting decision, so that checking and sampling need no rules."""
-    has_news: Flags
-    """Whether the slot's row of the report may have rewards or an ending, to be wiped out."""
 
 
 class Report(NamedTuple):
@@ -124,14 +122,6 @@ def _obey(games: Slots, index: int, style: Style, command: int) -> None:
 
 
 @compiled_apart
-def _clear_news(games: Slots, report: Report, index: int) -> None:
-    games.has_news[index] = report.terminated[index] = report.truncated[index] = False
-    fill_bytes(report.rewards[index], 0)
-    if len(report.final_places):
-        report.final_places[index] = 0
-
-
-@compiled_apart
 def _write_scores(games: Slots, report: Report, index: int) -> None:
     fill_bytes(report.scores[index], 0)
     table = table_of(games, games.slots[index])
@@ -144,7 +134,6 @@ def _settle(games: Slots, report: Report, index: int, style: Style, is_over: boo
     state, slot = games.states[index], games.slots[index]
     paid, rewards = games.paid[index], report.rewards[index]
     was_paid = play.pay_rewards(state, table_of(games, slot), paid, rewards)
-    games.has_news[index] = was_paid | is_over
     if is_over:
         report.truncated[index] = rules.is_truncated(state)
         report.terminated[index] = not report.truncated[index]
@@ -188,13 +177,12 @@ def _show(games: Slots, report: Report, index: int, style: Style, player: int) -
 def step(games: Slots, report: Report, style: Style, bot: Any, index: int, command: int) -> bool:
     """Carry out a command in one slot, and play on until its caller is needed again.
 
-    A command that is an action must be legal. Returns whether anyone was paid.
+    A command that is an action must be legal, and the slot's rewards and ending must have been
+    cleared. Returns whether anyone was paid.
     """
     state, slot, was_paid, has_ended = games.states[index], games.slots[index], False, False
     table = table_of(games, slot)
     pays = command >= 0 and rules.pays_early(table) if style.restarts else command != LOOK
-    if games.has_news[index]:
-        _clear_news(games, report, index)
     while True:
         if command >= 0:
             rules.apply_action(state, table, command)

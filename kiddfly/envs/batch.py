@@ -159,9 +159,9 @@ class BatchEnv(Pickled):
 
         The actions come from a random stream of their own, so the dice are not affected.
         """
-        with self._episodes.lock:
-            self._episodes.require_reset()
-            return self._episodes.random_actions(self._episodes.everyone)
+        episodes = self._episodes
+        episodes.require_reset()
+        return episodes.random_actions(episodes.everyone)  # it reads no position, so needs no lock
 
     def game_record(self, index: int, *, previous: bool = False) -> GameRecord:
         """Return the record of the current episode at batch `index`.

@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.core.episodes import Episodes, final_observations
+from kiddfly.core.episodes import Episodes, Indices
+from kiddfly.engine import state_kernels
+from kiddfly.support.arrays import byte_rows, empty_records
 from kiddfly.support.pickling import pickled_tuple
 
 
@@ -27,13 +29,22 @@ class FinalObservations:
                 self.update(self.array)
         return self.array.astype(dtype or np.int8, copy=bool(copy))
 
+    def of(self, ended: Indices) -> NDArray[np.int8]:
+        """Just the rows of these slots, whose games must have ended."""
+        pool, report, seats = self._pool, self._report, self._report.rewards.shape[1]
+        views = empty_records(len(ended) * seats, report.views.dtype)
+        if len(ended):  # and otherwise nothing need be compiled
+            games = report.final_states, pool.tables, report.final_places - 1, ended.repeat(seats)
+            pool.kernel(state_kernels.observe)(*games, np.arange(len(views)) % seats, views)
+        return byte_rows(views).reshape(len(ended), seats, views.itemsize)
+
     def update(self, array: NDArray[np.int8]) -> None:
         """Bring it up to date, after a step that has overwritten the report."""
         (ended,) = self._report.final_places.nonzero()
         if self._rows.size:
             array[self._rows] = 0
         if ended.size:
-            array[ended] = final_observations(self._pool, self._report, ended)
+            array[ended] = self.of(ended)
         self._rows = ended
 
     def __repr__(self) -> str:
@@ -89,3 +100,10 @@ class BatchStep(_Fields):
 
 def _written(field: Any) -> Any:
     return field.__array__() if isinstance(field, FinalObservations) else field
+
+
+def final_rows(step: BatchStep, ended: Indices) -> NDArray[np.int8]:
+    """`step.final_observation[ended]`, for games that have ended, with no other row written."""
+    final: Any = tuple.__getitem__(step, -1)
+    rows: NDArray[np.int8] = final.of(ended) if type(final) is FinalObservations else final[ended]
+    return rows

@@ -89,7 +89,7 @@ def chosen_indices(name: str, chosen: Any, size: int, *, distinct: bool) -> NDAr
 def aligned_records(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     """Zeroed records that begin on a cache line."""
     raw = np.zeros(count * dtype.itemsize + CACHE_LINE, np.uint8)
-    return raw[-raw.ctypes.data % CACHE_LINE :][: count * dtype.itemsize].view(dtype)
+    return np.ndarray(count, dtype, raw, -raw.ctypes.data % CACHE_LINE)
 
 
 def rotated(by_seat: NDArray[Any], first: NDArray[np.int64]) -> NDArray[Any]:

@@ -8,13 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.core.episodes import final_observations
 from kiddfly.core.game import StateBatch
 from kiddfly.engine.kernels import FloatRows, Integers, States, Tables
 from kiddfly.engine.lookahead import estimate_returns
 from kiddfly.engine.streams import OPENING_DRAW, SEAT_DRAW
 from kiddfly.envs.batch import BatchEnv, episodes_of
-from kiddfly.envs.batch_step import BatchStep
+from kiddfly.envs.batch_step import BatchStep, final_rows
 from kiddfly.errors import InputError
 from kiddfly.policies.interface import BasePolicy
 from kiddfly.policies.referee import OneOrMore, Opponents, as_list
@@ -196,7 +195,7 @@ class Collector(Pickled):
         """
         if self._plays_alone:
             after = begin()
-            last_views = self._last_views(after.truncated.nonzero()[0])
+            last_views = final_rows(after, after.truncated.nonzero()[0])
         else:
             kept = self._batch.save(), self._draws.copy(), self._opponents.playing.copy()
             try:
@@ -207,10 +206,6 @@ class Collector(Pickled):
                 raise
         self._next_observation = after.observation.copy()
         return after, last_views
-
-    def _last_views(self, cut: NDArray[np.int64]) -> NDArray[np.int8]:
-        episodes = episodes_of(self._batch)
-        return final_observations(episodes.pool, episodes.report, cut)
 
     def _play_others(self, latest: BatchStep) -> tuple[BatchStep, NDArray[np.int8]]:
         """The `latest` step and the others' moves as one step. Each move overwrites its arrays."""
@@ -225,7 +220,7 @@ class Collector(Pickled):
             rewards[own] += latest.rewards[own]
             terminated[own], truncated[own] = latest.terminated[own], latest.truncated[own]
             cut = own[truncated[own]]
-            last_views.append((cut, self._last_views(cut)))
+            last_views.append((cut, final_rows(latest, cut)))
             self._draw_for_new_episodes(deals)
         cut, views = map(np.concatenate, zip(*last_views, strict=True))
         after = BatchStep(*self._batch.observe()[:3], rewards, terminated, truncated, None)
