@@ -1,13 +1,10 @@
-"""Have numba do each piece of work once. It nearly halves the time that a game takes to compile.
+"""Have numba compile each function once, and leave out the passes that ours have no use for.
 
-Left alone, numba compiles a function again for each kind of caller, optimises it and makes machine
-code of it, and does that again in each caller all the way up. Only the kernel's copy ever runs.
-
-Each callee's compiler also notes what was wrong with it, and may keep watch over its loops.
+Left alone, numba compiles a function again for each kind of caller. Each callee's compiler also
+notes what was wrong with it, and may keep watch over its loops.
 """
 
-# ruff: noqa: SLF001
-
+import inspect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,17 +12,18 @@ from types import FunctionType
 from typing import Any
 
 from numba.core import cgutils, types
-from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler, Flags
 from numba.core.compiler_machinery import register_pass
 from numba.core.errors import ForceLiteralArg, TypingError
 from numba.core.ir_utils import compute_cfg_from_blocks
 from numba.core.lowering import Lower
 from numba.core.targetconfig import ConfigStack
-from numba.core.typed_passes import NativeLowering
+from numba.core.typed_passes import IRLegalization, NativeLowering
 from numba.core.typing import templates
+from numba.core.untyped_passes import InlineClosureLikes
 
-from kiddfly.compiler.llvm_forms import WORD, module_of_globals
+from kiddfly.compiler.llvm_forms import WORD
+from kiddfly.compiler.numba_libraries import CalleeLibrary, KernelLibrary
 from kiddfly.compiler.numba_mistakes import Contract, Mistake, broken_contract, mistake_in
 from kiddfly.errors import EndlessLoop
 from kiddfly.support.importing import Place
@@ -78,12 +76,26 @@ class _Arguments(tuple[Any, ...]):
         return f"({', '.join(map(str, self))})"
 
 
-class _CalleeCompiler(Compiler):  # type: ignore[misc]
+class _Compiler(Compiler):  # type: ignore[misc]
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.state.args = _Arguments(self.state.args)
+
+    def define_pipelines(self) -> list[Any]:
+        [pipeline] = super().define_pipelines()
+        has_closures = any(map(inspect.iscode, self.state.func_id.code.co_consts))
+        # The first marks where each variable is freed, and nothing here is ever allocated.
+        idle = IRLegalization, None if has_closures else InlineClosureLikes
+        pipeline.passes = [(step, name) for step, name in pipeline.passes if step not in idle]
+        return [pipeline]
+
+
+class _CalleeCompiler(_Compiler):
     def __init__(self, callee: Callee, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._callee, self.state.args = callee, _Arguments(self.state.args)
-        self.state.library = _CalleeLibrary(self.state.targetctx.codegen(), "callee")
-        self.state.library.callee = callee
+        self._callee, role = callee, callee.contract and callee.contract.role
+        codegen, writes_view = self.state.targetctx.codegen(), role in ("observe", "describe")
+        self.state.library = CalleeLibrary(codegen, callee.is_apart, writes_view)
 
     def define_pipelines(self) -> list[Any]:
         [pipeline] = super().define_pipelines()
@@ -138,60 +150,7 @@ class _WatchedLowering(NativeLowering):  # type: ignore[misc]
     lowering_class = _WatchedLower
 
 
-class _CalleeLibrary(JITCodeLibrary):  # type: ignore[misc]
-    """A function's code, left as it is until it is linked into a kernel."""
-
-    _final_module: Any
-    callee: Callee
-
-    def add_ir_module(self, module: Any) -> None:
-        """Tell LLVM what numba has no options for."""
-        contract = self.callee.contract
-        for function in [each for each in module.functions if not each.is_declaration][:1]:
-            if self.callee.is_apart:
-                function.attributes.add("noinline")
-            # Otherwise each byte written might change the state, which would be read again.
-            if contract and contract.role in ("observe", "describe"):
-                function.args[-1].add_attribute("noalias")
-        super().add_ir_module(module)
-
-    def _optimize_functions(self, module: Any) -> None:
-        module.data_layout = self._final_module.data_layout
-
-    def finalize(self) -> None:
-        # Numba stores a pointer in a global of each function, so the engine must have those.
-        self.code = self._final_module
-        self._final_module = module_of_globals(self.code, "NumbaEnv")
-        self._finalize_final_module()
-
-    def _get_module_for_linking(self) -> Any:
-        """This function and all that it reaches, each of them once."""
-        ours, numbas = [self], {}
-        for library in ours:
-            for called in library._linking_libraries:
-                if not isinstance(called, _CalleeLibrary):
-                    numbas[called] = called._get_module_for_linking()
-                elif called not in ours:
-                    ours.append(called)
-        whole = JITCodeLibrary(self.codegen, self.name)
-        for module in [*[library.code for library in ours], *numbas.values()]:
-            whole._final_module.link_in(module, preserve=True)
-        whole._finalized = True
-        return whole._get_module_for_linking()
-
-
-class KernelCompiler(Compiler):  # type: ignore[misc]
+class KernelCompiler(_Compiler):
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self.state.args = _Arguments(self.state.args)
-        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), "kernel")
-        self.state.library.enable_object_caching()
-
-
-class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
-    def _optimize_final_module(self) -> None:
-        """A function that is private can lose the arguments that it does not use, of hundreds."""
-        for function in self._final_module.functions:
-            if function.linkage.name == "linkonce_odr":
-                function.linkage = "internal"
-        super()._optimize_final_module()
+        self.state.library = KernelLibrary(self.state.targetctx.codegen())

@@ -15,7 +15,7 @@ from typing import Annotated, Any, TypeVar, cast
 
 import numpy as np
 
-from kiddfly.compiler import llvm_forms, numba_callees, numba_internals
+from kiddfly.compiler import llvm_forms, numba_callees, numba_internals, numba_libraries
 from kiddfly.compiler.interpreter import interpreted
 from kiddfly.compiler.specialise import Placeholder, Specialiser, file_digest
 from kiddfly.engine.rules import Rules
@@ -94,7 +94,7 @@ def _load(
     signature = numba_internals.signature_of(examples)
     name = _NO_GAME if rules is None else rules.name
     dtypes = [getattr(rules, f"{kind}_dtype", "") for kind in _RECORDS]
-    compilers = llvm_forms, numba_callees, numba_internals
+    compilers = llvm_forms, numba_callees, numba_internals, numba_libraries
     forms = [file_digest(inspect.getfile(module)) for module in compilers]
     salt = digest_of(name, *dtypes, *forms, np.__version__, numba_internals.toolchain())
     fields = [getattr(example, "_fields", "") for example in examples]
