@@ -93,9 +93,12 @@ class _Compiler(Compiler):  # type: ignore[misc]
 class _CalleeCompiler(_Compiler):
     def __init__(self, callee: Callee, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._callee, role = callee, callee.contract and callee.contract.role
-        codegen, writes_view = self.state.targetctx.codegen(), role in ("observe", "describe")
-        self.state.library = CalleeLibrary(codegen, callee.is_apart, writes_view)
+        self._callee, contract, kinds = callee, callee.contract, self.state.args
+        writes_view = contract is not None and contract.role in ("observe", "describe")
+        writes_view = writes_view and isinstance(kinds[-1], types.Record)
+        self.state.library = CalleeLibrary(
+            self.state.targetctx.codegen(), callee.is_apart, writes_view
+        )
 
     def define_pipelines(self) -> list[Any]:
         [pipeline] = super().define_pipelines()

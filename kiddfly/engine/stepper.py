@@ -159,9 +159,9 @@ def _show(games: Slots, report: Report, index: int, style: Style, player: int) -
     state, slot, legal = games.states[index], games.slots[index], games.legal[index]
     table, observer = table_of(games, slot), player
     report.players[index] = player
-    if player == TERMINAL:
+    if player < 0:
         fill_bytes(legal, 0)
-        fill_bytes(report.masks[index], 1)
+        fill_bytes(report.masks[index], player == TERMINAL)
     else:
         words = rules.legal_actions(state, table)
         for word in range(min(len(words), len(legal.words))):

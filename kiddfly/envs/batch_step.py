@@ -80,7 +80,7 @@ class BatchStep(_Fields):
     __slots__ = ()
 
     @property
-    def final_observation(self) -> NDArray[np.int8]:  # type: ignore[override]
+    def final_observation(self) -> NDArray[np.int8]:
         """Return `[n, players, size]`: each seat's last observation where a game has just ended.
 
         The other rows are zeros. It takes no time or memory until it is read.

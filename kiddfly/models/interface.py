@@ -115,7 +115,7 @@ def may_overflow(largest: NDArray[Any], layers: Iterable[tuple[Any, Any]]) -> bo
     sizes = [largest.astype(float)]
     for weight, bias in layers:
         sizes.append(np.minimum(abs(weight) @ sizes[-1] + abs(bias), 2 * _MOST_FLOAT32))
-    return max(size.max(initial=0) for size in sizes) > _MOST_FLOAT32
+    return any((size > _MOST_FLOAT32).any() for size in sizes)
 
 
 @dataclass(frozen=True)

@@ -217,6 +217,10 @@ class Opponents(Pickled):
         self._drawable, self.playing = len(fresh), len(fresh) + places
 
     @property
+    def has_anyone(self) -> bool:
+        return any(entry.policy is not None for entry in self._entries)
+
+    @property
     def policies(self) -> list[BasePolicy]:
         """What `playing` counts. Nobody is never asked, and `random` stands in."""
         return [RANDOM if entry.policy is None else entry.policy for entry in self._entries]

@@ -128,7 +128,7 @@ class AfterstatePlay:
 
     def _play_others(self) -> NDArray[np.int64]:
         """Play until each game waits for the model or is over, and list those that are over."""
-        if self._opponents.first is not None or self._random_left.any():
+        if self._opponents.has_anyone or self._random_left.any():
             referee = self._opponents.referee(self._games, self._seats, self._random_left)
             for moved, _ in referee.rounds():
                 self._random_left[moved] -= self._random_left[moved] > 0

@@ -1,6 +1,7 @@
 import copy
 import multiprocessing
 import pickle
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -230,3 +231,56 @@ def test_observations_in_reused_buffers_are_the_same(threads):
         assert (steps[0].observation == steps[1].observation).all()
         actions = plain.random_actions()
         steps = plain.step(actions), reusing.step(actions)
+
+
+@pytest.mark.parametrize("reuses", [False, True])
+def test_final_observations_are_the_same_whenever_they_are_first_read(reuses):
+    game = kiddfly.load_game("loyal_captain_v0", max_turns=5)
+    eager, late = started(game), started(game, copy=not reuses)
+    for batch in (eager, late):
+        for _ in range(2):
+            batch.step(batch.random_actions())
+        batch.reset(where=[3])
+    expected, kept = [], []
+    for number in range(12):
+        expected.append(eager.step(eager.random_actions()).final_observation)
+        kept.append(late.step(late.random_actions()))
+        if reuses and number == 2:
+            held = kept[0].final_observation  # as a tensor of it would be held
+        if reuses and number >= 2:
+            assert np.array_equal(held, expected[-1])
+    assert {final.any(axis=(1, 2)).sum() for final in expected} == {0, 1, 7}
+    if not reuses:
+        for step in kept:
+            step.terminated[:] = step.truncated[:] = True  # the arrays are the caller's
+        assert all(map(np.array_equal, [step.final_observation for step in kept], expected))
+
+
+def test_a_step_is_a_named_tuple_of_plain_arrays():
+    batch = started(kiddfly.load_game("loyal_captain_v0", max_turns=1))
+    ways = [
+        lambda step: step[-1],
+        lambda step: step[5:][1],
+        lambda step: [*step][6],
+        lambda step: step._asdict()["final_observation"],
+        lambda step: step._replace(player=None).final_observation,
+        lambda step: copy.deepcopy(step).final_observation,
+        lambda step: pickle.loads(pickle.dumps(step)).final_observation,
+    ]
+    for way in ways:
+        final = way(step := batch.step(batch.random_actions()))
+        assert type(final) is np.ndarray
+        assert final.any(axis=2).all()
+        assert np.array_equal(final, step.final_observation)
+    assert isinstance(step, tuple)
+    assert repr(step).startswith("BatchStep(observation=array(")
+    assert step.final_observation is step.final_observation
+
+
+def test_final_observations_take_no_memory_until_they_are_read():
+    batch = started("freshwater_fly_v1", 1, players=4)
+    tracemalloc.start()
+    step = (batch := started(batch.game, 500, copy=False)).step(batch.random_actions())
+    before, size = tracemalloc.get_traced_memory()[0], step.final_observation.nbytes
+    tracemalloc.stop()
+    assert before < 0.6 * size

@@ -77,3 +77,14 @@ def test_ignored_parts_are_left_out():
     assert len(whole) > 108
     with pytest.raises(kiddfly.InputError, match="an ignored part must be one of tokens, reserve"):
         Features.of(CAPTAIN, ignore="turns")
+
+
+@pytest.mark.parametrize("shape", [(), (0,), (37,), (2, 3)])
+def test_raw_observations_give_just_what_floats_do_for_entries_in_any_order(shape):
+    rng = np.random.default_rng(0)
+    seen = rng.integers(-128, 128, (*shape, 200), np.int8)[..., ::2]
+    for entries in ([99], range(100), rng.permutation(100)[:60], np.r_[83:100, 3:36, 40, 38]):
+        mean, scale = rng.normal(size=(2, len(entries)))
+        features = Features(100, np.array(entries), mean, scale)
+        assert features(seen).shape == (*shape, len(entries))
+        assert np.array_equal(features(seen), features(seen.astype(float)))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import kiddfly
+from kidd_envs import random_deck
 from kiddfly import InputError
 from kiddfly.policies import Decisions, load_policy
 from tests.entities import decisions_in, random_entity_network, whole_games
@@ -64,3 +65,12 @@ def test_a_choice_does_not_depend_on_the_batch_and_a_pickle_needs_no_file(file):
 def test_what_it_cannot_search_is_refused(name, game, message):
     with pytest.raises(InputError, match=message):
         load_policy(name, game)
+
+
+def test_in_a_pool_no_deck_is_given_the_values_of_another(file):
+    pool = [kiddfly.load_game(CAPTAIN.id, deck=random_deck(seed)) for seed in range(4)]
+    (batch := kiddfly.BatchEnv(pool, 4)).reset(states=[game.new_initial_state() for game in pool])
+    policy, seeds = load_policy(f"minimax:200:{file}", pool), np.arange(4)
+    alone = [policy.analyse(Decisions(batch.states.take([i]), seeds[[i]])).values for i in seeds]
+    assert len({values[0, 0] for values in alone}) > 1
+    assert np.array_equal(policy.analyse(Decisions(batch.states, seeds)).values, np.vstack(alone))

@@ -8,9 +8,9 @@ import pytest
 
 import kiddfly
 from kiddfly import IllegalActionError, InputError
-from kiddfly.policies import load_policy
+from kiddfly.policies import Network, load_policy
 from kiddfly.training import Collector
-from tests.helpers import variant
+from tests.helpers import CAPTAIN_MLP, variant
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0", max_turns=40)
 GAMES = 6
@@ -85,6 +85,36 @@ def test_a_list_of_one_plays_as_that_opponent_does_and_so_does_a_change_to_it():
         envs.reset(seed=3)
     changed.set_opponent("random")
     assert steps_of(plain, 60) == steps_of(listed, 60) == steps_of(changed, 60)
+
+
+@pytest.mark.parametrize("count", [1, GAMES])
+def test_opponents_play_inside_the_step_as_they_do_when_python_asks_them(count):
+    pool = [variant(CAPTAIN, deck="wheel", max_turns=15), CAPTAIN]
+    mlp, baseline = load_policy(CAPTAIN_MLP, pool), load_policy("baseline", pool)
+    spy = Spy("spy", [])
+    lists = (
+        [mlp, "greedy", baseline.replace(temperature=1), spy],
+        [baseline, mlp.replace(temperature=0)],
+    )
+    inside, outside = (
+        kiddfly.GymVectorEnv(pool, count, opponent=lists[0], record=record)
+        for record in (False, True)
+    )
+    for envs in (inside, outside):
+        envs.reset(seed=1)
+    assert steps_of(inside, 150) == steps_of(outside, 150)
+    for envs in (inside, outside):
+        envs.set_opponent(lists[1])
+    assert steps_of(inside, 100) == steps_of(outside, 100)
+    assert spy.asked
+    assert all(each.in_step(inside.pool, count) for each in lists[1])
+
+
+def test_a_network_whose_sums_overflow_is_refused_as_an_opponent_too():
+    (size,), actions = CAPTAIN.observation_shape, CAPTAIN.num_distinct_actions()
+    huge = Network(CAPTAIN, [(np.full((actions, size), 1e38), np.zeros(actions))])
+    with pytest.raises(InputError, match="not finite"):
+        kiddfly.GymEnv(CAPTAIN, opponent=huge, seat=1).reset(seed=0)
 
 
 def test_a_pickle_keeps_each_episodes_opponent_though_its_file_is_gone(tmp_path):
