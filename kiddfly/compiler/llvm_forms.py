@@ -172,6 +172,16 @@ def nonzero_bits(builder: Builder, source: Block) -> Value:
     return builder.zext(builder.bitcast(lanes, ir.IntType(vector.count)), WORD)
 
 
+@_form_of(bits.gather_bits, needs="+avx512bitalg")
+def gather_bits_at_once(builder: Builder, word: Value, sources: Block) -> Value:
+    lanes, flags = ir.VectorType(BYTE, WORD_BITS), ir.VectorType(_FALSE.type, WORD_BITS)
+    name, kind = "llvm.x86.avx512.vpshufbitqmb.512", ir.FunctionType(flags, [lanes, lanes])
+    words = builder.bitcast(_in_each(builder, ir.VectorType(WORD, 8), word), lanes)
+    arguments = words, _load(builder, sources, lanes)
+    gathered = builder.call(builder.module.declare_intrinsic(name, fnty=kind), arguments)
+    return builder.bitcast(gathered, WORD)
+
+
 @_form_of(bits.gather_bits, needs="+avx2")
 def gather_bits_by_shuffle(builder: Builder, word: Value, sources: Block) -> Value:
     # Each lane fetches the byte that holds its bit, and a mask of that bit, 32 lanes at a time.

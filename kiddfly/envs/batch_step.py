@@ -75,21 +75,20 @@ class BatchStep(_Fields):
         rewards: `[n, players]`, each seat's reward from this step. Column 0 is always seat 0.
         terminated: `[n]`, true where a game has just ended by its rules.
         truncated: `[n]`, true where a game has just been stopped by its limit on turns or rounds.
+        final_observation: `[n, players, size]`, each seat's last observation where a game has just
+            ended, and zeros elsewhere.
     """
 
     __slots__ = ()
 
     @property
     def final_observation(self) -> NDArray[np.int8]:
-        """Return `[n, players, size]`: each seat's last observation where a game has just ended.
-
-        The other rows are zeros. It takes no time or memory until it is read.
-        """
+        """Return the final observations, which take no time or memory until they are read."""
         final: NDArray[np.int8] = self[-1]
         return final
 
     def __getitem__(self, index: Any) -> Any:
-        """Return a field by its place, or a tuple of them for a slice."""
+        """Return the field at an `index`, or a tuple of them for a slice."""
         found = super().__getitem__(index)
         return tuple(map(_written, found)) if isinstance(index, slice) else _written(found)
 

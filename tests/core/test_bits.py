@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from llvmlite import binding
 
 from kiddfly.authoring import action_bits, members, record_dtype
 from kiddfly.compiler import bits
@@ -61,6 +62,22 @@ def test_a_processor_without_bit_deposit_or_shuffles_plays_the_same_games(tmp_pa
     plain = run_python("-c", script, NUMBA_CPU_NAME="generic", NUMBA_CACHE_DIR=str(tmp_path))
     assert plain.returncode == 0, plain.stderr
     assert plain.stdout == run_python("-c", script).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("features", ["", "+avx2,+bmi2"])
+def test_the_forms_for_older_processors_match_too(features):
+    if features and not binding.get_host_cpu_features().get("avx2"):
+        pytest.skip("this processor has no AVX2")
+    calls = "test_the_compiled_forms_match(); test_gathered_bits_come_from_their_sources()"
+    script = f"import tests.conftest; from tests.core.test_bits import *; {calls}"
+    ran = run_python(
+        "-c",
+        script,
+        NUMBA_CPU_NAME="x86-64" if features else "generic",
+        NUMBA_CPU_FEATURES=features,
+    )
+    assert ran.returncode == 0, ran.stderr
 
 
 @pytest.mark.parametrize("count", [3, 54])
