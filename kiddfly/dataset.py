@@ -1,19 +1,26 @@
 """The decisions of whole games as arrays, for imitation and offline learning."""
 
-import itertools
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from kiddfly.core.episodes import Episodes, Indices
+from kiddfly.core.game import Pool
 from kiddfly.errors import InputError, blaming
-from kiddfly.storage.files import checked_path, write_atomically
-from kiddfly.storage.stored import ArchiveKind, checked_format, exact_fields, open_archive, pack
-from kiddfly.support.arrays import byte_rows, rotated
+from kiddfly.storage.files import checked_path
+from kiddfly.storage.growing import growing_archive
+from kiddfly.storage.stored import (
+    ArchiveKind,
+    about_array,
+    checked_format,
+    exact_fields,
+    open_archive,
+)
+from kiddfly.support.arrays import rotated
 from kiddfly.support.pickling import pickled_tuple
 from kiddfly.support.text import listed
 
@@ -80,38 +87,37 @@ class _Rows(Sequence[dict[str, Any]]):
         return {name: column[index] for name, column in self.data._asdict().items()}
 
 
-def recorded(episodes: Episodes, rounds: Iterable[tuple[Indices, Any]], share: float) -> Dataset:
-    """The decisions of a referee's `rounds`, as a `share` of a whole dataset."""
-    report, steps, size = episodes.report, list[list[NDArray[Any]]](), 0
-    shown = byte_rows(report.views), byte_rows(report.masks), report.players
-    seen, nothing = [column.copy() for column in shown], episodes.everyone[:0]
-    for live, actions in itertools.chain([(nothing, nothing)], rounds):  # there may be none
-        view, mask, player = (column[live] for column in seen)
-        step: list[NDArray[Any]] = [live, view, mask, actions, player]
-        step += [episodes.games.slots["game_index"][live], episodes.places(live)]
-        steps.append([*step, report.rewards[live], report.terminated[live], report.truncated[live]])
-        for kept, column in zip(seen, shown, strict=True):
-            kept[:] = column
-        if (size := size + sum(column.nbytes for column in steps[-1])) > MAX_BYTES * share:
-            raise InputError(
-                f"these games would make a dataset of over {MAX_BYTES // 10**9} GB; play fewer at "
-                "a time, each lot with its own seed"
-            )
-    slots, *columns = map(np.concatenate, zip(*steps, strict=True))
-    order = np.argsort(slots, kind="stable")
-    returns = episodes.games.paid[slots[order]]
-    return Dataset._make([*[column[order] for column in columns], returns])
+def blank_dataset(pool: Pool, rows: int) -> Dataset:
+    """Arrays for so many decisions of these games, yet to be filled."""
+    game = pool[0]
+    shapes = {"observation": game.observation_shape, "action_mask": (game.rules.num_actions,)}
+    shapes |= dict.fromkeys(["rewards", "returns"], (game.num_players,))
+    return Dataset._make(
+        np.empty((rows, *shapes.get(name, ())), _FORMS[name][0]) for name in Dataset._fields
+    )
 
 
-def joined(parts: Iterable[Dataset], is_kept: NDArray[np.bool_]) -> Dataset:
-    """`is_kept` says which games, by their index."""
-    wanted = [(part, is_kept[part.game_index]) for part in parts]
-    kept = [part if rows.all() else [column[rows] for column in part] for part, rows in wanted]
-    return Dataset(*map(np.concatenate, zip(*kept, strict=True)))
+def row_bytes(pool: Pool) -> int:
+    return sum(column.nbytes for column in blank_dataset(pool, 1))
 
 
-def write_dataset(path: str | os.PathLike[str], data: Dataset, about: Mapping[str, Any]) -> None:
-    write_atomically(path, [pack(KIND, FORMAT, about, data._asdict())])
+def require_room(size: int, share: float) -> None:
+    """Refuse rows of so many bytes, if they are too large to be that `share` of a dataset."""
+    if size > MAX_BYTES * share:
+        raise InputError(
+            f"these games would make a dataset of over {MAX_BYTES // 10**9} GB; play fewer at "
+            "a time, each lot with its own seed"
+        )
+
+
+@contextmanager
+def dataset_writer(
+    path: str | os.PathLike[str], model: Dataset, about: Mapping[str, Any]
+) -> Iterator[Callable[[Dataset], None]]:
+    """Gives a function that adds rows like the `model`'s. The file appears as the block ends."""
+    models = {name: column[:0] for name, column in model._asdict().items()}
+    with growing_archive(path, about_array(KIND, FORMAT, about), models) as archive:
+        yield lambda rows: archive.add(rows._asdict())
 
 
 def load_dataset(path: str | os.PathLike[str]) -> Dataset:
@@ -123,7 +129,7 @@ def read_dataset(path: str | os.PathLike[str]) -> tuple[Dataset, dict[str, Any]]
     """With its header."""
     with blaming(checked_path(path)), open_archive(path, _ARCHIVE) as archive:
         checked_format(about := archive.about(), KIND, FORMAT)
-        if archive.unpacked_bytes > 1.25 * MAX_BYTES:  # as `returns` is added after the count
+        if archive.unpacked_bytes > 1.25 * MAX_BYTES:  # earlier files may be a little over
             raise InputError(f"it unpacks to over {MAX_BYTES // 10**9} GB")
         data = Dataset(**exact_fields(archive.arrays(), Dataset._fields))
         return _checked(data), about
@@ -136,8 +142,10 @@ def _checked(data: Dataset) -> Dataset:
             raise InputError(f"{name} must be an array of {kind.__name__} with {dimensions} axes")
         if column.shape[:1] != np.shape(data.action)[:1]:
             raise InputError(f"{name} must have a row for each action, not {len(column):,} rows")
-    is_played = data.action[:, None] == np.arange(data.action_mask.shape[1])
-    if (wrong := np.flatnonzero(~(is_played & (data.action_mask != 0)).any(axis=1))).size:
+    is_legal = (data.action >= 0) & (data.action < data.action_mask.shape[1])
+    rows = np.flatnonzero(is_legal)
+    is_legal[rows] = data.action_mask[rows, data.action[rows]]
+    if (wrong := np.flatnonzero(~is_legal)).size:
         raise InputError(f"the action in row {wrong[0]} is not legal")
     if not np.isfinite(data.rewards).all():
         raise InputError("its rewards must be finite")

@@ -9,17 +9,15 @@ import numpy as np
 import typer
 
 from kiddfly.arena.balance import RolloutResult
-from kiddfly.arena.rollouts import rollouts
+from kiddfly.arena.rollouts import dataset_lengths, rollouts
 from kiddfly.cli import common, pools
 from kiddfly.cli.common import Force, claimed, interval, say
 from kiddfly.core.game import Pool
 from kiddfly.core.loading import as_pool, parse_options
-from kiddfly.core.records import in_brief, options_digest, title_of
-from kiddfly.dataset import write_dataset
+from kiddfly.core.records import in_brief, title_of
 from kiddfly.errors import InputError
 from kiddfly.policies import load_policy
 from kiddfly.storage.files import replaceable, write_atomically
-from kiddfly.support.sharing import file_label
 from kiddfly.support.statistics import as_data
 
 _RANDOM_GAMES, _OTHER_GAMES = 1_000_000, 1000
@@ -106,15 +104,13 @@ def rollout_command(
                 position=position,
                 random_opening=random_opening,
                 final_states=final_states is not None and not results,
-                dataset=dataset is not None and not results,
+                dataset=False if dataset is None or results else dataset,
                 progress=lambda done: show(games * len(results) + done),
             )
             results.append(result)
-        start: dict[str, Any] = {"position": position, "random_opening": random_opening or 0}
-        start |= {"openings": results[0].openings}
-        about = {**in_brief(pool), "options_digest": options_digest(pool)}
-        about |= {"policy": file_label(policy), "seed": seed, **start}
-        written = _write(results[0], final_states, dataset, about)
+        written = _write(results[0], final_states, dataset)
+    start: dict[str, Any] = {"position": position, "random_opening": random_opening or 0}
+    start |= {"openings": results[0].openings}
     settings = {"games": games, "seed": seed, "threads": threads, "policy": policy}
     report, *others = map(_summary, played, results)
     report |= {**settings, **start, "files": written}
@@ -150,17 +146,16 @@ def _require_playable(played: list[Pool], policy: str, position: str | None) -> 
 
 
 def _write(
-    result: RolloutResult, final_states: Path | None, dataset: Path | None, about: dict[str, Any]
+    result: RolloutResult, final_states: Path | None, dataset: Path | None
 ) -> list[dict[str, Any]]:
-    """Returns each file's name, with its numbers of rows and of games."""
+    """Write any final states. Return each file's name, with its numbers of rows and of games."""
     written = []
     if final_states is not None and (states := result.final_states) is not None:
         write_atomically(final_states, (f"{state}\n".encode() for state in states))
         written.append({"file": str(final_states), "rows": len(states), "games": len(states)})
-    if dataset is not None and (data := result.dataset) is not None:
-        write_dataset(dataset, data, about)
-        games = len(np.unique(data.game_index))
-        written.append({"file": str(dataset), "rows": len(data.action), "games": games})
+    if dataset is not None:
+        lengths = dataset_lengths(result)
+        written.append({"file": str(dataset), "rows": int(lengths.sum()), "games": len(lengths)})
     return written
 
 

@@ -14,6 +14,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import BinaryIO
 
 from kiddfly.errors import DataFileError, InputError
 from kiddfly.support.digests import digest_of
@@ -110,19 +111,25 @@ def replaceable(path: str | os.PathLike[str]) -> Path:
     return target
 
 
-def write_atomically(path: str | os.PathLike[str], contents: str | Iterable[bytes]) -> None:
+@contextmanager
+def atomic_file(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """A crash leaves the old file or the new one, never a part."""
-    if isinstance(contents, str):
-        contents = [contents.encode(errors="backslashreplace")]
     target = replaceable(path)
     with writing_to(path), _draft_in(target.parent) as draft:
         with open(draft, "xb") as file:
-            file.writelines(contents)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         if target.exists():
             shutil.copymode(target, draft)
         os.replace(draft, target)
+
+
+def write_atomically(path: str | os.PathLike[str], contents: str | Iterable[bytes]) -> None:
+    if isinstance(contents, str):
+        contents = [contents.encode(errors="backslashreplace")]
+    with atomic_file(path) as file:
+        file.writelines(contents)
 
 
 @contextmanager

@@ -99,9 +99,12 @@ class ArchiveKind(NamedTuple):
     hint: str
 
 
+def about_array(kind: str, form: int, about: Mapping[str, Any]) -> NDArray[np.str_]:
+    return np.array(json.dumps({"kind": kind, "format": form, "kiddfly": __version__, **about}))
+
+
 def pack(kind: str, form: int, about: Mapping[str, Any], arrays: Mapping[str, Any]) -> bytes:
-    about = {"kind": kind, "format": form, "kiddfly": __version__, **about}
-    packed, members = io.BytesIO(), {"about": np.array(json.dumps(about)), **arrays}
+    packed, members = io.BytesIO(), {"about": about_array(kind, form, about), **arrays}
     np.savez_compressed(packed, **members)
     return packed.getvalue()
 
@@ -128,10 +131,9 @@ class Archive:
         return {name.removesuffix(".npy"): self._array(name) for name in names}
 
     def _array(self, name: str) -> NDArray[Any]:
-        with _as_damage(self._kind):  # read whole, so that the member's checksum is checked
-            array: NDArray[Any] = read_array(
-                io.BytesIO(self._zipped.read(name)), allow_pickle=False
-            )
+        with _as_damage(self._kind), self._zipped.open(name) as member:
+            array: NDArray[Any] = read_array(member, allow_pickle=False)
+            member.read()  # the checksum is checked at its end
         return array
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import kiddfly
-from kiddfly.dataset import rewards_to_come, write_dataset
+from kiddfly.dataset import dataset_writer, rewards_to_come
 from tests.helpers import DATA, run_command, short, variant
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
@@ -79,6 +79,43 @@ def test_the_command_writes_a_file_that_numpy_reads_and_never_writes_over_one(tm
     assert "d.npz already exists" in run_command(*command, cwd=tmp_path).stderr
 
 
+@pytest.mark.parametrize(
+    "settings", [{}, {"random_opening": 30}, {"random_opening": 999}, {"policy": first_legal}]
+)
+def test_a_file_that_is_written_in_pieces_has_the_same_arrays(settings, tmp_path, monkeypatch):
+    settings, path = {"random_opening": 2 * bool(settings)} | settings, tmp_path / "new" / "d.npz"
+    whole = kiddfly.rollouts(CAPTAIN, 40, dataset=True, **settings).dataset
+    monkeypatch.setattr("kiddfly.arena.scripts._PIECE_BYTES", 30_000)
+    assert kiddfly.rollouts(CAPTAIN, 40, threads=3, dataset=path, **settings).dataset is None
+    assert all(map(np.array_equal, kiddfly.load_dataset(path), whole))
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_compiled_random_play_gives_the_rows_of_refereed_play():
+    game = kiddfly.load_game("freshwater_fly_v1", players=3, reward="score", max_rounds=4)
+    whole, later = (kiddfly.rollouts(game, 1, random_opening=n, dataset=True) for n in (0, 1))
+    assert all(map(np.array_equal, [column[1:] for column in whole.dataset], later.dataset))
+
+
+def test_a_run_that_fails_leaves_the_old_file_and_is_not_blamed_on_it(tmp_path):
+    def fail(finished):
+        raise FileNotFoundError("the caller's own")
+
+    (path := tmp_path / "d.npz").write_text("old")
+    with pytest.raises(FileNotFoundError, match="the caller's own"):
+        kiddfly.rollouts(CAPTAIN, 3, dataset=path, progress=fail)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_changed_byte_is_found(tmp_path):
+    kiddfly.rollouts(CAPTAIN, 20, dataset=(path := tmp_path / "d.npz"))
+    raw = bytearray(path.read_bytes())
+    raw[len(raw) // 2] ^= 1
+    path.write_bytes(raw)
+    with pytest.raises(kiddfly.DataFileError, match="cut short, damaged or not a dataset"):
+        kiddfly.load_dataset(path)
+
+
 def test_the_rewards_to_come_are_counted_from_the_mover():
     game = kiddfly.load_game("freshwater_fly_v1", players=3, reward="score", max_rounds=4)
     data = kiddfly.rollouts(game, 3, policy="greedy", dataset=True).dataset
@@ -89,6 +126,11 @@ def test_the_rewards_to_come_are_counted_from_the_mover():
         rewards_to_come(data._make(column[:5] for column in data))
 
 
+def write_dataset(path, data, about):
+    with dataset_writer(path, data, about) as add:
+        add(data)
+
+
 def test_a_file_loads_as_rows_and_a_wrong_one_is_refused(tmp_path):
     data, path = kiddfly.rollouts(CAPTAIN, 3, dataset=True).dataset, tmp_path / "d.npz"
     write_dataset(path, data, {})
@@ -97,6 +139,8 @@ def test_a_file_loads_as_rows_and_a_wrong_one_is_refused(tmp_path):
     assert np.array_equal(rows[[4, 2]]["observation"], data.observation[[4, 2]])
     for change, message in [
         ({"action": data.action + 54}, "the action in row 0 is not legal"),
+        ({"action": data.action - 54}, "the action in row 0 is not legal"),
+        ({"action_mask": 1 - data.action_mask}, "the action in row 0 is not legal"),
         ({"player": data.player[1:]}, "player must have a row for each action"),
         ({"observation": data.observation / 2}, "observation must be an array of int8"),
         ({"rewards": data.rewards * np.nan}, "must be finite"),
