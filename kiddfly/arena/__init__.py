@@ -3,8 +3,8 @@
 from kiddfly.arena.comparison import Comparison, compare
 from kiddfly.arena.league import arena
 from kiddfly.arena.match import PolicyError
+from kiddfly.arena.played import Played
 from kiddfly.arena.results import ArenaResult, Difference, Pairing, Tally
-from kiddfly.arena.results_file import Played
 from kiddfly.support.statistics import Estimate
 
 __all__ = [

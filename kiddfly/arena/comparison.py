@@ -1,9 +1,10 @@
 """Test whether one policy is stronger than another, with no more games than that takes."""
 
+import itertools
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,9 +13,10 @@ import numpy as np
 from kiddfly.arena.evidence import MIN_DEALS, Evidence, Variety
 from kiddfly.arena.league import DEFAULT_BATCH_SIZE, MAX_GAMES, League, RunOptions
 from kiddfly.arena.openings import Positions
+from kiddfly.arena.played import Played, table_of
 from kiddfly.arena.ratings import ELO_PER_LOGIT
 from kiddfly.arena.results import ArenaResult, result_of
-from kiddfly.arena.results_file import Played
+from kiddfly.arena.schedule import Fixture, Party
 from kiddfly.core.loading import GameOrPool, as_pool
 from kiddfly.errors import InputError
 from kiddfly.policies import Policy
@@ -154,6 +156,7 @@ class _Judge:
         self.test, self.games = SequentialTest(*elo), list[Played]()
         self.variety, self._last_new = Variety(0, 0, 0, 1.0), 0
         self._times, self._squares, self._distinct = Counter[Hashable](), 0, set[Hashable]()
+        self._waiting, self._tables_read = dict[Fixture, Played](), 0
 
     @property
     def is_stale(self) -> bool:
@@ -168,16 +171,31 @@ class _Judge:
         return self.variety.deals >= MIN_DEALS and self.test.verdict != "undecided"
 
     def catch_up(self) -> None:
-        setup, finished = self._league.setup, self._league.games
+        setup, tables = self._league.setup, self._league.games
         new, old = map(setup.policies.index, self._names)
-        while not self.is_done:
-            deal, parties = self.variety.deals, setup.parties_of(new, old)
-            fixtures = [fixture for party in parties for fixture in setup.fixtures(party, [deal])]
-            if not all(fixture in finished for fixture in fixtures):
+        parties = setup.parties_of(new, old)
+        for table in tables[self._tables_read :]:
+            for rows in [rows for party, rows in table.rows_by_party().items() if party in parties]:
+                self._waiting.update({game.fixture: game for game in table.take(rows).played()})
+        self._tables_read, deals = len(tables), list(self._whole_deals(parties))
+        if not deals:
+            return
+        evidence = Evidence(setup, table_of(setup, list(itertools.chain(*deals))))
+        shares = evidence.shares(new, old, evidence.common_deals(parties))
+        for games, share in zip(deals, shares.tolist(), strict=True):
+            if self.is_done:
                 return
-            self._count(games := [finished[fixture] for fixture in fixtures])
-            [share] = Evidence(setup, games).shares(new, old, [deal]).tolist()
+            self._count(games)
             self.test.add(share, self.variety.repeats)
+
+    def _whole_deals(self, parties: list[Party]) -> Iterator[list[Played]]:
+        """Take the games of each next deal, until one of them has yet to finish."""
+        setup = self._league.setup
+        for deal in itertools.count(self.variety.deals):
+            fixtures = [fixture for party in parties for fixture in setup.fixtures(party, [deal])]
+            if not all(fixture in self._waiting for fixture in fixtures):
+                return
+            yield list(map(self._waiting.pop, fixtures))
 
     def _count(self, games: list[Played]) -> None:
         """Bring the variety up to date with one more deal, as `mean_repeats` would."""

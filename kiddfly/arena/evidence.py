@@ -4,58 +4,69 @@ The games of one deal share their dice, so the deal, and never the game, is the 
 """
 
 import itertools
-from collections import defaultdict
+import math
 from collections.abc import Callable, Iterable, Sequence
-from statistics import fmean
+from functools import cached_property, reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from kiddfly.arena.results_file import Played
+from kiddfly.arena.played import Flags, GameTable, Numbers
 from kiddfly.arena.schedule import Party, Setup
 from kiddfly.errors import InputError
 from kiddfly.support.statistics import Estimate, Values, mean_repeats, require_scipy
 
 MIN_DEALS = 2
+WIN, DRAW, LOSS, TRUNCATION = range(4)
 _FEWEST_DIFFERENT_DEALS = 10
 _TIE = 1e-9
 
-Measure = Callable[[Played, int], float]
-"""What one game was worth to the policy with this number."""
+Measure = Callable[[GameTable, Numbers, int], Values]
+"""What the games in some rows were each worth to the policy with this number."""
 
 
-def mean_return(game: Played, policy: int) -> float:
-    return fmean(game.returns[seat] for seat, own in enumerate(game.seating) if own == policy)
+def _exact_sums(rows: Values) -> Values:
+    """Each is rounded only once, so that it does not depend on the order of seats or seatings."""
+    if rows.shape[1] <= 2:
+        return np.asarray(rows.sum(axis=1))
+    return np.fromiter(map(math.fsum, zip(*rows.T.tolist(), strict=True)), float, len(rows))
 
 
-def _points(lead: float) -> float:
+def mean_return(games: GameTable, rows: Numbers, policy: int) -> Values:
+    is_own = games.seating[rows] == policy
+    return np.asarray(_exact_sums(games.returns[rows] * is_own) / is_own.sum(axis=1))
+
+
+def _points(leads: Values) -> Values:
     """1 for a lead, a half for a tie, and otherwise 0."""
-    return 0.5 if abs(lead) <= _TIE else float(lead > 0)
+    return np.where(np.abs(leads) <= _TIE, 0.5, leads > 0)
 
 
-def _share(game: Played, policy: int) -> float:
-    seats = itertools.product(zip(game.seating, game.returns, strict=True), repeat=2)
-    return fmean(_points(ours - theirs) for (a, ours), (b, theirs) in seats if a == policy != b)
+def _share(games: GameTable, rows: Numbers, policy: int) -> Values:
+    is_own, returns = (games.seating[rows] == policy).T, games.returns[rows].T
+    points, meetings = np.zeros((2, len(rows)))
+    for ours, theirs in itertools.permutations(range(len(returns)), 2):
+        is_meeting: Flags = is_own[ours] & ~is_own[theirs]
+        points += is_meeting * _points(returns[ours] - returns[theirs])
+        meetings += is_meeting
+    return np.asarray(points / meetings)
 
 
-def outcome(game: Played, seat: int) -> str:
-    """The field of a `Tally` that counts it. A lone player's return is compared with 0."""
-    if game.truncated:
-        return "truncations"
-    returns = game.outcomes or game.returns
-    returns = (*returns, 0.0) if len(returns) == 1 else returns
-    if max(returns) - min(returns) <= _TIE:
-        return "draws"
-    return "wins" if returns[seat] >= max(returns) - _TIE else "losses"
+def outcomes(games: GameTable, rows: Numbers, seat: int) -> Numbers:
+    """WIN, DRAW, LOSS or TRUNCATION in each of these rows. A lone player is compared with 0."""
+    returns = list(games.outcomes[rows].T)
+    returns += [np.zeros(len(rows))] * (len(returns) == 1)
+    best, worst = reduce(np.maximum, returns), reduce(np.minimum, returns)
+    cases = [games.truncated[rows], best - worst <= _TIE, returns[seat] >= best - _TIE]
+    return np.select(cases, [TRUNCATION, DRAW, WIN], LOSS)
 
 
-def solo_win(game: Played, policy: int) -> float:
-    return float(outcome(game, 0) == "wins")
+def solo_win(games: GameTable, rows: Numbers, policy: int) -> Values:
+    return np.asarray(outcomes(games, rows, 0) == WIN, float)
 
 
-def solo_score(game: Played, policy: int) -> float:
-    assert game.scores is not None
-    return game.scores[0]
+def solo_score(games: GameTable, rows: Numbers, policy: int) -> Values:
+    return games.scores[rows, 0].astype(float)
 
 
 class Variety(NamedTuple):
@@ -89,18 +100,29 @@ class Variety(NamedTuple):
 class Evidence:
     """Only the deals that a party has played in every seating count. The games come in order."""
 
-    def __init__(self, setup: Setup, games: Iterable[Played]) -> None:
-        self._setup = setup
-        sorted_out: dict[Party, dict[int, list[Played]]] = defaultdict(lambda: defaultdict(list))
-        for game in games:
-            sorted_out[game.fixture.party][game.deal].append(game)
-        self._games = {
-            party: {
-                deal: games for deal, games in deals.items() if len(games) == setup.games_per_deal
-            }
-            for party, deals in sorted(sorted_out.items())
-        }
-        self.parties = [party for party, deals in self._games.items() if len(deals) >= MIN_DEALS]
+    def __init__(self, setup: Setup, games: GameTable) -> None:
+        self._setup, self._games = setup, games
+        self._deals: dict[Party, Numbers] = {}
+        self._rows: dict[Party, Numbers] = {}
+        """`[deals, seatings]`, where each of a party's games is in the table."""
+        for party, rows in games.rows_by_party().items():
+            deals, firsts, counts = np.unique(
+                games.deal[rows], return_index=True, return_counts=True
+            )
+            is_whole = counts == setup.games_per_deal
+            self._deals[party] = deals[is_whole]
+            self._rows[party] = rows[firsts[is_whole, None] + np.arange(setup.games_per_deal)]
+        self.parties = [party for party, deals in self._deals.items() if len(deals) >= MIN_DEALS]
+
+    def _rows_of(self, party: Party, deals: Numbers) -> Numbers:
+        own, rows = self._deals[party], self._rows[party]
+        return rows if len(deals) == len(own) else rows[np.searchsorted(own, deals)]
+
+    @cached_property
+    def _courses(self) -> Numbers:
+        """A number for each game, which identical games share."""
+        first_row = dict[str, int]().setdefault
+        return np.fromiter(map(first_row, self._games.fingerprint, itertools.count()), np.int64)
 
     def pairs(self) -> list[tuple[int, int]]:
         """The pairs of policies that can be compared."""
@@ -109,11 +131,12 @@ class Evidence:
         pairs = itertools.combinations([alone for (alone,) in self.parties], 2)
         return [(a, b) for a, b in pairs if len(self.common_deals([(a,), (b,)])) >= MIN_DEALS]
 
-    def common_deals(self, parties: Iterable[Party]) -> list[int]:
-        deals = [set(self._games.get(party, ())) for party in parties]
-        return sorted(set.intersection(*deals)) if deals else []
+    def common_deals(self, parties: Iterable[Party]) -> Numbers:
+        none = np.zeros(0, np.int64)
+        deals = [self._deals.get(party, none) for party in parties] or [none]
+        return reduce(lambda ours, theirs: ours[np.isin(ours, theirs, assume_unique=True)], deals)
 
-    def enough_deals(self, parties: Sequence[Party]) -> list[int]:
+    def enough_deals(self, parties: Sequence[Party]) -> Numbers:
         require_scipy()
         if len(deals := self.common_deals(parties)) >= MIN_DEALS:
             return deals
@@ -124,30 +147,26 @@ class Evidence:
             f"{message}; resume the arena first, with no gauntlet that leaves them out"
         )
 
-    def values(self, measure: Measure, policy: int, party: Party, deals: Iterable[int]) -> Values:
+    def values(self, measure: Measure, policy: int, party: Party, deals: Numbers) -> Values:
         """The policy's mean in each deal, over the party's games."""
-        played = (self._games[party][deal] for deal in deals)
-        return np.array([fmean(measure(game, policy) for game in games) for games in played])
+        rows = self._rows_of(party, deals)
+        by_game = measure(self._games, rows.ravel(), policy).reshape(rows.shape)
+        return _exact_sums(by_game) / self._setup.games_per_deal
 
-    def own(self, measure: Measure, policy: int, other: int, deals: Sequence[int]) -> Values:
+    def own(self, measure: Measure, policy: int, other: int, deals: Numbers) -> Values:
         """The policy's values in the games that compare it with the other."""
         return self.values(measure, policy, self._setup.parties_of(policy, other)[0], deals)
 
-    def leads(self, measure: Measure, policy: int, other: int, deals: Sequence[int]) -> Values:
+    def leads(self, measure: Measure, policy: int, other: int, deals: Numbers) -> Values:
         return self.own(measure, policy, other, deals) - self.own(measure, other, policy, deals)
 
-    def shares(self, policy: int, other: int, deals: Sequence[int]) -> Values:
+    def shares(self, policy: int, other: int, deals: Numbers) -> Values:
         if self._setup.is_solo:
-            leads = self.leads(mean_return, policy, other, deals)
-            return np.array([_points(lead) for lead in leads])
+            return _points(self.leads(mean_return, policy, other, deals))
         return self.own(_share, policy, other, deals)
 
-    def variety(self, parties: Sequence[Party], deals: Sequence[int]) -> Variety:
-        by_seating = [
-            [game.fingerprint for game in games]
-            for party in parties
-            for games in zip(*[self._games[party][deal] for deal in deals], strict=True)
-        ]
+    def variety(self, parties: Sequence[Party], deals: Numbers) -> Variety:
+        by_seating = np.vstack([self._courses[self._rows_of(party, deals).T] for party in parties])
         repeats = sum(map(mean_repeats, by_seating)) / len(by_seating)
-        distinct = len(set(itertools.chain(*by_seating)))
-        return Variety(len(deals), len(deals) * len(by_seating), distinct, repeats)
+        distinct = np.count_nonzero(np.bincount(by_seating.ravel()))
+        return Variety(len(deals), by_seating.size, int(distinct), repeats)

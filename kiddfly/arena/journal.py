@@ -3,12 +3,14 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from kiddfly.arena.results_file import Played, game_lines, read_results, write_results
+import numpy as np
+
+from kiddfly.arena.played import GameTable, Played, joined, table_of
+from kiddfly.arena.results_file import game_lines, read_results, write_results
 from kiddfly.arena.schedule import Fixture, Setup
 from kiddfly.core.records import GameRecord
 from kiddfly.errors import DataFileError, InputError
@@ -42,7 +44,7 @@ def _difference(stored: Setup, setup: Setup) -> str | None:
 
 
 class Journal:
-    """A running arena's file. `games` are those in it, and `is_new` says if it was just begun.
+    """A running arena's file. `games` are those it had, and `is_new` says if it was just begun.
 
     Its `setup` is the one given, joined to any in the file. Unless the run `plays_all`, the file
     may have further policies. If neither chose how deals start, they start as in the file.
@@ -53,7 +55,7 @@ class Journal:
     ) -> None:
         self._name, self._path, self.setup = path, user_path(path).absolute(), setup
         self._file: BinaryIO | None = None
-        self.games: dict[Fixture, Played] = {}
+        self.games, self._added = table_of(setup, []), list[GameTable]()
         self.is_new = not (self._path.is_file() and self._path.stat().st_size)
         if self.is_new:
             return
@@ -76,7 +78,7 @@ class Journal:
 
     def _require_same_players(self, stored: Setup, plays_all: bool, assume_unchanged: bool) -> None:
         """A policy that has finished no game in the file may be left out or changed."""
-        numbers = sorted({number for fixture in self.games for number in fixture.seating})
+        numbers = np.unique(self.games.seating).tolist()
         setup, played = self.setup, [stored.policies[number] for number in numbers]
         absent = [name for name in played if name not in setup.policies]
         if absent and (plays_all or absent == played):
@@ -99,7 +101,7 @@ class Journal:
         self._open()
 
     def _write(self, path: Path) -> None:
-        write_results(path, self.setup, self.games.values())
+        write_results(path, self.setup, joined(self.setup, [self.games, *self._added]))
 
     def _open(self) -> None:
         self.close()
@@ -107,10 +109,10 @@ class Journal:
             self._file = open(self._path, "ab")  # noqa: SIM115
         self._size = self._file.tell()
 
-    def append(self, games: list[Played]) -> None:
+    def append(self, games: GameTable) -> None:
         """Only ever to the file that this arena began, whatever has become of its name."""
         assert self._file is not None
-        self.games.update({game.fixture: game for game in games})
+        self._added.append(games)
         if not self._is_untouched(self._file):
             old, self._path = self._path, save_as_new(self._write, self._path)
             self._open()
@@ -118,7 +120,7 @@ class Journal:
             warnings.warn(message, stacklevel=2)
             return
         with writing_to(self._path):
-            self._size += self._file.write(game_lines(self.setup, games).encode())
+            self._size += self._file.write(b"".join(game_lines(self.setup, games)))
             self._file.flush()
             os.fsync(self._file.fileno())
 
@@ -143,12 +145,14 @@ class RecordFolder:
         with writing_to(path):
             self._folder.mkdir(parents=True, exist_ok=True)
 
-    def require_own(self, stored: Mapping[Fixture, Played] | None) -> None:
+    def require_own(self, stored: GameTable | None) -> None:
         """`stored` are the games of the arena that is being resumed, or None for a new one."""
         present = {file.name for file in self._folder.glob("game-*.json")}
-        if present and stored is None:
+        if not present:
+            return
+        if stored is None:
             raise self._refusal()
-        known = [game for game in (stored or {}).values() if self._file(game.fixture) in present]
+        known = [game for game in stored.played() if self._file(game.fixture) in present]
         for game in known[:: len(known) // _RECORDS_COMPARED + 1]:
             record = GameRecord.load(self._folder / self._file(game.fixture))
             if not self._is_record_of(record, game):

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -14,9 +14,9 @@ from kiddfly.arena.evidence import MIN_DEALS
 from kiddfly.arena.journal import Journal, RecordFolder
 from kiddfly.arena.match import Match, MatchReport, play_match, report_death
 from kiddfly.arena.openings import Openings, Positions, checked_openings, usual_openings
-from kiddfly.arena.results import ArenaResult, result_of
-from kiddfly.arena.results_file import Played
-from kiddfly.arena.schedule import Fixture, Party, Setup, checked_groups
+from kiddfly.arena.played import GameTable, joined, table_of
+from kiddfly.arena.results import ArenaResult, result_in
+from kiddfly.arena.schedule import Party, Seating, Setup, checked_groups
 from kiddfly.core.game import Pool
 from kiddfly.core.loading import GameOrPool, as_pool
 from kiddfly.core.registry import rules_digest
@@ -81,7 +81,7 @@ class League:
             digests={name: policy.digest() for name, policy in loaded.items()},
             rules=rules_digest(type(game.definition)),
         )
-        self.games: dict[Fixture, Played] = {}
+        self.games: list[GameTable] = []
         self._entrants = {name: portable(entrants[name], loaded[name]) for name in entrants}
         for name, policy in self._entrants.items() if openings is None else []:
             advice = "start the deals from positions that it has, with openings (--openings)"
@@ -104,29 +104,34 @@ class League:
         """
         with ExitStack() as stack:
             journal, folder = self._open_outputs(stack, options, hosts is None, groups)
-            stored = journal.games.values() if journal else ()
-            self.games.update({game.fixture: game for game in stored if game.deal < deals})
+            stored = journal.games if journal else table_of(self.setup, [])
+            if not (is_wanted := stored.deal < deals).all():
+                stored = stored.take(is_wanted)
+            self.games.append(stored)
             if is_done():
                 return
             parties = self.setup.parties(self._entrants, hosts)
             total = deals * len(parties) * self.setup.games_per_deal
-            finished = Counter(fixture.party for fixture in self.games)
-            done = sum(finished[party] for party in parties)
-            matches = self._matches(parties, deals, options.batch_size, folder is not None)
+            finished = stored.rows_by_party()
+            done = sum(len(finished.get(party, ())) for party in parties)
+            matches = self._matches(parties, deals, stored, options.batch_size, folder is not None)
             for played, records, error in stack.enter_context(closing(self._run(matches, options))):
                 if folder is not None:
                     folder.add(records)
+                self.games.append(games := table_of(self.setup, played))
                 if journal is not None:
-                    journal.append(played)
-                self.games.update({game.fixture: game for game in played})
+                    journal.append(games)
                 done += len(played)
                 if progress is not None:
                     progress(done, total)
                 if is_done():
                     return
                 if error is not None:
-                    error.result = result_of(self.setup, self.games.values())
+                    error.result = self.result()
                     raise error
+
+    def result(self) -> ArenaResult:
+        return result_in(self.setup, joined(self.setup, self.games))
 
     def _open_outputs(
         self, stack: ExitStack, options: RunOptions, plays_all: bool, groups: Any
@@ -158,17 +163,31 @@ class League:
         return run_jobs(play, matches, on.workers, on.ray, on_death, on.processes)
 
     def _matches(
-        self, parties: list[Party], deals: int, batch_size: int, wants_records: bool
+        self,
+        parties: list[Party],
+        deals: int,
+        stored: GameTable,
+        batch_size: int,
+        wants_records: bool,
     ) -> Iterator[Match]:
         setup, stride = self.setup, max(batch_size // self.setup.games_per_deal, 1)
         openings = Openings(setup.pool, setup.seed, setup.openings)
+        had = _deals_by_seating(stored)
         for first in range(0, deals, stride):
             for party in parties:
                 every = setup.fixtures(party, range(deals)[first : first + stride])
-                if fixtures := [fixture for fixture in every if fixture not in self.games]:
+                if fixtures := [each for each in every if each.deal not in had[each.seating]]:
                     starts = openings.records([fixture.deal for fixture in fixtures])
                     policies = {number: self._entrants[setup.policies[number]] for number in party}
                     yield Match(policies, fixtures, starts, wants_records)
+
+
+def _deals_by_seating(games: GameTable) -> Mapping[Seating, set[int]]:
+    deals = defaultdict(set)
+    seatings = zip(*games.seating.T.tolist(), strict=True)
+    for seating, deal in zip(seatings, games.deal.tolist(), strict=True):
+        deals[seating].add(deal)
+    return deals
 
 
 def arena(
@@ -251,9 +270,9 @@ def arena(
     if gauntlet is not None:
         hosts = (_name_among(named, gauntlet),)
     league.play(deals, options, hosts, groups, progress)
-    if not any(sum(played.decisions) for played in league.games.values()):
+    if not any(games.decisions.any() for games in league.games):
         warnings.warn("every game ended before a policy was asked to move", stacklevel=2)
-    return result_of(league.setup, league.games.values())
+    return league.result()
 
 
 def _name_among(named: Entrants, policy: str | Policy) -> str:

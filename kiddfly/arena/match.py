@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from kiddfly.arena.played import Played
 from kiddfly.arena.results import ArenaResult
-from kiddfly.arena.results_file import Played
 from kiddfly.arena.schedule import Fixture, Setup
 from kiddfly.core.episodes import Indices, first_episodes
 from kiddfly.core.game import StateBatch

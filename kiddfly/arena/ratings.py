@@ -51,12 +51,12 @@ def _fitted(
             f"a rating needs {MIN_DEALS} whole deals of {name}; resume the arena first"
         )
     deals = {pair: evidence.common_deals(setup.parties_of(*pair)) for pair in pairs}
-    columns = {deal: column for column, deal in enumerate(sorted(set().union(*deals.values())))}
+    columns = np.unique(np.concatenate(list(deals.values())))
     shares, repeats = {}, {}
     for pair, own in deals.items():
         key = places[pair[0]], places[pair[1]]
         shares[key] = np.full(len(columns), np.nan)
-        shares[key][[columns[deal] for deal in own]] = evidence.shares(*pair, own)
+        shares[key][np.searchsorted(columns, own)] = evidence.shares(*pair, own)
         repeats[key] = evidence.variety(setup.parties_of(*pair), own).repeats
     return dict(zip(places, elo_ratings(shares, len(places), places[anchor], repeats), strict=True))
 

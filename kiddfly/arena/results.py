@@ -3,11 +3,9 @@
 import itertools
 import math
 import os
-from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,12 +17,13 @@ from kiddfly.arena.evidence import (
     Measure,
     Variety,
     mean_return,
-    outcome,
+    outcomes,
     solo_score,
     solo_win,
 )
+from kiddfly.arena.played import GameTable, Played, table_of
 from kiddfly.arena.ratings import ratings_of
-from kiddfly.arena.results_file import Played, read_results, write_results
+from kiddfly.arena.results_file import read_results, write_results
 from kiddfly.arena.schedule import Setup
 from kiddfly.core.game import Game, Pool
 from kiddfly.core.records import in_brief, shared_options, title_of
@@ -109,24 +108,31 @@ class ArenaResult(Tabular, Pickled):
 
     Methods take policies by name. The estimates use only the deals that were played in every
     seating, and each has a 95% confidence interval. docs/statistics.md explains the methods.
-
-    Attributes:
-        games: Every finished game, in order of deal.
     """
 
     _setup: Setup
-    games: tuple[Played, ...]
+    _table: GameTable
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "ArenaResult":
         """Read the results file at `path`. The arena that wrote it need not have finished."""
-        setup, games = read_results(path)
-        return result_of(setup, games.values())
+        return result_in(*read_results(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a results file to `path`, in the format that `arena` writes to `out`."""
         with sole_writer(path):
-            write_results(path, self._setup, self.games)
+            write_results(path, self._setup, self._table)
+
+    def _to_pickle(self) -> dict[str, Any]:
+        return {"_setup": self._setup, "games": tuple(self._table.played())}
+
+    def _from_pickle(self, contents: dict[str, Any]) -> None:
+        vars(self).update(vars(result_of(contents["_setup"], contents["games"])))
+
+    @cached_property
+    def games(self) -> tuple[Played, ...]:
+        """Return every finished game, in order of deal."""
+        return tuple(self._table.played())
 
     @property
     def versions(self) -> Mapping[str, str]:
@@ -146,7 +152,7 @@ class ArenaResult(Tabular, Pickled):
     @property
     def pool_index(self) -> NDArray[np.int64]:
         """Return an array with the index in `pool` of each of the finished `games`."""
-        return self._setup.places([played.deal for played in self.games])
+        return self._setup.places(self._table.deal)
 
     @property
     def policies(self) -> tuple[str, ...]:
@@ -173,7 +179,7 @@ class ArenaResult(Tabular, Pickled):
 
     @cached_property
     def _evidence(self) -> Evidence:
-        return Evidence(self._setup, self.games)
+        return Evidence(self._setup, self._table)
 
     def _number(self, policy: str) -> int:
         return self.policies.index(one_of("policy", policy, self.policies))
@@ -278,11 +284,10 @@ class ArenaResult(Tabular, Pickled):
 
     def by_seat(self, policy: str) -> list[Tally]:
         """Return the wins, draws, losses and truncations of `policy`, as a Tally for each seat."""
-        number, tallies = self._number(policy), []
+        is_own, tallies = self._table.seating == self._number(policy), []
         for seat in range(self.game.num_players):
-            own = [game for game in self.games if game.seating[seat] == number]
-            counts = Counter(outcome(game, seat) for game in own)
-            tallies.append(Tally(*[counts[name] for name in Tally._fields]))
+            found = outcomes(self._table, np.flatnonzero(is_own[:, seat]), seat)
+            tallies.append(Tally(*np.bincount(found, minlength=len(Tally._fields)).tolist()))
         return tallies
 
     def seconds_per_move(self, policy: str) -> float:
@@ -290,9 +295,9 @@ class ArenaResult(Tabular, Pickled):
 
         Policies decide in batches, and the time for a batch is divided among its decisions.
         """
-        number = self._number(policy)
-        own = [(g, seat) for g in self.games for seat, p in enumerate(g.seating) if p == number]
-        return sum(g.seconds[s] for g, s in own) / max(sum(g.decisions[s] for g, s in own), 1)
+        games, is_own = self._table, self._table.seating == self._number(policy)
+        seconds: float = sum(games.seconds[is_own].tolist())
+        return seconds / max(int(sum(games.decisions[is_own].tolist())), 1)
 
     def rows(self) -> list[Row]:
         """Return the standings for `pandas.DataFrame`, with a row for each policy, best first.
@@ -314,11 +319,11 @@ class ArenaResult(Tabular, Pickled):
             | numbered(policy=[self.policies[number] for number in game.seating])
             | numbered(returns=game.returns, score=game.scores or ())
             | numbered(decisions=game.decisions, seconds=game.seconds)
-            for game, place in zip(self.games, self.pool_index.tolist(), strict=True)
+            for game, place in zip(self._table.played(), self.pool_index.tolist(), strict=True)
         ]
 
     def _heading(self) -> str:
-        return f"ArenaResult of {len(self.games):,} games of {title_of(self.pool)}"
+        return f"ArenaResult of {self._table.size:,} games of {title_of(self.pool)}"
 
     def _rows_shown(self) -> list[Row]:
         """Only tallies, which need neither SciPy nor whole deals."""
@@ -340,7 +345,7 @@ class ArenaResult(Tabular, Pickled):
         pairs = [(names[second], names[first]) for first, second in evidence.pairs()]
         varieties = [evidence.variety([p], evidence.common_deals([p])) for p in evidence.parties]
         findings = {
-            "games": len(self.games),
+            "games": self._table.size,
             "distinct_games": sum(variety.distinct_games for variety in varieties),
             "deals": len(evidence.common_deals(evidence.parties)),
             "anchor": self.anchor,
@@ -380,8 +385,12 @@ class ArenaResult(Tabular, Pickled):
         save_figure(figure, path, plot_subjects(self.pool, self._setup.seed, self.policies))
 
 
+def result_in(setup: Setup, games: GameTable) -> ArenaResult:
+    return ArenaResult(setup, games.take(games.order()))
+
+
 def result_of(setup: Setup, games: Iterable[Played]) -> ArenaResult:
-    return ArenaResult(setup, tuple(sorted(games, key=attrgetter("deal", "seating"))))
+    return result_in(setup, table_of(setup, list(games)))
 
 
 def ranks_by_rating(pool: Pool) -> bool:

@@ -1,16 +1,19 @@
 """An arena's file: a line of JSON for the setup, and then a line for each finished game."""
 
+import itertools
 import json
 import os
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator
+from dataclasses import fields, replace
 from types import GenericAlias
 from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 
 from kiddfly.arena.openings import BOOK, checked_openings
-from kiddfly.arena.schedule import Count, Fixture, Seating, Setup, checked_groups
+from kiddfly.arena.played import GameTable, Numbers, Played, joined, table_of
+from kiddfly.arena.schedule import Count, Setup, checked_groups
 from kiddfly.arena.standard import require_standard
 from kiddfly.core.game import Pool
 from kiddfly.core.records import game_from_data, own_options, pool_from_data, shared_options
@@ -18,53 +21,36 @@ from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.storage.files import read_text, write_atomically
 from kiddfly.storage.migrations.results import current_header, with_fingerprints
 from kiddfly.storage.stored import Schema, checked_format, exact_fields, parsed
-from kiddfly.support.pickling import Pickled
 
 KIND, FORMAT = "kiddfly arena result", 6
 _MAX_BYTES = 2_000_000_000
+# Lines take far more memory as objects than as rows of a table, so few are objects at a time.
+_LINES_AT_ONCE, _LETTERS_AT_ONCE = 1024, 200_000
 _SETTINGS = [field.name for field in fields(Setup) if field.name != "pool"]
 _Real = Annotated[float, msgspec.Meta(gt=-1e100, lt=1e100)]
 _Score = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+_WrittenLine = msgspec.defstruct(
+    "_WrittenLine",
+    [(name, Any, None) for name in [*(field.name for field in fields(Played)), "pool_index"]],
+    omit_defaults=True,
+)
 
 
-@dataclass(frozen=True)
-class Played(Pickled):
-    """A Played describes one finished game of an arena.
-
-    Attributes:
-        deal: The number of the deal, which decides the dice, the draws and the opening.
-        seating: For each seat, the index of its policy in `ArenaResult.policies`.
-        truncated: Whether the game was stopped by its limit on turns or rounds.
-        returns: Each seat's return.
-        decisions: The number of decisions that each seat made, not counting the opening.
-        seconds: The time that each seat's policy took.
-        scores: The final scores, as `State.scores` returns them, or None from a file that lacks
-            them.
-        fingerprint: A text that is the same for identical games.
-        outcomes: What each seat would have got if only winning counted, as it does not under
-            `reward="score"`. It is None where the returns say who won, or if a file lacks it.
-    """
-
-    deal: int
-    seating: Seating
-    truncated: bool
-    returns: tuple[float, ...]
-    decisions: tuple[int, ...]
-    seconds: tuple[float, ...]
-    scores: tuple[int, ...] | None = None
-    fingerprint: str | None = None
-    outcomes: tuple[float, ...] | None = None
-
-    @property
-    def fixture(self) -> Fixture:
-        """Return the pair `(deal, seating)`, which identifies the game within its arena."""
-        return Fixture(self.deal, self.seating)
+def _lines_of(text: str) -> Iterator[str]:
+    """`text.split("\\n")`, a part at a time."""
+    start = 0
+    while (end := text.find("\n", start + _LETTERS_AT_ONCE)) >= 0:
+        yield from text[start:end].split("\n")
+        start = end + 1
+    yield from text[start:].split("\n")
 
 
-def read_results(path: str | os.PathLike[str]) -> tuple[Setup, dict[Fixture, Played]]:
+def read_results(path: str | os.PathLike[str]) -> tuple[Setup, GameTable]:
     """A last line that was cut off by a crash is left out. Any other damage is an error."""
-    texts = read_text(path, _MAX_BYTES).split("\n")
-    lines = ((number, text) for number, text in enumerate(texts, 1) if text.strip())
+    whole = read_text(path, _MAX_BYTES)
+    lines = ((number, text) for number, text in enumerate(_lines_of(whole), 1) if text.strip())
+    last = whole.count("\n") + 1
+    del whole  # so that it is freed with its last line
     number, text = next(lines, (1, "null"))
     try:
         header = json.loads(text)
@@ -72,11 +58,10 @@ def read_results(path: str | os.PathLike[str]) -> tuple[Setup, dict[Fixture, Pla
         raise DataFileError(f"{path}: line {number} is not a line of a {KIND}") from None
     with blaming(path):
         setup = _read_header(header)
-        found = list(_read_games(setup, lines, len(texts)))
-    games: dict[Fixture, Played] = {}
-    for game in with_fingerprints(setup, found):
-        games.setdefault(game.fixture, game)
-    return setup, games
+        games = _read_games(setup, lines, last)
+    if None in games.fingerprint:
+        games = table_of(setup, with_fingerprints(setup, list(games.played())))
+    return setup, games.without_repeats()
 
 
 def _read_header(data: Any) -> Setup:
@@ -119,38 +104,48 @@ def _line_schema(setup: Setup) -> Any:
     return msgspec.defstruct("Line", kinds, bases=(Schema,), kw_only=True)
 
 
-def _read_games(setup: Setup, lines: Iterator[tuple[int, str]], last: int) -> Iterator[Played]:
-    decode, found = msgspec.json.Decoder(_line_schema(setup)).decode, {}
-    for number, text in lines:
-        try:
-            found[number] = decode(text)
-        except msgspec.ValidationError as error:
-            raise InputError(f"line {number}: {error}") from None
-        except msgspec.DecodeError:
-            if number < last:
-                raise InputError(f"line {number} is not a line of a {KIND}") from None
-    places = setup.places([line.deal for line in found.values()]).tolist()
-    for (number, line), place in zip(found.items(), places, strict=True):
-        if len(set(line.seating)) != setup.party_size:
-            raise InputError(f"line {number}: {line.seating} is not a seating of this arena")
-        if line.pool_index != place:
-            raise InputError(f"line {number}: pool_index must be {place} in deal {line.deal}")
-        yield Played(*msgspec.structs.astuple(line)[:-1])
+def _read_games(setup: Setup, lines: Iterator[tuple[int, str]], last: int) -> GameTable:
+    decode, tables = msgspec.json.Decoder(_line_schema(setup)).decode, []
+    numbers, places = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+    while some := list(itertools.islice(lines, _LINES_AT_ONCE)):
+        found = {}
+        for number, text in some:
+            try:
+                found[number] = decode(text)
+            except msgspec.ValidationError as error:
+                raise InputError(f"line {number}: {error}") from None
+            except msgspec.DecodeError:
+                if number < last:
+                    raise InputError(f"line {number} is not a line of a {KIND}") from None
+        tables.append(table_of(setup, list(found.values())))
+        numbers.append(np.fromiter(found, np.int64))
+        places.append(np.fromiter([line.pool_index for line in found.values()], np.int64))
+    games = joined(setup, tables)
+    _require_scheduled(setup, games, np.concatenate(places), np.concatenate(numbers))
+    return games
 
 
-def _line(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False) + "\n"
+def _require_scheduled(setup: Setup, games: GameTable, places: Numbers, lines: Numbers) -> None:
+    party_sizes = 1 + np.count_nonzero(np.diff(np.sort(games.seating)), axis=1)
+    is_seated, drawn = party_sizes == setup.party_size, setup.places(games.deal)
+    for row in np.flatnonzero(~is_seated | (places != drawn))[:1]:
+        fault = f"pool_index must be {drawn[row]} in deal {games.deal[row]}"
+        if not is_seated[row]:
+            fault = f"{tuple(games.seating[row].tolist())} is not a seating of this arena"
+        raise InputError(f"line {lines[row]}: {fault}")
 
 
-def game_lines(setup: Setup, games: Collection[Played]) -> str:
-    def line(game: Played, place: int) -> str:
-        entries = vars(game) | {"pool_index": place if len(setup.pool) > 1 else None}
-        return _line({key: value for key, value in entries.items() if value is not None})
+def game_lines(setup: Setup, games: GameTable) -> Iterator[bytes]:
+    """Some whole lines at a time."""
+    encode = msgspec.json.Encoder().encode
+    for first in range(0, games.size, _LINES_AT_ONCE):
+        some = games.take(slice(first, first + _LINES_AT_ONCE))
+        places = [setup.places(some.deal).tolist()] if len(setup.pool) > 1 else []
+        lines = map(encode, map(_WrittenLine, *some.fields(), *places))
+        yield b"\n".join([msgspec.json.format(line, indent=0) for line in lines]) + b"\n"
 
-    return "".join(map(line, games, setup.places([game.deal for game in games]).tolist()))
 
-
-def write_results(path: str | os.PathLike[str], setup: Setup, games: Collection[Played]) -> None:
+def write_results(path: str | os.PathLike[str], setup: Setup, games: GameTable) -> None:
     header = {
         "kind": KIND,
         "format": FORMAT,
@@ -159,4 +154,5 @@ def write_results(path: str | os.PathLike[str], setup: Setup, games: Collection[
         "options": shared_options(setup.pool),
         "pool": own_options(setup.pool) if len(setup.pool) > 1 else None,
     }
-    write_atomically(path, _line(header) + game_lines(setup, games))
+    first = (json.dumps(header, ensure_ascii=False) + "\n").encode(errors="backslashreplace")
+    write_atomically(path, itertools.chain([first], game_lines(setup, games)))

@@ -17,6 +17,7 @@ from importlib.metadata import version
 from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
+from numpy.typing import ArrayLike
 
 from kiddfly.core.game import Game, Places, Pool
 from kiddfly.engine.streams import drawn_places
@@ -104,7 +105,7 @@ class Setup(Pickled):
         """What each policy is called in a record or a plot, which may be shared."""
         return file_labels(self.policies)
 
-    def places(self, deals: Sequence[int]) -> Places:
+    def places(self, deals: ArrayLike) -> Places:
         """Which game of the pool each deal plays. It is the one that `Episodes` would draw."""
         return drawn_places(self.seed % 2**64, deals, 0, len(self.pool))
 

@@ -4,7 +4,6 @@ Each draft has a lock file beside it, which its writer holds. Both have kiddfly'
 what a killed run has left can be told from a user's files and from a live run's, and removed.
 """
 
-import io
 import itertools
 import json
 import os
@@ -50,7 +49,7 @@ def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
         raise DataFileError(
             f"{path}: line {line} is not UTF-8 or UTF-16 text; save the file as UTF-8"
         ) from None
-    return io.StringIO(text.lstrip("\ufeff"), newline=None).read()
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 _LOCK_PATIENCE_SECONDS = 0.2

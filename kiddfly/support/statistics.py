@@ -107,5 +107,8 @@ def mean_repeats(games: Iterable[Hashable]) -> float:
     Identical games are one observation with a greater weight, so a mean over n games is only as
     sure as one over n divided by this. That is Kish's effective sample size.
     """
-    counts = Counter(games).values()
-    return sum(count * count for count in counts) / sum(counts)
+    if isinstance(games, np.ndarray):
+        counts = np.unique(games, return_counts=True)[1]
+    else:
+        counts = np.fromiter(Counter(games).values(), np.int64)
+    return int(counts @ counts) / int(counts.sum())

@@ -42,6 +42,7 @@ def test_luck_that_two_policies_share_cancels_in_their_difference():
     rng = np.random.default_rng(0)
     luck = rng.normal(0, 30, 50)
     old, new = luck + rng.normal(0, 1, 50), luck + rng.normal(1, 1, 50)
+    old, new = np.round(100 * old), np.round(100 * new)  # scores are whole numbers
     result = made_up(FOR_SCORE, old=old, new=new)
     assert result.mean_return("new").low < result.mean_return("old").value
     paired = stats.ttest_rel(new, old).confidence_interval()
