@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from kiddfly.authoring import listed
@@ -175,6 +176,11 @@ class Components:
     rocks: Mapping[str, Effect | Goal]
     one_use: frozenset[str] = frozenset()
     added: tuple[AddedKind, ...] = field(default=(), compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        """Games share one object, so nothing in it may change."""
+        for name in ("hatch_tiles", "rocks"):
+            vars(self)[name] = MappingProxyType(dict(getattr(self, name)))
 
     @cached_property
     def species(self) -> tuple[str, ...]:

@@ -4,6 +4,8 @@ Published figures rest on every number here and on the order of the draws, so no
 A new set needs a new name.
 """
 
+import bisect
+import itertools
 import random
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +14,7 @@ from typing import TypeVar
 
 from fly_envs import components as box
 from fly_envs.components import Components, Effect, EffectKind, Fish, Goal, GoalKind
-from fly_envs.loader import MIN_ROCKS, in_order
+from fly_envs.loader import COMPONENTS_OPTION, MIN_ROCKS, in_order
 from kiddfly.authoring import one_of, whole_number
 
 _Item = TypeVar("_Item")
@@ -66,7 +68,7 @@ def random_components(seed: int) -> Components:
     goals = _Goals(draw, fish, scale * draw.between(0.7, 1.4))
     places = [divmod(space, box.ROWS) for space in draw.some(range(box.SPACES), box.ROCK_PILES)]
     rocks, one_use = _rocks(draw, goals)
-    return Components(
+    components = Components(
         name=f"random {seed}",
         hatch_colours=_HATCH_COLOURS,
         rock_spaces=tuple((column + 1, row + 1) for column, row in places),
@@ -78,6 +80,7 @@ def random_components(seed: int) -> Components:
         rocks=rocks,
         one_use=one_use,
     )
+    return COMPONENTS_OPTION.vouched(components)
 
 
 class _Draws:
@@ -96,10 +99,11 @@ class _Draws:
         return low + int(self._uniform() * (high - low + 1))
 
     def one(self, items: Sequence[_Item]) -> _Item:
-        return items[self.integer(0, len(items) - 1)]
+        return items[int(self._uniform() * len(items))]
 
     def weighted(self, tickets: Mapping[_Item, int]) -> _Item:
-        return self.one([item for item, count in tickets.items() for _ in range(count)])
+        ends = list(itertools.accumulate(tickets.values()))
+        return list(tickets)[bisect.bisect(ends, int(self._uniform() * ends[-1]))]
 
     def some(self, items: Sequence[_Item], count: int) -> list[_Item]:
         """No item comes again until all have come."""
@@ -107,7 +111,7 @@ class _Draws:
         chosen = []
         for _ in range(count):
             left = left or list(items)
-            chosen.append(left.pop(self.integer(0, len(left) - 1)))
+            chosen.append(left.pop(int(self._uniform() * len(left))))
         return chosen
 
 
@@ -225,7 +229,7 @@ _TIMES_DIFFERENT = {3: 1.2, 4: 0.7, 5: 0.5}
 
 
 def _unordered(goals: Sequence[Goal]) -> set[Goal]:
-    return {goal._replace(of=tuple(sorted(goal.of))) for goal in goals}
+    return {Goal(kind, points, tuple(sorted(of)), size) for kind, points, of, size in goals}
 
 
 class _Goals:
@@ -237,6 +241,9 @@ class _Goals:
         cards.update(f"fish:{card.colour}" for card in fish)
         self._held = {item: _CATCH * count / len(fish) for item, count in cards.items()}
         self._held |= {f"hatch:{name}": _CATCH / box.HATCH_COLOURS for name in _HATCH_COLOURS}
+        self._items = {"any": list(self._held)}
+        for item in self._held:
+            self._items.setdefault(item.partition(":")[0], []).append(item)
 
     def common(self) -> tuple[Goal, ...]:
         """Most are prizes to compete for."""
@@ -273,8 +280,7 @@ class _Goals:
 
     def _goal(self, form: _Form, worth: float) -> Goal:
         kind, sort, count = form
-        items = [item for item in self._held if sort in ("any", item.partition(":")[0])]
-        of = tuple(self._draw.some(items, count)) if sort else ()
+        of = tuple(self._draw.some(self._items[sort], count)) if sort else ()
         size = count if kind == GoalKind.DIFFERENT_HATCH else 0
         points = round(self._scale * worth / self._times_met(kind, of, size))
         return Goal(kind, max(points, 1), of, size)

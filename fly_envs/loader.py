@@ -65,7 +65,7 @@ def parse_components(data: Mapping[str, Any], added: tuple[AddedKind, ...] = ())
     def board(entry: Any) -> tuple[Goal, ...]:
         return _each(entries(entry, ["goals"]), "goals", goal, 0, box.MAX_GOALS)
 
-    return Components(
+    components = Components(
         name=found["name"],
         hatch_colours=colours,
         rock_spaces=rock_spaces,
@@ -77,6 +77,7 @@ def parse_components(data: Mapping[str, Any], added: tuple[AddedKind, ...] = ())
         **_rocks(found["rocks"], goal, effect),
         added=added,
     )
+    return components if added else COMPONENTS_OPTION.vouched(components)
 
 
 def _each(
@@ -87,10 +88,13 @@ def _each(
     if not isinstance(written, list | tuple):
         raise InputError(f"{key} must be a list in square brackets, not {written!r}")
     _check_count(f"{key} must have", len(written), low, high, "entries")
-    parsed = []
-    for number, entry in enumerate(written, 1):
-        with blaming(f"{key}, entry {number}"):
+    parsed: list[_Item] = []
+    try:
+        for entry in written:
             parsed.append(parse(entry))
+    except (InputError, RecursionError):
+        with blaming(f"{key}, entry {len(parsed) + 1}"):
+            raise
     return tuple(parsed)
 
 
@@ -109,7 +113,7 @@ def _refuse_repeats(key: str, values: tuple[Any, ...]) -> None:
 def _name(text: Any) -> str:
     word = plain_word(text) if isinstance(text, str) else ""
     letters = word.replace("_", "")  # there must be some, as a position writes `-` for none
-    is_word = all(unicodedata.category(letter)[0] in "LMN" for letter in letters)
+    is_word = letters.isalnum() or all(unicodedata.category(each)[0] in "LMN" for each in letters)
     if not (letters and is_word and len(word) <= _MAX_NAME_LENGTH):
         raise InputError(
             f"a name must be up to {_MAX_NAME_LENGTH} letters, digits and spaces, not {text!r}"
@@ -182,8 +186,11 @@ def kinds_of(noun: str, added: Iterable[AddedKind]) -> dict[str, Any]:
     return {kind.name.lower(): kind for kind in kinds}
 
 
+_USUAL_KINDS = {noun: kinds_of(noun, ()) for noun in ("effect", "goal")}
+
+
 def _kind(noun: str, written: Any, added: Iterable[AddedKind]) -> Any:
-    kinds = kinds_of(noun, added)
+    kinds = kinds_of(noun, added) if added else _USUAL_KINDS[noun]
     return kinds[_choice(noun, written, kinds)]
 
 
@@ -225,10 +232,9 @@ def _goal(entry: Any, items: Mapping[str, Iterable[str]], added: Iterable[AddedK
 
 def _item(text: Any, items: Mapping[str, Iterable[str]]) -> str:
     kind, colon, name = folded(str(text)).partition(":")
-    if not colon or plain_word(kind) not in items:
+    if not colon or (kind := plain_word(kind)) not in items:
         forms = listed(f"{kind}:NAME" for kind in items)
         raise InputError(f"an item is written as one of {forms}, not {text!r}")
-    kind = plain_word(kind)
     return f"{kind}:{_choice(kind, name, items[kind])}"
 
 

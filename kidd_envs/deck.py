@@ -2,17 +2,18 @@
 
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
 from kiddfly.authoring import FileOption, InputError, blaming, folded, listed, top_level
 
 SPACES, STARTS, PATHS = 18, 6, 24
+_PATHS_BY_SPACE = [2] * STARTS + [3] * (SPACES - STARTS)
 FORMAT = 1
 MAX_NAME_LENGTH = 24
 
@@ -98,14 +99,17 @@ def parse_deck(data: Mapping[str, Any]) -> Deck:
     found = top_level(data, FORMAT, required=["paths"], optional=["positions"])
     if not isinstance(found["paths"], list | tuple):
         raise InputError(f'paths must be a list such as ["A-1", "1-B"], not {found["paths"]!r}')
-    joined = _join_spaces([_parse_path(path) for path in found["paths"]])
+    joined = _join_spaces(
+        [(_text_path if type(path) is str else _parse_path)(path) for path in found["paths"]]
+    )
     _check_counts(joined)
     _check_connected(joined)
-    spaces = tuple(sorted(joined, key=lambda name: (len(joined[name]), _natural_order(name))))
-    neighbours = tuple(tuple(sorted(map(spaces.index, joined[name]))) for name in spaces)
+    spaces = tuple(sorted(sorted(joined, key=_natural_order), key=lambda name: len(joined[name])))
     with blaming("positions"):
         positions = _parse_positions(found["positions"], spaces) if "positions" in found else None
-    return Deck(found["name"], spaces, neighbours, positions)
+    number = {name: place for place, name in enumerate(spaces)}.__getitem__
+    neighbours = tuple([tuple(sorted(map(number, joined[name]))) for name in spaces])
+    return DECK_OPTION.vouched(Deck(found["name"], spaces, neighbours, positions))
 
 
 def _parse_path(path: Any) -> tuple[str, str]:
@@ -128,6 +132,9 @@ def _parse_path(path: Any) -> tuple[str, str]:
     return names[0], names[1]
 
 
+_text_path = _remembered(_parse_path)  # anything but text may have no hash
+
+
 def _split_at_dash(text: str) -> list[str]:
     for dash in (_DASH, _SPACED_LONG_VOWEL):
         if dash.search(text):
@@ -146,19 +153,22 @@ def _in_order(names: Iterable[str]) -> str:
 
 
 def _join_spaces(paths: list[tuple[str, str]]) -> dict[str, set[str]]:
+    joined = defaultdict(set)
+    for first, second in paths:
+        joined[first].add(second)
+        joined[second].add(first)
+    if sum(map(len, joined.values())) == 2 * len(paths):
+        return dict(joined)
     if loops := {first for first, second in paths if first == second}:
         raise InputError(f"a path cannot join a space to itself: {_in_order(loops)}")
     times = Counter("-".join(sorted(path, key=_natural_order)) for path in paths)
-    if doubled := [path for path, count in times.items() if count > 1]:
-        raise InputError(f"a path is listed more than once: {_in_order(doubled)}")
-    joined: dict[str, set[str]] = {}
-    for first, second in paths:
-        joined.setdefault(first, set()).add(second)
-        joined.setdefault(second, set()).add(first)
-    return joined
+    doubled = [path for path, count in times.items() if count > 1]
+    raise InputError(f"a path is listed more than once: {_in_order(doubled)}")
 
 
 def _check_counts(joined: Mapping[str, set[str]]) -> None:
+    if sorted(map(len, joined.values())) == _PATHS_BY_SPACE:
+        return
     faults = []
     if (paths := sum(map(len, joined.values())) // 2) != PATHS:
         faults.append(f"it has {paths} path{'s' * (paths != 1)}, not {PATHS}")
@@ -176,16 +186,16 @@ def _check_counts(joined: Mapping[str, set[str]]) -> None:
         faults.append(
             f"{STARTS} spaces must have two paths, but {len(starts)} do: {_in_order(starts)}"
         )
-    if faults:
-        raise InputError("; ".join(faults))
+    raise InputError("; ".join(faults))
 
 
 def _check_connected(joined: Mapping[str, set[str]]) -> None:
     first = min(joined, key=_natural_order)
-    reached = {first}
-    for _ in joined:
-        reached = reached.union(*[joined[name] for name in reached])
-    if apart := joined.keys() - reached:
+    apart, waiting = joined.keys() - {first}, [first]
+    while waiting:
+        apart -= (fresh := joined[waiting.pop()] & apart)
+        waiting += fresh
+    if apart:
         raise InputError(f"no path leads from {first} to {_in_order(apart)}")
 
 
@@ -200,16 +210,17 @@ def _parse_positions(table: Any, spaces: tuple[str, ...]) -> tuple[tuple[float, 
             raise InputError(f"{written!r} is not a space{hint}; the spaces are {listed(spaces)}")
         if name in points:
             raise InputError(f"{name} is given twice")
-        if not (isinstance(point, list | tuple) and len(point) == 2 and all(map(_is_real, point))):
+        x, y = point if isinstance(point, (list, tuple)) and len(point) == 2 else (None, None)
+        if not (_is_real(x) and _is_real(y)):
             raise InputError(f"{name} must be two numbers, [x, y], not {point!r}")
-        points[name] = (float(point[0]), float(point[1]))
+        points[name] = (float(x), float(y))
     if missing := set(spaces) - points.keys():
         raise InputError(f"give all spaces or none; missing {_in_order(missing)}")
     return tuple(points[name] for name in spaces)
 
 
-def _is_real(value: Any) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e100
+def _is_real(value: Any) -> TypeGuard[float]:
+    return isinstance(value, (float, int)) and type(value) is not bool and abs(value) < 1e100
 
 
 DECK_OPTION = FileOption(

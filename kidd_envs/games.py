@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, ClassVar
@@ -88,7 +88,10 @@ class KiddGame(Definition):
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
         self.deck: Deck = options["deck"]
-        self.notation = Notation(self.deck, self.num_players, self.phases)
+
+    @cached_property
+    def notation(self) -> Notation:
+        return Notation(self.deck, self.num_players, self.phases)
 
     def fill_table(self, table: Record) -> None:
         """Ruling: each player opens with 1 to 3 placements, as far as there are starts for them."""

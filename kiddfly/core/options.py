@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from kiddfly.errors import DataFileError, InputError, blaming
 from kiddfly.storage.typed import read_toml
@@ -141,6 +141,9 @@ class FileContents(Protocol):
     def describe(self) -> str: ...
 
 
+_Contents = TypeVar("_Contents", bound=FileContents)
+
+
 def _is_blank_name(key: str, value: Any) -> bool:
     return plain_word(key) == "name" and isinstance(value, str) and not value.strip()
 
@@ -186,6 +189,8 @@ class FileOption(Option):
         return {path.stem: path for path in sorted(self.folder.glob("*.toml"))}
 
     def check(self, name: str, value: Any) -> Any:
+        if getattr(value, "_valid_for", None) is self.parse:
+            return value
         if hasattr(value, "to_data"):
             value = value.to_data()
         if isinstance(value, Mapping):
@@ -193,11 +198,22 @@ class FileOption(Option):
                 return self.parse(value)
         if not isinstance(value, str | os.PathLike):
             raise InputError(f"{name} must be {self.describe()}, not {value!r}")
-        shipped = self.shipped()
-        path = shipped[value] if isinstance(value, str) and value in shipped else Path(value)
+        shipped = self.shipped() if isinstance(value, str) and os.sep not in value else {}
+        path = shipped.get(str(value)) or (value if isinstance(value, Path) else Path(value))
         if not os.path.exists(os.path.expanduser(path)):
-            raise DataFileError(f"{value}: no such file, and what ships is: {listed(shipped)}")
+            raise DataFileError(
+                f"{value}: no such file, and what ships is: {listed(self.shipped())}"
+            )
         return self.parse_file(path, read_toml(path))
+
+    def vouched(self, contents: _Contents) -> _Contents:
+        """Mark `contents` as just what `parse` would make of their data, and return them.
+
+        A game then takes them without parsing them again, so they must be immutable. A copy from
+        `dataclasses.replace` has no mark.
+        """
+        vars(contents)["_valid_for"] = self.parse
+        return contents
 
     def parse_file(self, path: Path, data: Mapping[str, Any]) -> FileContents:
         """Validate and parse the `data` read from `path`. Its name defaults to the file's stem."""

@@ -11,14 +11,14 @@ import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO
 
 from kiddfly.errors import DataFileError, InputError
 from kiddfly.support.digests import digest_of
 
-_PIECE_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 16
 
 
 def checked_path(path: object) -> str | os.PathLike[str]:
@@ -34,14 +34,18 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
     try:
-        with open(user_path(path), "rb") as file:
+        with open(os.path.expanduser(path), "rb", buffering=0) as file:
             # In pieces, since `read(n)` reserves n bytes however small the file is.
-            pieces = iter(partial(file.read, _PIECE_BYTES), b"")
-            raw = b"".join(itertools.islice(pieces, max_bytes // _PIECE_BYTES + 1))
+            pieces, size = [], 0
+            while size <= max_bytes and (piece := file.read(_PIECE_BYTES)):
+                pieces.append(piece)
+                size += len(piece)
     except OSError as error:
         raise DataFileError(f"{path}: cannot be read: {error.strerror}") from None
-    if len(raw) > max_bytes:
+    if size > max_bytes:
         raise DataFileError(f"{path}: the file is over {max_bytes // 1_000_000} MB")
+    raw = b"".join(pieces)
+    pieces.clear()
     try:
         text = raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError as error:

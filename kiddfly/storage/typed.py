@@ -23,9 +23,9 @@ _BARE_KEY = re.compile(r"^([ \t]*)([\w\x80-\U0010ffff]+)([ \t]*=)", re.MULTILINE
 
 def read_toml(path: Path) -> dict[str, Any]:
     text, problems = read_text(path, _MAX_BYTES), []
-    for attempt in (text, _as_toml_wants_it(text)):
+    for mended in (str, _as_toml_wants_it):
         try:
-            return tomli.loads(attempt)
+            return tomli.loads(mended(text))
         except tomli.TOMLDecodeError as error:
             problems.append(error)
         except (ValueError, RecursionError) as error:
@@ -51,7 +51,9 @@ def entries(table: Any, required: Iterable[str], optional: Iterable[str] = ()) -
     Keys are normalised by `plain_word`, so "Hatch Colors" matches "hatch_colours". It raises
     InputError if a `required` key is missing, or if a key is neither required nor `optional`.
     """
-    required, optional, found = list(required), list(optional), table
+    required, optional, found = [*required], [*optional], table
+    if type(table) is dict and {*required} <= table.keys() <= {*required, *optional}:
+        return table.copy()  # its keys are normalised already
     if isinstance(table, Mapping):
         found, spelling = {}, dict[str, Any]()
         for written, value in table.items():

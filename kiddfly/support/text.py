@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 
 from rich.cells import cell_len, set_cell_size
@@ -34,6 +35,8 @@ def folded(text: str) -> str:
     Long text is normalised in pieces, because normalising takes quadratic time in a long run of
     combining marks.
     """
+    if text.isascii():
+        return text
     return "".join(unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text))
 
 
@@ -43,6 +46,11 @@ def plain_word(text: str) -> str:
     The result is in lower case, with underscores for spaces and hyphens. The words "color",
     "colors" and "gray" take their British spellings.
     """
+    return _plain_word(text)
+
+
+@lru_cache(maxsize=4096)  # the files of a pool have the same few words again and again
+def _plain_word(text: str) -> str:
     word = re.sub(r"[\s\-]+", "_", folded(text).strip().lower())
     return "_".join(_BRITISH.get(piece, piece) for piece in word.split("_"))
 

@@ -92,3 +92,13 @@ def test_a_bad_seed_is_refused(seed):
 def test_another_name_is_refused(name):
     with pytest.raises(kiddfly.InputError, match=r"the component set .*train.*test"):
         component_set(name)
+
+
+def test_a_game_shares_a_box_that_cannot_change_and_checks_a_changed_copy():
+    box = random_components(3)
+    assert kiddfly.load_game("freshwater_fly_v1", components=box).options["components"] is box
+    with pytest.raises(TypeError):
+        box.rocks["A"] = Effect(EffectKind.REEL, 99)
+    changed = replace(box, rocks=box.rocks | {"A": Effect(EffectKind.REEL, 99)})
+    with pytest.raises(kiddfly.DataFileError, match="card A: reel: amount must be"):
+        kiddfly.load_game("freshwater_fly_v1", components=changed)

@@ -1,5 +1,6 @@
 import hashlib
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -30,6 +31,23 @@ def test_a_set_never_changes(name, count, digest):
     graphs = [[deck.name, deck.paths] for deck in deck_set(name)]
     assert len(graphs) == count
     assert hashlib.sha256(json.dumps(graphs).encode()).hexdigest()[:16] == digest
+
+
+def test_a_game_checks_a_deck_that_was_changed_or_made_by_hand():
+    deck = random_deck(3)
+    assert kiddfly.load_game("loyal_captain_v0", deck=deck).options["deck"] is deck
+    with pytest.raises(kiddfly.DataFileError, match="deck: it has 23 paths"):
+        kiddfly.load_game("loyal_captain_v0", deck=replace(deck, neighbours=without_a_path(deck)))
+    with pytest.raises(kiddfly.DataFileError, match="unknown key 'paths'"):
+        kiddfly.load_game("freshwater_fly_v1", components=deck)
+
+
+def without_a_path(deck):
+    return (deck.neighbours[0][1:], *deck.neighbours[1:])
+
+
+def test_generated_decks_are_just_what_their_files_would_give():
+    assert all(load_deck(deck.to_data()) == deck for deck in deck_set("train"))
 
 
 def test_the_invariant_is_blind_to_the_names_of_spaces():
