@@ -214,9 +214,10 @@ def _parse_positions(table: Any, spaces: tuple[str, ...]) -> tuple[tuple[float, 
         if not (_is_real(x) and _is_real(y)):
             raise InputError(f"{name} must be two numbers, [x, y], not {point!r}")
         points[name] = (float(x), float(y))
-    if missing := set(spaces) - points.keys():
+    if len(points) < len(spaces):
+        missing = set(spaces) - points.keys()
         raise InputError(f"give all spaces or none; missing {_in_order(missing)}")
-    return tuple(points[name] for name in spaces)
+    return tuple(map(points.__getitem__, spaces))
 
 
 def _is_real(value: Any) -> TypeGuard[float]:

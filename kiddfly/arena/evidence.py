@@ -66,7 +66,7 @@ def solo_win(games: GameTable, rows: Numbers, policy: int) -> Values:
 
 
 def solo_score(games: GameTable, rows: Numbers, policy: int) -> Values:
-    return games.scores[rows, 0].astype(float)
+    return np.asarray(games.scores[rows, 0], float)
 
 
 class Variety(NamedTuple):

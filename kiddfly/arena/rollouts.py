@@ -26,7 +26,7 @@ from kiddfly.engine.rules import TERMINAL, rules
 from kiddfly.engine.streams import checked_seed, drawn_places, episode_streams
 from kiddfly.errors import InputError
 from kiddfly.policies import Decisions, Policy
-from kiddfly.policies.bot import RANDOM
+from kiddfly.policies.bot import RANDOM, Bot
 from kiddfly.policies.names import name_of, resolve
 from kiddfly.policies.referee import AT_RANDOM, WholeGames
 from kiddfly.support.arrays import byte_rows, copy_records, take_records
@@ -38,6 +38,7 @@ from kiddfly.support.sharing import file_label
 MAX_GAMES = 10**12
 
 _RANDOM_GAMES_PER_JOB, _GAMES_PER_JOB = 4096, 128
+_MOST_BOT_GAMES_PER_JOB, _JOBS_PER_THREAD = 1024, 16
 # Compiled code cannot be interrupted, so it comes back to Python about this often.
 _DECISIONS_PER_CALL = 1_000_000
 
@@ -129,6 +130,15 @@ class _Rollouts:
         episodes = first_episodes(self._pool, 0, np.arange(2))
         episodes.checked(episodes.everyone[:0], episodes.everyone[:0])
         self._policy.warm_up(Decisions(episodes.states(episodes.everyone[:0])))
+
+    def games_per_job(self, threads: int) -> int:
+        """A bot's choices do not depend on its batch, and large ones spread Python's cost."""
+        size, each = _GAMES_PER_JOB, -(-len(self._out.places) // threads)
+        if self.in_kernel:
+            size = _RANDOM_GAMES_PER_JOB
+        elif isinstance(self._policy, Bot):
+            size = min(max(each // _JOBS_PER_THREAD, size), _MOST_BOT_GAMES_PER_JOB)
+        return min(size, each)
 
     def play(self, job: tuple[slice, NDArray[Any] | None]) -> _Part:
         """A job is some rows, with any openings."""
@@ -325,7 +335,7 @@ def rollouts(
     has_own_start = random_opening is not None or position is not None
     source = None if has_own_start or run.is_random else usual_openings(pool[0])
     openings = Openings(pool, seed, source)  # they are made in order, so not on the workers
-    size = min(_RANDOM_GAMES_PER_JOB if run.in_kernel else _GAMES_PER_JOB, -(-games // threads))
+    size = run.games_per_job(threads)
     parts = (slice(first, min(first + size, games)) for first in range(0, games, size))
     jobs = ((rows, openings.records(range(games)[rows])) for rows in parts)
     kept, tallies = list[Scripts](), defaultdict[str, Any](int)

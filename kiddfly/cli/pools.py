@@ -17,6 +17,7 @@ from kiddfly.core.options import FileContents, FileOption
 from kiddfly.core.registry import find_definition
 from kiddfly.errors import DataFileError, InputError, blaming, shortened
 from kiddfly.storage.files import user_path
+from kiddfly.support.garbage import collector_paused
 from kiddfly.support.text import folded, listed
 
 PoolSource = Annotated[
@@ -43,7 +44,7 @@ def pool_from(game_id: str, settings: list[str] | None, source: str | None) -> P
         return Pool([common.game_from(game_id, settings)])
     name, option = varied_option(game_id, settings)
     model, games = common.game_from(game_id, settings), list[Game]()
-    with common.progress_bar("Loading", None) as show:
+    with common.progress_bar("Loading", None) as show, collector_paused():
         members = _members(game_id, name, option, source)
         for label, load in members:
             contents = load()
@@ -114,8 +115,8 @@ def _files_in(folder: str) -> list[Path]:
     if misnamed := [name for name in visible if name.lower().endswith(".toml.txt")]:
         message = f"{Path(folder, misnamed[0])} is left out of the pool, as its name ends in .txt"
         warnings.warn(message, stacklevel=2)
-    paths = [Path(folder, name) for name in visible if name.lower().endswith(".toml")]
-    return [path for path in paths if not os.path.isdir(user_path(path))]
+    paths = map(Path(folder).joinpath, [name for name in visible if name.lower().endswith(".toml")])
+    return [path for path in paths if not os.path.isdir(os.path.expanduser(path))]
 
 
 def _not_a_pool(game_id: str, option: FileOption, source: str, is_range: bool) -> InputError:

@@ -17,6 +17,7 @@ from kiddfly.errors import InputError, blaming
 from kiddfly.storage.files import write_atomically
 from kiddfly.storage.migrations import fly_v0
 from kiddfly.storage.stored import Header, checked_format, parsed, read_json
+from kiddfly.support.garbage import collector_paused
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed, printable
 
@@ -197,6 +198,7 @@ def action_in(state: State, step: Any) -> int | None:
     return None if text == FORFEIT else state.string_to_action(text)
 
 
+@collector_paused()
 def shared_options(pool: Pool) -> dict[str, Any]:
     """Those that are the same in all its games, as plain data."""
     first, *others = (game.plain_options for game in pool)
@@ -216,6 +218,7 @@ def own_options(pool: Pool) -> list[dict[str, Any]]:
     ]
 
 
+@collector_paused()
 def pool_from_data(game_id: Any, shared: Any, own: Any) -> Pool:
     """The pool that had these `shared_options` and `own_options`."""
     if not isinstance(shared, Mapping):

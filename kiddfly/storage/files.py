@@ -34,7 +34,7 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 def read_text(path: str | os.PathLike[str], max_bytes: int) -> str:
     try:
-        with open(os.path.expanduser(path), "rb", buffering=0) as file:
+        with open(user_path(path), "rb", buffering=0) as file:
             # In pieces, since `read(n)` reserves n bytes however small the file is.
             pieces, size = [], 0
             while size <= max_bytes and (piece := file.read(_PIECE_BYTES)):

@@ -11,7 +11,8 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -22,6 +23,16 @@ from numpy.typing import NDArray
 from kiddfly.storage.files import atomic_file, replaceable, writing_to
 
 _LEVEL, _NO_ZLIB_HEADER = 1, -zlib.MAX_WBITS
+
+
+@contextmanager
+def _spool_in(folder: Path) -> Iterator[IO[bytes]]:
+    spool = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+    try:
+        yield spool
+    finally:
+        with suppress(OSError):  # a full disk has been reported already
+            spool.close()
 
 
 class _Member:
@@ -80,7 +91,7 @@ def growing_archive(
         with writing_to(path):
             folder.mkdir(parents=True, exist_ok=True)
             members = {
-                name: _Member(model, spools.enter_context(tempfile.TemporaryFile(dir=folder)))
+                name: _Member(model, spools.enter_context(_spool_in(folder)))
                 for name, model in models.items()
             }
         yield GrowingArchive(path, members)

@@ -32,6 +32,26 @@ def untimed(result):
     return [(g.deal, g.seating, g.truncated, g.returns, g.decisions) for g in result.games]
 
 
+def test_a_file_is_read_and_written_in_parts_as_if_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("kiddfly.arena.results_file._LINES_AT_ONCE", 3)
+    monkeypatch.setattr("kiddfly.arena.results_file._LETTERS_AT_ONCE", 300)
+    result, out = arena(CAPTAIN, ["random", "greedy"], 10), tmp_path / "out.jsonl"
+    result.save(out)
+    header, *lines = out.read_text().splitlines()
+    again, alone = (
+        json.loads(lines[0]) | new for new in ({"returns": [7, 7]}, {"seating": [1, 1]})
+    )
+    out.write_text("\r\n".join([header, *lines[::-1], "", json.dumps(again), lines[3][:20]]))
+    assert ArenaResult.load(out).games == result.games
+    for damage, message in [
+        (json.dumps(alone), r": \(1, 1\) is not a seating"),
+        ("{", " is not a"),
+    ]:
+        out.write_text("\n".join([header, *lines[:7], "", damage, *lines[7:]]))
+        with pytest.raises(kiddfly.DataFileError, match=f"line 10{message}"):
+            ArenaResult.load(out)
+
+
 def test_every_seating_plays_every_deal_with_the_same_dice(game, tmp_path):
     result = arena(short(game), [first, last], games=1, records=tmp_path, random_opening=2)
     seatings = max(2**game.num_players - 2, 2)  # alone, each policy has one
