@@ -105,12 +105,11 @@ BLOCK_FIELDS = [
 
 def fill_blocks(table: Record) -> None:
     """Call this once the rest of the table is filled."""
-    for face in range(FACES):
-        species, colour = divmod(face, COLOURS)
-        table.face_flags[1 + face, [species, box.MAX_SPECIES + colour]] = 1
-    for (tile, side), effect in np.ndenumerate(table.momentum):
-        if 0 < effect["kind"] <= EFFECTS:  # a variant shows its own kinds apart
-            table.momentum_sides[tile, side, effect["kind"] - 1] = effect["amount"] or 1
+    faces, flags = np.arange(FACES), table.face_flags[1:]
+    flags[faces, faces // COLOURS] = flags[faces, box.MAX_SPECIES + faces % COLOURS] = 1
+    kinds, amounts = table["momentum"]["kind"], table["momentum"]["amount"]
+    is_kind = kinds[..., None] == 1 + np.arange(EFFECTS)  # a variant shows its own kinds apart
+    table.momentum_sides = is_kind * np.maximum(amounts, 1)[..., None]
 
 
 def constants(table: Record) -> dict[str, Any]:

@@ -20,7 +20,7 @@ def graph_of(deck: Deck) -> dict[str, ArrayLike]:
     slot_edge = np.full(SLOTS, NO_EDGE)
     slot_edge[edge_slot] = range(len(edge_slot))
     edges = [(space, slot % SPACES) for slot, space in behind.items() if space is not None]
-    steps = [(slot, arrival) for slot in range(SLOTS) for arrival in exits(deck, slot)]
+    steps = [(slot, arrival) for slot, arrivals in enumerate(exits(deck)) for arrival in arrivals]
     return {
         "edge_index": np.transpose(edges).copy(),
         "edge_slot": edge_slot,

@@ -1,6 +1,6 @@
 """The components and options as a read-only record for the rules."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -87,36 +87,40 @@ def fill_table(table: Record, options: Mapping[str, Any]) -> None:
 
 
 def _fill_river(table: Record, components: Components) -> None:
+    spaces, piles_beside = [space_at(*place) for place in components.rock_spaces], [0] * box.SPACES
     for pile, (column, row) in enumerate(components.rock_spaces):
-        table.rock_spaces[pile] = space_at(column, row)
-        table.is_rock[space_at(column, row)] = True
         for near in [(column - 1, row), (column + 1, row), (column, row - 1), (column, row + 1)]:
             if 1 <= near[0] <= box.COLUMNS and 1 <= near[1] <= box.ROWS:
-                table.piles_beside[space_at(*near)] |= 1 << pile
+                piles_beside[space_at(*near)] |= 1 << pile
+    table.rock_spaces, table.piles_beside = spaces, piles_beside
+    table.is_rock[spaces] = True
 
 
 def _fill_cards(table: Record, components: Components) -> None:
-    table.first_alike = NONE
-    for card, fish in enumerate(components.fish):
-        face, first = face_of(components, fish), components.fish.index(fish)
-        bit = np.int64(1) << card  # as an int64, since the 64th card takes the sign bit
-        table.cards[card] = (face, fish.strength, fish.points)
-        table.first_alike[card] = first
-        table.cards_alike[first] |= bit
-        table.cards_with_face[face] |= bit
+    fish, first_card = components.fish, dict[Fish, int]()
+    faces = [face_of(components, card) for card in fish]
+    firsts = [first_card.setdefault(card, number) for number, card in enumerate(fish)]
+    bits = 1 << np.arange(len(fish))  # as int64, since the 64th card takes the sign bit
+    cards = [(face, card.strength, card.points) for face, card in zip(faces, fish, strict=True)]
+    table.cards[: len(fish)] = cards
+    table.first_alike = firsts + [NONE] * (box.MAX_FISH - len(fish))
+    np.bitwise_or.at(table.cards_alike, firsts, bits)
+    np.bitwise_or.at(table.cards_with_face, faces, bits)
 
 
 def _fill_effects(table: Record, components: Components) -> None:
-    table.all_momentum = (1 << len(components.momentum)) - 1
-    for tile, sides in enumerate(components.momentum):
-        table.momentum[tile] = [tuple(side) for side in sides]
-    for name, card in components.rocks.items():
-        rock = box.ROCK_NAMES.index(name)
-        table.all_rocks |= 1 << rock
-        if isinstance(card, Effect):
-            table.skill_rocks |= 1 << rock
-            table.one_use_rocks |= (name in components.one_use) << rock
-            table.skills[rock] = tuple(card)
+    tiles, rock_of = components.momentum, box.ROCK_NAMES.index
+    table.all_momentum = (1 << len(tiles)) - 1
+    table.momentum[: len(tiles)] = [list(map(tuple, sides)) for sides in tiles]
+    skills = {name: card for name, card in components.rocks.items() if isinstance(card, Effect)}
+    table.skills[list(map(rock_of, skills))] = list(map(tuple, skills.values()))
+    table.all_rocks = _bitmask(map(rock_of, components.rocks))
+    table.skill_rocks = _bitmask(map(rock_of, skills))
+    table.one_use_rocks = _bitmask(map(rock_of, skills.keys() & components.one_use))
+
+
+def _bitmask(members: Iterable[int]) -> int:
+    return sum(1 << member for member in set(members))
 
 
 def _fill_goals(table: Record, components: Components) -> None:
@@ -129,9 +133,14 @@ def _fill_goals(table: Record, components: Components) -> None:
         ]
         for item, name in enumerate(names, first)
     }
-    for number, (_, goal) in numbered_goals(components).items():
-        needs = np.bincount([items[item] for item in goal.of], minlength=ITEMS) if goal.of else 0
-        table.goals[number] = (goal.kind, goal.points, goal.size, needs)
-        table.all_goals |= 1 << number
-        if goal.kind == GoalKind.MOST:
-            table.contested_items |= sum({1 << items[item] for item in goal.of})
+    goals = {number: goal for number, (_, goal) in numbered_goals(components).items()}
+    rows, needs = table.goals, np.zeros((GOALS, ITEMS), np.int8)
+    for number, goal in goals.items():
+        for item in goal.of:
+            needs[number, items[item]] += 1
+    rows["needs"], numbers = needs, np.array(list(goals), int)
+    for name in ("kind", "points", "size"):
+        rows[name][numbers] = [int(getattr(goal, name)) for goal in goals.values()]
+    table.all_goals = _bitmask(goals)
+    contested = [goal for goal in goals.values() if goal.kind == GoalKind.MOST]
+    table.contested_items = _bitmask(items[item] for goal in contested for item in goal.of)

@@ -21,6 +21,13 @@ HATCH_SLOTS = ((1 << STARTS) - 1) << HATCH * SPACES
 _ONE_IN_EACH_PLANE = 1 | 1 << SPACES | 1 << 2 * SPACES
 
 _NOWHERE = 63  # a bit that no bitmask of slots has
+_SPACE_OF = np.array([*range(SPACES)] * BACKS + [SPACES] * (64 - SLOTS))
+_SIBLINGS = np.array(  # the other two slots of each slot's space
+    [
+        [other for other in range(slot % SPACES, SLOTS, SPACES) if other != slot]
+        for slot in range(SLOTS)
+    ]
+)
 
 # A slot also names one end of a path: the end at its space, of the path at its back.
 DECK_FIELDS = [
@@ -37,25 +44,26 @@ def space_behind(deck: Deck, slot: int) -> int | None:
     return neighbours[back] if back < len(neighbours) else None
 
 
-def far_end(deck: Deck, slot: int) -> int | None:
-    """The slot at the other end of the path at this one's back; None for the hatch."""
-    space = space_behind(deck, slot)
-    return None if space is None else deck.neighbours[space].index(slot % SPACES) * SPACES + space
+def far_ends(deck: Deck) -> list[int]:
+    """For each slot, the one at the other end of the path at its back; _NOWHERE for a hatch."""
+    ends, joined = [_NOWHERE] * SLOTS, deck.neighbours
+    for space, others in enumerate(joined):
+        for back, other in enumerate(others):
+            ends[back * SPACES + space] = joined[other].index(space) * SPACES + other
+    return ends
 
 
-def exits(deck: Deck, slot: int) -> list[int]:
-    """The slots in which a token can arrive by one step from this one."""
-    ends = [far_end(deck, other) for other in range(slot % SPACES, SLOTS, SPACES) if other != slot]
-    return [end for end in ends if end is not None]
+def exits(deck: Deck) -> list[list[int]]:
+    """For each slot, those in which a token can arrive by one step from it."""
+    ends = np.array(far_ends(deck))[_SIBLINGS].tolist()
+    return [[end for end in pair if end != _NOWHERE] for pair in ends]
 
 
 def fill_deck_fields(table: Record, deck: Deck) -> None:
     """Ruling: a fresh token cannot be reached from behind, so no step arrives through a hatch."""
-    ends = [far_end(deck, slot) for slot in range(SLOTS)]
-    table.far_end = _NOWHERE
-    table.far_end[:SLOTS] = [_NOWHERE if end is None else end for end in ends]
-    table.behind = [SPACES if end is None else end % SPACES for end in ends]
-    table.exits = [sum(1 << end for end in exits(deck, slot)) for slot in range(SLOTS)]
+    ends = np.array(far_ends(deck) + [_NOWHERE] * (64 - SLOTS))
+    table.far_end, table.behind = ends, _SPACE_OF[ends[:SLOTS]]
+    table.exits = (1 << ends & ALL_SLOTS)[_SIBLINGS].sum(axis=1)
 
 
 @compiled
