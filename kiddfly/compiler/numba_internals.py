@@ -1,14 +1,13 @@
 """Kiddfly's dealings with numba. A new numba can break only the files named `numba_`."""
 
-import gc
 import inspect
 import os
 import re
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import FunctionType
@@ -26,6 +25,7 @@ from kiddfly.compiler.llvm_forms import BYTE, WORD, Block
 from kiddfly.compiler.numba_callees import OPTIONS, Callee, KernelCompiler
 from kiddfly.compiler.numba_mistakes import UnusableError, first_to_blame, mistake_in
 from kiddfly.errors import RuleError
+from kiddfly.support.garbage import collector_paused
 from kiddfly.support.interrupts import checkpoint, ctrl_c_at_checkpoints
 
 # Every other setting counts as one that shapes the code, and so does any that numba adds.
@@ -95,7 +95,7 @@ def compile_kernel(
     """
     with (
         ctrl_c_at_checkpoints(),
-        _collector_paused(),
+        collector_paused(),
         event.install_listener("numba:compile", _Listener(on_start)),
         event.install_listener("numba:run_pass", _Listener(checkpoint)),
     ):
@@ -108,18 +108,6 @@ def compile_kernel(
             if (blamed := first_to_blame([*mistakes, mistake_in(function, error)])) is None:
                 raise
     raise RuleError(blamed.place.with_cause(blamed.cause))
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Compiling makes millions of objects that last, and looking through them takes seconds."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _compile_or_load(
