@@ -5,7 +5,7 @@ It is reached through the attribute `internal` of a public object, which any rel
 
 import math
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -44,6 +44,12 @@ def _checked_return_spec(definition: Definition) -> ReturnSpec:
     return ReturnSpec(bool(spec.zero_sum), float(spec.low), float(spec.high))
 
 
+@cache
+def _each_alone(count: int) -> list[NDArray[np.int64]]:
+    """An array for each action or outcome, which takes longer to make than to play."""
+    return list(np.arange(count, dtype=np.int64)[:, None])
+
+
 class CompiledGame:
     """`Game.internal`: the rules, the table that they read, and their kernels."""
 
@@ -54,6 +60,7 @@ class CompiledGame:
         scores = definition.num_scores()
         self.num_scores = whole_number(f"num_scores of {self.rules.name}", scores, players)
         self.return_spec = _checked_return_spec(definition)
+        self.moves = _each_alone(max(self.rules.num_actions, self.rules.num_outcomes))
         self._kernels: dict[Callable[..., Any], Any] = {}
 
     def kernel(self, function: Kernel, *, threads: bool = False) -> Kernel:

@@ -25,11 +25,14 @@ from kiddfly.engine.rules import CHANCE, TERMINAL, Rules
 from kiddfly.engine.streams import seeds_for
 from kiddfly.errors import IllegalActionError, IllegalInBatchError, InputError, KeywordError
 from kiddfly.support.arrays import (
+    INT64,
     action_array,
     byte_rows,
     chosen_indices,
     copy_records,
+    empty_records,
     integers,
+    one_record,
     take_records,
 )
 from kiddfly.support.checks import as_action, as_integer, missing_extra, whole_number
@@ -207,17 +210,17 @@ class State(Pickled):
     position, so do not apply an action to a State that is in use as a key.
     """
 
-    __slots__ = ("_compiled", "_earlier_returns", "_forfeiter", "_game", "_records")
+    __slots__ = ("_compiled", "_earlier", "_forfeiter", "_game", "_records")
 
     def __init__(
         self,
         game: "Game",
         records: NDArray[Any],
         forfeiter: int | None = None,
-        _earlier_returns: list[float] | None = None,
+        _earlier: list[float] | bytes | None = None,
     ) -> None:
         self._game, self._compiled = game, game.internal
-        self._records, self._forfeiter, self._earlier_returns = records, forfeiter, _earlier_returns
+        self._records, self._forfeiter, self._earlier = records, forfeiter, _earlier
 
     @property
     def game(self) -> "Game":
@@ -259,7 +262,10 @@ class State(Pickled):
 
     def legal_actions(self) -> list[int]:
         """List the legal actions in order, or at a chance node the possible outcomes."""
-        return self.legal_actions_mask().nonzero()[0].tolist()
+        actions = np.empty(self._compiled.rules.num_actions, INT64)
+        count = self._run(state_kernels.list_actions, actions) if self._forfeiter is None else 0
+        found = self._tickets().nonzero()[0] if count == CHANCE else actions[:count]
+        return found.tolist()
 
     def legal_actions_mask(self) -> NDArray[np.int8]:
         """Return an `[actions]` array with 1 for each legal action.
@@ -268,10 +274,10 @@ class State(Pickled):
         """
         if self.is_chance_node():
             return (self._tickets() > 0).astype(np.int8)
-        masks = np.zeros(1, self._compiled.rules.mask_dtype)
+        mask, records = one_record(self._compiled.rules.mask_dtype)
         if self._forfeiter is None:
-            self._run(state_kernels.write_masks, _ONLY, _ONLY, masks)
-        return masks.view(np.int8)
+            self._run(state_kernels.write_masks, _ONLY, _ONLY, records)
+        return mask
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         """List each possible outcome with its probability. Only a chance node has any."""
@@ -307,13 +313,13 @@ class State(Pickled):
     def apply_action(self, action: int) -> None:
         """Play an `action` or a chance outcome. An illegal one raises and changes nothing."""
         number = action if type(action) is int else as_action(action)
-        if number is None or self._forfeiter is not None or not 0 <= number < len(_texts(self)):
+        compiled, before = self._compiled, self._records.tobytes()
+        if number is None or self._forfeiter is not None or not 0 <= number < len(compiled.moves):
             raise illegal_action(self, action)
-        earlier_returns = self.returns()
-        moves = np.array([number], np.int64)
-        if self._run(state_kernels.apply_if_possible, _ONLY, _ONLY, moves) >= 0:
+        apply = compiled.kernel(state_kernels.apply_if_possible)
+        if apply(self._records, compiled.tables, _ONLY, _ONLY, compiled.moves[number]) >= 0:
             raise illegal_action(self, action)
-        self._earlier_returns = earlier_returns
+        self._earlier = before
 
     def child(self, action: int) -> "State":
         """Return the position after an `action`. This one stays as it is."""
@@ -331,9 +337,16 @@ class State(Pickled):
 
     def rewards(self) -> list[float]:
         """Return what the last action paid each seat, or before any action the returns so far."""
-        if self._earlier_returns is None:
+        if (earlier := self._earlier_returns()) is None:
             return self.returns()
-        return [now - then for now, then in zip(self.returns(), self._earlier_returns, strict=True)]
+        return [now - then for now, then in zip(self.returns(), earlier, strict=True)]
+
+    def _earlier_returns(self) -> list[float] | None:
+        """Few ask for them, so an action keeps only the bytes of the position before it."""
+        if not isinstance(self._earlier, bytes):
+            return self._earlier
+        records = np.ndarray(1, self._records.dtype, bytearray(self._earlier))
+        return State(self._game, records).returns()
 
     def scores(self) -> list[int]:
         """Return each seat's score in the game's own terms, or zeros if it keeps none.
@@ -347,9 +360,9 @@ class State(Pickled):
     def observation(self, player: int) -> NDArray[np.int8]:
         """Return the position as the seat `player` sees it, in a new `[size]` array."""
         seat = whole_number("player", player, 0, self._game.num_players - 1)
-        views = np.zeros(1, self._compiled.rules.view_dtype)
-        self._run(state_kernels.observe, _ONLY, _ONLY, np.array([seat], np.int64), views)
-        return views.view(np.int8)
+        observation, views = one_record(self._compiled.rules.view_dtype)
+        self._run(state_kernels.observe, _ONLY, _ONLY, np.array([seat], INT64), views)
+        return observation
 
     def to_text(self) -> str:
         """Return one line that `Game.state_from_text` loads back."""
@@ -412,7 +425,7 @@ class State(Pickled):
     def clone(self) -> "State":
         """Return a copy that can be played on by itself."""
         records = copy_records(self._records)
-        return State(self._game, records, self._forfeiter, self._earlier_returns)
+        return State(self._game, records, self._forfeiter, self._earlier)
 
     __copy__ = clone
     __str__ = to_text
@@ -422,7 +435,7 @@ class State(Pickled):
 
     def _to_pickle(self) -> dict[str, Any]:
         """The position goes as text, which outlives any change to the record."""
-        return {"game": self._game, "text": self.to_text(), "earlier": self._earlier_returns}
+        return {"game": self._game, "text": self.to_text(), "earlier": self._earlier_returns()}
 
     def _from_pickle(self, contents: dict[str, Any]) -> None:
         records, forfeiter = contents["game"].internal.read_position(contents["text"])
@@ -806,7 +819,7 @@ class StateBatch(Pickled):
         player to move, or seat 0 at a chance node or in a finished game.
         """
         chosen = self._chosen(indices)
-        views = np.empty(len(chosen), self._compiled.rules.view_dtype)
+        views = empty_records(len(chosen), self._compiled.rules.view_dtype)
         self._run(state_kernels.observe, chosen, self._seats(player, len(chosen)), views)
         return byte_rows(views)
 
@@ -821,7 +834,7 @@ class StateBatch(Pickled):
         chosen, rules = self._chosen(indices), self._compiled.rules
         if not rules.description:
             raise InputError(f"{rules.name} has no description")
-        views = np.empty(len(chosen), rules.description_dtype)
+        views = empty_records(len(chosen), rules.description_dtype)
         run = kernel(rules, state_kernels.describe, checked=True)  # which the fuzzer relies on
         seats = self._seats(player, len(chosen))
         run(self.records, self._pool.tables, self._places, chosen, seats, views)
@@ -844,7 +857,7 @@ class StateBatch(Pickled):
         A row is all zeros at a chance node or in a finished game.
         """
         chosen = self._chosen(indices)
-        masks = np.empty(len(chosen), self._compiled.rules.mask_dtype)
+        masks = empty_records(len(chosen), self._compiled.rules.mask_dtype)
         self._run(state_kernels.write_masks, chosen, masks)
         return byte_rows(masks)
 

@@ -49,6 +49,18 @@ def ending(states: States, tables: Tables) -> int:
     return rules.ending(states[0], tables[0])
 
 
+def list_actions(states: States, tables: Tables, actions: Integers) -> int:
+    """Returns how many are legal, or CHANCE."""
+    player = rules.current_player(states[0])
+    if player < 0:
+        return CHANCE if player == CHANCE else 0
+    words, count = rules.legal_actions(states[0], tables[0]), 0
+    for action in range(rules.num_actions):  # it is written over, unless it is legal
+        actions[count] = action
+        count += play.has_action(words, action)
+    return count
+
+
 def count_outcomes(states: States, tables: Tables, tickets: Integers) -> None:
     for ticket in range(rules.count_tickets(states[0], tables[0])):
         tickets[rules.ticket_outcome(states[0], tables[0], ticket)] += 1

@@ -88,6 +88,7 @@ def seeds_for(seed: Any, labels: NDArray[np.int64]) -> NDArray[np.uint64]:
     """The caller's seed for each label, or a `branch` of one seed for all of them."""
     if np.ndim(seed):
         return integers("seed", seed, len(labels)).view(np.uint64)
-    # NumPy's arrays wrap round as compiled code does.
-    seeds: NDArray[np.uint64] = branch(np.full(len(labels), checked_seed(seed), np.uint64), labels)
+    root = np.uint64(checked_seed(seed))
+    with np.errstate(over="ignore"):  # streams wrap round on purpose
+        seeds: NDArray[np.uint64] = branch(root, labels)
     return seeds

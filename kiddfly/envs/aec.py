@@ -1,7 +1,8 @@
 """Any game as a PettingZoo AEC environment."""
 
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from operator import index
 from typing import Any
 
@@ -29,6 +30,7 @@ from kiddfly.envs.keywords import (
 from kiddfly.envs.rendering import Viewer, checked_render_mode, render_metadata
 from kiddfly.errors import IllegalActionError, InputError
 from kiddfly.models.features import Features
+from kiddfly.support.arrays import one_record
 from kiddfly.support.checks import as_action
 from kiddfly.support.pickling import Pickled
 from kiddfly.support.text import listed
@@ -42,13 +44,15 @@ class Episode(Episodes):
     `observation` and `mask` are buffers, valid for `players[0]` until the next step.
     """
 
+    _observe: Callable[[], None] | None = None
+
     def __init__(self, game: Game, record: bool) -> None:
         super().__init__([game], 1, record=record)
         self._settings = {"game": game, "record": record}
         self.observation = self.report.views.view(np.int8)
         self.mask = self.report.masks.view(np.int8)
-        self._spare_view = np.zeros_like(self.report.views)
-        self._spare_observation: NDArray[np.int8] = self._spare_view.view(np.int8)
+        self._spare_observation, self._spare_view = one_record(game.rules.view_dtype)
+        self.no_actions = np.zeros_like(self.mask)
         self._command, self._seat = np.zeros((2, 1), np.int64)
         # A memoryview reads and writes one number several times faster than an array does.
         self.players, self._allowed = self.report.players.data, self.mask.data
@@ -60,11 +64,12 @@ class Episode(Episodes):
 
     def observation_of(self, seat: int) -> NDArray[np.int8]:
         """A new array, for any seat. Each asks for one when a game ends, so short games feel it."""
-        observe, seen = self.pool.kernel(state_kernels.observe), self._spare_view
+        if self._observe is None:
+            game = self.games.states, self.games.tables, self.everyone, self.everyone
+            observe = self.pool.kernel(state_kernels.observe)
+            self._observe = partial(observe, *game, self._seat, self._spare_view)
         self._seat_cell[0] = seat
-        observe(
-            self.games.states, self.games.tables, self.everyone, self.everyone, self._seat, seen
-        )
+        self._observe()
         return self._spare_observation.copy()
 
     def begin(self, seed: int | None, position: State | str | None) -> bool:
@@ -159,7 +164,7 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         """Return a copy of the current position, as a State."""
         state = self._episode.state(0)
         earlier_returns = (state.returns() - self._episode.report.rewards[0]).tolist()
-        return State(self.game, *state.internal, _earlier_returns=earlier_returns)
+        return State(self.game, *state.internal, _earlier=earlier_returns)
 
     def game_record(self, *, previous: bool = False) -> GameRecord:
         """Return the record of the current episode, or with `previous` of the episode before.
@@ -229,10 +234,10 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
         if player == TERMINAL:
             over = self.truncations if episode.report.truncated[0] else self.terminations
             info = self.game.definition.final_info(episode.games.states[0])
+            (scores,) = episode.report.scores.tolist()
             for name in names:
                 over[name] = True
-                scores = episode.report.scores[0].tolist()
-                self.infos[name] = {**self.infos[name], "scores": scores, **info}
+                self.infos[name] = {**self.infos[name], "scores": scores.copy(), **info}
         self.agent_selection = names[0 if player == TERMINAL else player]
         if self.render_mode is not None:
             self._viewer.note(0, self.game_state, action)
@@ -261,7 +266,7 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
             seen, mask = episode.observation.copy(), episode.mask.copy()
         else:
             episode.require_reset()
-            seen, mask = episode.observation_of(seat), np.zeros(len(episode.mask), np.int8)
+            seen, mask = episode.observation_of(seat), episode.no_actions.copy()
         features = self.features
         return {"observation": seen if features is None else features(seen), "action_mask": mask}
 

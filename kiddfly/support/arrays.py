@@ -103,6 +103,12 @@ def empty_records(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.ndarray(count, dtype, np.empty(count * dtype.itemsize, _BYTE))
 
 
+def one_record(dtype: np.dtype[Any]) -> tuple[NDArray[np.int8], NDArray[Any]]:
+    """The same zeros, as bytes and as an array of one record."""
+    zeros = np.zeros(dtype.itemsize, _BYTE)
+    return zeros, np.ndarray(1, dtype, zeros)
+
+
 def byte_rows(records: NDArray[Any]) -> NDArray[np.int8]:
     """The records' own memory, one row each. NumPy copies rows far faster than records."""
     return np.ndarray((len(records), records.itemsize), _BYTE, records)
