@@ -198,8 +198,9 @@ def check(state: Record, table: Record) -> int:
         has_won = state.phase == Phase.WON and seat == state.player
         if is_last_left(state, table, seat) != has_won:
             return Problem.WRONG_ENDING if has_won else Problem.ALREADY_OVER
-        can_act = movable_towers(state, table, seat) | common.placements(state, seat, empty)
-        if state.phase == Phase.DRAWN and can_act:
+        if state.phase == Phase.DRAWN and (
+            movable_towers(state, table, seat) | common.placements(state, seat, empty)
+        ):
             return Problem.WRONG_ENDING
     return common.check_choices(state)
 

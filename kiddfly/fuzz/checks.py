@@ -5,6 +5,7 @@ have passed the compiled checks, and only in a sample of the games.
 """
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from functools import cache
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from kiddfly.engine.entities import require_present
 from kiddfly.engine.kernels import Floats, States, Tables
 from kiddfly.engine.rules import Rules, rules
 from kiddfly.errors import InputError, RuleError
+from kiddfly.fuzz.fingerprints import Fingerprints
 from kiddfly.storage.positions import fields_of
 from kiddfly.support.arrays import byte_rows
 from kiddfly.support.importing import Place, place_of, raised_at, shipped_packages
@@ -72,13 +74,23 @@ def _found(cause: str, detail: str, steps: int, place: Place | None = None) -> F
     return Finding(Source.CROSS_CHECK, cause, detail, steps, place=place)
 
 
+class Stretch(NamedTuple):
+    """A game, or a branch off one, which begins with the position after `first` steps."""
+
+    first: int
+    steps: int
+    is_over: bool
+    has_paid: bool
+    has_winner: bool
+
+
 class CrossChecks:
     """It remembers what it has seen of one game's positions. Making one compiles its kernels."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: Game, checked: bool) -> None:
         self._game, self._compiled = game, game.internal
+        self._fingerprints = Fingerprints(game, checked)
         nothing = StateBatch(game, self._compiled.blank_states(0))
-        _ = nothing.observe(), nothing.legal_actions_mask(), nothing.returns()
         # Those that ship have tests of their own, and are slow to compile with bounds checks.
         package = str(game.rules.describe.__module__).partition(".")[0]
         self._describes = bool(game.rules.description) and package not in shipped_packages()
@@ -91,33 +103,52 @@ class CrossChecks:
         self._texts, _ = self._compiled.action_texts, self._compiled.outcome_texts  # both checked
         repeated = [text for text, count in Counter(self._texts).items() if count > 1]
         self._namesakes = {t: np.flatnonzero(np.array(self._texts) == t) for t in repeated}
-        self._seen: dict[int, tuple[bytes, bytes]] = {}
-        """By the hash of a mover's observation: the mask, and the position."""
+        if self._namesakes:
+            nothing.legal_actions_mask()
+        self._seen: dict[int, tuple[int, NDArray[Any], int]] = {}
+        """By the fingerprint of a mover's observation: that of the mask, and where it was seen."""
         self.forget_texts()
 
     def forget_texts(self) -> None:
-        self._bits_tried = np.zeros(2 * self._game.rules.state_dtype.itemsize, np.uint8)
+        self._bits_tried = np.zeros((2, self._game.rules.state_dtype.itemsize), np.uint8)
+        """Those that have been 1, and those that have been 0."""
 
-    def examine(self, positions: NDArray[Any], is_whole: bool, first: int = 0) -> Finding | None:
-        """`positions` are a game's, of which those before `first` have been examined already."""
-        new = positions[first:]
-        if (
-            finding := self._check_texts(new)
-            or self._check_masks(new)
-            or self._check_descriptions(new)
-        ):
-            return finding._replace(steps=first + finding.steps)
-        return self._check_whole_game(positions) if is_whole else None
+    def examine(
+        self, positions: NDArray[Any], stretches: Sequence[Stretch], trunk: NDArray[Any]
+    ) -> Iterator[Finding | None]:
+        """What is wrong with each stretch of the `positions`. Any earlier ones are in `trunk`."""
+        novel = self._novel(positions) if self._has_own_text else []
+        views, masks = self._fingerprints.of_movers(positions)
+        end = 0
+        for stretch in stretches:
+            start, end = end, end + stretch.steps - stretch.first + 1
+            own = positions[start:end]
+            finding = (
+                self._check_texts(own, [row - start for row in novel if start <= row < end])
+                or self._check_namesakes(own)
+                or self._check_masks(own, views[start:end], masks[start:end])
+                or self._check_descriptions(own)
+            )
+            if finding:
+                yield finding._replace(steps=stretch.first + finding.steps)
+            elif stretch.is_over:
+                yield self._check_whole_game(trunk[: stretch.first], own, stretch)
+            else:
+                yield None
 
     def _novel(self, positions: NDArray[Any]) -> list[int]:
         """Those in which some bit has a value for the first time. Text is too slow to try all."""
-        rows = byte_rows(positions).view(np.uint8)
-        tried = np.bitwise_or.accumulate(np.vstack([self._bits_tried, np.hstack([rows, ~rows])]))
-        self._bits_tried = tried[-1]
+        rows, earlier = byte_rows(positions).view(np.uint8), self._bits_tried
+        self._bits_tried = earlier | (np.bitwise_or.reduce(rows), ~np.bitwise_and.reduce(rows))
+        if self._bits_tried.tobytes() == earlier.tobytes():
+            return []
+        is_new = (self._bits_tried != earlier).any(axis=0)
+        rows, known = rows[:, is_new], earlier[:, is_new].ravel()
+        tried = np.bitwise_or.accumulate(np.vstack([known, np.hstack([rows, ~rows])]))
         return np.flatnonzero((tried[1:] != tried[:-1]).any(axis=1)).tolist()
 
-    def _check_texts(self, positions: NDArray[Any]) -> Finding | None:
-        for step in self._novel(positions) if self._has_own_text else ():
+    def _check_texts(self, positions: NDArray[Any], steps: list[int]) -> Finding | None:
+        for step in steps:
             position = positions[step : step + 1]
             try:
                 text = State(self._game, position).to_text()
@@ -133,27 +164,38 @@ class CrossChecks:
                 return _found(_NO_ROUND_TRIP, detail, step)
         return None
 
-    def _check_masks(self, positions: NDArray[Any]) -> Finding | None:
-        states = StateBatch(self._game, positions)
-        masks, views = states.legal_actions_mask(), states.observe()
+    def _masks(self, positions: NDArray[Any]) -> NDArray[np.int8]:
+        return StateBatch(self._game, positions).legal_actions_mask()
+
+    def _check_namesakes(self, positions: NDArray[Any]) -> Finding | None:
+        if not self._namesakes:
+            return None
+        masks = self._masks(positions)
         for text, actions in self._namesakes.items():
             if steps := np.flatnonzero(masks[:, actions].sum(axis=1) > 1).tolist():
                 cause = "two legal actions have the same text, so a record could not say which"
                 return _found(cause, text, steps[0])
-        for step in np.flatnonzero(masks.any(axis=1)).tolist():
-            own = masks[step].tobytes(), positions[step].tobytes()
-            mask, other = self._seen.setdefault(hash(views[step].tobytes()), own)
-            if mask != own[0]:
-                differing = np.flatnonzero(np.frombuffer(mask, np.int8) != masks[step])
-                twin = np.frombuffer(bytearray(other), positions.dtype)
-                detail = (
-                    f"they differ in {differing_fields(positions[step : step + 1], twin)}, and "
-                    f"just one allows {listed(self._texts[action] for action in differing[:3])}. "
-                    f"The other is `{State(self._game, twin).to_text()}`"
-                )
+        return None
+
+    def _check_masks(
+        self, positions: NDArray[Any], views: list[int], masks: list[int]
+    ) -> Finding | None:
+        remember = self._seen.setdefault
+        for step, mask in enumerate(masks):
+            if mask and remember(views[step], (mask, positions, step))[0] != mask:
+                _, others, row = self._seen[views[step]]
                 cause = "two positions with different legal actions look the same to their movers"
+                detail = self._contrast(positions[step : step + 1], others[row : row + 1])
                 return _found(cause, detail, step)
         return None
+
+    def _contrast(self, position: NDArray[Any], twin: NDArray[Any]) -> str:
+        differing = np.flatnonzero(self._masks(position) != self._masks(twin))
+        return (
+            f"they differ in {differing_fields(position, twin)}, and "
+            f"just one allows {listed(self._texts[action] for action in differing[:3])}. "
+            f"The other is `{State(self._game, twin).to_text()}`"
+        )
 
     def _check_descriptions(self, positions: NDArray[Any]) -> Finding | None:
         """A position is tried alone only once the whole game has failed, to find the step."""
@@ -176,17 +218,25 @@ class CrossChecks:
             return str(error)
         return None
 
-    def _check_whole_game(self, positions: NDArray[Any]) -> Finding | None:
-        game, states, steps = self._game, StateBatch(self._game, positions), len(positions) - 1
-        if not (returns := states.returns([steps])[0]).any():
-            result = _returns_in_python(game.rules)(positions[-1:], self._compiled.tables, returns)
+    def _check_whole_game(
+        self, earlier: NDArray[Any], positions: NDArray[Any], stretch: Stretch
+    ) -> Finding | None:
+        game, last = self._game, positions[-1:]
+        if not stretch.has_paid:
+            returns = np.zeros(game.num_players)
+            result = _returns_in_python(game.rules)(last, self._compiled.tables, returns)
             if result is not None and np.any(result):
                 cause = "returns gives its values back, but must write them into out"
-                return _found(cause, "", steps, place_of(game.rules.returns))
-        if np.ptp(returns) and not game.definition.seats_see_alike:
-            views = {states.observe(player=seat).tobytes() for seat in range(game.num_players)}
-            if len(views) == 1:
-                cause = "observe shows every seat the same, all through a game with a winner"
-                hint = "show it from the observer's seat, or set seats_see_alike in the Definition"
-                return _found(cause, hint, steps, place_of(game.rules.observe))
+                return _found(cause, "", stretch.steps, place_of(game.rules.returns))
+        should_differ = stretch.has_winner and not game.definition.seats_see_alike
+        # The last position nearly always settles it.
+        if should_differ and all(map(self._looks_alike, (last, positions, earlier))):
+            cause = "observe shows every seat the same, all through a game with a winner"
+            hint = "show it from the observer's seat, or set seats_see_alike in the Definition"
+            return _found(cause, hint, stretch.steps, place_of(game.rules.observe))
         return None
+
+    def _looks_alike(self, positions: NDArray[Any]) -> bool:
+        seats = range(self._game.num_players)
+        first, *others = (self._fingerprints.of_views(positions, seat) for seat in seats)
+        return all(views == first for views in others)

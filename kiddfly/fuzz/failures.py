@@ -209,5 +209,5 @@ def played_again(record: GameRecord, checks: Checks) -> Finding | None:
     finding = finding or inspector.cross_check() or inspector.cross_check_branches(0, forks)
     while finding is None and (longer := next(traces, None)):
         finding = inspector.attempt(0, 0, longer, len(longer))
-    finding = finding or inspector.play(0, 0, recorded)
+    finding = finding or inspector.play(0, range(1), recorded)[1]
     return finding and located(Case.just_played(inspector, finding)).finding

@@ -1,40 +1,46 @@
-"""Play one game of one setup with all checks on."""
+"""Play games of one setup with all checks on."""
 
 import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from kiddfly.compiler.interpreter import interpreted
-from kiddfly.compiler.memory import copy_into
 from kiddfly.compiler.numba_internals import is_jit_disabled
 from kiddfly.core.game import Game
 from kiddfly.engine.kernels import kernel
 from kiddfly.errors import EndlessLoop, InputError, RuleError
-from kiddfly.fuzz.checks import CrossChecks, Finding, Source, differing_fields
+from kiddfly.fuzz.checks import CrossChecks, Finding, Source, Stretch, differing_fields
+from kiddfly.fuzz.fingerprints import blank_view
 from kiddfly.fuzz.kernel import (
     DECISIONS,
     FAULTS,
+    MEMO_LENGTH,
+    NAMELESS_ENDING,
     OBSERVATION,
-    PROGRESS,
+    PLAY,
     STALE,
     UNWRITTEN,
+    Log,
     Scratch,
     Tracks,
     play_checked,
     probe_bounds,
 )
 from kiddfly.fuzz.oracles import Invariant, Reference, follow
+from kiddfly.support.arrays import aligned_records
 from kiddfly.support.importing import Place, raised_at
 from kiddfly.support.interrupts import checkpoint
 
 MAX_STEPS, MAX_UNDECLARED_STEPS = 50_000_000, 1_000_000
 _FIRST_TRACE_LENGTH = 4096
 _MOST_POSITIONS = 4096  # of one game, for the cross-checks
-_MEMO_LENGTH = 8
 _FORKS, _BRANCHES, _BRANCH_LENGTH = 4, 3, 4
+_HIGHEST = np.iinfo(np.int8).max
 _NO_HINTS = np.zeros(0, np.int64)
 
 
@@ -52,103 +58,143 @@ def require_bounds_checks(game: Game) -> None:
     raise InputError("bounds checks cannot be turned on while NUMBA_BOUNDSCHECK is 0; unset it")
 
 
+def _plays(indices: Sequence[int], limit: Any, first: Any = 0) -> NDArray[Any]:
+    plays = np.zeros(len(indices), PLAY)
+    plays["index"], plays["limit"], plays["steps"] = indices, limit, first
+    return plays
+
+
+def _scratch_for(game: Game, table_bytes: NDArray[np.uint8]) -> Scratch:
+    own, compiled = game.rules, game.internal
+    views, words = blank_view(own)
+    margins = np.zeros_like(words)
+    margins.view(np.int8)[: views.nbytes] = _HIGHEST - compiled.observation_highs()
+    return Scratch(
+        state=aligned_records(1, own.state_dtype),
+        spare=aligned_records(1, own.state_dtype),
+        before=aligned_records(1, own.state_dtype),
+        views=views,
+        view_words=words,
+        margins=margins,
+        returns=np.zeros(game.num_players),
+        scores=np.zeros(compiled.num_scores, np.int64),
+        weights=np.zeros(game.num_distinct_actions(), np.int64),
+        memo=np.zeros((2, MEMO_LENGTH), np.int64),
+        endings=np.array(list(own.endings), np.int64),
+        table_bytes=table_bytes,
+        true_table_bytes=table_bytes.copy(),
+        earlier_tallies=np.zeros((2, DECISIONS + 1), np.int64),
+        return_spec=game.return_spec,
+    )
+
+
 class Inspector:
     """It owns its buffers, so each thread needs its own.
 
-    Its attributes from `steps` to `has_paid` tell of the game that was played last.
+    Its attributes `steps` and `is_over` tell of the game that was played last.
     """
 
     def __init__(self, game: Game, checks: Checks) -> None:
-        self.game, self.checks, compiled = game, checks, game.internal
+        self.game, self.checks = game, checks
         own, checked = game.rules, checks.checked
         self._play = kernel(own, play_checked, threads=True, checked=checked, watched=True)
         self._declared_length = game.definition.longest_game()
         self.most_steps = min(sum(self._declared_length or [MAX_UNDECLARED_STEPS]), MAX_STEPS)
-        self.tallies = np.zeros((2, DECISIONS + 1), np.int64)
-        self._progress = np.zeros(1, PROGRESS)
+        # A copy, so that rules which write in their table harm nothing else.
+        self._tables = np.zeros(1, own.table_dtype)
+        table_bytes = np.ndarray[Any, Any](self._tables.nbytes, np.uint8, self._tables)
+        table_bytes[:] = np.frombuffer(game.internal.tables.tobytes(), np.uint8)
+        self._scratch = _scratch_for(game, table_bytes)
+        self.tallies, self._uncounted = np.zeros((2, 2, DECISIONS + 1), np.int64)
         self._trace = np.zeros(_FIRST_TRACE_LENGTH, np.int64)
-        self._table_bytes, self._no_positions = compiled.tables.tobytes(), compiled.blank_states(0)
-        self._tables = self._fresh_tables()
-        views = np.zeros(1, own.view_dtype)
-        self._scratch = Scratch(
-            states=compiled.blank_states(3),
-            views=views,
-            view_bytes=views.view(np.uint8),
-            highs=compiled.observation_highs().view(np.uint8),
-            returns=np.zeros(game.num_players),
-            scores=np.zeros(compiled.num_scores, np.int64),
-            weights=np.zeros(game.num_distinct_actions(), np.int64),
-            memo=np.zeros((2, _MEMO_LENGTH), np.int64),
-            return_spec=game.return_spec,
-        )
-        self.steps = self.ending = 0
-        self.is_over = self.is_truncated = self.has_paid = False
+        self._no_log = self._trunk = self._blank_log(0)
+        self.steps, self.is_over = 0, False
 
     @cached_property
     def cross_checks(self) -> CrossChecks:
-        return CrossChecks(self.game)
+        return CrossChecks(self.game, self.checks.checked)
 
-    def _fresh_tables(self) -> Any:
-        """A copy, so that rules which write in their table harm nothing else."""
-        copy_into(tables := np.zeros(1, self.game.rules.table_dtype), self.game.internal.tables)
-        return tables
+    @cached_property
+    def _is_interpreted(self) -> bool:
+        return is_jit_disabled()
+
+    def _blank_log(self, length: int) -> Log:
+        memos = np.empty((length, MEMO_LENGTH), np.int64)
+        return Log(np.empty(length, self.game.rules.state_dtype), memos)
 
     def trace(self, steps: int) -> list[int]:
         return list(self._trace[:steps].tolist())
 
-    def play(self, seed: int, game_index: int, hints: Sequence[int] = ()) -> Finding | None:
-        """A whole game, with the compiled checks."""
-        tallies, limit = self.tallies.copy(), _FIRST_TRACE_LENGTH
-        while True:
-            finding = self.attempt(seed, game_index, hints, min(limit, self.most_steps))
-            if finding is not None or self.is_over:
-                return finding
+    def play(
+        self, seed: int, indices: range, hints: Sequence[int] = ()
+    ) -> tuple[NDArray[Any], Finding | None]:
+        """Whole games with the compiled checks: one at least, and none after one that fails.
+
+        It returns a PLAY record of each.
+        """
+        limit = min(_FIRST_TRACE_LENGTH, self.most_steps)
+        games, finding = self._run(_plays(indices, limit), self._tracks(limit), hints, seed)
+        while finding is None and not self.is_over:
             if self.steps == self.most_steps:
                 is_declared = self._declared_length and self.steps < MAX_STEPS
                 cause = "the game outlasts longest_game" if is_declared else "the game never ends"
                 detail = f"it is not over after {self.steps:,} steps"
-                return Finding(Source.ENDLESS, cause, detail, self.steps)
+                return games, Finding(Source.ENDLESS, cause, detail, self.steps)
             checkpoint()
-            self.tallies[:], limit = tallies, 8 * limit
+            self.tallies[:], limit = self._scratch.earlier_tallies, min(8 * limit, self.most_steps)
+            games[-1:] = _plays([indices[len(games) - 1]], limit)
+            _, finding = self._run(games[-1:], self._tracks(limit), hints, seed)
+        return games, finding
 
     def attempt(self, seed: int, index: int, hints: Sequence[int], limit: int) -> Finding | None:
         """Up to `limit` steps with the compiled checks, following the hints where they can be."""
-        tracks = self._tracks(limit, self.tallies, self._no_positions)
-        return self._run(self._play, tracks, hints, seed, index)
+        return self._run(_plays([index], limit), self._tracks(limit), hints, seed)[1]
 
-    def _tracks(self, limit: int, tallies: Any, positions: Any) -> Tracks:
+    def _tracks(self, limit: int, log: Log | None = None, trunk: Log | None = None) -> Tracks:
+        """Games that are logged are being played again, and so are not counted."""
         if limit > len(self._trace):
             self._trace = np.zeros(limit, np.int64)
-        return Tracks(self._trace[:limit], self._progress, tallies, positions)
+        counts = self._uncounted if log else self.tallies
+        return Tracks(self._trace, self.tallies, counts, log or self._no_log, trunk or self._no_log)
 
-    def _run(self, play: Any, tracks: Tracks, hints: Sequence[int], *which: int) -> Finding | None:
+    def _run(
+        self,
+        games: NDArray[Any],
+        tracks: Tracks,
+        hints: Sequence[int],
+        seed: int = 0,
+        play: Any = None,
+    ) -> tuple[NDArray[Any], Finding | None]:
+        """Those of the games that were begun, and what is wrong with the last of them."""
         given = np.array(hints, np.int64) if hints else _NO_HINTS
         fault, raised = 0, None
         try:
-            fault = play(self._tables, self._scratch, tracks, given, *which)
+            fault = (play or self._play)(games, self._tables, self._scratch, tracks, given, seed)
         except RuleError:
             raise
         except Exception as error:
             raised = error
-        progress = self._progress[0].item()
-        self.steps, self.ending, self.is_over, self.is_truncated, self.has_paid = progress
-        if self._tables.tobytes() != self._table_bytes:
+        games = games[: np.count_nonzero(games["is_begun"])]
+        self.steps, self.is_over = games["steps"].item(-1), games["is_over"].item(-1)
+        return games, self._finding(games, fault, raised)
+
+    def _finding(self, games: NDArray[Any], fault: int, raised: Exception | None) -> Finding | None:
+        if self._scratch.table_bytes.tobytes() != self._scratch.true_table_bytes.tobytes():
             fields = differing_fields(self._tables, self.game.internal.tables)
-            self._tables = self._fresh_tables()
+            self._scratch.table_bytes[:] = self._scratch.true_table_bytes
             cause = "a rule writes in the table, which all games share and must only read"
             return Finding(Source.COMPILED, cause, f"see {fields}", self.steps)
         if raised is not None:
             return _finding_of(raised, self.steps)
-        if fault:
-            return Finding(Source.COMPILED, *self._in_words(fault), self.steps)
-        if self.is_over and self.ending not in self.game.rules.endings:
-            return Finding(Source.COMPILED, f"the ending {self.ending} has no name", "", self.steps)
-        return None
+        if fault == NAMELESS_ENDING:
+            cause = f"the ending {games['ending'][-1]} has no name"
+            return Finding(Source.COMPILED, cause, "", self.steps)
+        return Finding(Source.COMPILED, *self._in_words(fault), self.steps) if fault else None
 
     def _in_words(self, fault: int) -> tuple[str, str]:
         """The cause and the detail, from what the kernel has left in its scratch space."""
         cause = FAULTS.get(fault) or self.game.internal.problem_text(fault)
-        states, views = self._scratch.states, self._scratch.views
+        state, spare, _, views = self._scratch[:4]
         for part in self.game.rules.observation if fault == OBSERVATION else ():
             values = views[part.name].ravel()
             if unwritten := np.count_nonzero(values == UNWRITTEN):
@@ -157,7 +203,7 @@ class Inspector:
             if len(outside := values[(values < 0) | (values > part.high)]):
                 detail = f"{outside[0]} is not from 0 to {part.high}"
                 return f"{cause}, in the part {part.name}", detail
-        return cause, f"see {differing_fields(states[:1], states[1:2])}" if fault == STALE else ""
+        return cause, f"see {differing_fields(state, spare)}" if fault == STALE else ""
 
     def ask_oracles(self) -> Finding | None:
         """The user's own checks, of the game that was played last."""
@@ -169,42 +215,53 @@ class Inspector:
     def cross_check(self) -> Finding | None:
         """The cross-checks, of the game that was played last, which is played again for them."""
         trace = self.trace(min(self.steps, _MOST_POSITIONS))
-        is_whole, before = len(trace) == self.steps, (trace, self._scratch.states[0].tobytes())
-        finding = self._replay(trace, len(trace), 0, 0)
-        after = self.trace(self.steps), self._scratch.states[0].tobytes()
+        is_whole, before = len(trace) == self.steps, (trace, self._scratch.state.tobytes())
+        self._trunk = self._blank_log(len(trace) + 1)
+        tracks = self._tracks(len(trace), self._trunk)
+        games, finding = self._run(_plays([0], len(trace)), tracks, trace)
+        after = self.trace(self.steps), self._scratch.state.tobytes()
         if is_whole and after != before:
             cause = "the same steps gave another game the second time"
             return Finding(Source.CROSS_CHECK, cause, "leave all randomness to chance outcomes", 0)
-        return finding
+        return finding or next(self._examine(games, [0], self._trunk))
 
     def cross_check_branches(
         self, label: int, forks: Iterable[int] | None = None
     ) -> Finding | None:
-        """The cross-checks, of short branches off the game that was played last.
+        """The cross-checks, of short branches off the game that has just passed `cross_check`.
 
         Whole games soon part for good. Branches give positions that differ in just one thing.
         """
-        if is_jit_disabled():  # each branch plays the game again, which Python is too slow for
+        if self._is_interpreted:  # Python is too slow for so many
             return None
-        trace, rng = self.trace(min(self.steps, _MOST_POSITIONS)), random.Random(label)
-        for fork in [rng.randint(0, len(trace)) for _ in range(_FORKS)] if forks is None else forks:
-            for _ in range(_BRANCHES):
-                limit, branch = fork + _BRANCH_LENGTH, rng.getrandbits(32)
-                if finding := self._replay(trace[:fork], limit, fork, branch):
-                    return finding
+        trace, rng = self.trace(self.steps), random.Random(label)
+        forks = [rng.randint(0, len(trace)) for _ in range(_FORKS)] if forks is None else forks
+        starts = [min(fork, len(trace)) for fork in forks for _ in range(_BRANCHES)]
+        labels = [rng.getrandbits(32) for _ in starts]
+        limits = [start + _BRANCH_LENGTH for start in starts]
+        log = self._blank_log(len(starts) * (_BRANCH_LENGTH + 1))
+        tracks = self._tracks(max(limits), log, self._trunk)
+        branches, fault = self._run(_plays(labels, limits, starts), tracks, ())
+        sound = branches[:-1] if fault else branches
+        for number, finding in enumerate(chain(self._examine(sound, starts, log), [fault])):
+            if finding:  # the branches have written over one another's traces
+                branch, start = _plays([labels[number]], limits[number]), starts[number]
+                self._run(branch, self._tracks(limits[number], self._no_log), trace[:start])
+                return finding
         return None
 
-    def _replay(self, hints: list[int], limit: int, first: int, branch: int) -> Finding | None:
-        positions = np.zeros(limit + 1, self.game.rules.state_dtype)
-        tracks = self._tracks(limit, self.tallies.copy(), positions)
-        if finding := self._run(self._play, tracks, hints, 0, branch):
-            return finding
-        return self.cross_checks.examine(positions[: self.steps + 1], self.is_over, first)
+    def _examine(
+        self, games: NDArray[Any], starts: list[int], log: Log
+    ) -> Iterator[Finding | None]:
+        ends = zip(*(games[name].tolist() for name in Stretch._fields[1:]), strict=True)
+        stretches = [Stretch(start, *end) for start, end in zip(starts, ends, strict=False)]
+        rows = sum(stretch.steps - stretch.first + 1 for stretch in stretches)
+        return self.cross_checks.examine(log.positions[:rows], stretches, self._trunk.positions)
 
     def place_of_error(self, trace: Sequence[int]) -> Place | None:
         """Compiled code cannot say where it raised, so the game is played again in Python."""
-        tracks = self._tracks(len(trace), self.tallies, self._no_positions)
-        finding = self._run(interpreted(self.game.rules, play_checked), tracks, trace, 0, 0)
+        games, play = _plays([0], len(trace)), interpreted(self.game.rules, play_checked)
+        _, finding = self._run(games, self._tracks(len(trace)), trace, play=play)
         return None if finding is None else finding.place
 
 

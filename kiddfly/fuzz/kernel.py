@@ -27,6 +27,8 @@ from kiddfly.engine.kernels import (
 from kiddfly.engine.rules import CHANCE, TERMINAL, Record, record_dtype, rules, when
 from kiddfly.engine.streams import Stream, draw, episode_streams
 
+Words = Annotated[Any, np.uint64, 1]
+
 FAULTS: dict[int, str] = {}
 """What can be wrong in any game, by a negative code. A game's own `check` gives positive ones."""
 
@@ -47,6 +49,7 @@ _RETURNS = _fault("the returns do not sum to 0, and return_spec does not say tha
 _RETURN_BOUNDS = _fault("a return is not a finite number within the bounds in return_spec")
 _EARLY_RETURNS = _fault("there are returns before the end, but the rules do not say pays_early")
 _ENDING = _fault("the game is truncated and yet goes on")
+NAMELESS_ENDING = _fault("the ending has no name")
 
 UNIFORM, WEIGHTED = range(2)
 DECISIONS = WORD_BITS  # the column of `tallies` after the situations
@@ -59,45 +62,69 @@ _COMMON_BITS, _RARITY_BITS = 5, 6
 _STEPS_PER_ONLOOKER = 4  # even, or in a game of alternate moves it would always be the mover
 _TOLERANCE = 1e-9
 _USED = np.iinfo(np.int64).min
+_TOP_BITS = np.uint64(0x8080808080808080)
 
 UNWRITTEN = -128  # as an unsigned byte, this is above every bound
 
-PROGRESS = record_dtype(
-    ("steps", np.int64),
+MEMO_LENGTH = 8
+
+PLAY = record_dtype(
+    ("index", np.int64),  # which game of the seed's
+    ("limit", np.int64),  # on its steps
+    ("steps", np.int64),  # a branch begins with some
+    ("style", np.int64),
     ("ending", np.int64),
+    ("is_begun", np.bool_),
     ("is_over", np.bool_),
     ("is_truncated", np.bool_),
     ("has_paid", np.bool_),
+    ("has_winner", np.bool_),
 )
+"""A game to play, and how far it has come. That is always current, in case a rule raises."""
+Plays = Annotated[Any, PLAY, 1]
 
 
 class Scratch(NamedTuple):
-    states: States
-    """The position, the one before it, and a copy of that on which `spot` may write."""
+    state: States
+    spare: States
+    """The position before the step."""
+    before: States
+    """A copy of that, on which `spot` may write."""
     views: Views
-    view_bytes: Bytes
-    highs: Bytes
+    view_words: Words
+    margins: Words
+    """For each byte of the view, how far its bound is below 127."""
     returns: Floats
     scores: Integers
     weights: Integers
     memo: IntegerRows
+    endings: Integers
+    table_bytes: Bytes
+    true_table_bytes: Bytes
+    earlier_tallies: IntegerRows
+    """As they were when the last game began."""
     return_spec: ReturnSpec
 
 
+class Log(NamedTuple):
+    """Positions, as far as they fit, each with the memo that `spot` had there."""
+
+    positions: States
+    memos: IntegerRows
+
+
 class Tracks(NamedTuple):
-    """What a game leaves behind."""
+    """What the games go by, and what they leave behind."""
 
     trace: Integers
-    progress: Annotated[Any, PROGRESS, 1]
-    """It is always current, so that it still tells the step if a bounds check raises."""
+    """The last game's."""
     tallies: IntegerRows
-    positions: States
-    """The first positions of the game, as far as they fit."""
-
-
-@compiled
-def style_of(game_index: int) -> int:
-    return UNIFORM if game_index % _ONE_UNIFORM_GAME_IN == 0 else WEIGHTED
+    """They say which situations are rare."""
+    counts: IntegerRows
+    """What is added to. For games that count, it is the tallies."""
+    log: Log
+    trunk: Log
+    """The game that branches start from."""
 
 
 @compiled
@@ -164,13 +191,20 @@ def _check_choices(state: Record, table: Record, players: int) -> int:
 
 @compiled
 def _check_returns(state: Record, table: Record, returns: Any, spec: ReturnSpec) -> int:
-    play.write_returns(state, table, returns)
+    """`returns` holds zeros, and does again if the game goes on. Most steps leave it untouched."""
+    rules.returns(state, table, returns)
+    is_over, is_paid = rules.current_player(state) == TERMINAL, False
+    for seat in range(len(returns)):
+        if returns[seat] != 0:
+            is_paid = True
+            break
+    if not (is_over or is_paid):
+        return _ENDING if rules.is_truncated(state) else 0
     total = size = beyond = 0.0
     for seat in range(len(returns)):
         total += returns[seat]
         size += abs(returns[seat])
         beyond = max(beyond, spec.low - returns[seat], returns[seat] - spec.high)
-    is_over = rules.current_player(state) == TERMINAL
     if not math.isfinite(size) or (is_over and beyond > _TOLERANCE * size):
         return _RETURN_BOUNDS
     if spec.zero_sum and abs(total) > _TOLERANCE * size:
@@ -178,23 +212,34 @@ def _check_returns(state: Record, table: Record, returns: Any, spec: ReturnSpec)
     if not is_over:
         if rules.is_truncated(state):
             return _ENDING
-        if size and not rules.pays_early(table):
+        if not rules.pays_early(table):
             return _EARLY_RETURNS
+        fill_bytes(returns, 0)
     return 0
 
 
 @compiled
-@in_numpy(lambda values, highs: (values > highs).any())
-def _any_exceeds(values: Any, highs: Any) -> bool:
-    excess = np.uint8(0)
-    for index in range(len(values)):
-        excess = np.uint8(excess | np.uint8(max(values[index], highs[index]) ^ highs[index]))
-    return bool(excess)
+@in_numpy(lambda words, margins: ((words | words + margins) & _TOP_BITS).any())
+def _any_exceeds(words: Any, margins: Any) -> bool:
+    """Eight bytes at a time: one that is out of bounds has its top bit set, or gets it."""
+    sums = np.uint64(0)
+    for index in range(len(words)):
+        sums |= words[index] | words[index] + margins[index]
+    return bool(sums & _TOP_BITS)
+
+
+@compiled
+@in_numpy(lambda first, second: (first != second).any())
+def _any_differs(first: Any, second: Any) -> bool:
+    differences = np.uint8(0)
+    for index in range(len(first)):
+        differences = np.uint8(differences | first[index] ^ second[index])
+    return bool(differences)
 
 
 @compiled
 def _check_observations(
-    state: Record, table: Record, step: int, players: int, view: Record, values: Any, highs: Any
+    state: Record, table: Record, step: int, players: int, view: Record, words: Any, margins: Any
 ) -> int:
     """All that environments hand out: the mover's, and everyone's at the end. Others in turn."""
     player = rules.current_player(state)
@@ -203,7 +248,7 @@ def _check_observations(
     while seats:
         fill_bytes(view, UNWRITTEN)
         rules.observe(state, table, lowest_bit(seats), view)
-        if _any_exceeds(values, highs):
+        if _any_exceeds(words, margins):
             return OBSERVATION
         seats = without_lowest_bit(seats)
     return 0
@@ -220,8 +265,10 @@ def _check_state(state: Record, spare: Record, table: Record) -> int:
 
 
 @compiled
-def _take_hint(state: Record, table: Record, hints: Any, first: int) -> int:
-    """The first unused hint that can be played here, or _USED if there is none."""
+def _take_hint(state: Record, table: Record, hints: Any, first: int) -> tuple[int, int]:
+    """The first unused hint that can be played here, or _USED, and where the unused ones begin."""
+    while first < len(hints) and hints[first] == _USED:
+        first += 1
     is_chance = rules.current_player(state) == CHANCE
     for index in range(first, len(hints)):
         hint: int = hints[index]
@@ -229,17 +276,20 @@ def _take_hint(state: Record, table: Record, hints: Any, first: int) -> int:
             continue
         if play.is_possible_move(state, table, max(hint, ~hint)):
             hints[index] = _USED
-            return hint
-    return _USED
+            return hint, first
+    return _USED, first
 
 
 @compiled
-def _play_step(
-    start: Record, state: Record, before: Record, table: Record, step: int, memo: Any
-) -> int:
-    """Leave in `state` what the step makes of `start`, and return the situations that it shows."""
-    copy_into(state, start)
-    copy_into(before, start)  # `spot` may write on its copy
+def _copy_memo(target: Any, source: Any) -> None:
+    for index in range(MEMO_LENGTH):  # `copy_into` would not know how short it is
+        target[index] = source[index]
+
+
+@compiled
+def _play_step(state: Record, before: Record, table: Record, step: int, memo: Any) -> int:
+    """Returns the situations that the step shows."""
+    copy_into(before, state)
     if step < 0:
         rules.apply_outcome(state, table, ~step)
     else:
@@ -248,70 +298,119 @@ def _play_step(
 
 
 @compiled
-def _note_ending(state: Record, table: Record, returns: Any, scores: Any, done: Record) -> None:
+def _count(situations: int, counts: Any) -> None:
+    while situations:
+        counts[lowest_bit(situations)] += 1
+        situations = without_lowest_bit(situations)
+
+
+@compiled
+def _note_ending(
+    state: Record, table: Record, returns: Any, scores: Any, endings: Any, game: Record
+) -> int:
     fill_bytes(scores, 0)
     rules.scores(state, table, scores)  # for the sake of any mistake in it
-    done.is_over, done.is_truncated = True, rules.is_truncated(state)
-    done.ending = rules.ending(state, table)
+    game.is_over, game.is_truncated = True, rules.is_truncated(state)
+    game.ending = rules.ending(state, table)
     for seat in range(len(returns)):
-        done.has_paid |= returns[seat] != 0
+        game.has_paid |= returns[seat] != 0
+        game.has_winner |= returns[seat] != returns[0]
+    for index in range(len(endings)):
+        if endings[index] == game.ending:
+            return 0
+    return NAMELESS_ENDING
 
 
-def play_checked(
-    tables: Tables, scratch: Scratch, tracks: Tracks, hints: Integers, seed: Unsigned, index: int
+@compiled
+def _play_game(
+    game: Record, table: Record, scratch: Scratch, tracks: Tracks, hints: Any, seed: Any, row: int
 ) -> int:
-    """Play game `index` until it ends, breaks an invariant or fills `trace`. Returns any fault.
+    """Returns any fault. Its positions go into the log from `row` on."""
+    state, spare, before, view = (
+        scratch.state[0],
+        scratch.spare[0],
+        scratch.before[0],
+        scratch.views[0],
+    )
+    returns, weights, memo, log = scratch.returns, scratch.weights, scratch.memo, tracks.log
+    words, margins, players = scratch.view_words, scratch.margins, len(returns)
+    game.style = UNIFORM if game.index % _ONE_UNIFORM_GAME_IN == 0 else WEIGHTED
+    chance, choices, _ = episode_streams(seed, game.index, 0)
+    choices = _draw_weights(weights, game.style, choices)
+    sought, choices = _draw_rare_situations(tracks.tallies, choices)
+    tries = _TRIES_FOR_A_RARE_SITUATION if game.style == WEIGHTED and sought else 1
+    counts, first_hint, fault = tracks.counts[game.style], 0, 0
+    fill_bytes(returns, 0)
+    if game.steps:
+        copy_into(state, tracks.trunk.positions[game.steps])
+        _copy_memo(memo[0], tracks.trunk.memos[game.steps])
+    else:
+        fill_bytes(memo, 0)
+        play.new_game(state, table)
 
-    It follows `hints` as far as they can be played, which is how a failure is replayed and shrunk.
-    """
-    states, views, values, highs, returns, scores, weights, memo, return_spec = scratch
-    trace, progress, tallies, positions = tracks
-    state, spare, table, done = states[0], states[1], tables[0], progress[0]
-    chance, choices, _ = episode_streams(seed, index, 0)
-    style, first_hint = style_of(index), 0
-    choices = _draw_weights(weights, style, choices)
-    sought, choices = _draw_rare_situations(tallies, choices)
-    tries = _TRIES_FOR_A_RARE_SITUATION if style == WEIGHTED and sought else 1
-    fill_bytes(memo, 0)
-    fill_bytes(done, 0)
-    play.new_game(state, table)
-    while True:
+    for steps in range(game.steps, game.limit + 1):
         player = rules.current_player(state)
         fault = (
             _check_state(state, spare, table)
-            or _check_choices(state, table, len(returns))
-            or _check_returns(state, table, returns, return_spec)
-            or _check_observations(state, table, done.steps, len(returns), views[0], values, highs)
+            or _check_choices(state, table, players)
+            or _check_returns(state, table, returns, scratch.return_spec)
+            or _check_observations(state, table, steps, players, view, words, margins)
         )
-        if done.steps < len(positions):
-            copy_into(positions[done.steps], state)
+        if row < len(log.positions):
+            copy_into(log.positions[row], state)
+            _copy_memo(log.memos[row], memo[0])
+            row += 1
         if player == TERMINAL and not fault:
-            _note_ending(state, table, returns, scores, done)
-        if fault or player == TERMINAL or done.steps == len(trace):
-            return fault
+            return _note_ending(state, table, returns, scratch.scores, scratch.endings, game)
+        if fault or steps == game.limit:
+            break
 
-        while first_hint < len(hints) and hints[first_hint] == _USED:
-            first_hint += 1
-        hint = _take_hint(state, table, hints, first_hint)
-        copy_into(spare, state)
-        copy_into(memo[1], memo[0])
-        done.steps += 1
-        for _ in range(tries if hint == _USED and player != CHANCE else 1):
-            step = hint
-            if hint == _USED and player == CHANCE:
-                outcome, chance = play.draw_outcome(spare, table, chance)
-                step = ~outcome
-            elif hint == _USED:
+        step, first_hint = _take_hint(state, table, hints, first_hint)
+        game.steps += 1
+        if step == _USED and player == CHANCE:
+            outcome, chance = play.draw_outcome(state, table, chance)
+            step = ~outcome
+        is_free, first, latest, situations = step == _USED, _USED, _USED, 0
+        if is_free:
+            copy_into(spare, state)
+            _copy_memo(memo[1], memo[0])
+        for tried in range(tries if is_free else 1):
+            if is_free:
                 step, choices = _weighted_action(spare, table, weights, choices)
-            trace[done.steps - 1] = step
-            copy_into(memo[0], memo[1])
-            situations = _play_step(spare, state, states[2], table, step, memo[0])
+            # An action that has missed would miss again, but the last one drawn must be played.
+            if step == latest or (step == first and tried < tries - 1):
+                continue
+            if tried:
+                copy_into(state, spare)
+                _copy_memo(memo[0], memo[1])
+            first, latest, tracks.trace[steps] = first if tried else step, step, step
+            situations = _play_step(state, before, table, step, memo[0])
             if situations & sought:
                 break
-        tallies[style, DECISIONS] += player != CHANCE
-        while situations:
-            tallies[style, lowest_bit(situations)] += 1
-            situations = without_lowest_bit(situations)
+        counts[DECISIONS] += player != CHANCE
+        _count(situations, counts)
+    return fault
+
+
+def play_checked(
+    games: Plays, tables: Tables, scratch: Scratch, tracks: Tracks, hints: Integers, seed: Unsigned
+) -> int:
+    """Play the games in turn, each to its end or its limit. Returns the fault that stops them.
+
+    They follow `hints` as far as those can be played, which is how a failure is replayed and
+    shrunk. They also stop once the table has changed, or one that is no branch meets its limit.
+    """
+    row = 0
+    for index in range(len(games)):
+        game = games[index]
+        game.is_begun, first = True, game.steps
+        copy_into(scratch.earlier_tallies, tracks.tallies)
+        fault = _play_game(game, tables[0], scratch, tracks, hints, seed, row)
+        row += game.steps - first + 1
+        is_cut_short = not (game.is_over or len(tracks.trunk.positions))
+        if fault or is_cut_short or _any_differs(scratch.table_bytes, scratch.true_table_bytes):
+            return fault
+    return 0
 
 
 @compiled

@@ -19,10 +19,10 @@ from kiddfly.core.records import GameRecord
 from kiddfly.core.registry import is_shipped
 from kiddfly.engine.streams import checked_seed
 from kiddfly.errors import InputError
-from kiddfly.fuzz.checks import CrossChecks, Source
+from kiddfly.fuzz.checks import CrossChecks, Finding, Source
 from kiddfly.fuzz.failures import Case, located, record_of, shrunk
 from kiddfly.fuzz.inspector import Checks, Inspector, require_bounds_checks
-from kiddfly.fuzz.kernel import DECISIONS, UNIFORM, WEIGHTED, style_of
+from kiddfly.fuzz.kernel import DECISIONS, UNIFORM, WEIGHTED
 from kiddfly.fuzz.oracles import Invariant, Reference
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import checkpoint
@@ -51,7 +51,9 @@ _GAMES_PER_JOB, _GAMES_PER_JOB_IN_PYTHON = 100, 4
 # The cross-checks are slow, so they see the first games of the first jobs, and later of a few.
 _SAMPLED_GAMES, _FIRST_SAMPLED_JOBS, _JOBS_PER_SAMPLED_JOB = 25, 16, 128
 _SECONDS_TO_FINISH_A_JOB = 2
+_SECONDS_PER_CALL = 0.02  # of compiled code, which neither Ctrl-C nor a deadline can stop
 _GAMES_TO_EXPECT_PAY = 20
+_END = ("style", "ending", "has_paid", "is_truncated")
 
 
 @pickled_tuple
@@ -142,21 +144,35 @@ _Outcome = tuple[Counter[Any], Failure | None]
 """It counts "games", those "paid" and "unpaid", and each situation's name with a style of play."""
 
 
-def _run_job(job: _Job) -> _Outcome:
-    inspector, counts = Inspector(job.game, job.checks), Counter[Any]()
-    rules, finding = job.game.rules, None
-    for index in job.games:
+def _play_job(job: _Job, inspector: Inspector, ends: Counter[Any]) -> tuple[int, Finding | None]:
+    """How many games it played, and what stopped it. It counts how they ended in `ends`."""
+    has_oracles = job.checks.invariant is not None or job.checks.reference is not None
+    played, at_once, finding = 0, 1, None
+    while finding is None and played < len(job.games):
         checkpoint()
-        counts["games"] += 1
-        if finding := inspector.play(job.seed, index) or inspector.ask_oracles():
+        is_sampled, began = job.is_sampled and played < _SAMPLED_GAMES, time.perf_counter()
+        indices = job.games[played : played + (1 if is_sampled or has_oracles else at_once)]
+        games, finding = inspector.play(job.seed, indices)
+        at_once = 1 + int(_SECONDS_PER_CALL * len(games) / (time.perf_counter() - began + 1e-9))
+        played, finding = played + len(games), finding or inspector.ask_oracles()
+        passed = games[:-1] if finding else games
+        ends.update(zip(*(passed[name].tolist() for name in _END), strict=True))
+        if is_sampled and finding is None:
+            label = job.seed + indices[0]
+            finding = inspector.cross_check() or inspector.cross_check_branches(label)
+        if time.time() > job.deadline:
             break
-        counts[f"ending: {rules.endings[inspector.ending]}", style_of(index)] += 1
-        counts["paid"] += inspector.has_paid
-        counts["unpaid"] += not (inspector.has_paid or inspector.is_truncated)
-        if job.is_sampled and counts["games"] <= _SAMPLED_GAMES:
-            finding = inspector.cross_check() or inspector.cross_check_branches(job.seed + index)
-        if finding or time.time() > job.deadline:
-            break
+    return played, finding
+
+
+def _run_job(job: _Job) -> _Outcome:
+    inspector, ends, rules = Inspector(job.game, job.checks), Counter[Any](), job.game.rules
+    played, finding = _play_job(job, inspector, ends)
+    counts = Counter[Any](games=played)
+    for (style, ending, has_paid, is_truncated), count in ends.items():
+        counts[f"ending: {rules.endings[ending]}", style] += count
+        counts["paid"] += count * has_paid
+        counts["unpaid"] += count * (not (has_paid or is_truncated))
     for style, tallies in enumerate(inspector.tallies.tolist()):
         for number, name in {**rules.situations, DECISIONS: ""}.items():
             counts[name, style] += tallies[number]
@@ -167,6 +183,7 @@ def _run_job(job: _Job) -> _Outcome:
     free = job.free_options if job.vary or finding.source is not Source.ORACLE else ()
     case = located(shrunk(case, free) if job.shrink else case)
     found_by, message = case.finding.found_by, case.finding.message()
+    index = job.games[played - 1]
     return counts, Failure(found_by, message, index, finding.steps, record_of(case))
 
 
@@ -239,7 +256,7 @@ def fuzz(
     if checked:
         require_bounds_checks(game)
     checks = Checks(checked, invariant, reference)
-    Inspector(game, checks), CrossChecks(game)  # they compile before the clock starts
+    Inspector(game, checks), CrossChecks(game, checked)  # they compile before the clock starts
     began = time.perf_counter()
     deadline = math.inf if seconds is None else time.time() + seconds + _SECONDS_TO_FINISH_A_JOB
     free = tuple(name for name in definition.valid_options if name not in fixed)
