@@ -29,8 +29,8 @@ class SoloNotation(Notation):
 
     def _fields(self, state: Record) -> Iterator[Field]:
         yield from (field for field in super()._fields(state) if field.key not in _UNUSED_FIELDS)
-        yield self._tokens_field("angler.", state["anglers"][SILENT])
-        yield Field("angler.misses", state, "missed_casts", self._misses, "0")
+        yield self._tokens_field("angler.", state["anglers"][SILENT, ...])
+        yield Field("angler.misses", state["missed_casts"], self._misses, "0")
 
 
 class FreshwaterFlySolo(FreshwaterFly):

@@ -3,7 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from fly_envs import components as box
 from fly_envs.components import Components
@@ -33,6 +37,8 @@ from kiddfly.authoring import (
 
 SPACE_NAMES = [f"{c + 1}.{r + 1}" for c in range(box.COLUMNS) for r in range(box.ROWS)]
 _MAX_TOTAL = box.MAX_DICE * box.DIE_FACES
+_ALWAYS = ("phase", "player", "stage")
+_VALUES_KEPT = 256
 
 
 # How each kind of value is written and read
@@ -58,11 +64,14 @@ class Name:
             self.names[NONE] = "-"
         # Built backward, so that of identical cards the first stands for all.
         self._indices = {plain_word(name): index for index, name in reversed(self.names.items())}
+        self._as_written = {name: self._indices[plain_word(name)] for name in self.names.values()}
 
     def write(self, value: Any) -> str:
         return self.names[value]
 
     def read(self, key: str, text: str) -> int:
+        if text in self._as_written:
+            return self._as_written[text]
         if plain_word(text) not in self._indices:
             choices = listed(dict.fromkeys(self.names.values()))
             raise InputError(f"{key} takes {choices}, not {text!r}")
@@ -106,14 +115,59 @@ class Counts:
         return counts
 
 
-class Field(NamedTuple):
-    """The text under `key` is that of `holder[index]`."""
+@dataclass
+class River:
+    """The face on each space that has one, written as in `1.2:trout-green`."""
 
-    key: str
-    holder: Any
-    index: Any
-    form: Number | Name | Bitmask | Counts
-    default: str = "-"
+    space: Name
+    face: Name
+    rock_spaces: list[str]
+
+    def write(self, value: Any) -> str:
+        present = [
+            (name, face) for name, face in zip(SPACE_NAMES, value, strict=True) if face != NONE
+        ]
+        return write_list(f"{name}:{self.face.write(face)}" for name, face in present)
+
+    def read(self, key: str, text: str) -> list[int]:
+        river = [NONE] * box.SPACES
+        for item in read_list(text):
+            name, _, face = item.partition(":")
+            space = self.space.read("a space in river", name)
+            if SPACE_NAMES[space] in self.rock_spaces or river[space] != NONE:
+                raise InputError(f"river space {name} already has rocks or a fish")
+            river[space] = self.face.read("a fish in river", face)
+        return river
+
+
+class Field:
+    """The text under `key` is that of `value`, which is a view of a part of some state.
+
+    It turns those bytes of any state into text and back. It remembers the latest of both, since
+    most fields are the same from one position to the next.
+    """
+
+    def __init__(
+        self,
+        key: str,
+        value: NDArray[Any],
+        form: Number | Name | Bitmask | Counts | River,
+        default: str = "-",
+    ) -> None:
+        self.key, self.default = key, default
+        self._value, self._form = value, form
+        start = value.ctypes.data - np.asarray(value.base).ctypes.data
+        self.place = slice(start, start + value.nbytes)
+        self.write, self.read = (
+            lru_cache(_VALUES_KEPT)(self._write),
+            lru_cache(_VALUES_KEPT)(self._read),
+        )
+
+    def _write(self, raw: bytes) -> str:
+        return self._form.write(np.ndarray(self._value.shape, self._value.dtype, raw).tolist())
+
+    def _read(self, text: str) -> bytes:
+        return np.array(self._form.read(self.key, text), self._value.dtype).tobytes()
 
 
 def names_of(kinds: type[IntEnum]) -> Name:
@@ -130,11 +184,12 @@ class Notation:
         self, components: Components, players: int, max_rounds: int, rival: str | None = None
     ) -> None:
         self._players, rivals = players, [rival] if rival else []
-        self._prefixes = [f"{name}." for name in [*(f"p{n}" for n in range(players)), *rivals]]
+        names = [*(f"p{seat}" for seat in range(players)), *rivals]
+        self._landed_keys = [f"{name}.landed" for name in names]
         anglers = [*range(players), *rivals]
-        self._rock_spaces = [f"{column}.{row}" for column, row in components.rock_spaces]
+        rock_spaces = [f"{column}.{row}" for column, row in components.rock_spaces]
         self._space = Name(SPACE_NAMES)
-        self._face = Name(face_texts(components))
+        self._river = River(self._space, Name(face_texts(components)), rock_spaces)
         self._card = Name(components.fish)
         self._line = Name(components.fish, optional=True)
         self._fly = Name(components.hatch_colours, optional=True)
@@ -149,78 +204,89 @@ class Notation:
         self._mover = Name(anglers) if rival else Number(players - 1)
         self._finisher, self._rounds = Name(anglers, optional=True), Number(max_rounds)
         self._dice = Counts(Name(range(1, box.DIE_FACES + 1)), box.MAX_DICE)
+        self._layouts: dict[np.dtype[Any], dict[str, Field]] = {}
+
+    def _layout(self, dtype: np.dtype[Any]) -> dict[str, Field]:
+        """The fields by key, for a state of this dtype. A variant may have its own."""
+        if dtype not in self._layouts:
+            self._layouts[dtype] = {field.key: field for field in self._fields(np.zeros((), dtype))}
+        return self._layouts[dtype]
 
     def _fields(self, state: Record) -> Iterator[Field]:
-        yield Field("phase", state, "phase", self._phase, "turn")
-        yield Field("player", state, "player", self._mover, "0")
-        yield Field("rounds", state, "rounds", self._rounds, "0")
-        yield Field("dice", state, "dice", self._dice)
-        yield Field("discards", state, "discards", self._tokens)
-        yield Field("flipped", state, "flipped", self._tiles)
-        yield Field("spent", state, "spent_rocks", self._rocks)
-        yield Field("finisher", state, "finisher", self._finisher)
+        yield Field("phase", state["phase"], self._phase, "turn")
+        yield Field("player", state["player"], self._mover, "0")
+        yield Field("rounds", state["rounds"], self._rounds, "0")
+        yield Field("dice", state["dice"], self._dice)
+        yield Field("discards", state["discards"], self._tokens)
+        yield Field("flipped", state["flipped"], self._tiles)
+        yield Field("spent", state["spent_rocks"], self._rocks)
+        yield Field("finisher", state["finisher"], self._finisher)
         turn, cast = state["turn"], state["cast"]
-        yield Field("die", turn, "die", Number(box.DIE_FACES), "0")
-        yield Field("stage", turn, "stage", self._stage, "taken" if turn["die"] else "untaken")
-        yield Field("used_die", turn, "used_die", Number(box.DIE_FACES), "0")
-        yield Field("momentum", turn, "momentum", self._momentum, "unused")
-        yield Field("skills_used", turn, "skills_used", self._rocks)
-        yield Field("extra_strikes", turn, "extra_strikes", Number(MAX_EXTRA), "0")
-        yield Field("extra_drifts", turn, "extra_drifts", Number(MAX_EXTRA), "0")
-        yield Field("cast", cast, "space", self._space, "1.1")
-        yield Field("drifts", cast, "drifts_left", Number(DRIFTS + MAX_EXTRA), "0")
-        yield Field("draws", cast, "draws_left", Number(2 + MAX_EXTRA), "0")
-        yield Field("misses", cast, "misses", Number(box.STRIKE_CARDS - 1), "0")
+        yield Field("die", turn["die"], Number(box.DIE_FACES), "0")
+        yield Field("stage", turn["stage"], self._stage, "untaken")
+        yield Field("used_die", turn["used_die"], Number(box.DIE_FACES), "0")
+        yield Field("momentum", turn["momentum"], self._momentum, "unused")
+        yield Field("skills_used", turn["skills_used"], self._rocks)
+        yield Field("extra_strikes", turn["extra_strikes"], Number(MAX_EXTRA), "0")
+        yield Field("extra_drifts", turn["extra_drifts"], Number(MAX_EXTRA), "0")
+        yield Field("cast", cast["space"], self._space, "1.1")
+        yield Field("drifts", cast["drifts_left"], Number(DRIFTS + MAX_EXTRA), "0")
+        yield Field("draws", cast["draws_left"], Number(2 + MAX_EXTRA), "0")
+        yield Field("misses", cast["misses"], Number(box.STRIKE_CARDS - 1), "0")
         for position in range(box.HATCH_TILES):
-            yield Field(f"tile{position + 1}", state["tiles"], position, self._tokens)
+            yield Field(f"tile{position + 1}", state["tiles"][position], self._tokens)
         for seat in range(self._players):
-            yield from self._seat_fields(f"p{seat}.", state["anglers"][seat], seat)
+            yield from self._seat_fields(f"p{seat}.", state["anglers"][seat, ...], seat)
+        yield Field("river", state["river"], self._river)
 
     def _seat_fields(self, prefix: str, angler: Record, seat: int) -> Iterator[Field]:
-        yield Field(f"{prefix}board", angler, "board", self._board, str(seat + 1))
-        yield Field(f"{prefix}fly", angler, "fly", self._fly)
-        yield Field(f"{prefix}finesse", angler, "finesse", Number(box.MAX_FINESSE), "1")
-        yield Field(f"{prefix}total", angler, "dice_total", Number(_MAX_TOTAL), "0")
-        yield Field(f"{prefix}line", angler, "line", self._line)
-        yield Field(f"{prefix}laps", angler, "laps_left", Number(COLOURS), "0")
-        yield Field(f"{prefix}handle", angler, "handle", self._handle, "1")
-        yield Field(f"{prefix}drag", angler, "drag", Number(1), "0")
-        yield Field(f"{prefix}momentum", angler, "momentum", self._tile)
-        yield Field(f"{prefix}rocks", angler, "rocks", self._rocks)
+        yield Field(f"{prefix}board", angler["board"], self._board, str(seat + 1))
+        yield Field(f"{prefix}fly", angler["fly"], self._fly)
+        yield Field(f"{prefix}finesse", angler["finesse"], Number(box.MAX_FINESSE), "1")
+        yield Field(f"{prefix}total", angler["dice_total"], Number(_MAX_TOTAL), "0")
+        yield Field(f"{prefix}line", angler["line"], self._line)
+        yield Field(f"{prefix}laps", angler["laps_left"], Number(COLOURS), "0")
+        yield Field(f"{prefix}handle", angler["handle"], self._handle, "1")
+        yield Field(f"{prefix}drag", angler["drag"], Number(1), "0")
+        yield Field(f"{prefix}momentum", angler["momentum"], self._tile)
+        yield Field(f"{prefix}rocks", angler["rocks"], self._rocks)
         yield self._tokens_field(prefix, angler)
 
     def _tokens_field(self, prefix: str, angler: Record) -> Field:
-        tokens = slice(FIRST_HATCH_ITEM, None)
-        return Field(prefix + "tokens", angler["items"], tokens, self._tokens)
+        return Field(prefix + "tokens", angler["items"][FIRST_HATCH_ITEM:], self._tokens)
 
-    def write(self, state: Record) -> dict[str, str]:
+    def write(self, record: Record) -> dict[str, str]:
+        state = np.asarray(record)  # whose fields are much faster to reach
+        raw, anglers = state.tobytes(), state["anglers"]
         fields = {
             key: text
-            for key, holder, index, form, default in self._fields(state)
-            if (text := form.write(holder[index].tolist())) != default or key in ("phase", "player")
+            for key, field in self._layout(state.dtype).items()
+            if (text := field.write(raw[field.place])) != field.default or key in _ALWAYS
         }
-        for prefix, angler in zip(self._prefixes, state["anglers"], strict=False):
-            if cards := angler["landed"][: angler["landed_count"]].tolist():
-                fields[f"{prefix}landed"] = write_list(map(self._card.write, cards))
-        fields["piles"] = write_list(state["piles"])
-        fields["river"] = write_list(
-            f"{name}:{self._face.write(face)}"
-            for name, face in zip(SPACE_NAMES, state["river"].tolist(), strict=True)
-            if face != NONE
-        )
+        if fields["stage"] == ("taken" if "die" in fields else "untaken"):
+            del fields["stage"]
+        catches = anglers["landed"].tolist(), anglers["landed_count"].tolist()
+        for key, cards, count in zip(self._landed_keys, *catches, strict=False):
+            if count:
+                fields[key] = write_list(map(self._card.write, cards[:count]))
+        fields["piles"] = write_list(state["piles"].tolist())
+        fields["river"] = fields.pop("river", "-")  # the longest comes last
         return fields
 
-    def read(self, fields: Mapping[str, str], state: Record) -> None:
-        landed_keys = [f"{prefix}landed" for prefix in self._prefixes]
-        keys = [field.key for field in self._fields(state)]
-        refuse_unknown_fields(fields, [*keys, *landed_keys, "piles", "river"])
-        for key, holder, index, form, default in self._fields(state):
-            holder[index] = form.read(key, fields.get(key, default))
-        for seat, key in enumerate(landed_keys):
-            self._read_landed(key, fields.get(key, ""), state["anglers"][seat])
+    def read(self, fields: Mapping[str, str], record: Record) -> None:
+        state = np.asarray(record)
+        layout, anglers = self._layout(state.dtype), state["anglers"]
+        refuse_unknown_fields(fields, [*layout, *self._landed_keys, "piles"])
+        raw = state.reshape(1).view(np.uint8).data
+        for key, field in layout.items():
+            raw[field.place] = field.read(fields.get(key, field.default))
+        if "stage" not in fields and state["turn"]["die"]:
+            state["turn"]["stage"] = int(Die.TAKEN)
+        for seat, key in enumerate(self._landed_keys):
+            if key in fields:
+                self._read_landed(key, fields[key], anglers[seat, ...])
         for name in ("board", "fly", "momentum", "line"):
-            state["anglers"][name][self._players :] = NONE
-        self._read_river(fields.get("river", ""), state)
+            anglers[name][self._players :] = NONE
         self._read_piles(fields.get("piles"), state)
 
     def _read_landed(self, key: str, text: str, angler: Record) -> None:
@@ -230,17 +296,8 @@ class Notation:
         angler["landed"][: len(cards)] = cards
         angler["landed_count"] = len(cards)
 
-    def _read_river(self, text: str, state: Record) -> None:
-        state["river"] = NONE
-        for item in read_list(text):
-            name, _, face = item.partition(":")
-            space = self._space.read("a space in river", name)
-            if SPACE_NAMES[space] in self._rock_spaces or state["river"][space] != NONE:
-                raise InputError(f"river space {name} already has rocks or a fish")
-            state["river"][space] = self._face.read("a fish in river", face)
-
     def _read_piles(self, text: str | None, state: Record) -> None:
-        full = len(self._prefixes) + 1
+        full = len(self._landed_keys) + 1
         if text is None:  # take the cards that players hold from the first piles
             held = sum(len(members(rocks)) for rocks in state["anglers"]["rocks"])
             state["piles"] = [

@@ -105,8 +105,10 @@ class CrossChecks:
         self._namesakes = {t: np.flatnonzero(np.array(self._texts) == t) for t in repeated}
         if self._namesakes:
             nothing.legal_actions_mask()
-        self._seen: dict[int, tuple[int, NDArray[Any], int]] = {}
-        """By the fingerprint of a mover's observation: that of the mask, and where it was seen."""
+        self._mask_of: dict[int, int] = {}
+        """For the fingerprint of a mover's observation, that of the legal actions."""
+        self._seen: list[tuple[list[int], NDArray[Any]]] = []
+        """The fingerprints that are keys there, and the positions that they were taken of."""
         self.forget_texts()
 
     def forget_texts(self) -> None:
@@ -180,16 +182,17 @@ class CrossChecks:
     def _check_masks(
         self, positions: NDArray[Any], views: list[int], masks: list[int]
     ) -> Finding | None:
-        remember = self._seen.setdefault
+        remember = self._mask_of.setdefault
         for step, mask in enumerate(masks):
-            if mask and remember(views[step], (mask, positions, step))[0] != mask:
-                _, others, row = self._seen[views[step]]
+            if remember(views[step], mask) != mask:
+                self._seen.append((views[:step], positions))
                 cause = "two positions with different legal actions look the same to their movers"
-                detail = self._contrast(positions[step : step + 1], others[row : row + 1])
-                return _found(cause, detail, step)
+                return _found(cause, self._contrast(positions[step : step + 1], views[step]), step)
+        self._seen.append((views, positions))
         return None
 
-    def _contrast(self, position: NDArray[Any], twin: NDArray[Any]) -> str:
+    def _contrast(self, position: NDArray[Any], view: int) -> str:
+        twin = next(seen[views.index(view) :][:1] for views, seen in self._seen if view in views)
         differing = np.flatnonzero(self._masks(position) != self._masks(twin))
         return (
             f"they differ in {differing_fields(position, twin)}, and "

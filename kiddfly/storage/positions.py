@@ -11,17 +11,22 @@ from kiddfly.errors import InputError
 from kiddfly.support.checks import whole_number
 from kiddfly.support.text import folded, listed
 
+# Each begins with a plain character, which is what lets a search skip ahead.
+_REMARK = re.compile(r"#(?<!\S#)")
+# A space after `key=` or a last comma may instead end the field, if another key follows.
+_IDLE_SPACE = re.compile(r" (?:(?=[,=])|(?<=[,=] )(?![^ =]* ?=))")
+
 
 def without_remark(text: str) -> str:
     """Inside a field, a game may use `#` for its own ends."""
-    return re.split(r"(?:^|\s)#", folded(text))[0]
+    remark = _REMARK.search(text := folded(text))
+    return text[: max(remark.start() - 1, 0)] if remark else text
 
 
 def split_position(game_id: str, text: str, aliases: Iterable[str] = ()) -> dict[str, str]:
     """A remark after `#`, the id's letter case, and spaces around `,` and `=` do not matter."""
     plain = " ".join(without_remark(text.lstrip("\ufeff")).split())
-    # A space after `key=` or a last comma may instead end the field, if another key follows.
-    first, *words = re.sub(r" (?=[,=])|(?<=[,=]) (?![^ =]* ?=)", "", plain).split() or [""]
+    first, *words = _IDLE_SPACE.sub("", plain).split() or [""]
     if first.lower() not in (game_id, *aliases):
         raise InputError(f"it must begin with {game_id}, not {first!r}")
     fields: dict[str, str] = {}
@@ -37,7 +42,7 @@ def split_position(game_id: str, text: str, aliases: Iterable[str] = ()) -> dict
 
 def refuse_unknown_fields(fields: Mapping[str, str], valid: Iterable[str]) -> None:
     """Raise InputError if the `fields` of a position's text have a key that is not in `valid`."""
-    valid = list(valid)
+    valid = dict.fromkeys(valid)
     if unknown := [key for key in fields if key not in valid]:
         raise InputError(f"unknown field {unknown[0]!r}; the fields are {listed(valid)}")
 

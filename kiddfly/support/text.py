@@ -34,6 +34,8 @@ def folded(text: str) -> str:
     Long text is normalised in pieces, because normalising takes quadratic time in a long run of
     combining marks.
     """
+    if text.isascii():
+        return text
     return "".join(unicodedata.normalize("NFKC", piece) for piece in _PIECE.findall(text))
 
 
