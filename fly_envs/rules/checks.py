@@ -89,12 +89,18 @@ def _refresh_catch(state: Record, table: Record, angler: Record) -> None:
     state.unseen_rocks &= ~angler.rocks
     for item in range(FIRST_HATCH_ITEM):
         angler.items[item] = 0
-    for index in range(angler.landed_count + int(angler.line != NONE)):
-        card = angler.landed[index] if index < angler.landed_count else angler.line
-        state.deck[table.cards[card].face] -= 1
-        cast.turn_over(state, table, card)
-        if index < angler.landed_count:
-            reel.count_as_landed(angler, table, card)
+    for index in range(angler.landed_count):
+        card = angler.landed[index]
+        reel.count_as_landed(angler, table, card)
+        _take_from_deck(state, table, card)
+    if angler.line != NONE:
+        _take_from_deck(state, table, angler.line)
+
+
+@compiled
+def _take_from_deck(state: Record, table: Record, card: int) -> None:
+    state.deck[table.cards[card].face] -= 1
+    cast.turn_over(state, table, card)
 
 
 @compiled
@@ -102,8 +108,8 @@ def _tokens_outside_bag(state: Record, table: Record, colour: int) -> int:
     count = int(state.discards[colour])
     for position in range(box.HATCH_TILES):
         count += state.tiles[position, colour]
-    for seat in range(table.anglers):
-        count += state.anglers[seat].items[FIRST_HATCH_ITEM + colour]
+    for seat in range(len(state.anglers)):  # a loop of fixed length is unrolled
+        count += state.anglers[seat].items[FIRST_HATCH_ITEM + colour] * (seat < table.anglers)
     return count
 
 
@@ -164,7 +170,7 @@ def _check_angler(state: Record, table: Record, seat: int) -> int:
 
 @compiled
 def _check_supplies(state: Record, table: Record) -> int:
-    fish = rocks = tiles = all_fish = 0
+    fish = rocks = tiles = all_fish = signs = 0
     for seat in range(table.anglers):
         angler = state.anglers[seat]
         fish += angler.landed_count + int(angler.line != NONE)
@@ -172,9 +178,8 @@ def _check_supplies(state: Record, table: Record) -> int:
         tiles += angler.momentum != NONE
     for face in range(FACES):
         all_fish += count_bits(table.cards_with_face[face])
-        if state.deck[face] < 0:
-            return Problem.FISH
-    if fish + count_bits(state.unturned) != all_fish:
+        signs |= state.deck[face]
+    if signs < 0 or fish + count_bits(state.unturned) != all_fish:
         return Problem.FISH
     for colour in range(box.HATCH_COLOURS):
         outside = _tokens_outside_bag(state, table, colour)
