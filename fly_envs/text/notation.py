@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -117,17 +117,15 @@ class Counts:
 
 @dataclass
 class River:
-    """The face on each space that has one, written as in `1.2:trout-green`."""
+    """The face on each space that has one, written as in `1.2:brook/green`."""
 
     space: Name
     face: Name
     rock_spaces: list[str]
 
     def write(self, value: Any) -> str:
-        present = [
-            (name, face) for name, face in zip(SPACE_NAMES, value, strict=True) if face != NONE
-        ]
-        return write_list(f"{name}:{self.face.write(face)}" for name, face in present)
+        faces, name_of = zip(SPACE_NAMES, value, strict=True), self.face.write
+        return write_list([f"{space}:{name_of(face)}" for space, face in faces if face != NONE])
 
     def read(self, key: str, text: str) -> list[int]:
         river = [NONE] * box.SPACES
@@ -158,16 +156,28 @@ class Field:
         self._value, self._form = value, form
         start = value.ctypes.data - np.asarray(value.base).ctypes.data
         self.place = slice(start, start + value.nbytes)
-        self.write, self.read = (
-            lru_cache(_VALUES_KEPT)(self._write),
-            lru_cache(_VALUES_KEPT)(self._read),
-        )
+        self.write = lru_cache(_VALUES_KEPT)(self._write)
+        self.read = lru_cache(_VALUES_KEPT)(self._read)
 
     def _write(self, raw: bytes) -> str:
         return self._form.write(np.ndarray(self._value.shape, self._value.dtype, raw).tolist())
 
     def _read(self, text: str) -> bytes:
         return np.array(self._form.read(self.key, text), self._value.dtype).tobytes()
+
+
+class Layout(NamedTuple):
+    """Where the fields lie in a state of one dtype. A variant may have its own."""
+
+    fields: dict[str, Field]
+    keys: list[str]
+    """Those of the fields, and the few others."""
+    blank: NDArray[np.uint8]
+    """The bytes of a state in which every field has its default."""
+
+
+def _bytes_of(state: NDArray[Any]) -> NDArray[np.uint8]:
+    return state.reshape(1).view(np.uint8)
 
 
 def names_of(kinds: type[IntEnum]) -> Name:
@@ -204,12 +214,18 @@ class Notation:
         self._mover = Name(anglers) if rival else Number(players - 1)
         self._finisher, self._rounds = Name(anglers, optional=True), Number(max_rounds)
         self._dice = Counts(Name(range(1, box.DIE_FACES + 1)), box.MAX_DICE)
-        self._layouts: dict[np.dtype[Any], dict[str, Field]] = {}
+        self._layouts: dict[np.dtype[Any], Layout] = {}
 
-    def _layout(self, dtype: np.dtype[Any]) -> dict[str, Field]:
-        """The fields by key, for a state of this dtype. A variant may have its own."""
+    def _layout(self, dtype: np.dtype[Any]) -> Layout:
         if dtype not in self._layouts:
-            self._layouts[dtype] = {field.key: field for field in self._fields(np.zeros((), dtype))}
+            blank = np.zeros((), dtype)
+            for name in ("board", "fly", "momentum", "line"):
+                blank["anglers"][name] = NONE
+            fields = {field.key: field for field in self._fields(blank)}
+            for field in fields.values():
+                _bytes_of(blank).data[field.place] = field.read(field.default)
+            keys = [*fields, *self._landed_keys, "piles"]
+            self._layouts[dtype] = Layout(fields, keys, _bytes_of(blank))
         return self._layouts[dtype]
 
     def _fields(self, state: Record) -> Iterator[Field]:
@@ -260,7 +276,7 @@ class Notation:
         raw, anglers = state.tobytes(), state["anglers"]
         fields = {
             key: text
-            for key, field in self._layout(state.dtype).items()
+            for key, field in self._layout(state.dtype).fields.items()
             if (text := field.write(raw[field.place])) != field.default or key in _ALWAYS
         }
         if fields["stage"] == ("taken" if "die" in fields else "untaken"):
@@ -275,18 +291,18 @@ class Notation:
 
     def read(self, fields: Mapping[str, str], record: Record) -> None:
         state = np.asarray(record)
-        layout, anglers = self._layout(state.dtype), state["anglers"]
-        refuse_unknown_fields(fields, [*layout, *self._landed_keys, "piles"])
-        raw = state.reshape(1).view(np.uint8).data
-        for key, field in layout.items():
-            raw[field.place] = field.read(fields.get(key, field.default))
+        layout, raw = self._layout(state.dtype), _bytes_of(state)
+        refuse_unknown_fields(fields, layout.keys)
+        raw |= layout.blank  # a variant may have read its own fields already
+        memory = raw.data
+        for key, text in fields.items():
+            if field := layout.fields.get(key):
+                memory[field.place] = field.read(text)
         if "stage" not in fields and state["turn"]["die"]:
             state["turn"]["stage"] = int(Die.TAKEN)
         for seat, key in enumerate(self._landed_keys):
             if key in fields:
-                self._read_landed(key, fields[key], anglers[seat, ...])
-        for name in ("board", "fly", "momentum", "line"):
-            anglers[name][self._players :] = NONE
+                self._read_landed(key, fields[key], state["anglers"][seat, ...])
         self._read_piles(fields.get("piles"), state)
 
     def _read_landed(self, key: str, text: str, angler: Record) -> None:
