@@ -287,21 +287,47 @@ def _copy_memo(target: Any, source: Any) -> None:
 
 
 @compiled
-def _play_step(state: Record, before: Record, table: Record, step: int, memo: Any) -> int:
-    """Returns the situations that the step shows."""
-    copy_into(before, state)
-    if step < 0:
-        rules.apply_outcome(state, table, ~step)
-    else:
-        rules.apply_action(state, table, step)
-    return rules.spot(before, state, table, max(step, ~step), memo)
+def _play_step(
+    states: tuple[Record, Record, Record],
+    table: Record,
+    memo: Any,
+    given: int,
+    weights: Any,
+    sought: int,
+    choices: Stream,
+    trace: Any,
+    steps: int,
+) -> tuple[int, Stream]:
+    """Play the `given` step, or with _USED a random action. Returns the situations that it shows.
 
-
-@compiled
-def _count(situations: int, counts: Any) -> None:
-    while situations:
-        counts[lowest_bit(situations)] += 1
-        situations = without_lowest_bit(situations)
+    The step goes into the `trace` first, in case a rule raises.
+    """
+    state, spare, before = states
+    step, first, latest, situations = given, _USED, _USED, 0
+    tries = _TRIES_FOR_A_RARE_SITUATION if sought and given == _USED else 1
+    copy_into(spare, state)
+    _copy_memo(memo[1], memo[0])
+    for tried in range(tries):
+        if given == _USED:
+            step, choices = _weighted_action(spare, table, weights, choices)
+        # An action that has missed would miss again, but the last one drawn must be played.
+        if step == latest or (step == first and tried < tries - 1):
+            continue
+        if tried:
+            copy_into(state, spare)
+            _copy_memo(memo[0], memo[1])
+        else:
+            first = step
+        trace[steps] = latest = step
+        copy_into(before, spare)
+        if step < 0:
+            rules.apply_outcome(state, table, ~step)
+        else:
+            rules.apply_action(state, table, step)
+        situations = rules.spot(before, state, table, max(step, ~step), memo[0])
+        if situations & sought:
+            break
+    return situations, choices
 
 
 @compiled
@@ -321,77 +347,6 @@ def _note_ending(
     return NAMELESS_ENDING
 
 
-@compiled
-def _play_game(
-    game: Record, table: Record, scratch: Scratch, tracks: Tracks, hints: Any, seed: Any, row: int
-) -> int:
-    """Returns any fault. Its positions go into the log from `row` on."""
-    state, spare, before, view = (
-        scratch.state[0],
-        scratch.spare[0],
-        scratch.before[0],
-        scratch.views[0],
-    )
-    returns, weights, memo, log = scratch.returns, scratch.weights, scratch.memo, tracks.log
-    words, margins, players = scratch.view_words, scratch.margins, len(returns)
-    game.style = UNIFORM if game.index % _ONE_UNIFORM_GAME_IN == 0 else WEIGHTED
-    chance, choices, _ = episode_streams(seed, game.index, 0)
-    choices = _draw_weights(weights, game.style, choices)
-    sought, choices = _draw_rare_situations(tracks.tallies, choices)
-    tries = _TRIES_FOR_A_RARE_SITUATION if game.style == WEIGHTED and sought else 1
-    counts, first_hint, fault = tracks.counts[game.style], 0, 0
-    fill_bytes(returns, 0)
-    if game.steps:
-        copy_into(state, tracks.trunk.positions[game.steps])
-        _copy_memo(memo[0], tracks.trunk.memos[game.steps])
-    else:
-        fill_bytes(memo, 0)
-        play.new_game(state, table)
-
-    for steps in range(game.steps, game.limit + 1):
-        player = rules.current_player(state)
-        fault = (
-            _check_state(state, spare, table)
-            or _check_choices(state, table, players)
-            or _check_returns(state, table, returns, scratch.return_spec)
-            or _check_observations(state, table, steps, players, view, words, margins)
-        )
-        if row < len(log.positions):
-            copy_into(log.positions[row], state)
-            _copy_memo(log.memos[row], memo[0])
-            row += 1
-        if player == TERMINAL and not fault:
-            return _note_ending(state, table, returns, scratch.scores, scratch.endings, game)
-        if fault or steps == game.limit:
-            break
-
-        step, first_hint = _take_hint(state, table, hints, first_hint)
-        game.steps += 1
-        if step == _USED and player == CHANCE:
-            outcome, chance = play.draw_outcome(state, table, chance)
-            step = ~outcome
-        is_free, first, latest, situations = step == _USED, _USED, _USED, 0
-        if is_free:
-            copy_into(spare, state)
-            _copy_memo(memo[1], memo[0])
-        for tried in range(tries if is_free else 1):
-            if is_free:
-                step, choices = _weighted_action(spare, table, weights, choices)
-            # An action that has missed would miss again, but the last one drawn must be played.
-            if step == latest or (step == first and tried < tries - 1):
-                continue
-            if tried:
-                copy_into(state, spare)
-                _copy_memo(memo[0], memo[1])
-            first, latest, tracks.trace[steps] = first if tried else step, step, step
-            situations = _play_step(state, before, table, step, memo[0])
-            if situations & sought:
-                break
-        counts[DECISIONS] += player != CHANCE
-        _count(situations, counts)
-    return fault
-
-
 def play_checked(
     games: Plays, tables: Tables, scratch: Scratch, tracks: Tracks, hints: Integers, seed: Unsigned
 ) -> int:
@@ -400,14 +355,58 @@ def play_checked(
     They follow `hints` as far as those can be played, which is how a failure is replayed and
     shrunk. They also stop once the table has changed, or one that is no branch meets its limit.
     """
-    row = 0
+    state, spare, table, view = scratch.state[0], scratch.spare[0], tables[0], scratch.views[0]
+    returns, weights, memo = scratch.returns, scratch.weights, scratch.memo
+    words, margins, players = scratch.view_words, scratch.margins, len(returns)
+    trace, tallies, counts, log, trunk = tracks
+    states, row, first_hint = (state, spare, scratch.before[0]), 0, 0
     for index in range(len(games)):
         game = games[index]
-        game.is_begun, first = True, game.steps
-        copy_into(scratch.earlier_tallies, tracks.tallies)
-        fault = _play_game(game, tables[0], scratch, tracks, hints, seed, row)
-        row += game.steps - first + 1
-        is_cut_short = not (game.is_over or len(tracks.trunk.positions))
+        game.is_begun = True
+        game.style = UNIFORM if game.index % _ONE_UNIFORM_GAME_IN == 0 else WEIGHTED
+        chance, choices, _ = episode_streams(seed, game.index, 0)
+        choices = _draw_weights(weights, game.style, choices)
+        rare, choices = _draw_rare_situations(tallies, choices)
+        sought = rare if game.style == WEIGHTED else 0
+        copy_into(scratch.earlier_tallies, tallies)
+        fill_bytes(returns, 0)
+        fill_bytes(memo, 0)
+        if game.steps:
+            copy_into(state, trunk.positions[game.steps])
+            _copy_memo(memo[0], trunk.memos[game.steps])
+        else:
+            play.new_game(state, table)
+
+        while True:
+            player, steps = rules.current_player(state), game.steps
+            fault = (
+                _check_state(state, spare, table)
+                or _check_choices(state, table, players)
+                or _check_returns(state, table, returns, scratch.return_spec)
+                or _check_observations(state, table, steps, players, view, words, margins)
+            )
+            if row < len(log.positions):
+                copy_into(log.positions[row], state)
+                _copy_memo(log.memos[row], memo[0])
+                row += 1
+            if fault or player == TERMINAL or steps == game.limit:
+                break
+            step, first_hint = _take_hint(state, table, hints, first_hint)
+            game.steps += 1
+            if step == _USED and player == CHANCE:
+                outcome, chance = play.draw_outcome(state, table, chance)
+                step = ~outcome
+            situations, choices = _play_step(
+                states, table, memo, step, weights, sought, choices, trace, steps
+            )
+            counts[game.style, DECISIONS] += player != CHANCE
+            while situations:
+                counts[game.style, lowest_bit(situations)] += 1
+                situations = without_lowest_bit(situations)
+
+        if player == TERMINAL and not fault:
+            fault = _note_ending(state, table, returns, scratch.scores, scratch.endings, game)
+        is_cut_short = not (game.is_over or len(trunk.positions))
         if fault or is_cut_short or _any_differs(scratch.table_bytes, scratch.true_table_bytes):
             return fault
     return 0
