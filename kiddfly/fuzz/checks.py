@@ -1,7 +1,7 @@
 """What a check has found, and the cross-checks.
 
-Those compare positions with one another and with their texts. They run in Python, on positions that
-have passed the compiled checks, and only in a sample of the games.
+Those compare positions with one another and with their texts. They run mostly in Python, on
+positions that have passed the compiled checks, and only in a sample of the games.
 """
 
 from collections import Counter

@@ -4,6 +4,7 @@ import random
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import chain
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,7 +81,7 @@ def _scratch_for(game: Game, table_bytes: NDArray[np.uint8]) -> Scratch:
         scores=np.zeros(compiled.num_scores, np.int64),
         weights=np.zeros(game.num_distinct_actions(), np.int64),
         memo=np.zeros((2, MEMO_LENGTH), np.int64),
-        endings=np.array(list(own.endings), np.int64),
+        endings=np.array([code for code in own.endings if isinstance(code, Integral)], np.int64),
         table_bytes=table_bytes,
         true_table_bytes=table_bytes.copy(),
         earlier_tallies=np.zeros((2, DECISIONS + 1), np.int64),
@@ -151,10 +152,10 @@ class Inspector:
         return self._run(_plays([index], limit), self._tracks(limit), hints, seed)[1]
 
     def _tracks(self, limit: int, log: Log | None = None, trunk: Log | None = None) -> Tracks:
-        """Games that are logged are being played again, and so are not counted."""
+        """Games that are given a log are being played again, and so are not counted."""
         if limit > len(self._trace):
             self._trace = np.zeros(limit, np.int64)
-        counts = self._uncounted if log else self.tallies
+        counts = self.tallies if log is None else self._uncounted
         return Tracks(self._trace, self.tallies, counts, log or self._no_log, trunk or self._no_log)
 
     def _run(

@@ -168,7 +168,7 @@ def _play_job(job: _Job, inspector: Inspector, ends: Counter[Any]) -> tuple[int,
 def _run_job(job: _Job) -> _Outcome:
     inspector, ends, rules = Inspector(job.game, job.checks), Counter[Any](), job.game.rules
     played, finding = _play_job(job, inspector, ends)
-    counts = Counter[Any](games=played)
+    counts: Counter[Any] = Counter(games=played)
     for (style, ending, has_paid, is_truncated), count in ends.items():
         counts[f"ending: {rules.endings[ending]}", style] += count
         counts["paid"] += count * has_paid

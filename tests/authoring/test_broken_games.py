@@ -57,6 +57,7 @@ BROKEN = [
         "writes in the table",
         1,
     ),
+    (("num_actions=3,", "num_actions=3, endings={1: 'won'},"), "the ending 0 has no name", 3),
     (('in "xo"', 'in "ox"'), "taken came back changed", 1),
     ((', "moves": state.moves}', "}"), "moves, player came back changed", 1),
     (("fields[key], 0, HEAP", "fields[key], 0, 2"), "from 0 to 2", 1),

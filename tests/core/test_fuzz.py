@@ -42,6 +42,22 @@ def test_the_report_does_not_depend_on_threads():
     assert (one.games, one.decisions, one.coverage) == (450, three.decisions, three.coverage)
 
 
+def test_a_seed_gives_the_games_that_it_gave_in_the_last_release():
+    report = fuzz("quedah_merchant_v0", 300, seed=1, checked=True)
+    assert (report.decisions, report.coverage["rescue"]) == ((29376, 96592), (213, 740))
+
+
+def test_games_played_together_are_those_played_one_at_a_time(monkeypatch):
+    monkeypatch.setattr("kiddfly.fuzz.run._SECONDS_PER_CALL", 0)
+    alone = fuzz("loyal_captain_v0", 200, checked=True)
+    monkeypatch.setattr("kiddfly.fuzz.run._SECONDS_PER_CALL", 1000)
+    together = fuzz("loyal_captain_v0", 200, checked=True)
+    # Most games are now cut short at first, and are played again with more room.
+    monkeypatch.setattr("kiddfly.fuzz.inspector._FIRST_TRACE_LENGTH", 50)
+    again = fuzz("loyal_captain_v0", 200, checked=True)
+    assert alone.rows() == together.rows() == again.rows()
+
+
 def test_a_report_gives_flat_rows_and_shows_itself_as_a_table():
     report = fuzz("loyal_captain_v0", 200, checked=True)
     rows = {row["situation"]: row for row in json.loads(json.dumps(report.rows()))}
