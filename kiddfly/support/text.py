@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from itertools import zip_longest
 
 from rich.cells import cell_len, set_cell_size
@@ -11,7 +12,6 @@ from rich.cells import cell_len, set_cell_size
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 # No letter combines with an ASCII one that follows it, so text can be cut before those.
 _PIECE = re.compile(r".{1,256}(?=[\x00-\x7f]|\Z)|.{256}", re.DOTALL)
-_SEPARATORS = re.compile(r"[\s\-]+")
 _BRITISH = {"color": "colour", "colors": "colours", "gray": "grey"}
 
 
@@ -46,10 +46,12 @@ def plain_word(text: str) -> str:
     The result is in lower case, with underscores for spaces and hyphens. The words "color",
     "colors" and "gray" take their British spellings.
     """
-    word = folded(text).strip().lower()
-    if word.isalnum():
-        return _BRITISH.get(word, word)
-    word = _SEPARATORS.sub("_", word)
+    return _plain_word(text)
+
+
+@lru_cache(maxsize=4096)  # the files of a pool have the same few words again and again
+def _plain_word(text: str) -> str:
+    word = re.sub(r"[\s\-]+", "_", folded(text).strip().lower())
     return "_".join(_BRITISH.get(piece, piece) for piece in word.split("_"))
 
 
