@@ -1,4 +1,4 @@
-"""Datasets, arenas' files and pools, small and large: `python -m benchmarks.files [CHECKOUT]`.
+"""Datasets, arenas' files and pools, small and large. `benchmarks.speed` prints the figures.
 
 Each figure is the CPU time or the peak memory of a process of its own, with its kernels cached.
 """
@@ -11,11 +11,8 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
-import typer
-
-from benchmarks.measure import machine, markdown
 from fly_envs import random_components
 from kidd_envs import random_deck
 
@@ -185,14 +182,3 @@ def rows(other: Path | None) -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         parts, checkouts = (dataset_rows, arena_rows, pool_rows), [HERE, *filter(None, [other])]
         return [row for part in parts for row in part(Path(folder), checkouts)]
-
-
-def main(
-    other: Annotated[Path | None, typer.Argument(help="A checkout, such as a release's.")] = None,
-) -> None:
-    headings = ["Path", "Relative to", "This", "That", "Ratio"]
-    print(machine(), markdown(headings, rows(other)), sep="\n\n")
-
-
-if __name__ == "__main__":
-    typer.run(main)

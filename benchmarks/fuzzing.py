@@ -1,20 +1,10 @@
-"""The fuzzer, with every check on, beside the plain reference with none, or another checkout.
+"""The fuzzer, with every check on, beside another checkout's. `benchmarks.speed` prints it."""
 
-`python -m benchmarks.fuzzing [--other FOLDER]`
-"""
-
-import itertools
 import subprocess
 import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
-
-import kiddfly
-from benchmarks.measure import RIVALRIES, SETUPS, Work, load, machine, markdown, median_rates
-from benchmarks.workloads import reference_playouts
-from kiddfly.fuzz import fuzz
+from benchmarks.measure import SETUPS
 
 HERE = Path(__file__).parent.parent
 GAMES = {setup: game for setup, (game, players) in SETUPS.items() if players <= 2}
@@ -42,7 +32,6 @@ _UNUSUAL = {
 
 
 def _scripts() -> dict[str, str]:
-    """A game's run comes before its command, and so fills the cache for it."""
     scripts = {}
     for name, game in GAMES.items():
         scripts[f"Fuzz {name}"] = _RUN.format(game=game, settings={})
@@ -56,8 +45,9 @@ def _scripts() -> dict[str, str]:
 
 
 def _seconds(script: str, checkout: Path) -> float:
-    printed = subprocess.check_output([sys.executable, "-c", script], cwd=checkout, text=True)
-    return float(printed.split()[-1])
+    """The quicker of two runs, since the first may have to compile."""
+    runs = [subprocess.check_output([sys.executable, "-c", script], cwd=checkout) for _ in range(2)]
+    return min(float(printed.split()[-1]) for printed in runs)
 
 
 def rows(other: Path | None) -> list[list[str]]:
@@ -72,33 +62,3 @@ def rows(other: Path | None) -> list[list[str]]:
         figures = [f"{ours:.2f} s", f"{theirs:.2f} s", f"{theirs / ours:.1f}x"]
         found.append([path, "the other checkout", *figures])
     return found
-
-
-def fuzzing(game: kiddfly.Game, checked: bool) -> Work:
-    seeds = itertools.count()
-    return lambda: sum(fuzz(game, seed=next(seeds), checked=checked).decisions)
-
-
-def row(setup: str) -> list[str]:
-    game = load(setup)
-    works = {
-        "plain": reference_playouts(game),
-        "fuzz": fuzzing(game, False),
-        "checked": fuzzing(game, True),
-    }
-    plain, *ours = median_rates(works, seconds=0.5, rounds=1).values()
-    return [setup, *[f"{rate / plain:,.0f}x ({rate / 1e6:.2f}M)" for rate in ours]]
-
-
-def main(
-    other: Annotated[Path | None, typer.Option(help="A checkout, such as a release's.")] = None,
-) -> None:
-    print(machine(), end="\n\n")
-    if other is None:
-        print(markdown(["Game", "`fuzz`", "`fuzz --checked`"], list(map(row, RIVALRIES))))
-    else:
-        print(markdown(["Path", "Relative to", "Ours", "Theirs", "Ratio"], rows(other)))
-
-
-if __name__ == "__main__":
-    typer.run(main)

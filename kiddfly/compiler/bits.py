@@ -12,7 +12,7 @@ _ALL_BITS = (1 << WORD_BITS) - 1
 
 def members(word: int) -> list[int]:
     """List the indices of the set bits of the bitmask `word`. Compiled code cannot call this."""
-    return [bit for bit in range(WORD_BITS) if int(word) >> bit & 1]
+    return [bit for bit, digit in enumerate(f"{int(word) & _ALL_BITS:b}"[::-1]) if digit == "1"]
 
 
 def count_bits(word: int) -> int:

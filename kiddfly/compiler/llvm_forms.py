@@ -135,31 +135,24 @@ def scale(builder: Builder, fraction: Value, count: Value) -> Value:
     return builder.trunc(builder.lshr(product, wide(WORD_BITS)), WORD)
 
 
-@_form_of(bits.write_bits, needs="+avx512bw")
-def write_bits_by_mask(builder: Builder, target: Block, word: Value) -> None:
-    # The word is itself a mask of lanes, and a second mask says how many of them to store.
-    size = target.size.constant if isinstance(target.size, ir.Constant) else WORD_BITS
-    count = next(count for count in (16, 32, 64) if size <= count or count == WORD_BITS)
-    lanes, flags = ir.VectorType(BYTE, count), ir.VectorType(_FALSE.type, count)
-    narrow = builder.trunc(word, ir.IntType(count)) if count < WORD_BITS else word
-    ones = builder.zext(builder.bitcast(narrow, flags), lanes)
-    limit = builder.trunc(_smaller(builder, target.size, WORD(count)), BYTE)
-    wanted = builder.icmp_unsigned("<", lanes(list(range(count))), _in_each(builder, lanes, limit))
-    address = builder.bitcast(target.address, lanes.as_pointer())
-    kind = ir.FunctionType(ir.VoidType(), [lanes, address.type, ir.IntType(32), flags])
-    store = builder.module.declare_intrinsic(f"llvm.masked.store.v{count}i8.p0", fnty=kind)
-    builder.call(store, [ones, address, ir.IntType(32)(1), wanted])
+def _as_bytes(builder: Builder, word: Value, count: int) -> Value:
+    """A vector with a 0 or a 1 for each of the word's lowest bits."""
+    flags = ir.VectorType(_FALSE.type, count)
+    lowest = builder.bitcast(builder.trunc(word, ir.IntType(count)), flags)
+    return builder.zext(lowest, ir.VectorType(BYTE, count))
 
 
 @_form_of(bits.write_bits)
 def write_bits(builder: Builder, target: Block, word: Value) -> None:
-    # Give each of 64 lanes the byte that holds its bit, mask that bit, and cap the lane at 1.
-    lanes, places = ir.VectorType(BYTE, WORD_BITS), range(WORD_BITS)
-    octets = builder.bitcast(word, ir.VectorType(BYTE, 8))
-    spread = _repeated(builder, octets, [bit // 8 for bit in places])
-    masked = builder.and_(spread, ir.Constant(lanes, [1 << bit % 8 for bit in places]))
-    flags = _on_stack(builder, lanes)
-    builder.store(_call(builder, "llvm.umin.v64i8", masked, _lanes_of(lanes, 1)), flags)
+    if isinstance(target.size, ir.Constant) and (size := min(target.size.constant, WORD_BITS)):
+        # Two pieces that overlap are quicker than an exact fit, which may take five.
+        count = 1 << size.bit_length() - 1
+        for first in sorted({0, size - count}):
+            piece = Block(builder.gep(target.address, [WORD(first)]), None)
+            _store(builder, piece, _as_bytes(builder, builder.lshr(word, WORD(first)), count))
+        return
+    flags = _on_stack(builder, ir.VectorType(BYTE, WORD_BITS))
+    builder.store(_as_bytes(builder, word, WORD_BITS), flags)
     size = _smaller(builder, target.size, WORD(WORD_BITS))
     _move(builder, target.address, builder.bitcast(flags, BYTE.as_pointer()), size)
 

@@ -11,7 +11,7 @@ from functools import partial
 from types import FunctionType
 from typing import Any
 
-from numba.core import cgutils, types
+from numba.core import cgutils, ir, types
 from numba.core.compiler import Compiler, Flags
 from numba.core.compiler_machinery import register_pass
 from numba.core.errors import ForceLiteralArg, TypingError
@@ -132,11 +132,19 @@ class _WatchedLower(Lower):  # type: ignore[misc]
 
     def pre_lower(self) -> None:
         super().pre_lower()
-        self._loops = [self.blocks[top] for top in compute_cfg_from_blocks(self.blocks).loops()]
+        tops = compute_cfg_from_blocks(self.blocks).loops()
+        self._loops = [self.blocks[top] for top in tops if not self._is_for_loop(top)]
+
+    def _is_for_loop(self, top: int) -> bool:
+        """Its step is in its first block, or in the next if the loop is long enough to split it."""
+        block = self.blocks[top]
+        if isinstance(block.terminator, ir.Jump) and not any(block.find_exprs()):
+            block = self.blocks[block.terminator.target]
+        return any(block.find_exprs("iternext"))
 
     def pre_block(self, block: Any) -> None:
         super().pre_block(block)
-        if block not in self._loops or any(block.find_exprs("iternext")):
+        if block not in self._loops:
             return
         builder, laps = self.builder, cgutils.alloca_once(self.builder, WORD)  # 0 on entry
         builder.store(builder.add(builder.load(laps), WORD(1)), laps)

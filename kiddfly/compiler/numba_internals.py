@@ -9,14 +9,17 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from types import FunctionType
 from typing import Any
 
 import numba
 from numba.core import event, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.errors import NumbaError
 from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 from numba.core.typing.templates import builtin_registry
 from numba.extending import is_jitted, lower_builtin, type_callable
 
@@ -120,7 +123,7 @@ def _compile_or_load(
         return uncached.compile(signature)
     try:
         try:
-            entry_point = dispatcher.compile(signature)
+            entry_point = _from_disk(dispatcher, signature) or dispatcher.compile(signature)
         except (NumbaError, OSError, UnusableError):
             raise
         except Exception:  # a damaged cache file, which unpickling can report in any way
@@ -131,6 +134,16 @@ def _compile_or_load(
     stats = dispatcher.stats
     note_use(Path(stats.cache_path), function.__qualname__, is_new=bool(stats.cache_misses))
     return entry_point
+
+
+def _from_disk(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
+    """`compile` would first import all that numba can compile, which is a third of a start."""
+    with global_compiler_lock:
+        # These two give machine code the symbols that it may need.
+        import_module("numba.cpython.hashing")
+        rtsys.initialize(dispatcher.targetctx)
+        stored = dispatcher._cache._load_overload(signature, dispatcher.targetctx)  # noqa: SLF001
+    return stored and stored.entry_point
 
 
 def note_use(folder: Path, kernel_name: str, is_new: bool) -> None:

@@ -9,6 +9,8 @@ import pytest
 import kiddfly
 from kidd_envs.rules import common
 from kiddfly.authoring import compiled
+from kiddfly.compiler.numba_callees import MAX_LAPS
+from kiddfly.engine.kernels import kernel
 from kiddfly.fuzz import fuzz
 from tests.helpers import run_command
 from tests.nim import OWN_TEXT, SOURCE, nim_from, place_of, write_nim
@@ -204,3 +206,18 @@ def test_options_that_were_not_set_are_shrunk_too():
     assert record.game.options["deck"].name == "galley"
     kept = fuzz(game, options={"max_turns": 9}, checked=True).failure.record
     assert (kept.game.options["max_turns"], len(kept.steps)) == (9, 9)
+
+
+def test_a_long_for_loop_is_not_taken_for_an_endless_one():
+    source = {"__name__": __name__}
+    body = "        total += lap % 3\n" * 40  # so long that Python splits the loop's first step
+    exec(
+        f"def laps(count):\n    total = 0\n    for lap in range(count):\n{body}    return total",
+        source,
+    )
+    laps = compiled(source["laps"])
+
+    def run(count: int) -> int:
+        return laps(count)
+
+    assert kernel(None, run, watched=True)(3 * MAX_LAPS) == 40 * 3 * MAX_LAPS

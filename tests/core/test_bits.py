@@ -38,6 +38,33 @@ def test_the_compiled_forms_match(word, data, size):
 
 
 @numba.njit
+def compiled_fields(word, records):
+    record = records[0]
+    bits.write_bits(record.a, word)
+    bits.write_bits(record.b, word)
+    bits.write_bits(record.c, word)
+    bits.write_bits(record.d, word)
+    bits.write_bits(record.e, word)
+
+
+@given(word=WORDS)
+def test_bits_fill_just_their_field_of_a_record(word):
+    sizes = {"a": 1, "b": 7, "c": 42, "d": 64, "e": 70}
+    fields = [
+        each
+        for name, size in sizes.items()
+        for each in [(name, np.int8, (size,)), (name * 2, np.int8)]
+    ]
+    records = np.full(1, 9, record_dtype(*fields))
+    compiled_fields(word, records)
+    for name, size in sizes.items():
+        assert records[name][0].tolist() == [
+            word >> bit & 1 if bit < 64 else 9 for bit in range(size)
+        ]
+        assert records[name * 2] == 9
+
+
+@numba.njit
 def compiled_gather(word, records):
     return bits.gather_bits(word, records[0].sources)
 
@@ -70,6 +97,7 @@ def test_the_forms_for_older_processors_match_too(features):
     if features and not binding.get_host_cpu_features().get("avx2"):
         pytest.skip("this processor has no AVX2")
     calls = "test_the_compiled_forms_match(); test_gathered_bits_come_from_their_sources()"
+    calls += "; test_bits_fill_just_their_field_of_a_record()"
     script = f"import tests.conftest; from tests.core.test_bits import *; {calls}"
     ran = run_python(
         "-c",
