@@ -30,10 +30,10 @@ def widen(floats: Any, integers: Any) -> None:
 
 
 def add_rows(sums: Any, weights: Any, signals: Any, rows: Any, count: int) -> None:
-    """Add to LANES sums `count` of the `rows` of `weights`, each times its signal.
+    """Add to the first LANES sums `count` of the `rows` of `weights`, each times its signal.
 
     They are added ROWS_AT_ONCE at a time, in pairs, and `count` is a positive multiple of that.
     """
     for at in range(0, count, ROWS_AT_ONCE):
         a, b, c, d = (signals[at + k] * weights[rows[at + k]] for k in range(ROWS_AT_ONCE))
-        sums += (a + b) + (c + d)
+        sums[:LANES] += (a + b) + (c + d)

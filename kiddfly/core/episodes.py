@@ -131,6 +131,7 @@ class Episodes(Pickled):
         if not self.has_begun:
             self._compile()  # first, so that a Ctrl-C meanwhile changes nothing
         if starts is not None:
+            self.games.legal["words"][chosen] = 0  # in case of a Ctrl-C before they are found again
             byte_rows(self.games.states)[chosen] = byte_rows(starts.records)
             self.games.slots["forfeited"][chosen] = False
             self.games.slots["table"][chosen] = starts.pool_index
@@ -276,6 +277,7 @@ class Episodes(Pickled):
         pool.checked_places(saved.slots["table"], count)
         if has_begun := bool(saved.slots["episodes"].all()):
             self._compile()  # first, so that a Ctrl-C meanwhile changes nothing
+        self.games.legal["words"] = 0  # as in `start`
         for own, kept in zip(self.games, (saved.states, saved.slots, saved.paid), strict=False):
             own.view(np.uint8)[:] = kept.view(np.uint8)
         if self.logbook is not None:

@@ -160,7 +160,6 @@ def _show(games: Slots, report: Report, index: int, style: Style, player: int) -
     table, observer = table_of(games, slot), player
     report.players[index] = player
     if player < 0:
-        fill_bytes(legal, 0)
         fill_bytes(report.masks[index], player == TERMINAL)
     else:
         words = rules.legal_actions(state, table)
@@ -183,6 +182,7 @@ def step(games: Slots, report: Report, style: Style, bot: Any, index: int, comma
     state, slot, was_paid, has_ended = games.states[index], games.slots[index], False, False
     table = table_of(games, slot)
     pays = command >= 0 and rules.pays_early(table) if style.restarts else command != LOOK
+    fill_bytes(games.legal[index], 0)  # in case a rule raises
     while True:
         if command >= 0:
             rules.apply_action(state, table, command)

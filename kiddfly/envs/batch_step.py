@@ -25,8 +25,9 @@ class FinalObservations:
         with self._lock:
             if self.array is None:
                 shape = *self._report.rewards.shape, self._report.views.itemsize
-                self.array, self._rows = np.zeros(shape, np.int8), np.zeros(0, np.int64)
-                self.update(self.array)
+                array, self._rows = np.zeros(shape, np.int8), np.zeros(0, np.int64)
+                self.update(array)
+                self.array = array  # only now, in case of a Ctrl-C
         return self.array.astype(dtype or np.int8, copy=bool(copy))
 
     def of(self, ended: Indices) -> NDArray[np.int8]:
@@ -43,9 +44,9 @@ class FinalObservations:
         (ended,) = self._report.final_places.nonzero()
         if self._rows.size:
             array[self._rows] = 0
+        self._rows = ended
         if ended.size:
             array[ended] = self.of(ended)
-        self._rows = ended
 
     def __repr__(self) -> str:
         return repr(self.__array__())

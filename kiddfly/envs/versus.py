@@ -62,6 +62,7 @@ class Versus(Episodes):
         super().__init__(pool, count, record=record, seat=seat)
         self.referee: Referee | None = None
         """It asks the opponents that do not move inside the step, if there are any."""
+        self._is_one_call = True
         self._settings = dict(zip(_SETTINGS, given, strict=True))
         self._command = np.zeros(1, np.int64)
         self.seats = self.games.slots["seat"]
@@ -98,6 +99,7 @@ class Versus(Episodes):
         steps = [self._step_with(self.style, *b) if b else self._step_with(waiting) for b in bots]
         self._step = steps[0] if len(steps) == 1 else partial(self._step_by_opponent, steps)
         self.referee = None if all(bots) else self.opponents.referee(self, self.seats)
+        self._is_one_call = all(bots) and 1 in (count, len(bots))
 
     def _step_by_opponent(
         self, steps: list[Step], report: Report, chosen: Indices, commands: NDArray[np.int64]
@@ -116,8 +118,8 @@ class Versus(Episodes):
         return self.opponents.names() if self.pool[0].num_players > 1 else [None] * len(self.seats)
 
     def all_or_nothing(self, *, always: bool = False) -> AbstractContextManager[None]:
-        """Put the games back if a reset, or an opponent in Python, fails halfway."""
-        return self._put_back_on_failure() if always or self.referee else _AS_IT_IS
+        """Put the games back if a reset, or a step that takes several calls, stops halfway."""
+        return _AS_IT_IS if self._is_one_call and not always else self._put_back_on_failure()
 
     @contextmanager
     def _put_back_on_failure(self) -> Iterator[None]:

@@ -47,6 +47,7 @@ PROVED = 1e12
 _ROOT = 0
 _MAX_TABLE_BITS = 16
 _STEPS_BETWEEN_PAUSES = 500_000
+_BYTE = np.dtype(np.uint8)
 _HASH_FACTOR = np.uint64(0x100000001B3)  # FNV's
 
 
@@ -100,7 +101,7 @@ def is_deep_enough(work: Workspace) -> bool:
 @compiled
 def _fingerprint(states: Any, index: int) -> Stream:
     code = np.uint64(0)
-    for byte in states[index : index + 1].view(np.uint8):
+    for byte in states[index : index + 1].view(_BYTE):
         code = code * _HASH_FACTOR + byte
     return scramble(code)
 

@@ -28,6 +28,21 @@ for name in ("greedy", "mcts:4"):
 report = fuzz(game, 2, checked=True)
 print(report.decisions, report.coverage, report.failure)
 """
+POLICIES = """
+import numpy as np
+import kiddfly
+from kiddfly.policies import Decisions, Features, Network
+
+game, rng = kiddfly.load_game("loyal_captain_v0"), np.random.default_rng(0)
+features = Features(*game.observation_shape, np.arange(30, 100), rng.random(70), rng.random(70))
+layers = [(rng.normal(size=shape), rng.normal(size=shape[0])) for shape in [(9, 70), (54, 9)]]
+network = Network(game, layers, features, temperature=5)
+env = kiddfly.GymEnv(game, opponent=[network, "alphabeta:2"], features=features)
+for seed in range(4):
+    env.reset(seed=seed)
+    print(env.opponent_name, env.step(env.action_masks().argmax())[0].tolist())
+    print(network(Decisions(env.game_state, seed)))
+"""
 
 
 @pytest.mark.parametrize(
@@ -41,9 +56,16 @@ print(report.decisions, report.coverage, report.failure)
     ],
 )
 def test_the_results_are_those_of_the_compiled_game(game_id, options):
+    assert_same_in_python(PLAY, game_id, json.dumps(options))
+
+
+def test_networks_features_and_alpha_beta_give_the_same_too():
+    assert_same_in_python(POLICIES)
+
+
+def assert_same_in_python(*script):
     compiled, plain = (
-        run_python("-c", PLAY, game_id, json.dumps(options), cwd=ROOT, NUMBA_DISABLE_JIT=setting)
-        for setting in "01"
+        run_python("-c", *script, cwd=ROOT, NUMBA_DISABLE_JIT=setting) for setting in "01"
     )
     assert (plain.returncode, plain.stderr) == (0, "")
     assert plain.stdout == compiled.stdout

@@ -9,6 +9,8 @@ import pytest
 
 import kiddfly
 from kiddfly import BatchEnv
+from kiddfly.core.episodes import Episodes
+from kiddfly.envs.batch_step import FinalObservations
 from tests.helpers import random_game, short, variant
 
 
@@ -284,3 +286,29 @@ def test_final_observations_take_no_memory_until_they_are_read():
     before, size = tracemalloc.get_traced_memory()[0], step.final_observation.nbytes
     tracemalloc.stop()
     assert before < 0.6 * size
+
+
+def interrupt(*_):
+    raise KeyboardInterrupt
+
+
+def test_after_an_interrupted_reset_no_action_of_the_old_positions_is_played(monkeypatch):
+    batch = started("loyal_captain_v0", steps=9)
+    actions = batch.random_actions()
+    with monkeypatch.context() as patch:
+        patch.setattr(Episodes, "play", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            batch.reset(states=batch.game.new_initial_state())
+    with pytest.raises(kiddfly.IllegalActionError):
+        batch.step(actions)
+    assert batch.step(batch.observe().action_mask.argmax(axis=1)).player.all()
+
+
+def test_final_observations_are_whole_after_an_interrupted_read(monkeypatch):
+    batch = started(kiddfly.load_game("loyal_captain_v0", max_turns=1))
+    step = batch.step(batch.random_actions())
+    with monkeypatch.context() as patch:
+        patch.setattr(FinalObservations, "of", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            _ = step.final_observation
+    assert step.final_observation.any(axis=2).all()

@@ -8,6 +8,7 @@ import pytest
 
 import kiddfly
 from kiddfly import IllegalActionError, InputError
+from kiddfly.envs.versus import Versus
 from kiddfly.policies import Network, load_policy
 from kiddfly.training import Collector
 from tests.helpers import CAPTAIN_MLP, variant
@@ -108,6 +109,22 @@ def test_opponents_play_inside_the_step_as_they_do_when_python_asks_them(count):
     assert steps_of(inside, 100) == steps_of(outside, 100)
     assert spy.asked
     assert all(each.in_step(inside.pool, count) for each in lists[1])
+
+
+def test_a_step_that_is_interrupted_between_two_bots_moves_no_game(monkeypatch):
+    envs = kiddfly.GymVectorEnv(CAPTAIN, GAMES, opponent=["random", "greedy"])
+    envs.reset(seed=0)
+    before, play = envs.game_states, Versus.play
+
+    def play_some(versus, chosen, commands):
+        monkeypatch.undo()
+        play(versus, chosen[:2], commands[:2])
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Versus, "play", play_some)
+    with pytest.raises(KeyboardInterrupt):
+        steps_of(envs, 1)
+    assert envs.game_states == before
 
 
 def test_a_network_whose_sums_overflow_is_refused_as_an_opponent_too():
