@@ -36,7 +36,7 @@ COMMANDS = [
     "rollout loyal_captain_v0",
     "arena loyal_captain_v0 random greedy --workers 1",
     "compare loyal_captain_v0 greedy random --workers 1",
-    "fuzz loyal_captain_v0 --games 100 --workers 1",
+    "fuzz loyal_captain_v0 --games 100 --threads 1",
     "solve loyal_captain_v0 -o tokens=1",
     "grade loyal_captain_v0 greedy",
     "play loyal_captain_v0 --save game.json",

@@ -59,7 +59,7 @@ def _replay(games: Scripts, tables: Tables, paid: FloatRows, out: _Rows) -> None
         play.write_returns(state, table, paid[game])
         for step in range(games.lengths[game]):
             out.players[row] = player = rules.current_player(state)
-            rules.observe(state, table, player, out.views[row])
+            rules.observe(state, table, max(player, 0), out.views[row])
             play.write_mask(state, table, out.masks[row])
             if len(games.actions):
                 out.actions[row] = games.actions[games.first_actions[game] + step]

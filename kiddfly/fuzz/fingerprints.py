@@ -42,7 +42,7 @@ def _write_fingerprints(
         if observer >= 0 and seat == PLAYER_TO_MOVE:
             out[1, row] = _fingerprint(rules.legal_actions(state, tables[0]))
         if observer >= 0:
-            rules.observe(state, tables[0], observer, views[0])
+            rules.observe(state, tables[0], max(observer, 0), views[0])
             out[0, row] = _fingerprint(words)
 
 

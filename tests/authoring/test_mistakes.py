@@ -176,3 +176,12 @@ def test_the_command_tells_it_in_a_few_lines(name, edits, cause, tmp_path):
     assert finished.returncode == 2
     assert cause in finished.stderr
     assert len(finished.stderr.splitlines()) <= 3
+
+
+def test_a_player_that_the_compiler_cannot_prove_is_returned_serves_everywhere(tmp_path):
+    usual, going_on = MISTAKES[2][0]
+    over = "\n    if not heap_left(state):\n        return kit.TERMINAL"
+    game = nim_from(write_nim(tmp_path, usual, going_on + over))
+    assert game.new_initial_state().legal_actions() == [0, 1, 2]
+    assert kiddfly.BatchEnv(game, 2).reset().action_mask.all()
+    assert kiddfly.rollouts(game, 3, 0, dataset=True).dataset.terminated.sum() == 3
