@@ -265,7 +265,8 @@ class State(Pickled):
         actions = np.empty(self._compiled.rules.num_actions, INT64)
         count = self._run(state_kernels.list_actions, actions) if self._forfeiter is None else 0
         found = self._tickets().nonzero()[0] if count == CHANCE else actions[:count]
-        return found.tolist()
+        moves: list[int] = found.tolist()
+        return moves
 
     def legal_actions_mask(self) -> NDArray[np.int8]:
         """Return an `[actions]` array with 1 for each legal action.
