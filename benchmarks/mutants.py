@@ -56,6 +56,12 @@ HARMLESS = [
     ),
     (
         "freshwater_fly_v1",
+        "handle_after",
+        "laps + 2, START_SPACE",
+        "a green fish needs only one lap, so either number lands it",
+    ),
+    (
+        "freshwater_fly_v1",
         "rescore_after",
         "items | table.contested_items",
         "it skips a shortcut: a rival who is scored again with no need gets the same score",
