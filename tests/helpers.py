@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import kiddfly
+from kiddfly.dataset import dataset_writer
 from kiddfly.policies import Decisions
 
 ROOT = Path(__file__).parent.parent
@@ -146,3 +147,8 @@ def cpu_limit(seconds):
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, earlier)
+
+
+def write_dataset(path, data, about):
+    with dataset_writer(path, data, about) as add:
+        add(data)

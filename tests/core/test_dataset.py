@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import kiddfly
-from kiddfly.dataset import dataset_writer, rewards_to_come
-from tests.helpers import DATA, run_command, short, variant
+from kiddfly.dataset import rewards_to_come
+from tests.helpers import DATA, run_command, short, variant, write_dataset
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
 
@@ -124,11 +124,6 @@ def test_the_rewards_to_come_are_counted_from_the_mover():
         assert found == pytest.approx(np.roll(later, -data.player[row]))
     with pytest.raises(kiddfly.InputError, match="breaks off at row 4"):
         rewards_to_come(data._make(column[:5] for column in data))
-
-
-def write_dataset(path, data, about):
-    with dataset_writer(path, data, about) as add:
-        add(data)
 
 
 def test_a_file_loads_as_rows_and_a_wrong_one_is_refused(tmp_path):

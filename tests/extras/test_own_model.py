@@ -21,7 +21,6 @@ from kiddfly.arena import arena
 from kiddfly.core.episodes import typical_return
 from kiddfly.core.game import Pool
 from kiddfly.core.records import in_brief
-from kiddfly.dataset import write_dataset
 from kiddfly.policies import OnnxNetwork, load_policy
 from kiddfly.storage.migrations import fly_v0
 from kiddfly.training import train
@@ -30,7 +29,7 @@ from kiddfly.training.lessons import Lessons
 from kiddfly.training.logs import by_method, read_runs
 from kiddfly.training.optimiser import Optimiser
 from tests.extras.models import Small, Unusual
-from tests.helpers import DATA, ROOT, midgame, variant
+from tests.helpers import DATA, ROOT, midgame, variant, write_dataset
 from tests.test_docs import blocks
 
 CAPTAIN = kiddfly.load_game("loyal_captain_v0")
