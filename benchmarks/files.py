@@ -13,10 +13,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from benchmarks.measure import HERE
 from fly_envs import random_components
 from kidd_envs import random_deck
 
-HERE, OTHER = Path(__file__).parent.parent, "the other checkout"
+OTHER = "the other checkout"
 CAPTAIN, FLY = "loyal_captain_v0", "freshwater_fly_v1"
 # A game, a policy and numbers of games. A dataset of many more of Fly's would pass the 4 GB limit.
 ROLLOUTS = [

@@ -4,9 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from benchmarks.measure import SETUPS
+from benchmarks.measure import HERE, SETUPS
 
-HERE = Path(__file__).parent.parent
 GAMES = {setup: game for setup, (game, players) in SETUPS.items() if players <= 2}
 
 # Each prints its CPU time last, and needs nothing that a release lacks.

@@ -13,6 +13,7 @@ import kiddfly
 Work = Callable[[], float]
 """Does a slice of work, and returns how many decisions that was."""
 
+HERE = Path(__file__).parent.parent
 SETUPS = {
     "Loyal Captain": ("loyal_captain_v0", 2),
     "Quedah Merchant": ("quedah_merchant_v0", 2),

@@ -9,9 +9,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import SETUPS
+from benchmarks.measure import HERE, SETUPS
 
-HERE = Path(__file__).parent.parent
 MINIMAL = "the minimal script"
 _MINIMAL = """
 import numba, pettingzoo

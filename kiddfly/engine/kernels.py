@@ -37,6 +37,9 @@ IntegerRows = Annotated[Any, np.int64, 2]
 Seeds = Annotated[Any, np.uint64, 1]
 Floats = Annotated[Any, np.float64, 1]
 FloatRows = Annotated[Any, np.float64, 2]
+Singles = Annotated[Any, np.float32, 1]
+SingleRows = Annotated[Any, np.float32, 2]
+ByteRows = Annotated[Any, np.int8, 2]
 Unsigned = Annotated[int, np.uint64, 0]
 
 plug_in: Any = Placeholder("plug_in")

@@ -52,7 +52,6 @@ class Episode(Episodes):
         self.observation = self.report.views.view(np.int8)
         self.mask = self.report.masks.view(np.int8)
         self._spare_observation, self._spare_view = one_record(game.rules.view_dtype)
-        self.no_actions = np.zeros_like(self.mask)
         self._command, self._seat = np.zeros((2, 1), np.int64)
         # A memoryview reads and writes one number several times faster than an array does.
         self.players, self._allowed = self.report.players.data, self.mask.data
@@ -266,7 +265,7 @@ class AECEnv(Pickled, pettingzoo.AECEnv):  # type: ignore[misc]
             seen, mask = episode.observation.copy(), episode.mask.copy()
         else:
             episode.require_reset()
-            seen, mask = episode.observation_of(seat), episode.no_actions.copy()
+            seen, mask = episode.observation_of(seat), np.zeros(len(episode.mask), np.int8)
         features = self.features
         return {"observation": seen if features is None else features(seen), "action_mask": mask}
 

@@ -18,7 +18,7 @@ from kiddfly.compiler.memory import copy_into
 from kiddfly.compiler.specialise import compiled, compiled_once
 from kiddfly.compiler.vectors import LANES, ROWS_AT_ONCE, add_rows
 from kiddfly.core.game import Places, Pool
-from kiddfly.engine.kernels import Integers, Views, shared_kernel
+from kiddfly.engine.kernels import Integers, SingleRows, Views, shared_kernel
 from kiddfly.engine.rules import Record, rules
 from kiddfly.errors import InputError, NotFiniteError
 from kiddfly.models.features import Features
@@ -29,8 +29,6 @@ from kiddfly.support.interrupts import checkpoint
 
 Layer = tuple[NDArray[Any], NDArray[Any]]
 """An `[outputs, inputs]` weight, and a bias."""
-Singles = Annotated[Any, np.float32, 1]
-SingleRows = Annotated[Any, np.float32, 2]
 
 _TOGETHER = 32  # positions
 _ROWS_PER_CALL = 256  # so that their float32 copy stays in the cache

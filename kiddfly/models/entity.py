@@ -19,13 +19,22 @@ from kiddfly.compiler.vectors import LANES
 from kiddfly.core.decisions import Decisions
 from kiddfly.core.game import Game, Pool
 from kiddfly.engine import play
-from kiddfly.engine.kernels import Descriptions, Integers, Seeds, States, Tables, kernel
+from kiddfly.engine.kernels import (
+    ByteRows,
+    Descriptions,
+    Integers,
+    Seeds,
+    SingleRows,
+    States,
+    Tables,
+    kernel,
+)
 from kiddfly.engine.lookahead import NONE, next_candidate
 from kiddfly.engine.rules import TERMINAL, Record, record_dtype, rules
 from kiddfly.engine.streams import Stream, branch, scramble
 from kiddfly.errors import InputError
 from kiddfly.models import pooling
-from kiddfly.models.dense import Layer, SingleRows
+from kiddfly.models.dense import Layer
 from kiddfly.models.interface import UNJUDGED, Model, finite_outputs
 from kiddfly.support.arrays import aligned_records
 from kiddfly.support.interrupts import checkpoint
@@ -74,7 +83,7 @@ class Workspace(NamedTuple):
     rewards: Annotated[Any, REWARDS, 1]
     """What is played for, in each game of the pool."""
     descriptions: Descriptions
-    rows: pooling.ByteRows
+    rows: ByteRows
     """The bytes of the one description."""
     results: States
     """One for each action, and a spare."""

@@ -6,7 +6,7 @@ model has never seen, or has seen only at another stage of the game, so it is re
 
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from kiddfly.compiler.specialise import compiled
 from kiddfly.core.game import Game, Pool
 from kiddfly.core.loading import as_game
 from kiddfly.core.registry import related_ids
-from kiddfly.engine.kernels import Integers
+from kiddfly.engine.kernels import Integers, SingleRows
 from kiddfly.engine.rules import COUNT_WIDTH, write_count
 from kiddfly.errors import InputError
 from kiddfly.models.features import setup_of
@@ -75,9 +75,7 @@ def retime(observation: Any, place: int, how: Retiming) -> None:
         write_count(digits, max(how.usual - (how.limits[place] - left), min(left, how.usual // 2)))
 
 
-def retime_all(
-    observations: Annotated[Any, np.float32, 2], places: Integers, how: Retiming
-) -> None:
+def retime_all(observations: SingleRows, places: Integers, how: Retiming) -> None:
     for row in range(len(observations)):
         retime(observations[row], places[row], how)
 

@@ -15,11 +15,10 @@ from kiddfly.compiler.memory import copy_into, fill_bytes
 from kiddfly.compiler.specialise import compiled, compiled_once
 from kiddfly.compiler.vectors import LANES, add_positive, add_product, widen
 from kiddfly.engine.entities import Entities
-from kiddfly.engine.kernels import IntegerRows, Integers
-from kiddfly.models.dense import Layer, SingleRows
+from kiddfly.engine.kernels import ByteRows, IntegerRows, Integers, SingleRows
+from kiddfly.models.dense import Layer
 from kiddfly.support.arrays import aligned_records
 
-ByteRows = Annotated[Any, np.int8, 2]
 _SUMS, _SIGNALS, _FIRST_GROUP = 0, 1, 2  # rows of `units`
 
 

@@ -10,12 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kiddfly.compiler.memory import PIECE, copy_into, copy_piece
-from kiddfly.engine.kernels import IntegerRows, shared_kernel
+from kiddfly.engine.kernels import ByteRows, IntegerRows, SingleRows, Singles, shared_kernel
 
 _TOGETHER = 16  # rows, since a byte that was only just written is slow to read in a wider piece
-
-_ByteRows = Annotated[Any, np.int8, 2]
-_Singles = Annotated[Any, np.float32, 1]
 
 
 def pieces_of(entries: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -28,12 +25,12 @@ def pieces_of(entries: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 def _standardise(
-    seen: _ByteRows,
+    seen: ByteRows,
     pieces: IntegerRows,
-    mean: _Singles,
-    scale: _Singles,
+    mean: Singles,
+    scale: Singles,
     spare: Annotated[Any, np.int8, 3],
-    out: Annotated[Any, np.float32, 2],
+    out: SingleRows,
 ) -> None:
     padded, kept = spare[0], spare[1]
     for first in range(0, len(seen), _TOGETHER):

@@ -20,6 +20,7 @@ from kiddfly.engine.kernels import (
     FloatRows,
     Integers,
     Seeds,
+    SingleRows,
     States,
     Tables,
     Workspace,
@@ -69,7 +70,7 @@ class Forest(NamedTuple):
     """The child of the root that each simulation took."""
     progress: Annotated[Any, PROGRESS, 1]
     leaves: States
-    outputs: Annotated[Any, np.float32, 2]
+    outputs: SingleRows
     """What the model says of the leaf: its logits and then its values."""
 
 

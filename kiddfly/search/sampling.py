@@ -18,11 +18,12 @@ from kiddfly.engine.kernels import (
     Masks,
     ModelWorkspace,
     Seeds,
+    SingleRows,
+    Singles,
     model,
 )
 from kiddfly.engine.rules import Record
 from kiddfly.engine.streams import Stream, branch
-from kiddfly.models.dense import SingleRows, Singles
 
 
 class Workspace(NamedTuple):

@@ -17,7 +17,7 @@ from kiddfly.core.episodes import first_episodes
 from kiddfly.core.game import Pool, StateBatch
 from kiddfly.core.loading import paying_in
 from kiddfly.engine import play
-from kiddfly.engine.kernels import Floats, Integers, Seeds, States, Tables, kernel
+from kiddfly.engine.kernels import ByteRows, Floats, Integers, Seeds, States, Tables, kernel
 from kiddfly.engine.lookahead import NONE, next_candidate
 from kiddfly.engine.rules import TERMINAL, Record, rules
 from kiddfly.engine.streams import Stream, draw_gumbel
@@ -42,7 +42,7 @@ class _Choices(NamedTuple):
     outputs: Annotated[Any, np.float32, 3]
     counts: Integers
     """The entities of the played action's result, or NONE if the model did not judge that."""
-    entities: pooling.ByteRows
+    entities: ByteRows
     groups: Annotated[Any, np.int16, 1]
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from kiddfly.core.decisions import Decisions
 from kiddfly.core.episodes import typical_return
 from kiddfly.core.game import Game, Pool
-from kiddfly.engine.kernels import shared_kernel
+from kiddfly.engine.kernels import SingleRows, shared_kernel
 from kiddfly.envs.batch import BatchEnv
 from kiddfly.models.interface import Model, ObservationModel
 from kiddfly.policies.guided import GuidedResult, search
@@ -143,7 +143,7 @@ class _Sampled(SelfPlay):
 
 
 def _sample(
-    logits: Annotated[Any, np.float32, 2],
+    logits: SingleRows,
     masks: Annotated[Any, np.int8, 2],
     fractions: Annotated[Any, np.float64, 1],
     chosen: Annotated[Any, np.int64, 1],
