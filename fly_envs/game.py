@@ -1,6 +1,6 @@
 """Freshwater Fly, put together from its rules, observation and notation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -19,23 +19,29 @@ from fly_envs.rules import actions, chance, checks, effects, legal, reel, rounds
 from fly_envs.rules import state as fly_state
 from fly_envs.rules import table as fly_table
 from fly_envs.rules.state import Phase
-from fly_envs.text import view
+from fly_envs.text import view, words
+from fly_envs.text.events import Narrator
+from fly_envs.text.guide import GUIDE
 from fly_envs.text.notation import Notation
 from fly_envs.text.scene import NOT_HELD, Breakdown, Scene, count_goals, spoken
 from kiddfly.authoring import (
+    CHANCE,
     ChoiceOption,
     Definition,
+    Event,
+    Guide,
     IntegerOption,
     Option,
     Overlay,
     Record,
     ReturnSpec,
     Rules,
+    Step,
     TurnCounter,
     count_bits,
     record_dtype,
 )
-from kiddfly.drawing import Canvas
+from kiddfly.drawing import Canvas, Entry, Panel
 
 _PLAIN_DECISIONS = 5  # a first fly, taking the die, using it, a stop or a reel's choice, the end
 _DRAWS_ON_A_HOOK = 3  # the fish's back, a rock card and the next fish
@@ -44,6 +50,7 @@ _DRAWS_ON_A_HOOK = 3  # the fish's back, a rock card and the next fish
 class FreshwaterFly(Definition):
     title = "Freshwater Fly"
     baselines = Path(__file__).with_name("baselines")
+    narrator: ClassVar[type[Narrator]] = Narrator
     reward_options = ("reward",)
     win_options: ClassVar[Mapping[str, Any]] = {"reward": "win"}
     points = (effects.may_change_die, reel.reel_steps, turn.finesse_for_resting, scoring.meets_most)
@@ -161,16 +168,38 @@ class FreshwaterFly(Definition):
         return view.render(self._scene(state))
 
     def describe_action(self, state: Record, action: int) -> str:
-        text = self.action_texts()[action]
-        return spoken(view.describe_action(self.components, state, text, self.rules))
+        return spoken(words.describe_action(self.components, state, self.action_texts()[action]))
 
     def describe_outcome(self, state: Record, outcome: int) -> str:
-        return spoken(view.describe_outcome(self.outcome_texts()[outcome]))
+        return spoken(words.describe_outcome(self.outcome_texts()[outcome]))
+
+    def events(self, step: Step) -> Iterator[Event]:
+        if step.player == CHANCE:
+            said, text = self.describe_outcome(step.before, step.action), ""
+        else:
+            said = self.describe_action(step.before, step.action)
+            text = self.action_texts()[step.action]
+        scenes = self._scene(step.before), self._scene(step.after)
+        for event in self.narrator(step, said, text, *scenes, self.table, self.rules).events():
+            yield event._replace(text=spoken(event.text))
+
+    def guide(self) -> Guide:
+        return GUIDE
 
     def draw_canvas(self, state: Record, overlay: Overlay) -> Canvas:
-        from fly_envs import drawing
+        from fly_envs.drawing.picture import draw
 
-        return drawing.draw(self._scene(state), overlay, self.action_texts())
+        return draw(self._scene(state), overlay, self.action_texts())
+
+    def panels(self, state: Record, overlay: Overlay) -> list[Panel]:
+        from fly_envs.drawing.panels import panels
+
+        return panels(self._scene(state), overlay)
+
+    def key(self) -> list[Entry]:
+        from fly_envs.drawing.key import key
+
+        return key(self.components)
 
     def holdings(self, states: NDArray[Any]) -> dict[str, NDArray[np.bool_]]:
         players = states["anglers"][:, : self.num_players]

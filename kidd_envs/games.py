@@ -1,6 +1,6 @@
 """The three games, put together from their rules, observations and notation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,11 +18,13 @@ from kidd_envs.graph import graph_of, symmetries_of
 from kidd_envs.planar import SEEDS, deck_set, random_deck
 from kidd_envs.rules import common, loyal_captain, madagascar, quedah_merchant
 from kidd_envs.rules.bitboards import SLOTS, fill_deck_fields
-from kidd_envs.text import view
+from kidd_envs.text import events, guide, view
 from kidd_envs.text.notation import Notation
 from kiddfly.authoring import (
     ChoiceOption,
     Definition,
+    Event,
+    Guide,
     InputError,
     IntegerOption,
     Option,
@@ -31,11 +33,12 @@ from kiddfly.authoring import (
     Record,
     ReturnSpec,
     Rules,
+    Step,
     Symmetry,
     TurnCounter,
     named,
 )
-from kiddfly.drawing import Canvas
+from kiddfly.drawing import Canvas, Entry, Panel
 
 
 def _tokens_in_the_box(options: Mapping[str, Any]) -> int:
@@ -84,6 +87,9 @@ class KiddGame(Definition):
     max_decisions_per_turn: ClassVar[int]
     phases: ClassVar[tuple[common.Phase, ...]]
     """The game's phases. A turn begins in the first."""
+    rules_in_short: ClassVar[Mapping[str, str]]
+    way_to_win: ClassVar[str]
+    scores_count: ClassVar[str]
 
     def __init__(self, options: Mapping[str, Any]) -> None:
         super().__init__(options)
@@ -153,12 +159,32 @@ class KiddGame(Definition):
         return view.diagram(self._scene(state))
 
     def describe_action(self, state: Record, action: int) -> str:
-        return view.describe_action(self.deck, state, action)
+        return events.describe_action(self.deck, state, action)
+
+    def events(self, step: Step) -> Iterator[Event]:
+        yield from events.events(self.deck, self.num_players, step)
+        if common.is_over(step.after):
+            scores = [0] * self.num_players
+            self.rules.scores(step.after, self.table, scores)
+            yield events.end(self._scene(step.after), self.way_to_win, self.scores_count, scores)
+
+    def guide(self) -> Guide:
+        return Guide(self.rules_in_short, guide.LABELS)
 
     def draw_canvas(self, state: Record, overlay: Overlay) -> Canvas:
         from kidd_envs import drawing
 
         return drawing.draw(self._scene(state), overlay)
+
+    def panels(self, state: Record, overlay: Overlay) -> list[Panel]:
+        from kidd_envs import drawing
+
+        return drawing.panels(self._scene(state), overlay)
+
+    def key(self) -> list[Entry]:
+        from kidd_envs.drawing.key import key
+
+        return key(self.rules.state_dtype.names or ())
 
     def _scene(self, state: Record) -> view.Scene:
         return view.Scene(self.title, self.deck, state, self.table, self.rules)
@@ -169,6 +195,9 @@ class LoyalCaptain(KiddGame):
     valid_options: ClassVar[Mapping[str, Option]] = {**_COMMON_OPTIONS, "tokens": _TOKENS}
     phases = loyal_captain.PHASES
     points = loyal_captain.POINTS
+    rules_in_short = guide.LOYAL_CAPTAIN
+    way_to_win = "as the last who can move: the opponent can neither step nor place"
+    scores_count = "enemy tokens captured"
     max_decisions_per_turn = 1
     rules = _rules(
         "loyal_captain_v0",
@@ -199,6 +228,9 @@ class QuedahMerchant(KiddGame):
     }
     phases = quedah_merchant.PHASES
     points = quedah_merchant.POINTS
+    rules_in_short = guide.QUEDAH_MERCHANT
+    way_to_win = "by holding all the enemy's tokens prisoner"
+    scores_count = "prisoners held"
     max_decisions_per_turn = 3 + 7  # a pick, a move and a placement, and a step for each rescue
     rules = _rules(
         "quedah_merchant_v0",
@@ -230,6 +262,9 @@ class Madagascar(KiddGame):
     }
     phases = madagascar.PHASES
     points = madagascar.POINTS
+    rules_in_short = guide.MADAGASCAR
+    way_to_win = "as the only one with a tower or a token left"
+    scores_count = "the tokens beneath each player's towers"
     max_decisions_per_turn = 2
     rules = _rules(
         "madagascar_v0",

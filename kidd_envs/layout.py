@@ -27,8 +27,8 @@ class Layout(NamedTuple):
     deck: Deck
     points: list[Point]
 
-    def moved(self, offset: Point) -> "Layout":
-        return Layout(self.deck, [point + offset for point in self.points])
+    def moved(self, offset: Point, turn: Point = 1) -> "Layout":
+        return Layout(self.deck, [point * turn + offset for point in self.points])
 
     def heading(self, start: int, end: int) -> Point:
         return cmath.rect(1, cmath.phase(self.points[end] - self.points[start]))

@@ -6,6 +6,7 @@ from kiddfly import arena, exact, fuzz, policies, training
 from kiddfly.arena.balance import Balance, RolloutResult
 from kiddfly.arena.rollouts import rollouts
 from kiddfly.core.definition import Symmetry
+from kiddfly.core.events import Event
 from kiddfly.core.game import Game, State, StateBatch
 from kiddfly.core.loading import load_game, parse_options
 from kiddfly.core.records import GameRecord
@@ -30,6 +31,7 @@ __all__ = [
     "BatchEnv",
     "BatchStep",
     "DataFileError",
+    "Event",
     "Game",
     "GameRecord",
     "GymEnv",

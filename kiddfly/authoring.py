@@ -13,6 +13,7 @@ from kiddfly.compiler.bits import (
 from kiddfly.compiler.memory import copy_into, fill_bytes, spare_like
 from kiddfly.compiler.specialise import compiled, compiled_like, compiled_once
 from kiddfly.core.definition import Definition, ReturnSpec, Symmetry, TurnCounter
+from kiddfly.core.events import Event, Guide, Step
 from kiddfly.core.options import ChoiceOption, FileOption, IntegerOption, Option, OverrideOption
 from kiddfly.drawing.page import Overlay
 from kiddfly.engine.entities import Entities, clipped
@@ -35,7 +36,7 @@ from kiddfly.errors import InputError, blaming
 from kiddfly.storage.positions import read_list, read_number, refuse_unknown_fields, write_list
 from kiddfly.storage.typed import entries, top_level
 from kiddfly.support.checks import one_of, whole_number
-from kiddfly.support.text import aligned, folded, listed, plain_word
+from kiddfly.support.text import aligned, counted, folded, listed, plain_word
 
 __all__ = [
     "CHANCE",
@@ -44,8 +45,10 @@ __all__ = [
     "ChoiceOption",
     "Definition",
     "Entities",
+    "Event",
     "FileOption",
     "GameEnv",
+    "Guide",
     "InputError",
     "IntegerOption",
     "Option",
@@ -55,6 +58,7 @@ __all__ = [
     "Record",
     "ReturnSpec",
     "Rules",
+    "Step",
     "Symmetry",
     "TurnCounter",
     "action_bits",
@@ -66,6 +70,7 @@ __all__ = [
     "compiled_once",
     "copy_into",
     "count_bits",
+    "counted",
     "entries",
     "fill_bytes",
     "folded",

@@ -1,17 +1,15 @@
 """Fish, flies, hatch tokens and lines of card text, wherever they appear."""
 
 import math
-import re
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from fly_envs.components import Components
 from fly_envs.rules.state import COLOURS
-from fly_envs.text.scene import spoken
 from kiddfly.authoring import Record
-from kiddfly.drawing import INK, MUTED, WHITE, Box, Canvas, Point, polar, regular_polygon
+from kiddfly.drawing import INK, MUTED, WHITE, Box, Canvas, Entry, Point, polar, regular_polygon
 
 _LINE, _LEAST_LINE = 15, 10
+TOKEN_PITCH = 25
 
 # For each fish colour: its back, its belly and its markings.
 _FISH_PAINTS = (
@@ -95,7 +93,7 @@ def draw_tokens(
 ) -> list[tuple[int, Box]]:
     """A heap, whose tokens are as large as their number allows. Returns their colours and boxes."""
     colours = [colour for colour, count in enumerate(counts) for _ in range(count)]
-    pitch = 25
+    pitch = TOKEN_PITCH
     while (box.width // pitch) * (box.height // pitch) < len(colours):
         pitch -= 1
     columns = int(box.width // pitch)
@@ -121,27 +119,13 @@ def draw_label(canvas: Canvas, at: Point, text: str) -> None:
     canvas.text(at, text.upper(), 11, MUTED)
 
 
-def goal_text(goal: object) -> str:
-    """With `species:brook, hatch:blue` as `brook, blue token`."""
-    text = re.sub("hatch:([^,]+)", r"\1 token", str(goal))
-    return spoken(re.sub("fish:([^,]+)", r"\1 fish", text).replace("species:", ""))
-
-
-class Entry(NamedTuple):
-    tag: str
-    text: str
-    value: str = ""
-    action: int | None = None
-    """What a click on it plays."""
-
-
 def draw_entries(canvas: Canvas, box: Box, entries: Sequence[Entry]) -> None:
     """A line for each, in as many columns as it takes to fit them."""
     columns = max(1, math.ceil(len(entries) / (box.height // _LEAST_LINE)))
     rows = max(math.ceil(len(entries) / columns), int(box.height // _LINE))
     size = min(12, int(box.height / rows) - 1)
     least_indent = 0.6 * size * min(7, max((len(entry.tag) for entry in entries), default=0))
-    for index, (tag, text, value, action) in enumerate(entries):
+    for index, (tag, text, value, action, _) in enumerate(entries):
         cell = box.cells(columns, rows)[index % rows * columns + index // rows]
         middle = cell.height / 2
         indent = max(

@@ -31,6 +31,7 @@ from kiddfly.authoring import (
     without_lowest_bit,
 )
 
+TIE_BREAKS = (YELLOW, BLACK, GREEN)
 TIE_BREAK_BASE = 256  # more than any count of fish
 _ONE_LIST = (1 << MAX_GOALS) - 1
 
@@ -161,7 +162,7 @@ def rescore_after(state: Record, table: Record, items: int) -> None:
 def standing(angler: Record) -> int:
     """The score and then the tie-breaks, as one number: each count of fish is a digit."""
     rank = int(angler.score)
-    for colour in (YELLOW, BLACK, GREEN):
+    for colour in TIE_BREAKS:
         rank = rank * TIE_BREAK_BASE + int(angler.items[FIRST_COLOUR_ITEM + colour])
     return rank
 

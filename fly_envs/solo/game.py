@@ -12,10 +12,10 @@ from fly_envs.rules.scoring import highest_score
 from fly_envs.rules.state import Die, is_in_turn, state_dtype
 from fly_envs.solo import checks, day, heuristics, observation
 from fly_envs.solo.day import SILENT
-from fly_envs.text import view
+from fly_envs.solo.events import SoloNarrator
+from fly_envs.text.guide import SOLO_GUIDE
 from fly_envs.text.notation import Field, Notation, Number
-from fly_envs.text.scene import spoken
-from kiddfly.authoring import IntegerOption, Option, Record, ReturnSpec
+from kiddfly.authoring import Guide, IntegerOption, Option, Record, ReturnSpec
 
 _UNUSED_FIELDS = ("discards", "p0.total")
 
@@ -35,6 +35,7 @@ class SoloNotation(Notation):
 
 class FreshwaterFlySolo(FreshwaterFly):
     title = "Freshwater Fly, solo"
+    narrator = SoloNarrator
     # An untrained player almost never wins, and so would have nothing to learn from.
     training_options: ClassVar[Mapping[str, Any]] = {"reward": "score"}
     valid_options: ClassVar[Mapping[str, Option]] = {
@@ -83,11 +84,8 @@ class FreshwaterFlySolo(FreshwaterFly):
         turns_after = day.dice_to_take(state, self.table) - (state.turn.stage == Die.UNTAKEN)
         return f"{text} This is turn {day.TURNS - turns_after} of {day.TURNS}."
 
-    def describe_outcome(self, state: Record, outcome: int) -> str:
-        if state.player != SILENT:
-            return super().describe_outcome(state, outcome)
-        text = self.outcome_texts()[outcome]
-        return spoken(view.describe_silent_outcome(self.components, state, text))
+    def guide(self) -> Guide:
+        return SOLO_GUIDE
 
     def _breakdowns(self, state: Record) -> list[dict[str, Any]]:
         player, rival = super()._breakdowns(state)

@@ -63,6 +63,15 @@ class Scene(NamedTuple):
     def is_solo(self) -> bool:
         return self.is_silent(-1)
 
+    @property
+    def progress(self) -> str:
+        return f"{self.components.name}, {self.state.rounds} rounds played"
+
+    def name_of(self, seat: int, first: bool = True) -> str:
+        """With a capital letter if it comes `first` in a sentence."""
+        name = "the Silent Angler" if self.is_silent(seat) else f"player {seat}"
+        return name[0].upper() + name[1:] if first else name
+
     def winners(self) -> list[int]:
         if self.state.phase != Phase.FINISHED:
             return []

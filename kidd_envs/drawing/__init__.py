@@ -2,6 +2,7 @@
 
 from kidd_envs.deck import DECK_OPTION, load_deck
 from kidd_envs.drawing import marks, pieces
+from kidd_envs.drawing.key import draw_short_key
 from kidd_envs.layout import lay_out
 from kidd_envs.rules.common import Phase, is_over
 from kidd_envs.text.notation import tokens_of
@@ -15,6 +16,9 @@ from kiddfly.drawing import (
     SEAT_COLOURS,
     Box,
     Canvas,
+    Entry,
+    Panel,
+    Point,
     draw_die,
     draw_headings,
     draw_seat_panel,
@@ -23,7 +27,8 @@ from kiddfly.drawing import (
 
 _WIDTH, _HEIGHT = 1040, 564
 _SEA = Box(MARGIN, HEADER, _WIDTH - 2 * MARGIN, 490)
-_CORNER_OF_SPACES = _SEA.at(106, 95)
+_CORNER_OF_SPACES = 106 + 95j
+_LEAST_TEXT = 17  # so that the page may show the ship at 70% of its size
 _PANELS = Box(MARGIN - 4, HEADER + 494, _SEA.width + 8, 72)
 
 _SHIPPED = [load_deck(name) for name in DECK_OPTION.shipped()]
@@ -31,10 +36,40 @@ _STAND_IN = "This deck is a stand-in, not the printed board."
 
 
 def draw(scene: Scene, overlay: Overlay) -> Canvas:
-    deck, state = scene.deck, scene.state
-    canvas, layout = new_page(_WIDTH, _HEIGHT), lay_out(deck).moved(_CORNER_OF_SPACES)
-    canvas.number_unwritable(deck.spaces, "#")
-    pieces.draw_hull(canvas, _SEA)
+    canvas = new_page(_WIDTH, _HEIGHT)
+    canvas.number_unwritable(scene.deck.spaces, "#")
+    _draw_deck(canvas, _SEA, scene, overlay)
+    for seat, cell in enumerate(_PANELS.cells(scene.table.players, 1)):
+        _draw_reserve(canvas, cell.inset(4), scene.state, seat)
+    draw_short_key(canvas, canvas.box.at(MARGIN, canvas.box.height - FOOTER / 2))
+    draw_headings(canvas, scene.title, scene.progress, _note(scene), overlay)
+    return canvas
+
+
+def panels(scene: Scene, overlay: Overlay) -> list[Panel]:
+    """On a phone the ship stands upright."""
+    size, state = (int(_SEA.width), int(_SEA.height)), scene.state
+    wide, narrow = (Canvas(*each, None, _LEAST_TEXT) for each in (size, size[::-1]))
+    for canvas in (wide, narrow):
+        _draw_deck(canvas, canvas.box, scene, overlay)
+    board = Panel(scene.title, [wide, Entry("", _note(scene))], scene.progress, narrow=narrow)
+    seats = []
+    for seat in range(scene.table.players):
+        canvas = Canvas(262, 32, None)
+        _draw_discs_and_die(canvas, canvas.box.at(15, 16), canvas.box.at(246, 16), 30, state, seat)
+        seats.append(Panel(f"Player {seat}", [canvas], f"{state.reserve[seat]} in reserve", seat))
+    return [board, *seats]
+
+
+def _note(scene: Scene) -> str:
+    return _STAND_IN * (scene.deck in _SHIPPED)
+
+
+def _draw_deck(canvas: Canvas, sea: Box, scene: Scene, overlay: Overlay) -> None:
+    state, is_upright = scene.state, sea.height > sea.width
+    corner = pieces.on_sea(sea, _CORNER_OF_SPACES, is_upright)
+    layout = lay_out(scene.deck).moved(corner, -1j if is_upright else 1)
+    pieces.draw_hull(canvas, sea, is_upright)
     pieces.draw_paths(canvas, layout)
     if overlay.previous is not None:
         marks.draw_arrivals(canvas, layout, overlay.previous, state)
@@ -47,19 +82,20 @@ def draw(scene: Scene, overlay: Overlay) -> Canvas:
     for token in tokens_of(state).values():
         pieces.draw_token(canvas, layout, token)
     marks.draw_probabilities(canvas, layout, overlay.probabilities)
-    for seat, cell in enumerate(_PANELS.cells(scene.table.players, 1)):
-        _draw_reserve(canvas, cell.inset(4), state, seat)
-    marks.draw_key(canvas, canvas.box.at(MARGIN, canvas.box.height - FOOTER / 2))
-    draw_headings(canvas, scene.title, scene.progress, _STAND_IN * (deck in _SHIPPED), overlay)
     marks.add_clicks(canvas, layout, state)
-    return canvas
 
 
 def _draw_reserve(canvas: Canvas, box: Box, state: Record, seat: int) -> None:
     draw_seat_panel(canvas, box, seat, state.player == seat and not is_over(state))
     pieces.draw_emblem(canvas, box.at(22, 45), 7, seat, SEAT_COLOURS[seat])
     canvas.text(box.at(36, 45), f"{state.reserve[seat]} in reserve", 13, MUTED)
+    _draw_discs_and_die(canvas, box.at(140, 32), box.at(box.width - 36, 32), 40, state, seat)
+
+
+def _draw_discs_and_die(
+    canvas: Canvas, first_disc: Point, die: Point, die_size: int, state: Record, seat: int
+) -> None:
     for index in range(state.reserve[seat]):
-        pieces.draw_disc(canvas, box.at(140 + 31 * index, 32), 14, seat)
+        pieces.draw_disc(canvas, first_disc + 31 * index, 14, seat)
     if state.player == seat and (roll := int(getattr(state, "roll", 0))):
-        draw_die(canvas, box.at(box.width - 36, 32), 40, roll)
+        draw_die(canvas, die, die_size, roll)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from kidd_envs.deck import SPACES, STARTS
-from kidd_envs.drawing.pieces import RADIUS, draw_boat, draw_disc, draw_emblem, draw_hatch
+from kidd_envs.drawing.pieces import RADIUS, draw_emblem
 from kidd_envs.layout import Layout
 from kidd_envs.rules.bitboards import space_behind
 from kidd_envs.rules.common import FIRST_PICK, Phase, is_pick, is_placement
@@ -12,7 +12,6 @@ from kiddfly.authoring import Record, members
 from kiddfly.drawing import (
     HIGHLIGHT,
     INK,
-    MUTED,
     POLICY,
     SEAT_COLOURS,
     WHITE,
@@ -24,7 +23,7 @@ from kiddfly.drawing import (
 )
 
 _HALO = RADIUS + 13
-_SPACE_SIZE, _PATH_SIZE = 62, 34  # of the squares that take a click
+_SPACE_SIZE, _PATH_SIZE = 62, 36  # of the squares that take a click
 
 
 def draw_arrivals(canvas: Canvas, layout: Layout, previous: Record, state: Record) -> None:
@@ -34,7 +33,7 @@ def draw_arrivals(canvas: Canvas, layout: Layout, previous: Record, state: Recor
         if behind is not None:
             canvas.line([layout.points[behind], centre], HIGHLIGHT, 11)
             canvas.line([layout.points[behind], centre], INK, 2)
-        _draw_halo(canvas, centre, _HALO)
+        draw_halo(canvas, centre, _HALO)
 
 
 def draw_departures(canvas: Canvas, layout: Layout, previous: Record, state: Record) -> None:
@@ -42,14 +41,14 @@ def draw_departures(canvas: Canvas, layout: Layout, previous: Record, state: Rec
     taken = tokens_of(state)
     for space, token in tokens_of(previous).items():
         if space not in taken:
-            _draw_trace(canvas, layout.points[space], RADIUS, token.seat)
+            draw_trace(canvas, layout.points[space], RADIUS, token.seat)
 
 
-def _draw_halo(canvas: Canvas, centre: Point, radius: float) -> None:
+def draw_halo(canvas: Canvas, centre: Point, radius: float) -> None:
     canvas.circle(centre, radius, HIGHLIGHT, INK, 0.7)
 
 
-def _draw_trace(canvas: Canvas, centre: Point, radius: float, seat: int) -> None:
+def draw_trace(canvas: Canvas, centre: Point, radius: float, seat: int) -> None:
     canvas.circle(centre, radius, WHITE)
     for dash in range(10):
         ends = [centre + polar(radius, (dash + share) / 10) for share in (0, 0.3, 0.6)]
@@ -98,19 +97,6 @@ def _draw_arrow(canvas: Canvas, layout: Layout, action: int, pen: float) -> Poin
         pen,
     )
     return centre - ahead * 54 + ahead * 1j * (19 + 10 * abs(ahead.imag))
-
-
-def draw_key(canvas: Canvas, left: Point) -> None:
-    places = [left + x for x in (8, 68, 126, 230, 310, 380)]
-    draw_hatch(canvas, places[0], 16)
-    draw_disc(canvas, places[1], 7, 0)
-    draw_boat(canvas, places[2], 7, 0)
-    _draw_halo(canvas, places[3], 8)
-    _draw_trace(canvas, places[4], 7, 0)
-    draw_brackets(canvas, places[5], 7)
-    meanings = ["hatch", "fresh", "bar at its back", "just came", "just left", "picked"]
-    for place, meaning in zip(places, meanings, strict=True):
-        canvas.text(place + 14, meaning, 11, MUTED)
 
 
 def add_clicks(canvas: Canvas, layout: Layout, state: Record) -> None:

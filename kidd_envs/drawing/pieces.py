@@ -22,18 +22,30 @@ _SIDE = [1.5 + 0j, 1.1 - 0.42j, *(polar(1, turn / 48) for turn in range(5, -6, -
 _BOAT = [*_SIDE, *(point.conjugate() for point in reversed(_SIDE[1:]))]
 
 
-def draw_hull(canvas: Canvas, sea: Box) -> None:
+def draw_hull(canvas: Canvas, sea: Box, is_upright: bool) -> None:
+    """Upright, the bow is at the top."""
     canvas.rectangle(sea, _SEA, radius=8)
     for index, cell in enumerate(sea.inset(10).cells(12, 13)):
         if (index + index // 12) % 2:
             ripple = [cell.centre + complex(x, 2 * math.sin(x / 3)) for x in range(-18, 19, 2)]
             canvas.line(ripple, _WAVE, 1.5)
-    hull = sea.part(24, 18, sea.width - 62, sea.height - 36)
-    canvas.line([hull.centre, hull.at(hull.width + 30, hull.height / 2)], _RAIL, 8)
-    canvas.polygon(_outline(hull), _RAIL)
-    canvas.polygon(_outline(hull.inset(5)), _TRIM)
-    canvas.polygon(_outline(hull.inset(12)), _PLANK)
-    _draw_seams(canvas, hull.inset(12))
+
+    def placed(points: list[Point]) -> list[Point]:
+        return [on_sea(sea, point, is_upright) for point in points]
+
+    length, beam = sorted([sea.width, sea.height], reverse=True)
+    hull = Box(24, 18, length - 62, beam - 36)
+    canvas.line(placed([hull.centre, hull.at(hull.width + 30, hull.height / 2)]), _RAIL, 8)
+    for margin, paint in [(0, _RAIL), (5, _TRIM), (12, _PLANK)]:
+        canvas.polygon(placed(_outline(hull.inset(margin))), paint)
+    planks = hull.inset(12)
+    for across in np.linspace(-1, 1, int(planks.height / _PLANK_WIDTH))[1:-1]:
+        canvas.line(placed(_ends(planks, across)), _SEAM)
+
+
+def on_sea(sea: Box, point: Point, is_upright: bool) -> Point:
+    """Where a point lies that is so far along and across the ship."""
+    return sea.at(0, sea.height) - 1j * point if is_upright else sea.at(0, 0) + point
 
 
 def _ends(hull: Box, across: float) -> list[Point]:
@@ -47,11 +59,6 @@ def _ends(hull: Box, across: float) -> list[Point]:
 def _outline(hull: Box) -> list[Point]:
     planks = [_ends(hull, math.sin(angle)) for angle in np.linspace(-0.5, 0.5, 81) * math.pi]
     return [stern for stern, _ in planks] + [bow for _, bow in reversed(planks)]
-
-
-def _draw_seams(canvas: Canvas, hull: Box) -> None:
-    for across in np.linspace(-1, 1, int(hull.height / _PLANK_WIDTH))[1:-1]:
-        canvas.line(_ends(hull, across), _SEAM)
 
 
 def draw_paths(canvas: Canvas, layout: Layout) -> None:
@@ -86,7 +93,7 @@ def draw_token(canvas: Canvas, layout: Layout, token: Token) -> None:
     outward = layout.gaps(space)[1]
     beside = centre + outward * (RADIUS + 7)
     if token.holds_prisoner:
-        _draw_prisoner(canvas, beside, 1 - token.seat)
+        draw_prisoner(canvas, beside, 1 - token.seat)
     elif token.height > 1:
         _draw_height(canvas, beside, outward, token)
 
@@ -111,7 +118,7 @@ def draw_boat(canvas: Canvas, centre: Point, ahead: Point, seat: int) -> None:
     draw_emblem(canvas, centre, 0.45 * abs(ahead), seat, WHITE)
 
 
-def _draw_prisoner(canvas: Canvas, centre: Point, seat: int) -> None:
+def draw_prisoner(canvas: Canvas, centre: Point, seat: int) -> None:
     canvas.circle(centre, 14, WHITE, INK, 1.5)
     canvas.circle(centre, 10, SEAT_COLOURS[seat])
     for x, reach in [(-6, 12j), (0, 13j), (6, 12j)]:
@@ -120,12 +127,16 @@ def _draw_prisoner(canvas: Canvas, centre: Point, seat: int) -> None:
 
 def _draw_height(canvas: Canvas, centre: Point, outward: Point, token: Token) -> None:
     for flag in range(token.flags):
-        _draw_flag(canvas, centre + 29 * outward - 12 + (16 * flag - 8 * token.flags) * 1j)
-    canvas.circle(centre, 14, INK, WHITE, 1)
-    canvas.text(centre, f"x{token.height}", 14, WHITE, align=0.5, room=22, bold=True)
+        draw_flag(canvas, centre + 29 * outward - 12 + (16 * flag - 8 * token.flags) * 1j)
+    draw_badge(canvas, centre, token.height)
 
 
-def _draw_flag(canvas: Canvas, top: Point) -> None:
+def draw_badge(canvas: Canvas, centre: Point, height: int) -> None:
+    canvas.circle(centre, max(14, canvas.least_text), INK, WHITE, 1)
+    canvas.text(centre, f"x{height}", 14, WHITE, align=0.5, room=22, bold=True)
+
+
+def draw_flag(canvas: Canvas, top: Point) -> None:
     canvas.line([top - 2j, top + 21j], INK, 2)
     canvas.polygon([top + corner for corner in (0, 24, 20 + 7j, 24 + 14j, 14j)], INK)
     canvas.line([top + 5 + 8j, top + 15 + 12j], WHITE, 1.3)

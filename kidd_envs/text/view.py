@@ -1,15 +1,15 @@
-"""What a person plays from: a position as a table or as a map, and its actions in plain words."""
+"""What a person plays from: a position as a table or as a map."""
 
 from typing import NamedTuple
 
-from kidd_envs.deck import SPACES, STARTS, Deck
+from kidd_envs.deck import STARTS, Deck
 from kidd_envs.rules.bitboards import space_behind
-from kidd_envs.rules.common import FIRST_PICK, Phase, is_pick
+from kidd_envs.rules.common import Phase
 from kidd_envs.rules.madagascar import move_length
 from kidd_envs.rules.quedah_merchant import last_mover_wins_deadlock, prisoners, result_once_paired
 from kidd_envs.text.deck_map import map_of
 from kidd_envs.text.notation import Token, tokens_of
-from kiddfly.authoring import Record, Rules, aligned, listed
+from kiddfly.authoring import Record, Rules, aligned, counted, listed
 
 _STATUS = {
     Phase.TURN: "Player {player} to place or move.",
@@ -68,7 +68,7 @@ def _framed(scene: Scene, board: list[str]) -> str:
     counts = scene.state.reserve[: scene.table.players]
     reserves = listed(f"player {seat} has {count}" for seat, count in enumerate(counts))
     heading = f"{scene.title} on {scene.progress}"
-    return "\n".join([heading, *board, f"Reserve: {reserves}.", _status(scene)])
+    return "\n".join([heading, *board, f"Reserve: {reserves}.", status(scene)])
 
 
 def _describe_token(deck: Deck, token: Token) -> str:
@@ -78,12 +78,12 @@ def _describe_token(deck: Deck, token: Token) -> str:
     if token.holds_prisoner:
         words.append("holds a prisoner")
     elif token.height > 1:
-        flags = f" ({token.flags} flag{'s' * (token.flags > 1)})" if token.flags else ""
+        flags = f" ({counted(token.flags, 'flag')})" if token.flags else ""
         words.append(f"height {token.height}{flags}")
     return listed(words)
 
 
-def _status(scene: Scene) -> str:
+def status(scene: Scene) -> str:
     state, rules = scene.state, scene.rules
     rule, wording = _IN_A_VARIANT.get(state.phase, (None, ""))
     if rule in rules.replacements:
@@ -96,21 +96,3 @@ def _status(scene: Scene) -> str:
     return _STATUS[Phase(state.phase)].format(
         player=state.player, roll=roll, picked=scene.deck.spaces[picked], steps=steps
     )
-
-
-def describe_action(deck: Deck, state: Record, action: int) -> str:
-    if is_pick(action):
-        return f"pick the token on {deck.spaces[action - FIRST_PICK]} to move"
-    target, behind = deck.spaces[action % SPACES], space_behind(deck, action)
-    if behind is None:
-        return f"place a token on {target}"
-    if state.phase == Phase.TURN:
-        return f"step from {deck.spaces[behind]} to {target}"
-    mover = "step the freed token" if state.phase == Phase.RESCUE else "move"
-    words = f"{mover} to {target}, coming from {deck.spaces[behind]}"
-    token = tokens_of(state).get(action % SPACES)
-    if token and token.slot == action and token.seat != state.player:
-        words += (
-            f", and capture player {token.seat}" + ", freeing a prisoner" * token.holds_prisoner
-        )
-    return words

@@ -21,6 +21,7 @@ from kiddfly.cli.common import Force, Page, claimed, interval, say
 from kiddfly.core.game import Pool
 from kiddfly.core.records import title_of
 from kiddfly.errors import InputError
+from kiddfly.play.seats import replay_command
 from kiddfly.policies.names import by_name, resolve
 from kiddfly.storage.figures import require_drawable
 from kiddfly.storage.files import user_path
@@ -81,7 +82,7 @@ def _report_failure(error: PolicyError, out: Path | None) -> None:
     say(*getattr(error, "__notes__", []), f"kiddfly: {error}", file=sys.stderr)
     game_id, finished = error.record.game.id, len(error.result.games)
     file = common.save_somewhere(error.record.save, f"{game_id}-failure.json")
-    say(f"See the game with: {common.replay_advice(error.record, file)}", file=sys.stderr)
+    say(f"See the game with: {replay_command(error.record.game, file)}", file=sys.stderr)
     if finished:
         out = out or common.save_somewhere(error.result.save, f"{game_id}-arena.jsonl")
         say(

@@ -18,13 +18,13 @@ from kiddfly.cli.interrupt import INTERRUPTED
 from kiddfly.core.game import Game
 from kiddfly.core.loading import load_game, parse_options
 from kiddfly.core.records import GameRecord
-from kiddfly.core.registry import name_for_processes, register_from
+from kiddfly.core.registry import register_from
 from kiddfly.errors import DataFileError, InputError
 from kiddfly.storage.files import replaceable, save_as_new, sole_writer, writing_to
 from kiddfly.support.importing import import_games
 from kiddfly.support.machine import cores_at_hand
 from kiddfly.support.sharing import file_labels
-from kiddfly.support.text import printable
+from kiddfly.support.text import counted, printable
 
 
 def imported_game(name: str | None) -> str | None:
@@ -34,11 +34,6 @@ def imported_game(name: str | None) -> str | None:
         return name
     register_from(import_games(module_name, f"{module_name}:{game_id}"), game_id)
     return game_id
-
-
-def replay_advice(record: GameRecord, file: Path) -> str:
-    name = name_for_processes(record.game.id)
-    return f"kiddfly replay {file}" + f" --game {name}" * (name != record.game.id)
 
 
 GAME_HELP = "A game's id, as in `kiddfly list`, or module:id for one in a file of your own."
@@ -174,7 +169,7 @@ def signed(value: float) -> str:
 
 
 def turns(count: int) -> str:
-    return f"{count} turn{'s' * (count != 1)}"
+    return counted(count, "turn")
 
 
 def print_table(headings: list[str] | None, rows: list[list[str]]) -> None:

@@ -17,6 +17,7 @@ from kiddfly.fuzz import FuzzReport, fuzz
 from kiddfly.fuzz.failures import played_again
 from kiddfly.fuzz.inspector import Checks
 from kiddfly.fuzz.run import DEFAULT_GAMES
+from kiddfly.play.seats import replay_command
 from kiddfly.storage.files import save_as_new, sole_writer, user_path
 from kiddfly.storage.stored import checked_format, read_json
 from kiddfly.support.importing import import_object
@@ -185,7 +186,7 @@ def _print(report: FuzzReport, summary: dict[str, Any]) -> None:
             "FAILED in game {game_index}, found by {found_by}: {message}\n"
             "Shrunk from {original_steps} steps to {steps}".format(**summary["failure"])
             + f", in {record.game}.",
-            f"See it with: {common.replay_advice(record, file)}",
+            f"See it with: {replay_command(record.game, file)}",
             f"Check it again with: kiddfly fuzz {name} --replay {file}",
         )
         return

@@ -1,6 +1,5 @@
 """`kiddfly play`"""
 
-import re
 import threading
 import webbrowser
 from contextlib import ExitStack
@@ -12,16 +11,24 @@ import typer
 
 from kiddfly.cli import common
 from kiddfly.cli.common import Force, say
-from kiddfly.core.game import Game
 from kiddfly.core.records import GameRecord
 from kiddfly.errors import InputError
-from kiddfly.play.session import DEFAULT_OPPONENT, Session, default_seat, recorded_seating
+from kiddfly.play.seats import (
+    DEFAULT_OPPONENT,
+    PERSON,
+    default_seats,
+    is_built_in,
+    own_seat,
+    recorded_seats,
+    seated,
+)
+from kiddfly.play.session import Session
 from kiddfly.play.terminal import Terminal
 from kiddfly.policies import load_policy
 from kiddfly.policies.names import require_known
 from kiddfly.storage.files import replaceable, save_as_new, sole_writer
-from kiddfly.support.checks import missing_extra
-from kiddfly.support.sharing import file_label
+from kiddfly.support.checks import missing_extra, whole_number
+from kiddfly.support.sharing import file_label, file_labels
 
 
 def play_command(
@@ -34,8 +41,15 @@ def play_command(
         ),
     ] = None,
     against: Annotated[
-        str | None,
-        typer.Option(help="The policy in all other seats.", show_default=DEFAULT_OPPONENT),
+        list[str] | None,
+        typer.Option(
+            metavar="POLICY",
+            help=f'The policy, or "{PERSON}", in all other seats. Or give it once for each.',
+            show_default=DEFAULT_OPPONENT,
+        ),
+    ] = None,
+    watch: Annotated[
+        str | None, typer.Option(metavar="POLICY", help="Watch this policy play your seat.")
     ] = None,
     seat: Annotated[int | None, typer.Option(help="Your seat.", show_default="0")] = None,
     options: common.GameOptions = None,
@@ -53,21 +67,21 @@ def play_command(
     ] = True,
     force: Force = False,
 ) -> None:
-    """Play in the terminal or in a browser, against bots or alone. The game is saved as you go."""
+    """Play in the terminal or in a browser, with bots or people. The game is saved as you go."""
     if not web and (port is not None or not opens):
         raise InputError("--port and --no-open are for the page in a browser, so add --web")
     record = _starting_record(game_id, options, resume)
-    game, earlier = record.game, recorded_seating(record)
-    seat = default_seat(record) if seat is None else seat
-    opponents = _opponents(game, against, earlier[1] if earlier else None)
+    game, seats = record.game, _seats(record, seat, against or [], watch)
     # The record may be shared, so from here on a policy goes by its label.
-    policies = {file_label(name): load_policy(name, game) for name in dict.fromkeys(opponents)}
+    labels = file_labels(name for name in dict.fromkeys(seats) if name != PERSON)
+    given = {label: name for name, label in labels.items()}
+    policies = {label: load_policy(name, game) for label, name in given.items()}
     advice = "give --resume a record that starts from a position that it has"
     for name, policy in policies.items():
         require_known(policy, name, record.final_state(), advice)
-    session = Session(record, seat, list(map(file_label, opponents)), policies, seed)
+    session = Session(record, [labels.get(name, name) for name in seats], policies, seed)
     # Only a file that this command wrote is written over, never an arena's or the fuzzer's.
-    own = resume if earlier else None
+    own = resume if recorded_seats(record) else None
     is_taken = save is not None and replaceable(save).exists()
     if save and is_taken and not (force or (own and replaceable(own) == replaceable(save))):
         raise InputError(
@@ -76,45 +90,61 @@ def play_command(
         )
     file = save or own
     if web:
-        _play_in_browser(session, file, seed, port or 0, opens)
+        _play_in_browser(session, given, file, seed, port or 0, opens)
         return
     file = file or save_as_new(session.record().save, Path(f"{game.id}.json"))
     with sole_writer(file):
-        Terminal(session, file, say).play()
+        Terminal(session, given, file, say).play()
 
 
-def _opponents(game: Game, given: str | None, recorded: list[str] | None) -> list[str]:
-    if game.num_players == 1 and given is not None:
+def _seats(
+    record: GameRecord, seat: int | None, against: list[str], watch: str | None
+) -> list[str]:
+    """Who has each seat, by the flags and otherwise as in the record."""
+    game, others = record.game, default_seats(record)
+    if seat is None:
+        own = others.pop(seat := own_seat(others))
+    else:
+        seat, own = whole_number("seat", seat, 0, game.num_players - 1), PERSON
+        others.pop(own_seat(others) if PERSON in others else seat)
+    if against and not others:
         raise InputError(f"{game.id} has one player, so leave out --against")
-    if recorded and given is not None:
-        recorded = [given if file_label(name) == file_label(given) else name for name in recorded]
-    if not recorded or given not in (None, *recorded):
-        return [given or DEFAULT_OPPONENT] * (game.num_players - 1)
-    for name in recorded:  # a record never gets to name code to import
-        if name != given and not re.fullmatch(r"[a-z]+(:[0-9]+)?", name):
-            raise InputError(
-                f"to go on against that policy, give --against {name}, with any folder"
-            )
-    return recorded
+    if len(against) not in (0, 1, len(others)):
+        raise InputError(f"give --against once, or once for each other seat ({len(others)} here)")
+    if len(against) == len(others):
+        others = against
+    elif against:  # it names one of the record's policies again, or else replaces them all
+        is_named = [file_label(name) == file_label(against[0]) for name in others]
+        pairs = zip(others, is_named, strict=True)
+        others = [against[0] if named or not any(is_named) else name for name, named in pairs]
+    for flag, name in [("--watch", watch or own), *(("--against", name) for name in others)]:
+        if name not in (*against, watch) and not is_built_in(name):
+            raise InputError(f"to go on with that policy, give {flag} {name}, with any folder")
+    return seated(seat, watch or own, others)
 
 
 def _play_in_browser(
-    session: Session, file: Path | None, seed: int | None, port: int, opens: bool
+    session: Session,
+    given: dict[str, str],
+    file: Path | None,
+    seed: int | None,
+    port: int,
+    opens: bool,
 ) -> None:
     if not all(map(find_spec, ["flask", "waitress", "PIL"])):
         raise missing_extra("web", "--web")
     from kiddfly.play.host import Host
     from kiddfly.play.server import listening, private_link
 
-    host = Host(session, seed)
+    host = Host(session, seed, given)
     with listening(host, port) as (address, serve), host.playing(file), ExitStack() as stack:
         say(f"Play at {address} and press Ctrl-C here to stop.", flush=True)
         if opens:  # some browsers keep their caller waiting
             link = stack.enter_context(private_link(address))
             threading.Thread(target=webbrowser.open, args=(link,), daemon=True).start()
         serve()
-        if saved := host.autosave.file:
-            say(f"\nSaved. To come back to it: kiddfly play --web --resume {saved}", flush=True)
+        if command := host.come_back():
+            say(f"\nSaved. To come back to it: {command}", flush=True)
 
 
 def _starting_record(

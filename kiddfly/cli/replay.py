@@ -14,8 +14,9 @@ from kiddfly.core.game import State
 from kiddfly.core.records import GameRecord
 from kiddfly.drawing.canvas import has_pillow
 from kiddfly.errors import InputError
+from kiddfly.play.log import UNTOLD
+from kiddfly.play.moves import BROKEN, plies_of
 from kiddfly.play.replay_page import replay_page
-from kiddfly.play.session import score_change
 from kiddfly.storage.files import user_path, write_atomically
 from kiddfly.storage.provenance import shows_only, stamp_of
 from kiddfly.support.checks import missing_extra
@@ -24,6 +25,7 @@ from kiddfly.support.digests import digest_of
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+_STEP_WIDTH = 24
 _FRAME_MILLISECONDS, _LAST_FRAME_MILLISECONDS = 600, 3000
 
 
@@ -90,16 +92,15 @@ def _write_page(record: GameRecord, path: Path, policy: str | None, stamp: str) 
 
 def _print_moves(record: GameRecord, boards: bool) -> None:
     say(record.game)
-    states = record.states()
-    state = next(states)
-    for number, (step, after) in enumerate(zip(record.steps, states, strict=True), 1):
+    plies = plies_of(record)
+    for number, (step, ply) in enumerate(zip(record.steps, plies, strict=True), 1):
         # With a failure, the position before the last step is the one to study.
         is_failure = number == len(record.steps) and not record.end
         if boards or is_failure or (number == 1 and record.start):
-            _show(state)
-        say(f"{number:4}. {step}{score_change(state, after)}")
-        state = after
-    _show(state)
+            _show(ply.before)
+        told = (event.text for event in ply.events if event.kind not in UNTOLD)
+        say(f"{number:4}. {step:{_STEP_WIDTH}}  {' '.join(told)}".rstrip())
+    _show(state := plies[-1].after if plies else record.final_state())
     if state.is_terminal():
         say(f"Returns: {state.returns()}")
     if record.note:
@@ -109,7 +110,7 @@ def _print_moves(record: GameRecord, boards: bool) -> None:
 def _show(state: State) -> None:
     try:
         say(f"\n{state.render(diagram=True)}\n{state.to_text()}\n")
-    except (LookupError, ValueError, OverflowError) as error:  # a faulty rule can leave anything
+    except BROKEN as error:
         say(f"\nThis position is too broken to show: {error!r}\n")
 
 

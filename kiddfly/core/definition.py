@@ -2,16 +2,17 @@
 
 import math
 from abc import ABC
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from kiddfly.core.events import Event, Guide, Step
 from kiddfly.core.options import ChoiceOption, Option
 from kiddfly.drawing.canvas import Canvas
-from kiddfly.drawing.page import Overlay
+from kiddfly.drawing.page import Entry, Overlay, Panel
 from kiddfly.engine import state_kernels
 from kiddfly.engine.kernels import kernel
 from kiddfly.engine.rules import Record, Rules
@@ -200,6 +201,18 @@ class Definition(ABC):
         """Return a chance `outcome` that is possible in `state` in plain words."""
         return self.outcome_texts()[outcome]
 
+    def events(self, step: Step) -> Iterable[Event]:
+        """Return what a `step` brings about, in order, with the step itself first.
+
+        Read it from the two positions, so as not to repeat the rules. If there is no event, a plain
+        one names the step, and if a finished game has no "end", a plain one names the winner.
+        """
+        return ()
+
+    def guide(self) -> Guide:
+        """Return the game's rules in short and its options' plain names, for a person who plays."""
+        return Guide()
+
     def draw_canvas(self, state: Record, overlay: Overlay) -> Canvas:
         """Draw the `state` and what the `overlay` asks for, for bitmaps, SVG and the browser alike.
 
@@ -215,6 +228,22 @@ class Definition(ABC):
         same rules hold for its size, and `State.svg` then embeds the bitmap.
         """
         return self.draw_canvas(state, overlay).finish()
+
+    def drawing(self, state: Record, overlay: Overlay) -> "Canvas | Image":
+        """Return the `state` and `overlay` from `draw` if the game has its own, else the canvas."""
+        is_canvas = type(self).draw is Definition.draw
+        return self.draw_canvas(state, overlay) if is_canvas else self.draw(state, overlay)
+
+    def panels(self, state: Record, overlay: Overlay) -> list[Panel]:
+        """Return the `state` and the `overlay` in parts for the web page, with the board first.
+
+        By default there is one, which holds the whole drawing.
+        """
+        return [Panel("", [self.drawing(state, overlay)])]
+
+    def key(self) -> list[Entry]:
+        """Return what each symbol in the drawing means, for the web page."""
+        return []
 
     @classmethod
     def has_drawing(cls) -> bool:

@@ -14,9 +14,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.core.compiled import CompiledGame, RawState
 from kiddfly.core.definition import Definition, ReturnSpec, Symmetry
+from kiddfly.core.events import Event, Step, plain_end, plain_events
 from kiddfly.core.options import checked_options, usual_values
 from kiddfly.core.registry import find_definition
-from kiddfly.drawing.canvas import Clicks, as_svg, has_pillow
+from kiddfly.drawing.canvas import as_svg, has_pillow
 from kiddfly.drawing.page import Overlay, shown_probabilities
 from kiddfly.engine import state_kernels
 from kiddfly.engine.entities import split_by_kind
@@ -304,7 +305,7 @@ class State(Pickled):
         """Return the legal action with this `text`. Letter case and spaces do not matter."""
         if isinstance(text, str):
             texts, legal = _texts(self), self.legal_actions()
-            for spelling in (str, _comparable):
+            for spelling in (str, comparable):
                 wanted = spelling(text)
                 for action in legal:
                     if spelling(texts[action]) == wanted:
@@ -327,6 +328,19 @@ class State(Pickled):
         child = self.clone()
         child.apply_action(action)
         return child
+
+    def events(self, action: int) -> list[Event]:
+        """List what an `action` or a chance outcome would bring about. Nothing is played.
+
+        The step itself comes first. An illegal one raises, as in `apply_action`.
+        """
+        after, definition = self.child(action), self._compiled.definition
+        step = Step(self._records[0], self.current_player(), int(action), after.internal.records[0])
+        if not (events := list(definition.events(step))):
+            events += plain_events(step, in_words(self, step.action), self.scores(), after.scores())
+        if after.is_terminal() and not any(event.kind == "end" for event in events):
+            events.append(end_of(after))
+        return [event._replace(text=printable(event.text)) for event in events]
 
     def returns(self) -> list[float]:
         """Return each seat's rewards so far, added up."""
@@ -396,7 +410,7 @@ class State(Pickled):
             previous: An earlier position. What has changed since is marked as the last move.
             caption: A line of text to go above the board.
         """
-        overlay = _overlay(self, probabilities, previous, caption)
+        overlay = overlay_of(self, probabilities, previous, caption)
         return self._compiled.definition.draw(self._records[0], overlay)
 
     def svg(
@@ -410,7 +424,8 @@ class State(Pickled):
 
         It needs the extra "draw". `probabilities`, `previous` and `caption` are as in `picture`.
         """
-        return svg_and_clicks(self, probabilities, previous, caption)[0]
+        overlay = overlay_of(self, probabilities, previous, caption)
+        return as_svg(self._compiled.definition.drawing(self._records[0], overlay))
 
     def _repr_svg_(self) -> str | None:
         return self.svg() if can_draw(self._game) else None
@@ -465,20 +480,29 @@ def as_state(game: "Game", position: State | str) -> State:
     return position
 
 
+def in_words(state: State, action: int) -> str:
+    """An action or a chance outcome that is possible in `state`."""
+    definition = state.game.definition
+    describe = definition.describe_outcome if state.is_chance_node() else definition.describe_action
+    return printable(describe(state.internal.records[0], action))
+
+
+def end_of(state: State) -> Event:
+    """The plain account of a finished game, which goes by the returns that count only wins."""
+    game = state.game
+    if unit := game.definition.win_options:
+        game = Game(type(game.definition), {**game.options, **unit})
+    returns, ending = State(game, *state.internal).returns(), printable(str(state.ending()))
+    if state.is_truncated() and game.return_spec.zero_sum:
+        returns = [0] * game.num_players
+    return plain_end(ending, returns, state.scores(), game.return_spec.zero_sum)
+
+
 def can_draw(game: "Game") -> bool:
     return game.definition.has_drawing() and has_pillow()
 
 
-def svg_and_clicks(
-    state: State, probabilities: ArrayLike | None, previous: State | None, caption: str
-) -> tuple[str, Clicks]:
-    """The drawing, and the boxes in it by which actions are played."""
-    definition, overlay = state.game.definition, _overlay(state, probabilities, previous, caption)
-    draw = definition.draw_canvas if type(definition).draw is Definition.draw else definition.draw
-    return as_svg(draw(state.internal.records[0], overlay))
-
-
-def _overlay(
+def overlay_of(
     state: State, probabilities: ArrayLike | None, previous: State | None, caption: str
 ) -> Overlay:
     if not state.game.definition.has_drawing():
@@ -493,7 +517,7 @@ def _overlay(
     return Overlay(state.render().rpartition("\n")[2], str(caption), earlier, odds)
 
 
-def _comparable(text: str) -> str:
+def comparable(text: str) -> str:
     return plain_word(text).replace("_", "")
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from kiddfly.drawing.fonts import SCALE, fitted, font_for
+from kiddfly.drawing.fonts import SCALE, SMALLEST_SIZE, Fit, fitted, font_for
 from kiddfly.drawing.shapes import Box, Label, Point, Polyline, Rectangle, attributes
 from kiddfly.support.text import printable
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _FONTS = "Aileron, Helvetica, Arial, Liberation Sans, sans-serif"
+_READABLE = 12
 _MOST_LETTERS = 2000  # no page has room for more, and measuring them takes long
 
 Clicks = list[tuple[int, tuple[Box, ...]]]
@@ -29,14 +30,19 @@ class Canvas:
     """A canvas is a picture in the making, of this `width`, `height` and `background` colour.
 
     A point is a complex number, x + y * 1j, with y downward. Colours are written as in "#0072b2".
+    A `background` of None is clear in an SVG. No text is written smaller than `least_text`.
 
     Attributes:
         box: The whole canvas.
+        least_text: The size at which text is cut short and no longer shrunk.
         aliases: What a bitmap shows in place of each name that no installed font can write.
         clicks: What `add_clicks` was given: each action, with the boxes that play it.
     """
 
-    def __init__(self, width: int, height: int, background: str) -> None:
+    def __init__(
+        self, width: int, height: int, background: str | None, least_text: int = SMALLEST_SIZE
+    ) -> None:
+        self.least_text = least_text
         self.box = Box(0, 0, width, height)
         self.aliases: dict[str, str] = {}
         self.clicks: Clicks = []
@@ -48,7 +54,7 @@ class Canvas:
         from PIL import Image, ImageDraw
 
         size = int(self.box.width) * SCALE, int(self.box.height) * SCALE
-        draw = ImageDraw.Draw(image := Image.new("RGB", size, self._background))
+        draw = ImageDraw.Draw(image := Image.new("RGB", size, self._background or "white"))
         for shape in self._shapes:
             shape.paint(draw)
         return image.reduce(SCALE)
@@ -126,18 +132,26 @@ class Canvas:
         for name in sorted(self.aliases, key=len, reverse=True):
             alias = alias.replace(name, self.aliases[name])
         text, alias = (printable(" ".join(each[:_MOST_LETTERS].split())) for each in (text, alias))
-        self._shapes.append(Label(at, text, alias, size, colour, align, room, bold, backing))
-        return max(fitted(each, size, room, bold).width for each in (text, alias))
+        fit = Fit(max(size, self.least_text), room, bold, self.least_text)
+        self._shapes.append(Label(at, text, alias, fit, colour, align, backing))
+        return max(fitted(each, fit).width for each in (text, alias))
+
+    def least_width(self) -> float:
+        """Return the width at which its text is 12 pixels high and the boxes to click are 24."""
+        labels = [shape for shape in self._shapes if isinstance(shape, Label) and shape.text]
+        sizes: list[float] = [fitted(label.text, label.fit).size for label in labels]
+        sizes += [min(box.width, box.height) / 2 for _, boxes in self.clicks for box in boxes]
+        return self.box.width * _READABLE / max(min(sizes, default=math.inf), _READABLE / 2)
 
 
-def as_svg(drawing: "Canvas | Image") -> tuple[str, Clicks]:
-    """A game that draws with Pillow alone has its bitmap embedded, and nothing to click."""
+def as_svg(drawing: "Canvas | Image") -> str:
+    """A game that draws with Pillow alone has its bitmap embedded."""
     if isinstance(drawing, Canvas):
-        return drawing.svg(), drawing.clicks
+        return drawing.svg()
     drawing.save(file := io.BytesIO(), "PNG")
     address = "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
     image = f"<image {attributes(width=drawing.width, height=drawing.height, href=address)}/>"
-    return _document(*drawing.size, [image]), []
+    return _document(*drawing.size, [image])
 
 
 def _document(width: float, height: float, elements: Iterable[str]) -> str:

@@ -21,8 +21,15 @@ _SYSTEM_FONTS = (
     *("Hiragino Sans GB.ttc", "Arial Unicode.ttf"),  # macOS
     *("arial.ttf", "YuGothM.ttc", "msgothic.ttc", "malgun.ttf"),  # Windows
 )
-_PROBE_SIZE, _SMALLEST_SIZE = 16, 9
+_PROBE_SIZE, SMALLEST_SIZE = 16, 9
 _NEVER_A_LETTER = "\uffff"
+
+
+class Fit(NamedTuple):
+    size: int
+    room: float
+    bold: bool
+    least_size: int
 
 
 class Fitted(NamedTuple):
@@ -33,16 +40,16 @@ class Fitted(NamedTuple):
 
 
 @lru_cache(1024)
-def fitted(text: str, size: int, room: float, bold: bool) -> Fitted:
+def fitted(text: str, fit: Fit) -> Fitted:
     """Shrink the text, and then cut it. If no font here has its letters, its width is a guess."""
-    font = font_for(text)
+    font, (size, room, bold, least_size) = font_for(text), fit
 
     def length(text: str, size: int) -> float:
         if font is None:
             return 0.55 * size * SCALE * cell_len(text)
         return load_font(font, size * SCALE).getlength(text)
 
-    while size > _SMALLEST_SIZE and length(text, size) / SCALE / room > 1:
+    while size > least_size and length(text, size) / SCALE / room > 1:
         size -= 1
     while len(text) > 4 and (ratio := length(text, size) / SCALE / room) > 1:
         text = text[: max(1, int(len(text) / ratio) - 3)] + "..."
@@ -51,15 +58,15 @@ def fitted(text: str, size: int, room: float, bold: bool) -> Fitted:
 
 
 @lru_cache(512)
-def lettering(text: str, size: int, room: float, bold: bool) -> "Image":
+def lettering(text: str, fit: Fit) -> "Image":
     """Lettering is the slowest part of a picture, and most of it is the same in the next."""
     from PIL import Image, ImageDraw
 
     if font_for(text) is None:
         text = text.encode("ascii", "replace").decode()
-    line = fitted(text, size, room, bold)
+    line = fitted(text, fit)
     font = load_font(line.font or BUILT_IN, line.size * SCALE)
-    stroke = int(bold and line.font == BUILT_IN)
+    stroke = int(fit.bold and line.font == BUILT_IN)
     mask = Image.new("L", (round(line.width * SCALE), 2 * line.size * SCALE))
     baseline = (stroke, round(1.35 * line.size * SCALE))
     ImageDraw.Draw(mask).text(baseline, line.text, 255, font, "ls", stroke_width=stroke)

@@ -1,7 +1,7 @@
 """What all games' pictures share: the overlay, colours, headings, dice and the players' panels."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,9 @@ from kiddfly.drawing.canvas import Canvas
 from kiddfly.drawing.shapes import Box, Point
 from kiddfly.errors import InputError
 from kiddfly.support.arrays import off_device
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 WHITE = "#ffffff"
 """This is the colour of the page."""
@@ -52,6 +55,42 @@ class Overlay(NamedTuple):
     probabilities: Mapping[int, float]
 
 
+class Entry(NamedTuple):
+    """A line of text in a `Panel` or in a game's key.
+
+    Attributes:
+        tag: A word or two before the text.
+        text: The text.
+        value: A figure or a remark at its end.
+        action: What a click on it plays, if that is legal.
+        icon: A small drawing before it.
+    """
+
+    tag: str
+    text: str
+    value: str = ""
+    action: int | None = None
+    icon: Canvas | None = None
+
+
+class Panel(NamedTuple):
+    """A part of a position on the web page, which lays the panels out to suit the window.
+
+    Attributes:
+        title: Its heading.
+        parts: Its drawings and lines of text, from the top.
+        value: A figure or a remark beside the heading.
+        seat: The seat that it belongs to, if any.
+        narrow: What takes the place of the first part in a window that is too narrow for that.
+    """
+
+    title: str
+    parts: Sequence["Canvas | Image | Entry"]
+    value: str = ""
+    seat: int | None = None
+    narrow: Canvas | None = None
+
+
 def shown_probabilities(
     probabilities: ArrayLike, num_actions: int, legal: Iterable[int]
 ) -> dict[int, float]:
@@ -90,7 +129,10 @@ def draw_headings(canvas: Canvas, title: str, progress: str, note: str, overlay:
 
 def draw_probability(canvas: Canvas, centre: Point, probability: float, width: float = 40) -> None:
     """Draw a tag of this `width` at `centre` on the `canvas`, which shows a `probability`."""
-    canvas.rectangle(Box.around(centre, width, 20), WHITE, POLICY, 1.5, 9)
+    width = max(width, 3.2 * canvas.least_text)
+    canvas.rectangle(
+        Box.around(centre, width, max(20, canvas.least_text + 5)), WHITE, POLICY, 1.5, 9
+    )
     canvas.text(centre, percent(probability), 13, POLICY, align=0.5, room=width - 6, bold=True)
 
 

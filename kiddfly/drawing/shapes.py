@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING, NamedTuple
 
-from kiddfly.drawing.fonts import BUILT_IN, SCALE, fitted, lettering
+from kiddfly.drawing.fonts import BUILT_IN, SCALE, Fit, fitted, lettering
 
 Point = complex
 """A point is a complex number, x + y * 1j, with y downward."""
@@ -114,22 +114,20 @@ class Label(NamedTuple):
     text: str
     alias: str
     """What a bitmap shows, in which a name that no font here can write is replaced."""
-    size: int
+    fit: Fit
     colour: str
     align: float
-    room: float
-    bold: bool
     backing: str | None
 
     def _patch(self, width: float) -> Rectangle:
         """The backing of a text that has come out so wide."""
-        corner = self.at - complex(self.align * width + 2, self.size / 2)
+        corner = self.at - complex(self.align * width + 2, self.fit.size / 2)
         return Rectangle(
-            Box(corner.real, corner.imag, width + 4, self.size), self.backing, radius=3
+            Box(corner.real, corner.imag, width + 4, self.fit.size), self.backing, radius=3
         )
 
     def paint(self, draw: "ImageDraw") -> None:
-        mask = lettering(self.alias, self.size, self.room, self.bold)
+        mask = lettering(self.alias, self.fit)
         if self.backing is not None:
             self._patch(mask.width / SCALE).paint(draw)
         corner = self.at - complex(self.align * mask.width, mask.height / 2) / SCALE
@@ -138,7 +136,7 @@ class Label(NamedTuple):
     def svg(self) -> str:
         if not self.text:
             return ""
-        line = fitted(self.text, self.size, self.room, self.bold)
+        line = fitted(self.text, self.fit)
         is_anchored = self.align in _ANCHORS
         # The reader's font may differ from ours, so it is held to the width that we measured.
         is_measured = line.font == BUILT_IN and len(line.text) > 3
@@ -147,7 +145,7 @@ class Label(NamedTuple):
             y=self.at.imag + 0.35 * line.size,
             text_anchor=_ANCHORS[self.align] if is_anchored and self.align else None,
             font_size=line.size,
-            font_weight="bold" if self.bold else None,
+            font_weight="bold" if self.fit.bold else None,
             fill=self.colour,
             textLength=line.width if is_measured else None,
             lengthAdjust="spacingAndGlyphs" if is_measured else None,

@@ -1,74 +1,36 @@
-"""What a policy thinks of a position, and what each move that was played in a game cost."""
+"""What each turn of a game cost its player, by the judgement of a policy."""
 
 import random
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from kiddfly.core.decisions import Decisions
 from kiddfly.core.episodes import typical_return
 from kiddfly.core.game import FORFEIT, Game, Pool, State
 from kiddfly.errors import InputError
-from kiddfly.play.session import DEFAULT_ADVISER, with_rewards
-from kiddfly.policies.interface import BasePolicy
+from kiddfly.play.advice import Advice, Floats, advice_on, consult, scale_of, with_rewards
+from kiddfly.play.moves import Ply, ply_from
+from kiddfly.play.seats import DEFAULT_ADVISER
 from kiddfly.policies.names import resolve
-from kiddfly.support.interrupts import checkpoint
 from kiddfly.support.sharing import file_label
-from kiddfly.support.text import listed
 
-Floats = NDArray[np.float64]
-
-_MOST_SHOWN, _LEAST_SHOWN = 8, 0.02
 _SEED = 0
 _SAMPLES = 12  # a die of 2, 3, 4 or 6 faces is then averaged over exactly
 _LEAST_ESTIMATED_LOSS = 0.05  # of a typical return
-
-
-class Opinion(NamedTuple):
-    action: int
-    odds: Floats
-    """`[actions]`: how much the policy favours each. They sum to 1."""
-    values: Floats | None = None
-    """`[players]`: the final return that each seat can expect."""
-
-    def favourites(self) -> dict[int, float]:
-        """The few actions that a board has room to show, the most favoured first."""
-        ranked = np.argsort(-self.odds, kind="stable")[:_MOST_SHOWN].tolist()
-        least = min(_LEAST_SHOWN, self.odds.max())
-        return {action: float(self.odds[action]) for action in ranked if self.odds[action] >= least}
-
-
-def consult(policy: BasePolicy, state: State, seed: int) -> Opinion:
-    """A player must be to move. The values count the rewards of the policy's `value_unit`."""
-    state = with_rewards(state, policy.value_unit)
-    with policy.lock():
-        checkpoint()
-        (action,), (odds,), to_come, _ = policy.analyse(Decisions(state, seed))
-    action = int(odds.argmax() if policy.samples else action)
-    if to_come is None:
-        return Opinion(action, odds)
-    return Opinion(action, odds, state.returns() + np.roll(to_come[0], state.current_player()))
-
-
-def remark_on_units(policy: BasePolicy, game: Game) -> str:
-    """A sentence to follow the policy's values, if they are not in the game's own rewards."""
-    unit, own = policy.value_unit, game.options
-    others = listed(f"{name}={value}" for name, value in unit.items() if value != own[name])
-    return others and f" The returns are those of {others}, with which the network was trained."
+_LONGEST_TURN = 50  # in decisions, for a judge that would never end one
+_REMEMBERED = 4096
 
 
 class Mistake(NamedTuple):
     loss: float
-    better: int
-
-
-class Judgement(NamedTuple):
-    favourites: dict[int, float]
-    values: Floats | None
-    mistake: Mistake | None = None
+    """The whole turn's."""
+    decision: int
+    """Which of the turn's decisions lost the most."""
+    better: list[Ply]
+    """The judge's steps from there, until the turn ends or chance acts."""
 
 
 class Analyst:
@@ -78,18 +40,19 @@ class Analyst:
         self.name, pool = file_label(name), Pool([game])
         self._policy = policy = resolve(name, pool)
         self._judge = policy if policy.has_values else resolve(DEFAULT_ADVISER, pool)
-        # The position after a move is judged for that move, and again as the next decision.
-        self._verdict_on = lru_cache(4 * _SAMPLES)(partial(consult, self._judge, seed=_SEED))
-        self._units = remark_on_units(policy, game)
+        self.judge_name = self.name if policy.has_values else DEFAULT_ADVISER
+        self._verdict_on = lru_cache(_REMEMBERED)(partial(consult, self._judge, seed=_SEED))
+        self._ask = self._verdict_on if policy.has_values else partial(consult, policy, seed=_SEED)
+        self._game = game
 
     @property
     def method(self) -> str:
-        """This tells a reader how far to trust the values."""
+        """This tells a reader who judged, and how far to trust it."""
         if self._policy.tolerance is not None:
             return f"Values and mistakes are exact, from the solution {self.name}."
-        if self._judge is self._policy:
-            return f"Values and mistakes are estimates by {self.name}.{self._units}"
-        return f"Values and mistakes are estimates by {DEFAULT_ADVISER}, as {self.name} has none."
+        cause = f", as {self.name} has none" * (self._judge is not self._policy)
+        scale = scale_of(self._judge, self._game)
+        return f"Values and mistakes are estimates by {self.judge_name}{cause} ({scale})."
 
     def knows(self, state: State) -> bool:
         """The solution of an endgame lacks the positions before it."""
@@ -97,54 +60,90 @@ class Analyst:
             self._policy.solved_returns(state)
         except InputError:
             return False
-        return True
+        return state.ending() != FORFEIT
 
-    def judge(self, state: State, played: int | None) -> Judgement:
-        if state.ending() == FORFEIT or not self.knows(state):
-            return Judgement({}, None)
-        if state.current_player() < 0:
-            return Judgement({}, self._values(state))
-        opinion = self._verdict_on(state)
-        advice = opinion if self._judge is self._policy else consult(self._policy, state, _SEED)
-        mistake = None if played is None else self._mistake(state, played, opinion)
-        return Judgement(advice.favourites(), opinion.values, mistake)
+    def advice(self, state: State) -> Advice | None:
+        is_decision = state.current_player() >= 0 and self.knows(state)
+        return advice_on(state, self._ask) if is_decision else None
 
-    def _mistake(self, state: State, played: int, opinion: Opinion) -> Mistake | None:
-        """Both moves are judged before the dice that follow them, so bad luck is no mistake."""
-        if played == opinion.action:
-            return None
-        best, actual = (self._values(state.child(action)) for action in (opinion.action, played))
-        loss = float((best - actual)[state.current_player()])
+    def values(self, state: State) -> Floats | None:
+        return self._expected(state, None, range(_SAMPLES)) if self.knows(state) else None
+
+    def mistake(self, turn: Sequence[Ply]) -> Mistake | None:
+        """Compare a turn, given as its decisions, with the one that the judge would have played.
+
+        Values in mid-turn are not on the scale of those after it, so each step and the judge's own
+        are both played out to the turn's end. That is done before the cards and dice that followed,
+        so luck is no mistake. The steps' losses add up to the turn's.
+        """
+        losses = [self._loss(ply) for ply in turn]
         if self._policy.tolerance is None:
-            game = with_rewards(state, self._judge.value_unit).game
+            game = with_rewards(turn[0].before, self._judge.value_unit).game
             least = _LEAST_ESTIMATED_LOSS * typical_return(game)
         else:
-            least = 2 * self._policy.tolerance
-        return Mistake(loss, opinion.action) if loss > least else None
+            least = 2 * self._policy.tolerance * len(turn)
+        if sum(losses) <= least:
+            return None
+        worst = int(np.argmax(losses))
+        return Mistake(sum(losses), worst, self._line_from(turn[worst].before))
 
-    def _values(self, state: State) -> Floats:
+    def _loss(self, ply: Ply) -> float:
+        if ply.action is None or not self.knows(ply.before):
+            return 0
+        if (best := self._best_ply(ply.before)).action == ply.action:
+            return 0
+        better, actual = (self._after(each, ply.player, range(_SAMPLES)) for each in (best, ply))
+        return float((better - actual)[ply.player])
+
+    def _best_ply(self, state: State) -> Ply:
+        return ply_from(state, self._verdict_on(state).action)
+
+    def _line_from(self, state: State) -> list[Ply]:
+        line, seat = [self._best_ply(state)], state.current_player()
+        while len(line) < _LONGEST_TURN and not line[-1].ends_turn_of(seat):
+            if line[-1].after.is_chance_node():
+                break
+            line.append(self._best_ply(line[-1].after))
+        return line
+
+    def _after(
+        self, ply: Ply, seat: int | None, samples: Sequence[int], draws: int = 0, steps: int = 0
+    ) -> Floats:
+        goes_on = seat is not None and steps < _LONGEST_TURN and not ply.ends_turn_of(seat)
+        return self._expected(ply.after, seat if goes_on else None, samples, draws, steps)
+
+    def _expected(
+        self, state: State, seat: int | None, samples: Sequence[int], draws: int = 0, steps: int = 0
+    ) -> Floats:
+        """The values at the first decision after this `seat`'s turn, which the judge plays out.
+
+        Any two lines meet the same `samples` of chance.
+        """
         if (solved := self._policy.solved_returns(state)) is not None:
             return np.array(solved)
         if state.is_terminal():
             return np.array(with_rewards(state, self._judge.value_unit).returns())
-        if not state.is_chance_node():
+        if state.is_chance_node():
+            groups = _by_outcome(state, samples, draws)
+            values = [
+                self._after(ply_from(state, outcome), seat, group, draws + 1, steps)
+                for outcome, group in groups.items()
+            ]
+            return np.asarray(np.average(values, axis=0, weights=list(map(len, groups.values()))))
+        if seat is None:
             return np.asarray(self._verdict_on(state).values)
-        samples = Counter(_past_chance(state, sample) for sample in range(_SAMPLES))
-        values = [self._values(reached) for reached in samples]
-        return np.asarray(np.average(values, axis=0, weights=list(samples.values())))
+        return self._after(self._best_ply(state), seat, samples, draws, steps + 1)
 
 
-def _past_chance(state: State, sample: int) -> State:
-    """The next position at which chance is not to act. Any two moves meet the same samples."""
-    depth = 0
-    while state.is_chance_node():
-        outcomes, odds = zip(*state.chance_outcomes(), strict=True)
-        drawn = np.searchsorted(np.cumsum(odds), _quantiles(depth)[sample])
-        state, depth = state.child(outcomes[drawn]), depth + 1
-    return state
+def _by_outcome(state: State, samples: Sequence[int], draws: int) -> dict[int, list[int]]:
+    outcomes, odds = zip(*state.chance_outcomes(), strict=True)
+    groups, bounds = defaultdict(list), np.cumsum(odds)
+    for sample in samples:
+        groups[outcomes[np.searchsorted(bounds, _quantiles(draws)[sample])]].append(sample)
+    return groups
 
 
 @cache
-def _quantiles(depth: int) -> list[float]:
+def _quantiles(draws: int) -> list[float]:
     """They are evenly spread, in another order for each draw in a row."""
-    return random.Random(depth).sample([(n + 0.5) / _SAMPLES for n in range(_SAMPLES)], _SAMPLES)
+    return random.Random(draws).sample([(n + 0.5) / _SAMPLES for n in range(_SAMPLES)], _SAMPLES)

@@ -1,10 +1,11 @@
 """The one game that a server has in play. Bots think on a thread, so the page stays alive."""
 
 import logging
+import math
 import secrets
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,63 +13,31 @@ from typing import Any
 from kiddfly.core.game import State
 from kiddfly.core.records import GameRecord
 from kiddfly.errors import IllegalActionError, InputError
-from kiddfly.play.analysis import consult
+from kiddfly.play.advice import advice_on, consult, hint_text
+from kiddfly.play.autosave import Autosave
 from kiddfly.play.menu import Menu
-from kiddfly.play.session import DEFAULT_OPPONENT, Session, default_seat, recorded_seating
+from kiddfly.play.seats import DEFAULT_OPPONENT, PERSON, default_seats, resume_command
+from kiddfly.play.session import Session
 from kiddfly.play.view import Hint, view_of
 from kiddfly.policies.interface import BasePolicy, as_policy
-from kiddfly.storage.files import save_as_new, sole_writer
 from kiddfly.support.checks import whole_number
 from kiddfly.support.interrupts import Stopped, checkpoint, stop_this_thread_on
 from kiddfly.support.sharing import file_label
 from kiddfly.support.text import printable
+
+SECONDS_TO_WATCH_A_TURN = 1.0
 
 
 class StaleError(InputError):
     """A request was made for a position that the game has left."""
 
 
-class Autosave:
-    """It keeps the game that is being played in a file."""
-
-    def __init__(self) -> None:
-        self._path: Path | None = None
-        self._lock = ExitStack()
-        self.failure = ""
-        """Why the last save failed, if it did. Play goes on regardless."""
-
-    @property
-    def file(self) -> Path | None:
-        """The file that holds the game as it stands, if any does."""
-        return None if self.failure else self._path
-
-    def begin_in(self, file: Path, record: GameRecord) -> None:
-        self._lock.enter_context(sole_writer(file))
-        record.save(file)
-        self._path = file
-
-    def save(self, record: GameRecord, *, may_create: bool) -> None:
-        """A game that has no file yet gets a new one in the current folder, if it `may_create`."""
-        try:
-            if self._path is not None:
-                record.save(self._path)
-            elif may_create:
-                self._path = save_as_new(record.save, Path(f"{record.game.id}.json"))
-                self._lock.enter_context(sole_writer(self._path))
-            self.failure = ""
-        except InputError as error:
-            self.failure = str(error) if self._path else "the current folder cannot be written"
-
-    def close(self) -> None:
-        self._lock.close()
-        self._path, self.failure = None, ""
-
-
 class Host:
     """Each public method either does all that it says, or raises and changes nothing."""
 
-    def __init__(self, session: Session, seed: int | None) -> None:
-        self.menu = Menu(session.policies)
+    def __init__(self, session: Session, seed: int | None, given: Mapping[str, str]) -> None:
+        """`given` has the name by which the command line knew each of the session's policies."""
+        self.menu, self._given = Menu(session.policies), given
         self.autosave = Autosave()
         self._session, self._seed = session, seed
         self._lock = threading.RLock()
@@ -76,7 +45,8 @@ class Host:
         self._advisers: list[str] = []
         self._hint: Hint | None = None
         self._busy = self._notice = ""
-        # `_position` changes with all that the person does, and `version` with all that is shown.
+        self._is_paused = False
+        # `_position` changes with all that a person does, and `version` with all that is shown.
         # They are random, so that a page left open from an earlier server is stale too.
         self._position = self.version = secrets.token_hex(8)
 
@@ -108,6 +78,8 @@ class Host:
                 "advisers": self._advisers,
                 "default_policy": DEFAULT_OPPONENT,
                 "busy": printable(self._busy),
+                "paused": self._is_paused,
+                "come_back": self.come_back(),
                 "notice": printable(self._notice),
                 "file": self.autosave.file and printable(str(self.autosave.file)),
                 "unsaved": printable(self.autosave.failure),
@@ -117,64 +89,97 @@ class Host:
         with self._lock:
             return self._session.record()
 
-    def move(self, position: Any, action: Any) -> None:
+    def come_back(self) -> str | None:
+        """The command that goes on with this game once the server has stopped."""
+        with self._lock:
+            if (file := self.autosave.file) is None:
+                return None
+            command = resume_command(self._session.game, file, self._session.seats, self._given)
+            return printable(f"{command} --web")
+
+    def move(self, position: Any, actions: Any) -> None:
+        """The `actions` are those of one whole move."""
         with self._lock:
             self._require_own_turn(position)
-            self._session.play(whole_number("action", action, 0))
+            if not isinstance(actions, list) or not actions:
+                raise InputError("actions must be a list of a move's actions")
+            ahead, mover = self._session.snapshot(), self._session.state.current_player()
+            for action in actions:
+                if ahead.state.current_player() != mover:
+                    raise IllegalActionError("those actions are more than one move")
+                ahead.play(whole_number("action", action, 0))
+            self._session.plies = ahead.plies
             self._moved_on(by_person=True)
 
     def undo(self, position: Any) -> None:
         with self._lock:
             self._require_current(position)
             if not self._session.undo():
-                raise InputError("you have not moved yet")
+                raise InputError("there is no move to take back")
+            self._is_paused |= not self._session.people  # or the bots would play it again at once
             self._moved_on(by_person=True)
 
+    def pause(self, is_paused: Any) -> None:
+        """While the bots are paused, people and chance still act."""
+        if not isinstance(is_paused, bool):
+            raise InputError("paused must be true or false")
+        with self._lock:
+            self._is_paused, self.version = is_paused, secrets.token_hex(8)
+            self._go_on()
+
+    def step(self) -> None:
+        """Let a bot play one turn, and pause."""
+        with self._lock:
+            self._is_paused, self.version = True, secrets.token_hex(8)
+            self._go_on(turns_when_paused=1)
+
     def hint(self, position: Any, name: Any) -> None:
+        """It takes the place of any hint that is still being worked out."""
         with self._lock:
             self._require_own_turn(position)
-            if self._busy:
-                raise InputError("wait for the last hint first")
             policy = as_policy(self.menu.policy(name, self._session.game))
             state, seed = self._session.state, self._session.policy_seed()
+            self._hint = None
             advise = partial(self._advise, name, policy, state, seed)
             self._in_background(advise, f"{name} is working out a hint")
 
-    def new_game(self, game_id: Any, options: Any, seat: Any, opponents: Any) -> None:
+    def prepare(self, game_id: Any, options: Any, seats: Any) -> Session:
+        """Check and compile a new game, which is slow, and leave the one in play as it is."""
         game = self.menu.game(game_id, options)
-        if not isinstance(opponents, list) or len(opponents) != game.num_players - 1:
-            raise InputError(f"opponents must list a policy for {game.num_players - 1} seats")
-        self._replace(GameRecord(game, ()), seat, opponents)
+        if not isinstance(seats, list) or len(seats) != game.num_players:
+            raise InputError(f"seats must list a person or a policy for {game.num_players} seats")
+        return self._prepared(GameRecord(game, ()), seats)
+
+    def new_game(self, game_id: Any, options: Any, seats: Any) -> None:
+        self._replace(self.prepare(game_id, options, seats), "")
 
     def resume(self, record: GameRecord) -> None:
         """If the record names a policy that a page may not load, the default takes its place."""
-        recorded, notice = recorded_seating(record), ""
-        opponents = recorded[1] if recorded else [DEFAULT_OPPONENT] * (record.game.num_players - 1)
-        last = record.final_state()
-        opponents = list(map(file_label, opponents))
-        for place, name in enumerate(opponents):
+        seats, last, notice = list(map(file_label, default_seats(record))), record.final_state(), ""
+        for seat, name in enumerate(seats):
             try:
-                self.menu.opponent(name, last)
+                if name != PERSON:
+                    self.menu.opponent(name, last)
             except InputError as error:
-                notice = f"{DEFAULT_OPPONENT} takes the place of an opponent, because {error}."
-                opponents[place] = DEFAULT_OPPONENT
-        self._replace(record, default_seat(record), opponents, notice)
+                notice = f"{DEFAULT_OPPONENT} takes the place of player {seat}, because {error}."
+                seats[seat] = DEFAULT_OPPONENT
+        self._replace(self._prepared(record, seats), notice)
 
-    def _replace(
-        self, record: GameRecord, seat: Any, opponents: list[Any], notice: str = ""
-    ) -> None:
-        last = record.final_state()
-        policies = [self.menu.opponent(name, last) for name in opponents]
-        by_name = dict(zip(opponents, policies, strict=True))
-        session = Session(record, seat, opponents, by_name, self._seed)
+    def _prepared(self, record: GameRecord, seats: list[Any]) -> Session:
+        last, bots = record.final_state(), [name for name in seats if name != PERSON]
+        policies = [self.menu.opponent(name, last) for name in bots]
+        session = Session(record, seats, dict(zip(bots, policies, strict=True)), self._seed)
         view_of(session, None)  # this compiles a new game before the lock is taken
+        return session
+
+    def _replace(self, session: Session, notice: str) -> None:
         with self._lock:
             self.autosave.close()
             self._begin(session)
             self._notice = notice
 
     def _begin(self, session: Session) -> None:
-        self._session = session
+        self._session, self._is_paused = session, False
         self.menu.remember(session.game)
         self._advisers = self.menu.advisers(session.game)
         self._moved_on(by_person=False)
@@ -195,23 +200,37 @@ class Host:
         self._position = self.version = secrets.token_hex(8)
         self._hint, self._busy, self._notice = None, "", ""
         self.autosave.save(self._session.record(), may_create=by_person)
-        if self._session.awaits_others:
-            reply = partial(self._play_others, self._session.snapshot())
-            self._in_background(reply, "Waiting for the bots and the dice")
+        self._go_on()
 
-    def _play_others(self, ahead: Session) -> None:
-        while ahead.awaits_others:
+    def _go_on(self, turns_when_paused: int = 0) -> None:
+        session, turns = self._session, turns_when_paused if self._is_paused else math.inf
+        if _may_go_on(session, turns):
+            reply = partial(self._play_others, session.snapshot(), turns)
+            self._in_background(reply, "Waiting for the bots and the dice")
+        elif session.awaits_others:
+            self._stop.set()
+            self._busy = ""
+
+    def _play_others(self, ahead: Session, turns: float) -> None:
+        """Play until a person is to move, or the bots have had so many `turns`."""
+        mover = None
+        while _may_go_on(ahead, turns):
             ahead.play_another()
+            ply = ahead.plies[-1]
+            mover = ply.player if ply.player >= 0 else mover
+            has_ended = mover is not None and ply.ends_turn_of(mover)
+            turns, mover = turns - has_ended, None if has_ended else mover
             with self._publishing():
-                self._session.moves.append(ahead.moves[-1])
-                self.autosave.save(self._session.record(), may_create=False)
-                if not ahead.awaits_others:
-                    self._busy = ""
+                self._session.plies.append(ply)
+                self.autosave.save(self._session.record(), may_create=not ahead.people)
+                self._busy, stop = self._busy if _may_go_on(ahead, turns) else "", self._stop
+            if has_ended and not ahead.people and turns == math.inf:
+                stop.wait(SECONDS_TO_WATCH_A_TURN)
 
     def _advise(self, name: str, policy: BasePolicy, state: State, seed: int) -> None:
-        opinion = consult(policy, state, seed)
+        advice = advice_on(state, partial(consult, policy, seed=seed))
         with self._publishing():
-            self._hint, self._busy = Hint(name, policy, opinion), ""
+            self._hint, self._busy = Hint(hint_text(name, policy, advice), advice), ""
 
     def _in_background(self, work: Callable[[], None], what: str) -> None:
         def run(stop: threading.Event) -> None:
@@ -224,6 +243,7 @@ class Host:
                     with self._publishing():
                         self._busy, self._notice = "", f"The policy failed: {error!r}"
 
+        self._stop.set()
         self._stop, self._busy, self._notice = threading.Event(), what, ""
         self.version = secrets.token_hex(8)
         worker = threading.Thread(target=run, args=(self._stop,))
@@ -237,3 +257,7 @@ class Host:
             checkpoint()
             yield
             self.version = secrets.token_hex(8)
+
+
+def _may_go_on(session: Session, turns: float) -> bool:
+    return session.awaits_others and (turns > 0 or session.state.is_chance_node())

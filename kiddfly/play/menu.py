@@ -1,7 +1,7 @@
 """What a page may choose: games, their options and opponents. It never names a file or a module."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -78,13 +78,19 @@ class Menu:
         }
 
     def _field(self, game: Game, name: str, option: Option) -> dict[str, Any] | None:
-        field = {"name": name, "value": str(game.options.get(name, ""))}
+        labels = {key: printable(text) for key, text in game.definition.guide().labels.items()}
+        label = labels.get(name, name.replace("_", " ").capitalize())
+        field = {"name": name, "label": label, "value": str(game.options.get(name, ""))}
+
+        def labelled(choices: Iterable[str]) -> list[tuple[str, str]]:
+            return [(choice, labels.get(f"{name}={choice}", choice)) for choice in choices]
+
         match option:
             case FileOption():
-                choices = list(self._files(name, option))
+                choices = labelled(self._files(name, option))
                 return field | {"choices": choices, "value": self._label_of(game, name)}
             case ChoiceOption():
-                return field | {"choices": option.choices}
+                return field | {"choices": labelled(option.choices)}
             case IntegerOption() | OverrideOption() if option.low < option.high:
                 usual = default_in_words(option)
                 return field | {"low": option.low, "high": option.high, "usual": usual}

@@ -1,6 +1,7 @@
 """A game record as one HTML file, which needs nothing else."""
 
 import base64
+import bisect
 import hashlib
 import html
 import json
@@ -13,15 +14,18 @@ from kiddfly.core.game import State
 from kiddfly.core.records import GameRecord
 from kiddfly.drawing.canvas import has_pillow
 from kiddfly.errors import InputError
-from kiddfly.play.analysis import Analyst, Judgement
-from kiddfly.play.session import Move, in_words, moves_of, narrated, recorded_seating
-from kiddfly.play.view import Board, board_of
+from kiddfly.play.analysis import Analyst, Mistake
+from kiddfly.play.board import board_of, guide_of
+from kiddfly.play.log import log_of, names_in
+from kiddfly.play.moves import BROKEN, Move, Ply, move_at, only_begins_a_move, plies_of, turns_of
+from kiddfly.play.seats import recorded_seats
+from kiddfly.play.view import move_data, status_of
 from kiddfly.support.checks import missing_extra
 from kiddfly.support.sharing import file_label, without_folders
 from kiddfly.support.text import printable
 
 MAX_STEPS = 20_000
-_MOST_MISTAKES = 5
+_OF_ANALYST = ("name", "judge_name", "method")
 _STATIC = Path(__file__).with_name("static")
 
 
@@ -53,40 +57,51 @@ def replay_page(
     if definition.has_drawing() and not has_pillow():
         raise missing_extra("draw", "--html")
     analyst = None if policy is None else Analyst(policy, record.game)
-    moves, lines, frames = moves_of(record), _Lines(), []
-    states = [*(move.before for move in moves), moves[-1].after if moves else record.final_state()]
-    shown = [n for n, state in enumerate(states) if n == len(moves) or not state.is_chance_node()]
+    plies, lines, frames = plies_of(record), _Lines(), []
+    states = [*(ply.before for ply in plies), plies[-1].after if plies else record.final_state()]
     decisions = [state for state in states if state.current_player() >= 0]
     if analyst and decisions and not analyst.knows(decisions[-1]):
         raise InputError(f"the solution {policy} has none of this game's positions")
+    # The fuzzer's last position breaks the rules, so no search may start from it or come to it.
+    sound = plies if record.end is not None else plies[:-1]
+    shown, turns, mistakes = _shown_steps(plies), {turn[0]: turn for turn in turns_of(sound)}, []
     for earlier, step in zip([0, *shown], shown, strict=False):
-        played = moves[step] if step < len(moves) else None
-        # The fuzzer's last position breaks the rules, so no search may start from it.
-        is_sound = played is not None or record.end is not None
-        judge = analyst if is_sound else None
-        frames.append(_frame(states[step], moves[earlier:step], played, judge, lines))
+        played = move_at(plies, step) if step < len(plies) else None
+        judge = analyst if played or record.end is not None else None
+        frame = _frame(states[step], states[earlier] if step else None, played, judge, lines)
+        frames.append(frame | {"step": step})
+        turn = turns.get(step, [])
+        if analyst and turn and (found := analyst.mistake([plies[n] for n in turn])):
+            mistakes.append(_mistake(found, turn, plies, shown))
         report(step)
-    mistakes = [n for n, frame in enumerate(frames) if frame["mistake"]]
-    mistakes.sort(key=lambda n: -round(frames[n]["mistake"]["loss"], 9))
+    mistakes.sort(key=lambda mistake: -round(mistake["loss"], 9))
     data = {
         "title": printable(definition.title),
         "about": [repr(record.game), printable(_shared_note(record))],
-        "players": record.game.num_players,
-        "analyst": analyst
-        and {"name": printable(analyst.name), "method": printable(analyst.method)},
-        "mistakes": mistakes[:_MOST_MISTAKES],
+        "names": names_in(record.game)[: record.game.num_players],
+        "analyst": analyst and {key: printable(getattr(analyst, key)) for key in _OF_ANALYST},
+        "mistakes": mistakes,
+        "log": log_of(record.game, plies),
+        "guide": guide_of(record.game),
         "frames": frames,
         "lines": list(lines.numbers),
     }
     return _filled_in(data, stamp)
 
 
+def _shown_steps(plies: list[Ply]) -> list[int]:
+    """Each whole move has a frame, and so has the last position."""
+    steps: list[int] = []
+    for step, ply in enumerate(plies):
+        is_second = steps[-1:] == [step - 1] and only_begins_a_move(plies[step - 1])
+        steps += [step] * (ply.player >= 0 and not is_second)
+    return [*steps, len(plies)]
+
+
 def _shared_note(record: GameRecord) -> str:
     """A record's note may name its policies' folders, and a page is made to be shared."""
-    note, names = record.note, list[str]()
-    if seating := recorded_seating(record):
-        names = seating[1]
-    elif note.startswith("Seats: "):
+    note, names = record.note, recorded_seats(record) or []
+    if note.startswith("Seats: "):
         names = note.removeprefix("Seats: ").rstrip(".").split(", ")
     for name in names:
         note = note.replace(name, file_label(name))
@@ -94,36 +109,60 @@ def _shared_note(record: GameRecord) -> str:
 
 
 def _frame(
-    state: State, since: list[Move], played: Move | None, analyst: Analyst | None, lines: _Lines
+    state: State, previous: State | None, played: Move | None, judge: Analyst | None, lines: _Lines
 ) -> dict[str, Any]:
-    action = played.action if played else None
-    judged = analyst.judge(state, action) if analyst else Judgement({}, None)
+    advice, values = (judge.advice(state), judge.values(state)) if judge else (None, None)
     try:
-        board = board_of(state, judged.favourites, since[0].before if since else None)
-        text = state.render(diagram=board.svg is None)
-    except (LookupError, ValueError, OverflowError) as error:  # a faulty rule can leave anything
-        board = Board(None, {})
-        text = printable(without_folders(f"This position is too broken to show: {error!r}"))
-    mistake = judged.mistake
+        odds = advice.opinion.favourites() if advice else {}
+        board = board_of(state, [played] if played else [], odds, previous)
+        text, status = state.render(diagram=not board), status_of(state)
+    except BROKEN as error:
+        board, text = [], f"This position is too broken to show: {error!r}"
+        text = status = printable(without_folders(text))
+    favourites = advice.favourites if advice else []
     return {
-        "svg": board.svg and lines.runs_for(board.svg),
+        "board": [_packed(panel, lines) for panel in board],
         "text": lines.runs_for(text),
-        "told": list(narrated(since)),
+        "status": status,
         "player": state.current_player(),
-        "played": played and in_words(state, action),
-        "route": [] if action is None else board.routes.get(action, [[]])[0],
-        "returns": state.returns() if state.is_terminal() else None,
-        "favourites": [[in_words(state, a), round(p, 3)] for a, p in judged.favourites.items()],
-        "values": None if judged.values is None else judged.values.round(6).tolist(),
-        "mistake": mistake and {"loss": mistake.loss, "better": in_words(state, mistake.better)},
+        "played": played and move_data(played),
+        "favourites": [[move.words, round(odds, 3)] for move, odds in favourites],
+        "values": None if values is None else values.round(6).tolist(),
+    }
+
+
+def _packed(panel: dict[str, Any], lines: _Lines) -> dict[str, Any]:
+    """A drawing's SVG becomes runs of lines, and an entry the number of one line of JSON."""
+
+    def packed(part: dict[str, Any]) -> Any:
+        if "svg" in part:
+            return part | {"svg": lines.runs_for(part["svg"])}
+        return lines.runs_for(json.dumps(part))[0][0]
+
+    narrow = panel["narrow"] and packed(panel["narrow"])
+    return panel | {"parts": list(map(packed, panel["parts"])), "narrow": narrow}
+
+
+def _mistake(found: Mistake, turn: list[int], plies: list[Ply], shown: list[int]) -> dict[str, Any]:
+    """It is shown at the frame of the move that lost the most, with the turn from there on."""
+    step = turn[found.decision]
+    frame = bisect.bisect(shown, step) - 1
+    begun = plies[shown[frame] : step]
+    return {
+        "loss": found.loss,
+        "frame": frame,
+        "player": plies[step].player,
+        "played": Move([*begun, *(plies[n] for n in turn[found.decision :])]).words,
+        "better": Move([*begun, *found.better]).words,
     }
 
 
 def _filled_in(data: dict[str, Any], stamp: str) -> str:
-    style, script = _read(["page.css"]), _read(["shared.js", "graph.js", "replay.js"])
+    style, script = _read(["page.css"]), _read(["shared.js", "board.js", "graph.js", "replay.js"])
     return Template(_read(["replay.html"])).substitute(
         title=html.escape(data["title"]),
         stamp=stamp,
+        shared=_read(["shared.html"]),
         style=style,
         style_hash=_hash(style),
         script=script,

@@ -78,8 +78,8 @@ def application(host: Host, token: str) -> Flask:
 
     @app.get("/")
     def page() -> Response:
-        template = Template((_STATIC / "play.html").read_text("utf-8"))
-        return Response(template.substitute(token=token), mimetype="text/html")
+        own, shared = ((_STATIC / f"{name}.html").read_text("utf-8") for name in ("play", "shared"))
+        return Response(Template(own).substitute(token=token, shared=shared), mimetype="text/html")
 
     @app.get("/static/<name>")
     def static(name: str) -> Response:
@@ -115,13 +115,16 @@ def application(host: Host, token: str) -> Flask:
         host.resume(loaded)
         return view()
 
-    def change(method: Callable[..., None], *fields: str) -> Response:
+    def change(method: Callable[..., object], *fields: str) -> Response:
         method(*_fields(*fields))
         return view()
 
     post = partial(app.add_url_rule, methods=["POST"])
-    post("/api/new", "new", partial(change, host.new_game, "game", "options", "seat", "opponents"))
-    post("/api/move", "move", partial(change, host.move, "position", "action"))
+    post("/api/prepare", "prepare", partial(change, host.prepare, "game", "options", "seats"))
+    post("/api/new", "new", partial(change, host.new_game, "game", "options", "seats"))
+    post("/api/move", "move", partial(change, host.move, "position", "actions"))
+    post("/api/pause", "pause", partial(change, host.pause, "paused"))
+    post("/api/step", "step", partial(change, host.step))
     post("/api/undo", "undo", partial(change, host.undo, "position"))
     post("/api/hint", "hint", partial(change, host.hint, "position", "policy"))
     return app

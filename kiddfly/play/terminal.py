@@ -1,103 +1,146 @@
-"""The prompt at which a person plays in the terminal."""
+"""The prompt at which people play in the terminal."""
 
 import shutil
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
+from kiddfly.core.game import Pool, comparable
 from kiddfly.errors import IllegalActionError, InputError
-from kiddfly.play.session import DEFAULT_ADVISER, Move, Session, in_words, narrated
-from kiddfly.policies import load_policy
+from kiddfly.play.advice import advice_on, consult, hint_text
+from kiddfly.play.board import rules_in_short
+from kiddfly.play.log import log_of
+from kiddfly.play.moves import legal_moves
+from kiddfly.play.seats import DEFAULT_ADVISER, PERSON, replay_command, resume_command
+from kiddfly.play.session import Session
+from kiddfly.play.view import move_data
+from kiddfly.policies.names import resolve
 from kiddfly.storage.files import user_path
 from kiddfly.support.text import aligned
 
 _MOST_LISTED = 14  # so that the board stays on the screen
-_HELP = "Type a move's number or its text, or: hint, undo, board, moves, save [FILE], quit."
+_HELP = (
+    "Type a move's number or its text, or: hint [POLICY], undo, rules, board, moves, save [FILE], "
+    "quit."
+)
 
 
 class Terminal:
-    """It keeps the game in `file`. `say` prints lines, which may hold a user's text."""
+    """It keeps the game in `file`. `say` prints lines, which may hold a user's text.
 
-    def __init__(self, session: Session, file: Path, say: Callable[..., None]) -> None:
-        self._session, self._file, self._say = session, file, say
+    `given` has the name by which the command line knew each of the session's policies.
+    """
+
+    def __init__(
+        self, session: Session, given: Mapping[str, str], file: Path, say: Callable[..., None]
+    ) -> None:
+        self._session, self._given, self._file, self._say = session, given, file, say
+        self._told = len(session.plies)
 
     def play(self) -> None:
-        session = self._session
-        session.record().save(self._file)
-        company = f"against {session.against}" if session.opponents else "the only one"
-        self._say(f"You are player {session.seat}, {company}.", _HELP)
+        session, file = self._session, self._file
+        session.record().save(file)
+        who = {PERSON: "you" if len(session.people) == 1 else "a person"}
+        self._say(" ".join(f"Player {n} is {who.get(s, s)}." for n, s in enumerate(session.seats)))
+        if session.people:
+            self._say(_HELP)
         try:
             self._take_turns()
         except (KeyboardInterrupt, EOFError):
             self._say()
         finally:
-            session.record().save(self._file)
-            again = "replay" if session.state.is_terminal() else "play --resume"
-            self._say(f"Saved. To come back to it: kiddfly {again} {self._file}")
+            session.record().save(file)
+            if session.state.is_terminal():
+                again = replay_command(session.game, file)
+            else:
+                again = resume_command(session.game, file, session.seats, self._given)
+            self._say(f"Saved. To come back to it: {again}")
 
     def _take_turns(self) -> None:
+        session, mover = self._session, 0
         while True:
-            told = len(self._session.moves)
-            self._session.record().save(self._file)
-            while self._session.awaits_others:
-                self._session.play_another()
-                self._session.record().save(self._file)
-            self._narrate(self._session.moves[told:])
+            session.record().save(self._file)
+            while session.awaits_others:
+                session.play_another()
+                session.record().save(self._file)
+                mover = ply.player if (ply := session.plies[-1]).player >= 0 else mover
+                if not session.people and ply.ends_turn_of(mover) and session.awaits_others:
+                    self._narrate()
+            self._say()
+            self._narrate()
             self._show()
-            if self._session.state.is_terminal():
-                self._say(self._session.verdict())
+            if session.state.is_terminal():
+                self._wrap(f"{session.headline()}. {session.result().text}")
                 return
             while not self._obey(input("> ").strip()):
                 pass
 
-    def _narrate(self, moves: list[Move]) -> None:
-        self._say()
-        for _, text in narrated(moves):
-            self._say(
-                textwrap.fill(text, shutil.get_terminal_size().columns, subsequent_indent="  ")
-            )
+    def _wrap(self, text: str, indent: int = 2) -> None:
+        width = shutil.get_terminal_size().columns
+        self._say(textwrap.fill(text, width, subsequent_indent=" " * min(indent, width // 2)))
+
+    def _narrate(self) -> None:
+        for turn in log_of(self._session.game, self._session.plies, self._told):
+            if told := " ".join(line.text for line in turn.lines if line.kind != "end"):
+                self._wrap(f"{turn.name}: {told}" if turn.name else told)
+        self._told = len(self._session.plies)
 
     def _show(self) -> None:
         self._say("", self._session.state.render(diagram=True))
-        self._list_moves(_MOST_LISTED)
+        if self._session.awaits_person:
+            self._list_moves(_MOST_LISTED)
 
     def _list_moves(self, most: int | None) -> None:
-        state = self._session.state
-        rows = [
-            [f"{number:3}", state.action_to_string(action), in_words(state, action)]
-            for number, action in enumerate(state.legal_actions(), 1)
-        ]
-        for line in aligned(rows[:most]):
-            self._say(line)
-        if hidden := len(rows) - len(rows[:most]):
+        moves = legal_moves(self._session.state)
+        rows = [[f"{number:3}", move.text, "|"] for number, move in enumerate(moves[:most], 1)]
+        for start, move in zip(aligned(rows), moves, strict=False):
+            told = " ".join([f"{move.words}.", *move_data(move)["effects"]])
+            self._wrap(start.removesuffix("|") + told, len(start) - 1)
+        if hidden := len(moves) - len(rows):
             self._say(f"  and {hidden} more, which `moves` lists")
 
     def _obey(self, line: str) -> bool:
         """Says whether the position has changed."""
-        word, _, argument = line.partition(" ")
-        session, state = self._session, self._session.state
-        match word.lower():
-            case "quit" | "exit" | "q":
+        word, _, rest = line.partition(" ")
+        session = self._session
+        match word.lower(), rest.strip():
+            case "quit" | "exit" | "q", "":
                 raise EOFError
-            case "undo":
+            case "undo", "":
                 if session.undo():
+                    self._told = len(session.plies)
                     return True
                 self._say("You have not moved yet.")
-            case "hint":
-                action = session.ask(load_policy(DEFAULT_ADVISER, state.game))
-                number = state.legal_actions().index(action) + 1
-                self._say(f"{DEFAULT_ADVISER} would play {number}: {in_words(state, action)}.")
-            case "board":
+            case "hint", policy:
+                self._hint(policy or DEFAULT_ADVISER)
+            case "rules", "":
+                for heading, text in rules_in_short(session.game) or [("Rules", "none are given.")]:
+                    self._wrap(f"{heading}: {text}")
+            case "board", "":
                 self._show()
-            case "moves":
+            case "moves", "":
                 self._list_moves(None)
-            case "save":
-                self._save_copy(user_path(argument.strip()) if argument.strip() else self._file)
-            case "" | "help" | "?":
+            case "save", file:
+                self._save_copy(user_path(file) if file else self._file)
+            case "" | "help" | "?", "":
                 self._say(_HELP)
             case _:
                 return self._move(line)
         return False
+
+    def _hint(self, name: str) -> None:
+        session = self._session
+        try:
+            policy = resolve(session.policies.get(name, name), Pool([session.game]))
+            advice = advice_on(session.state, partial(consult, policy, seed=session.policy_seed()))
+        except InputError as error:
+            self._say(error)
+        except Exception as error:  # any fault in a user's policy, which must not end the game
+            self._say(f"The policy failed: {error!r}")
+        else:
+            number = legal_moves(session.state).index(advice.best) + 1
+            self._wrap(f"{hint_text(name, policy, advice)} That is move {number}.")
 
     def _save_copy(self, file: Path) -> None:
         try:
@@ -109,13 +152,16 @@ class Terminal:
             self._say(error)
 
     def _move(self, line: str) -> bool:
-        state = self._session.state
-        legal = state.legal_actions()
-        by_number = {str(number): action for number, action in enumerate(legal, 1)}
+        """A move's first action alone is played too."""
+        moves = legal_moves(state := self._session.state)
+        named = {comparable(move.text): move for move in moves if len(move) > 1}
+        numbered = {str(number): move for number, move in enumerate(moves, 1)}
         try:
-            action = by_number[line] if line in by_number else state.string_to_action(line)
-            self._session.play(action)
+            if move := numbered.get(line) or named.get(comparable(line)):
+                self._session.plies += move
+            else:
+                self._session.play(state.string_to_action(line))
         except IllegalActionError:
-            self._say(f"{line!r} is not one of the moves 1 to {len(legal)}. {_HELP}")
+            self._say(f"{line!r} is not one of the moves 1 to {len(moves)}. {_HELP}")
             return False
         return True

@@ -1,91 +1,70 @@
-"""What the pages show of a position and of a session, as plain data."""
+"""What the page for play shows of a session, as plain data."""
 
-from collections import defaultdict
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from kiddfly.core.game import State, svg_and_clicks
-from kiddfly.play.analysis import Opinion, remark_on_units
-from kiddfly.play.session import Session, in_words, narrated
-from kiddfly.policies.interface import BasePolicy
+from kiddfly.core.game import State
+from kiddfly.play.advice import Advice
+from kiddfly.play.board import board_of, guide_of
+from kiddfly.play.log import log_of, names_in, without_subject
+from kiddfly.play.moves import Move, legal_moves
+from kiddfly.play.session import Session
 from kiddfly.support.text import printable
-
-_MOST_EARLIER_STEPS = 150
-
-Route = list[list[float]]
-"""The boxes to click, in order. Each is its left, top, width and height in the SVG's units."""
-
-
-class Board(NamedTuple):
-    svg: str | None
-    routes: Mapping[int, list[Route]]
-
-
-def board_of(state: State, odds: Mapping[int, float], previous: State | None) -> Board:
-    if not state.game.definition.has_drawing():
-        return Board(None, {})
-    probabilities = np.zeros(state.game.num_distinct_actions())
-    probabilities[list(odds)] = np.clip(list(odds.values()), 0, 1)
-    svg, clicks = svg_and_clicks(state, probabilities, previous, "")
-    routes = defaultdict(list)
-    for action, boxes in clicks:
-        routes[action].append([[round(float(number), 1) for number in box] for box in boxes])
-    return Board(svg, dict(routes))
 
 
 class Hint(NamedTuple):
-    name: str
-    policy: BasePolicy
-    opinion: Opinion
+    text: str
+    advice: Advice
 
 
 def view_of(session: Session, hint: Hint | None) -> dict[str, Any]:
-    state, last = session.state, session.last_decision
-    earlier, news = session.moves[: last or 0], session.moves[last or 0 :]
-    odds = hint.opinion.favourites() if hint else {}
-    board = board_of(state, odds, _marked_from(session))
-    legal = state.legal_actions() if state.current_player() == session.seat else []
+    state, game, last = session.state, session.game, session.last_decision
+    moves = legal_moves(state) if session.awaits_person else []
+    odds = {move.actions: p for move, p in hint.advice.favourites} if hint else {}
+    on_board = hint.advice.opinion.favourites() if hint else {}
+    board = board_of(state, moves, on_board, _marked_from(session, last))
     return {
-        "game": state.game.id,
-        "title": printable(state.game.definition.title),
-        "seat": session.seat,
-        "opponents": session.opponents,
-        "svg": board.svg,
-        "text": state.render(diagram=board.svg is None),
-        "actions": [
-            {
-                "number": action,
-                "text": printable(state.action_to_string(action)),
-                "words": in_words(state, action),
-                "routes": board.routes.get(action, []),
-                "odds": odds.get(action),
-            }
-            for action in legal
-        ],
-        "earlier": list(narrated(earlier[-_MOST_EARLIER_STEPS:])),
-        "news": list(narrated(news)),
+        "game": game.id,
+        "title": printable(game.definition.title),
+        "seats": list(map(printable, session.seats)),
+        "names": names_in(game),
+        "player": state.current_player(),
+        "guide": guide_of(game),
+        "board": board,
+        "text": state.render(diagram=not board),
+        "status": status_of(state),
+        "moves": [move_data(move) | {"odds": odds.get(move.actions)} for move in moves],
+        "log": log_of(game, session.plies),
+        "news_from": last or 0,
         "can_undo": last is not None,
-        "verdict": session.verdict() if state.is_terminal() else None,
-        "hint": hint and _advice(session, hint),
+        "result": [session.headline(), session.result().text] if state.is_terminal() else None,
+        "hint": hint and hint.text,
+        "hinted": hint and moves.index(hint.advice.best),
     }
 
 
-def _marked_from(session: Session) -> State | None:
-    """The board marks what the others did since the person's move, or else that move itself."""
-    last, moves = session.last_decision, session.moves
-    since = moves if last is None else moves[last + 1 :]
-    by_bots = [move for move in since if move.player >= 0]
+def status_of(state: State) -> str:
+    """The last line of a game's own text says whose turn it is."""
+    return state.render().rpartition("\n")[2] if state.game.definition.has_drawing() else ""
+
+
+def move_data(move: Move) -> dict[str, Any]:
+    mover, effects = move[0].player, move.effects
+    is_lost = any(
+        event.kind in ("capture", "end") and event.player not in (mover, None) for event in effects
+    )
+    return {
+        "actions": move.actions,
+        "text": move.text,
+        "words": move.words,
+        "effects": [without_subject(event, f"Player {mover}") for event in effects],
+        "warns": is_lost or any(event.kind == "no_effect" for event in effects),
+    }
+
+
+def _marked_from(session: Session, last: int | None) -> State | None:
+    """The board marks what the bots did since a person's move, or else the last move itself."""
+    since = session.plies[last or 0 :]
+    by_bots = [ply for ply in since if ply.player >= 0 and ply.player not in session.people]
     if by_bots:
         return by_bots[0].before
-    return None if last is None else moves[last].before
-
-
-def _advice(session: Session, hint: Hint) -> str:
-    action, _, values = hint.opinion
-    text = f"{printable(hint.name)} would play: {in_words(session.state, action)}."
-    if values is None:
-        return text
-    units = remark_on_units(hint.policy, session.game)
-    return f"{text} It expects your return to be {values[session.seat]:+z.2f}.{units}"
+    return None if last is None else since[0].before

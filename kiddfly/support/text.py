@@ -20,6 +20,11 @@ def listed(names: Iterable[object]) -> str:
     return ", ".join(map(str, names))
 
 
+def counted(number: int, noun: str) -> str:
+    """Return a `number` and a `noun`, which gets an "s" unless the number is 1."""
+    return f"{number} {noun}{'s' * (number != 1)}"
+
+
 def escaped(text: str) -> str:
     return text.encode("unicode_escape").decode()
 

@@ -1,4 +1,4 @@
-"""A server started as a user starts one, and a page in headless Chromium that plays on it."""
+"""A server started as a user starts one, and a page in a headless browser that plays on it."""
 
 import os
 import re
@@ -7,37 +7,61 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import cache
 
 from playwright.sync_api import expect, sync_playwright
 
 from tests.helpers import ROOT
 
 PATIENCE = 240_000  # milliseconds: a first move may wait for the compiler
-OFFLINE = [
-    "--disable-quic",
-    "--disable-background-networking",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
+WIDE, PHONE = (1280, 800), (360, 740)
+# Each browser's programs, and what keeps it from looking up any host.
+BROWSERS = {
+    "chromium": (
+        ["chromium", "chromium-browser"],
+        {
+            "args": [
+                "--disable-quic",
+                "--disable-background-networking",
+                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            ]
+        },
+    ),
+    "firefox": (
+        ["firefox-esr", "firefox"],
+        {
+            "channel": "moz-firefox",  # the system's own, which is driven by WebDriver BiDi
+            "firefox_user_prefs": {"network.dns.disabled": True},
+        },
+    ),
+}
 expect.set_options(timeout=PATIENCE)
 
 
 @contextmanager
-def chromium():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert program, "these tests need Chromium on PATH"
+def browsers():
+    """Gives a function that starts a browser by its name, once."""
+
+    @cache
+    def start(name):
+        programs, settings = BROWSERS[name]
+        program = next(filter(None, map(shutil.which, programs)), None)
+        assert program, f"these tests need {name} on PATH"
+        return getattr(playwright, name).launch(executable_path=program, **settings)
+
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
+        yield start
 
 
 @contextmanager
-def served(folder, *arguments):
+def served(folder, *arguments, **variables):
     """Gives the address of `kiddfly play --web`, which must end cleanly on Ctrl-C."""
     command = [sys.executable, "-m", "kiddfly", "play", *map(str, arguments), "--web", "--no-open"]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT), str(folder)])}
     with subprocess.Popen(
         command,
         cwd=folder,
-        env=environment,
+        env=environment | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -56,9 +80,10 @@ def served(folder, *arguments):
 
 
 @contextmanager
-def watched_page(browser, width=1440, height=900):
+def watched_page(browser, size=WIDE, **settings):
     """A page on which any script error, or any request to elsewhere, fails the test."""
-    page, faults = browser.new_page(viewport={"width": width, "height": height}), []
+    viewport = dict(zip(("width", "height"), size, strict=True))
+    page, faults = browser.new_page(viewport=viewport, **settings), []
     page.set_default_timeout(PATIENCE)
     page.on("pageerror", lambda error: faults.append(error))
     page.on("dialog", lambda dialog: faults.append(dialog.message) or dialog.dismiss())
@@ -78,26 +103,50 @@ def settle(page):
 
 def click_middle(page, element):
     """Where a person would, on whatever lies on top there."""
-    box = element.bounding_box()
+    box = element.evaluate(
+        "one => (one.scrollIntoView({block: 'nearest'}), one.getBoundingClientRect().toJSON())"
+    )
     page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
 
 
 def click_any_move(page, rng):
     """Play by the board if it offers a move, though now and then by a button. Says which it was."""
-    targets, buttons = page.locator("#board .target"), page.locator("#moves > .move")
-    wide = page.locator("#board .target:not(.small)")
+    targets, buttons = page.locator("#panels .target"), page.locator("#moves > .move")
+    wide = page.locator("#panels .target:not(.small)")
     targets = wide if wide.count() and rng.random() < 0.9 else targets
     by_board = targets.count() > 0 and rng.random() < (0.85 if wide.count() else 0.2)
-    if by_board:
+    if by_board or not buttons.count():
         click_middle(page, targets.nth(rng.randrange(targets.count())))
-        while page.locator("body[aria-busy=false] #board .chosen").count():
-            following = page.locator("#board .next")
+        while page.locator("body[aria-busy=false] #panels .chosen").count():
+            following = page.locator("#panels .next")
             click_middle(page, following.nth(rng.randrange(following.count())))
     else:
-        buttons.nth(rng.randrange(buttons.count())).click()
+        click_middle(page, buttons.nth(rng.randrange(buttons.count())))
     settle(page)
     return by_board
 
 
 def is_over(page):
-    return page.locator("#status").text_content().startswith("The game ended")
+    return page.locator("#log .kind-end").count() > 0
+
+
+_MEASURE = """() => {
+  const shown = (all) => [...document.querySelectorAll(all)].filter((one) => one.checkVisibility());
+  const name = (one) => one.title || one.id || one.textContent;
+  const texts = shown("body *").filter((one) =>
+    [...one.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim()));
+  const size = (one) => parseFloat(getComputedStyle(one).fontSize) * (one.getScreenCTM?.().a ?? 1);
+  const side = (one) => Math.min(one.getBoundingClientRect().width, one.getBoundingClientRect().height);
+  const targets = shown("button, a, select, input, summary, #graph .mistake");
+  const root = document.documentElement;
+  return [
+    ...texts.filter((one) => size(one) < 11.95).map((one) => `text of ${size(one)}: ${name(one)}`),
+    ...targets.filter((one) => side(one) < 23.95).map((one) => `target of ${side(one)}: ${name(one)}`),
+    ...[root, ...shown(".frame")].filter((one) => one.scrollWidth > one.clientWidth).map(() => "scrolls sideways"),
+  ];
+}"""
+
+
+def cramped(page):
+    """Any text under 12 pixels, any target under 24, and anything that scrolls sideways."""
+    return page.evaluate(_MEASURE)

@@ -1,6 +1,6 @@
 // The graph of each seat's value through a game.
 
-const GRAPH = { width: 350, height: 170, left: 42, right: 10, top: 12, bottom: 20 };
+const GRAPH = { width: 300, height: 130, left: 42, right: 14, top: 13, bottom: 20 };
 const DASHES = ["", "5 3", "1 3", "7 3 1 3"]; // so that colour is not all that tells seats apart
 
 const signed = (value) => (value >= 0.005 ? "+" : "") + Number(value.toFixed(Math.abs(value) < 10 ? 2 : 1));
@@ -13,7 +13,7 @@ function shape(tag, attributes, ...children) {
 }
 
 /** Draw the graph, which calls `seek` with the frame under the pointer. Returns a cursor's mover. */
-function drawGraph(graph, { frames, players, mistakes }, seek) {
+function drawGraph(graph, { frames, names }, mistakes, seek) {
   const { width, height, left, right, top, bottom } = GRAPH;
   const known = frames.flatMap((frame) => frame.values ?? []);
   const low = known.reduce((a, b) => Math.min(a, b), 0);
@@ -25,13 +25,13 @@ function drawGraph(graph, { frames, players, mistakes }, seek) {
   graph.setAttribute("viewBox", `0 0 ${width} ${height}`);
   for (const level of new Set([low, 0, high])) {
     graph.append(shape("line", { class: "axis", x1: left, x2: width - right, y1: y(level), y2: y(level) }));
-    if (level === 0 || Math.abs(y(level) - y(0)) > 10) {
+    if (level === 0 || Math.abs(y(level) - y(0)) > 12) {
       graph.append(shape("text", { x: left - 3, y: y(level) + 4, "text-anchor": "end" }, signed(level)));
     }
   }
   graph.append(shape("text", { x: left, y: height - 2 }, "start"));
   graph.append(shape("text", { x: width - right, y: height - 2, "text-anchor": "end" }, "end"));
-  for (let seat = 0; seat < players; seat += 1) {
+  for (let seat = 0; seat < names.length; seat += 1) {
     const points = frames.flatMap(({ values }, n) => (values ? [`${x(n)},${y(values[seat])}`] : []));
     const dashes = DASHES[seat % DASHES.length];
     graph.append(shape("polyline", { class: `value seat-${seat}`, points: points.join(" "), "stroke-dasharray": dashes }));
@@ -39,11 +39,12 @@ function drawGraph(graph, { frames, players, mistakes }, seek) {
   const cursor = shape("line", { class: "cursor", y1: top - 6, y2: height - bottom + 6 });
   graph.append(cursor);
   // The largest is drawn last, and so on top.
-  for (const [rank, n] of [...mistakes.entries()].reverse()) {
-    const { player, values } = frames[n];
+  for (const [rank, { frame: n, player }] of [...mistakes.entries()].reverse()) {
+    const { values } = frames[n];
     const marker = shape(
       "g",
       { class: `mistake seat-${player}`, transform: `translate(${x(n)} ${y(values[player])})` },
+      shape("circle", { r: 12, class: "reach" }),
       shape("circle", { r: 8 }),
       shape("text", { y: 4, "text-anchor": "middle" }, String(rank + 1)),
     );

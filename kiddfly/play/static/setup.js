@@ -1,30 +1,63 @@
-// The dialog for a new game. The server says which options, seats and opponents there are.
+// The dialog for a new game. The server says which options there are, and who can play with them.
 "use strict";
 
+const KINDS_OF_POLICY = {
+  person: "a person",
+  random: "plays at random",
+  greedy: "looks one move ahead",
+  mcts: "tree search",
+  alphabeta: "alpha-beta search",
+  baseline: "trained network",
+  guided: "network with tree search",
+  minimax: "network with alpha-beta",
+};
+
 let latestForm = Promise.resolve();
+let attempt = null; // the start that is being prepared, until it is cancelled
 
 const controlsIn = (id) => [...byId(id).querySelectorAll("input, select")];
 const chosenOptions = () => Object.fromEntries(controlsIn("options").map((c) => [c.name, c.value]));
 const field = (label, control) => element("label", { className: "field" }, label, control);
 
-function optionField({ name, value, choices, low, high, usual }) {
-  const control = choices
-    ? fillSelect(element("select", { name }), choices, value)
-    : element("input", { type: "number", name, value, min: low, max: high, placeholder: usual });
-  control.onchange = () => loadForm(chosenOptions());
-  return field(name, control);
+function select(name, choices, value) {
+  const made = element("select", { name }, ...choices.map(([choice, label]) => new Option(label, choice)));
+  made.value = value;
+  return made;
 }
 
-function showOpponents(policies) {
-  const chosen = Object.fromEntries(controlsIn("opponents").map((c) => [c.name, c.value]));
-  const seats = [...byId("seat").options].filter((option) => !option.selected);
-  const usual = [...Object.values(chosen), ...Object.values(view.opponents), view.default_policy];
-  byId("opponents").replaceChildren(
-    ...seats.map(({ value: seat }) => {
-      const select = element("select", { name: seat });
-      return field(`Player ${seat}`, fillSelect(select, policies, chosen[seat], view.opponents[seat], ...usual));
-    }),
-  );
+function optionField({ name, label, value, choices, low, high, usual }) {
+  const control = choices
+    ? select(name, choices, value)
+    : element("input", { type: "number", name, value, min: low, max: high, placeholder: usual });
+  control.onchange = () => loadForm(chosenOptions());
+  return field(label, control);
+}
+
+function labelOf(name, fits) {
+  const kind = Object.hasOwn(KINDS_OF_POLICY, name.split(":")[0]) && KINDS_OF_POLICY[name.split(":")[0]];
+  if (!fits) return `${name} (cannot play this)`;
+  return name === PERSON ? kind : kind ? `${name} (${kind})` : name;
+}
+
+/** Whoever was chosen stays chosen. If that policy cannot play this game, the dialog says so. */
+function showOccupants({ players, policies }) {
+  const fitting = [PERSON, ...policies];
+  const earlier = controlsIn("occupants").map((control) => control.value);
+  const names = Array.from({ length: players }, (_, seat) => earlier[seat] ?? view.seats[seat] ?? view.default_policy);
+  if (players !== earlier.length && !names.includes(PERSON) && (earlier.length ? earlier : view.seats).includes(PERSON)) {
+    names[0] = PERSON;
+  }
+  const check = () => {
+    const unfit = controlsIn("occupants").find((control) => !fitting.includes(control.value));
+    complain(unfit ? `Player ${unfit.name} is ${unfit.value}, which cannot play this game with these options; choose another` : "", "setup-problem");
+  };
+  const rows = () =>
+    names.map((name, seat) => {
+      const choices = [...new Set([...fitting, name])].map((each) => [each, labelOf(each, fitting.includes(each))]);
+      return field(`Player ${seat}`, Object.assign(select(seat, choices, name), { onchange: check }));
+    });
+  update(byId("occupants"), [players, policies], rows);
+  check();
 }
 
 /** With no `options`, those of the game are shown afresh. Answers are applied in order. */
@@ -35,11 +68,7 @@ function loadForm(options) {
     try {
       const form = await request("form", body);
       if (!options) byId("options").replaceChildren(...form.options.map(optionField));
-      const seats = Array.from({ length: form.players }, (_, seat) => String(seat));
-      fillSelect(byId("seat"), seats, byId("seat").value, String(view.seat));
-      byId("seat").onchange = () => showOpponents(form.policies);
-      showOpponents(form.policies);
-      complain("", "setup-problem");
+      showOccupants(form);
     } catch (error) {
       complain(error.message, "setup-problem");
     }
@@ -47,36 +76,43 @@ function loadForm(options) {
   return latestForm;
 }
 
+function setAttempt(value) {
+  attempt = value;
+  byId("start").textContent = attempt ? "Preparing…" : "Start";
+}
+
 byId("new-game").onclick = async () => {
   try {
     const games = await request("games");
-    byId("game").replaceChildren(...games.map(({ id, title }) => new Option(`${title} (${id})`, id)));
+    byId("game").replaceChildren(...games.map(({ id, title }) => new Option(title, id)));
   } catch (error) {
     return complain(error.message);
   }
   byId("game").value = view.game;
-  byId("seat").replaceChildren();
-  byId("opponents").replaceChildren();
+  update(byId("occupants"), null, () => []);
   await loadForm();
   byId("setup").showModal();
 };
 
 byId("game").onchange = () => loadForm();
-byId("cancel").onclick = () => byId("setup").close();
+byId("cancel").onclick = () => {
+  setAttempt(null);
+  byId("setup").close();
+};
+byId("setup").oncancel = byId("setup-form").oninput = () => setAttempt(null);
 
+// The slow part changes nothing, so the game in play is replaced only if the dialog still asks it.
 byId("setup-form").onsubmit = async (event) => {
   event.preventDefault();
-  byId("start").textContent = "Preparing…";
+  setAttempt(event);
   await latestForm;
-  const body = JSON.stringify({
-    game: byId("game").value,
-    options: chosenOptions(),
-    seat: Number(byId("seat").value),
-    opponents: controlsIn("opponents").map((control) => control.value),
-  });
-  if (await send("new", body, "setup-problem")) {
-    complain("");
-    byId("setup").close();
-  }
-  byId("start").textContent = "Start";
+  const seats = controlsIn("occupants").map((control) => control.value);
+  const body = JSON.stringify({ game: byId("game").value, options: chosenOptions(), seats });
+  const refusal = await request("prepare", body).then(() => "", (error) => error.message);
+  if (attempt !== event) return;
+  setAttempt(null);
+  complain(refusal, "setup-problem");
+  if (refusal) return;
+  byId("setup").close();
+  send("new", body);
 };

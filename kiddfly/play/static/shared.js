@@ -5,53 +5,50 @@ const byId = (id) => document.getElementById(id);
 const percent = (odds) => (odds < 0.005 ? "<1%" : `${Math.round(100 * odds)}%`);
 const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+/** Keys that belong to the browser, to a field that is being typed in, or to an open dialog. */
+const isNotOurs = (event) =>
+  event.ctrlKey || event.metaKey || event.altKey || event.target.closest("select, pre") || document.querySelector("dialog[open]");
+
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
   return made;
 }
 
-function showLog(list, lines) {
-  list.replaceChildren(
-    ...lines.map(([seat, text]) => element("li", { className: `seat-${seat}` }, text)),
-  );
-  list.scrollTop = list.scrollHeight;
+/** Fill an element unless it shows this data already, so that what a person holds on to stays. */
+function update(container, data, render) {
+  const shown = JSON.stringify(data);
+  if (container.shown === shown) return false;
+  container.shown = shown;
+  container.replaceChildren(...render());
+  return true;
 }
 
-/** A game with no drawing has no `svg`, and is shown by its text alone. */
-function showPosition(svg, text) {
-  byId("text").textContent = text;
-  if (byId("frame").hidden !== !svg) byId("as-text").open = !svg;
-  byId("frame").hidden = !svg;
-  byId("board").replaceChildren();
-  if (!svg) return;
-  const picture = new DOMParser().parseFromString(svg, "image/svg+xml").documentElement;
-  const { width, height } = picture.viewBox.baseVal;
-  picture.setAttribute("role", "img");
-  picture.setAttribute("aria-label", "The board. The position is given as text below.");
-  byId("board").style.setProperty("--ratio", width / height);
-  byId("board").append(picture);
+function logLine([, kind, text, folded]) {
+  if (!folded.length) return element("p", { className: `line kind-${kind}` }, text);
+  const each = folded.map((line) => element("p", { className: "line" }, line));
+  return element("details", {}, element("summary", {}, text), ...each);
 }
 
-/** Lay an element over a box of the board, which is given in the SVG's own units. */
-function layOver(overlay, [left, top, width, height]) {
-  const whole = byId("board").querySelector("svg").viewBox.baseVal;
-  Object.assign(overlay.style, {
-    left: `${(100 * left) / whole.width}%`,
-    top: `${(100 * top) / whole.height}%`,
-    width: `${(100 * width) / whole.width}%`,
-    height: `${(100 * height) / whole.height}%`,
-  });
-  byId("board").append(overlay);
+/** Each turn is its seat, a name and its lines. Those from the step `newsFrom` on stand out. */
+function showLog(turns, newsFrom) {
+  const log = byId("log");
+  let hasChanged = log.children.length > turns.length;
+  while (log.children.length > turns.length) log.lastChild.remove();
+  for (const [place, turn] of turns.entries()) {
+    const [seat, name, lines] = turn;
+    const item = log.children[place] ?? log.appendChild(element("li"));
+    item.className = `seat-${seat} ${lines.at(-1)[0] < newsFrom ? "earlier" : ""}`;
+    const heading = name ? [element("b", {}, name)] : [];
+    hasChanged = update(item, turn, () => [...heading, ...lines.map(logLine)]) || hasChanged;
+  }
+  if (hasChanged) log.scrollTop = log.scrollHeight;
 }
 
-function outlineRoute(route) {
-  byId("board").querySelectorAll(".outline").forEach((outline) => outline.remove());
-  route.forEach((box) => layOver(element("div", { className: "outline" }), box));
+function showGuide({ rules, key }) {
+  byId("show-help").hidden = !rules.length && !key.length;
+  update(byId("rules"), rules, () => rules.flatMap(([heading, text]) => [element("dt", {}, heading), element("dd", {}, text)]));
+  update(byId("key"), key, () => (key.length ? [element("h2", {}, "Key"), ...key.map(entryElement)] : []));
 }
 
-const hasModifier = (event) => event.ctrlKey || event.metaKey || event.altKey;
-
-byId("enlarge").onclick = () => {
-  byId("enlarge").setAttribute("aria-pressed", byId("frame").classList.toggle("enlarged"));
-};
+byId("show-help").onclick = () => byId("help").showModal();
