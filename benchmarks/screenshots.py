@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import Page, expect
 
 from benchmarks.pictures import save
-from tests.extras.browsing import chromium, click_any_move, served, settle, watched_page
+from tests.extras.browsing import browsers, click_any_move, served, settle, watched_page
 from tests.helpers import run_command
 
 
@@ -26,7 +26,7 @@ def hint_in_loyal_captain(page: Page, folder: Path) -> Image.Image:
         for _ in range(5):
             click_any_move(page, rng)
         page.click("#hint")
-        expect(page.locator("#advice")).not_to_be_empty()
+        expect(page.locator("#advice")).to_contain_text("would play")
         return shot(page)
 
 
@@ -41,10 +41,10 @@ def mistake_in_freshwater_fly(page: Page, folder: Path) -> Image.Image:
 
 
 def main() -> None:
-    with chromium() as browser, tempfile.TemporaryDirectory() as folder:
-        with watched_page(browser, 1280, 680) as page:
+    with browsers() as start, tempfile.TemporaryDirectory() as folder:
+        with watched_page(start("chromium"), (1280, 660)) as page:
             save("play", hint_in_loyal_captain(page, Path(folder)))
-        with watched_page(browser, 1440, 920) as page:
+        with watched_page(start("chromium"), (1440, 920)) as page:
             save("replay", mistake_in_freshwater_fly(page, Path(folder)))
 
 

@@ -59,18 +59,32 @@ def play(state, *texts):
     return state
 
 
-def random_game(game, seed):
-    """Each position of one random game, from the first to the last."""
-    rng = random.Random(seed)
-    state = game.new_initial_state()
-    yield state
+def told(state, text):
+    return state.events(state.string_to_action(text))
+
+
+def random_steps(game, seed):
+    """Each step of one random game, with the positions before and after it."""
+    rng, state = random.Random(seed), game.new_initial_state()
     while not state.is_terminal():
         if state.is_chance_node():
             outcomes, odds = zip(*state.chance_outcomes(), strict=True)
-            state = state.child(rng.choices(outcomes, odds)[0])
+            action = rng.choices(outcomes, odds)[0]
         else:
-            state = state.child(rng.choice(state.legal_actions()))
-        yield state
+            action = rng.choice(state.legal_actions())
+        yield state, action, (state := state.child(action))
+
+
+def random_game(game, seed):
+    """Each position of one random game, from the first to the last."""
+    yield game.new_initial_state()
+    yield from (after for _, _, after in random_steps(game, seed))
+
+
+def events_in_a_game(game, seed):
+    return (
+        (before, before.events(step), after) for before, step, after in random_steps(game, seed)
+    )
 
 
 def midgame(game, count=50):

@@ -12,7 +12,7 @@ from kiddfly.authoring import Overlay, counted, listed
 from kiddfly.drawing import MUTED, SEAT_COLOURS, Box, Canvas, Entry, Panel, draw_die
 
 # Each is shown at its full size or larger. A phone of 360 pixels has room for the narrow ones.
-_WIDE, _NARROW, _ANGLER, _BAG = 570, 348, 330, 240
+_WIDE, _NARROW, _ANGLER, _BAG = 570, 336, 318, 240
 _LEAST_TEXT, _DICE, _BANK, _TILE_HEADING = 12, 38, 14, 23
 _FISH_IN_A_ROW, _FISH_ROW = 4, 40
 
@@ -39,7 +39,7 @@ def _canvas(width: int, height: float) -> Canvas:
 
 def _tile_height(width: float, tokens: int) -> int:
     """Room for each token at its full size, which a finger needs."""
-    in_a_row = (width - (15 if width > 80 else 5)) // TOKEN_PITCH
+    in_a_row = (width - (15 if width > 80 else 2)) // TOKEN_PITCH
     return _TILE_HEADING + 2 + TOKEN_PITCH * math.ceil(tokens / in_a_row)
 
 
@@ -94,8 +94,8 @@ def _tackle(scene: Scene, seat: int, overlay: Overlay) -> Canvas:
     anglers.draw_finesse(canvas, box.at(12, 30), angler.finesse, colour)
     if angler.fly == NONE:
         canvas.text(box.at(5, 62), "no fly yet", 12, MUTED)
-    anglers.draw_named_fly(canvas, box.at(19, 60), 56, scene.components, angler.fly)
-    reel, line = box.at(154, 58), box.part(210, 0, 120, box.height)
+    anglers.draw_named_fly(canvas, box.at(19, 60), 47, scene.components, angler.fly)
+    reel, line = box.at(144, 58), box.part(200, 0, 118, box.height)
     anglers.draw_reel_and_line(canvas, reel, line, scene.components, angler, colour)
     if state.player == seat and is_in_turn(state):
         if pips := int(state.turn.die or state.turn.used_die):

@@ -87,7 +87,7 @@ def _draw_card(canvas: Canvas, cell: Box, gap: float, components: Components, fa
         return
     canvas.rectangle(cell.inset(gap), _CARD)
     middle = _caption(canvas, cell, spoken(components.species[face // COLOURS]))
-    draw_fish(canvas, middle, 44 * scale**0.8, face)
+    draw_fish(canvas, middle, 44 * scale**0.9, face)
 
 
 def _caption(canvas: Canvas, cell: Box, text: str) -> Point:
@@ -121,11 +121,11 @@ def draw_tiles(canvas: Canvas, cells: list[Box], scene: Scene, previous: Record 
     """The hatch tiles, each in a cell."""
     state = scene.state
     for tile, cell in enumerate(cells):
-        margin = 3 if cell.width > 80 else 1
+        margin, indent = (3, 7.5) if cell.width > 80 else (1, 1)
         canvas.rectangle(cell.inset(margin), PANEL, RULE)
         label = f"hatch {tile + 1}" if tile < COLUMNS else "7, waiting"
         canvas.text(cell.at(3 * margin + 2, margin + 11), label, 12, MUTED)
-        heap = cell.part(2.5 * margin, margin + 18, cell.width - 5 * margin, cell.height - 23)
+        heap = cell.part(indent, margin + 18, cell.width - 2 * indent, cell.height - 23)
         for colour, token in draw_tokens(canvas, heap, scene.components, state.tiles[tile]):
             for kind, other in ((Action.HATCH_UP, tile + 1), (Action.HATCH_DOWN, tile - 1)):
                 if 0 <= other < HATCH_TILES:

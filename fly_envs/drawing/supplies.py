@@ -26,7 +26,7 @@ def draw_dice(canvas: Canvas, first: Point, scene: Scene) -> None:
 
 
 def bag_label(scene: Scene) -> str:
-    return "hatch tokens" if scene.is_solo else "tokens in the bag (and discarded)"
+    return "hatch tokens" if scene.is_solo else "in the bag (and discarded)"
 
 
 def draw_bag(canvas: Canvas, box: Box, scene: Scene) -> None:

@@ -15,8 +15,8 @@ _LABELS = {
 
 _RULES = {
     "Goal": (
-        "Score the most points, from landed fish and from goals: the common ones, your reel "
-        "board's and your rock cards'. The game ends with the round in which anyone lands a "
+        "Score the most points from landed fish and from goals. Some goals are common, and others "
+        "are on your reel board and rock cards. The game ends with the round in which anyone lands a "
         "seventh fish. A tie goes to the most yellow fish, then black, then green."
     ),
     "A round": (
@@ -60,7 +60,7 @@ _RULES = {
 
 _SOLO_RULES = {
     **_RULES,
-    "Goal": f"Beat the Silent Angler, whom the rules move. {_RULES['Goal']}",
+    "Goal": _RULES["Goal"].replace("the most points", "more points than the Silent Angler,"),
     "A round": (
         "Four or more dice are rolled, and you take three turns in a row. The Silent Angler then "
         "casts with each die that is left, lowest first. It tries each fish in that column from "

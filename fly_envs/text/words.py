@@ -11,7 +11,7 @@ from fly_envs.text.scene import spoken
 from kiddfly.authoring import Record, counted
 
 _ACTIONS = {
-    "rest": "rest",
+    "rest": "spend the die on a rest",
     "end": "end the turn",
     "stop": "give up the cast",
     "momentum flip": "flip the momentum tile",

@@ -129,7 +129,7 @@ def draw_headings(canvas: Canvas, title: str, progress: str, note: str, overlay:
 
 def draw_probability(canvas: Canvas, centre: Point, probability: float, width: float = 40) -> None:
     """Draw a tag of this `width` at `centre` on the `canvas`, which shows a `probability`."""
-    width = max(width, 3.2 * canvas.least_text)
+    width = max(width, 2.7 * canvas.least_text)
     canvas.rectangle(
         Box.around(centre, width, max(20, canvas.least_text + 5)), WHITE, POLICY, 1.5, 9
     )

@@ -78,7 +78,7 @@ def scale_of(policy: BasePolicy, game: Game) -> str:
     counted = paying_in(policy.value_unit, Pool([game]))[0]
     spec, unit = counted.return_spec, policy.value_unit
     is_for_wins = (spec.low, spec.high) == (-1, 1)
-    scale = "+1 is a sure win" if is_for_wins else "it counts the rewards of the whole game"
+    scale = "+1 is a win" if is_for_wins else "it counts the rewards of the whole game"
     others = listed(
         f"{name}={value}" for name, value in unit.items() if value != game.options[name]
     )

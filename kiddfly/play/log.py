@@ -88,6 +88,6 @@ def _with_passes_folded(turns: list[Turn]) -> list[Turn]:
         for passes, places in itertools.groupby(own, is_pass):
             if passes and len(run := list(places)) >= _LEAST_FOLDED:
                 each = [" ".join(line.text for line in kept.pop(place).lines) for place in run]
-                last, text = turns[run[-1]], f"Has to pass {len(run)} turns in a row."
+                last, text = turns[run[-1]], f"Had to pass the last {len(run)} turns."
                 kept[run[-1]] = last._replace(lines=[Line(last.lines[-1].step, "pass", text, each)])
     return [kept[place] for place in sorted(kept)]

@@ -1,14 +1,20 @@
+import io
 import os
 import re
+import shlex
+import shutil
+import sys
 
 import pytest
 
 import kiddfly
 from kiddfly import GameRecord
-from kiddfly.cli.play import _opponents
-from tests.helpers import DATA, random_game, run_command
+from kiddfly.cli.play import _seats
+from kiddfly.play.seats import note_for, recorded_seats
+from tests.helpers import CAPTAIN_MLP, DATA, random_game, run_command
 from tests.terminal import needs_a_terminal, terminal
 
+MINE = "A person in seat 0 against mine.npz and greedy"
 END_OF_INPUT = b"\x04"
 
 
@@ -31,7 +37,7 @@ def test_a_person_moves_mistypes_undoes_leaves_and_comes_back(tmp_path):
         assert "You have not moved yet" in answer(running, "undo")
         for typo in ("+Z", "0", "7", "\u00b2"):
             assert "is not one of the moves 1 to 6" in answer(running, typo)
-        assert "Player 1: place a token on" in answer(running, "3")
+        assert "Player 1: Places a token on" in answer(running, "3")
         assert "mcts:1000 would play" in answer(running, "hint")
         answer(running, "undo")
         answer(running, "+a")
@@ -43,7 +49,7 @@ def test_a_person_moves_mistypes_undoes_leaves_and_comes_back(tmp_path):
     assert own_steps(file, 0) == own_steps(tmp_path / "copy.json", 0) == ["player 0: +A"]
 
     with terminal(f"play --resume {file}") as running:
-        assert "You are player 0, against random" in running.read(rb"\n> $")
+        assert "Player 0 is you. Player 1 is random." in running.read(rb"\n> $")
         answer(running, "A>1")
         os.write(running.keyboard, END_OF_INPUT)
         assert f"kiddfly play --resume {file}" in running.read()
@@ -57,14 +63,14 @@ def test_a_game_with_dice_is_played_to_its_end(tmp_path):
     settings = f"-o players=3 -o max_rounds=1 --seat 2 --against random --seed 0 --save {file}"
     with terminal(f"play freshwater_fly_v1 {settings}") as running:
         shown = running.read(rb"\n> $")
-        assert "Chance: the game is set up" in shown
-        assert "Player 1: tie on the " in shown
+        assert "Round 1 begins" in shown
+        assert "Player 1: Ties on the " in shown
         answer(running, "1")
         assert "more, which `moves` lists" in answer(running, "1")
         assert " 20  finesse hatch " in answer(running, "moves")
         while "Saved. " not in shown:
             shown = answer(running, "1")
-        assert "The game ended (round limit)" in shown
+        assert "The round limit is reached" in shown
     assert GameRecord.load(file).final_state().is_truncated()
 
 
@@ -76,22 +82,88 @@ def test_every_legal_action_has_words_of_its_own(game):
             assert len(words - set(map(state.action_to_string, legal))) == len(legal)
 
 
-def test_against_confirms_one_of_a_records_several_opponents():
-    game, recorded = kiddfly.load_game("madagascar_v0", players=3), ["mine.npz", "greedy"]
-    assert _opponents(game, "mine.npz", recorded) == recorded
-    assert _opponents(game, "random", recorded) == ["random", "random"]
-    with pytest.raises(kiddfly.InputError, match=r"give --against mine\.npz"):
-        _opponents(game, None, recorded)
+@pytest.mark.parametrize(
+    ("note", "seat", "against", "watch", "seats"),
+    [
+        ("", None, [], None, "person mcts:1000 mcts:1000"),
+        ("", 1, ["person", "greedy"], None, "person person greedy"),
+        ("", 2, ["random"], "greedy", "random random greedy"),
+        ("A person in seat 1 against greedy", None, [], None, "greedy person greedy"),
+        (MINE, None, ["a/mine.npz"], None, "person a/mine.npz greedy"),
+        (MINE, None, ["random"], None, "person random random"),
+        ("A table of greedy and person and person", None, [], None, "greedy person person"),
+        ("A table of greedy and random and baseline", None, [], None, "greedy random baseline"),
+        ("A table of greedy and random and baseline", 1, [], None, "greedy person baseline"),
+    ],
+)
+def test_the_seats_of_madagascar_go_by_the_flags_and_then_the_record(
+    note, seat, against, watch, seats
+):
+    record = GameRecord(kiddfly.load_game("madagascar_v0", players=3), (), note=note)
+    assert _seats(record, seat, against, watch) == seats.split()
+    assert recorded_seats(record.with_note(note_for(seats.split()))) == seats.split()
 
 
-def test_a_rescue_is_put_in_words():
-    game = kiddfly.load_game("quedah_merchant_v0")
-    text = "quedah_merchant_v0 p0=4>5 p1=5>6*2 reserve=5,6 phase=move roll=1 picked=5"
-    state = game.state_from_text(text)
-    words = game.definition.describe_action(
-        state.internal.records[0], state.string_to_action("5>6")
-    )
-    assert words == "move to 6, coming from 5, and capture player 1, freeing a prisoner"
+@pytest.mark.parametrize(
+    ("note", "advice"),
+    [(MINE, "--against mine.npz"), ("A table of this:s and greedy and greedy", "--watch this:s")],
+)
+def test_a_madagascar_record_gets_to_open_no_file_or_module(note, advice):
+    record = GameRecord(kiddfly.load_game("madagascar_v0", players=3), (), note=note)
+    with pytest.raises(kiddfly.InputError, match=f"give {advice}"):
+        _seats(record, None, [], None)
+
+
+@pytest.fixture
+def typing(command, monkeypatch):
+    """Run a command with these lines typed, and return its output as one line."""
+
+    def run(lines, *arguments):
+        monkeypatch.setattr(sys, "stdin", io.StringIO("".join(f"{line}\n" for line in lines)))
+        return " ".join(command(*arguments).split())
+
+    return run
+
+
+def test_a_hint_comes_from_the_policy_that_is_named(typing, edit):
+    edit(last="def policy(b):\n    return [b.states[0].legal_actions()[-1]]\nbad = lambda b: 1 / 0")
+    lines = ["hint last:policy", "hint clever", "hint last:bad", "undo 2", "rules", "1"]
+    shown = typing(lines, "play", "loyal_captain_v0", "--against", "random")
+    assert "last:policy would play: place a token on F. That is move 6." in shown
+    assert "unknown policy 'clever'" in shown
+    assert "The policy failed: ZeroDivisionError" in shown
+    assert "'undo 2' is not one of the moves" in shown
+    assert "Goal: Be the last who can move." in shown
+    assert "Player 0: Places a token on A." in shown
+
+
+def test_two_people_play_madagascar_in_whole_moves(typing):
+    lines = ["+A", "+B", "@a a>1", "undo", "@A", "A>9", "hint greedy"]
+    shown = typing(lines, "play", "madagascar_v0", "--against", "person", "--save", "g.json")
+    assert "Player 0 is a person. Player 1 is a person." in shown
+    assert "@A A>1 move from A to 1." in shown
+    assert [step[10:] for step in GameRecord.load("g.json").steps] == ["+A", "+B", "@A", "A>9"]
+
+
+def test_two_bots_are_watched_to_the_end(typing):
+    shown = typing([], "play", "loyal_captain_v0", "--watch", "greedy", "--against", "random")
+    record = GameRecord.load("loyal_captain_v0-1.json")
+    assert shown.count("Player 0: ") + shown.count("Player 1: ") == len(record.steps)
+    assert f"The game is over. Player {record.final_state().returns().index(1)} wins" in shown
+
+
+@pytest.mark.parametrize("flag", ["--against", "--watch"])
+def test_the_command_to_come_back_works_as_it_is_written(flag, command, monkeypatch, tmp_path):
+    (folder := tmp_path / "my nets").mkdir()
+    shutil.copy(CAPTAIN_MLP, folder / "it's.npz")
+    flags = [flag, folder / "it's.npz", "--save=-my game.json"]
+    arguments = ["play", "loyal_captain_v0", *flags, *["--against", "person"] * (flag == "--watch")]
+    for typed in ("1\n", "1\n" * 500, ""):
+        monkeypatch.setattr(sys, "stdin", io.StringIO(typed))
+        shown = command(*arguments)
+        arguments = shlex.split(shown.rpartition("come back to it: kiddfly ")[2]) if typed else []
+    assert "Returns: " in shown
+    assert [file.name for file in tmp_path.glob("*.json")] == ["-my game.json"]
 
 
 @pytest.mark.parametrize(
@@ -99,6 +171,7 @@ def test_a_rescue_is_put_in_words():
     [
         ([], "name a game"),
         (["loyal_captain_v0", "--seat", 2], "seat must be"),
+        (["loyal_captain_v0", "--against", "random", "--against", "greedy"], "--against once"),
         (["loyal_captain_v0", "--save", DATA / "known_games.jsonl"], "already exists"),
         (["madagascar_v0", "--resume", DATA / "formats/kidd_record_1.json"], "only as that"),
     ],

@@ -144,7 +144,7 @@ def test_replay_prints_every_step_and_explains_a_bad_file(tmp_path):
     shown = run_command("replay", file).stdout
     for number, step in enumerate(json.loads(file.read_text())["steps"], 1):
         assert f"{number}. {step}" in shown
-    assert "(scores now 0, 1)" in shown
+    assert "Player 1 captures player 0's" in shown
     assert "forfeits" in shown
     refused = run_command("replay", tmp_path / "none.json")
     assert refused.returncode == 2

@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.helpers import ROOT
 
-PATIENCE = 240_000  # milliseconds: a first move may wait for the compiler
+PATIENCE = 25_000  # milliseconds: a first move may wait for the compiler
 WIDE, PHONE = (1280, 800), (360, 740)
 # Each browser's programs, and what keeps it from looking up any host.
 BROWSERS = {
@@ -61,7 +61,7 @@ def served(folder, *arguments, **variables):
     with subprocess.Popen(
         command,
         cwd=folder,
-        env=environment | variables,
+        env=environment | {name: str(value) for name, value in variables.items()},
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
@@ -92,7 +92,7 @@ def watched_page(browser, size=WIDE, **settings):
     page.on("request", lambda sent: local.match(sent.url) or faults.append(sent.url))
     yield page
     page.close()
-    assert faults == []
+    assert faults == [], faults
 
 
 def settle(page):

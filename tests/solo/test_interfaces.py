@@ -90,8 +90,8 @@ def test_a_person_plays_alone_leaves_and_comes_back_to_finish(tmp_path, monkeypa
     assert not list(tmp_path.iterdir())
 
     _, shown = run(f"play {GAME} --seed 1", "hint\n" + "1\n" * 20)
-    assert "You are player 0, the only one." in shown
-    assert "the Silent Angler misses at column" in shown
+    assert "Player 0 is you." in shown
+    assert "The Silent Angler: Casts to column" in shown
     code, shown = run(f"play --resume {GAME}-1.json --seed 1", "1\n" * 500)
     assert (code, [file.name for file in tmp_path.glob("*.json")]) == (0, [f"{GAME}-1.json"])
-    assert "The game ended (seventh fish)." in shown
+    assert "You lose. The Silent Angler wins with the highest score" in shown

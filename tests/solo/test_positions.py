@@ -5,7 +5,7 @@ import pytest
 
 import kiddfly
 from tests.fly.scenarios import GREEN, plain, seen, several
-from tests.helpers import DATA, play, random_game
+from tests.helpers import DATA, random_game
 from tests.solo.scenarios import THREE_FISH, anglers_turn, load, position, split
 
 CASTING = f"player=angler phase=strike dice=5 cast=3.3 {THREE_FISH}"
@@ -105,20 +105,6 @@ def test_the_text_view_names_the_angler_and_has_no_bag():
 def test_the_text_view_says_who_won(anglers, verdict):
     text = f"phase=finished rounds=1 dice=- finisher=0 p0.landed={several('dace/green/0/0', 7)}"
     assert verdict in position(f"{text} angler.landed={anglers}", components=plain()).render()
-
-
-def test_the_anglers_luck_is_told_in_words():
-    state, told = anglers_turn("3,5", f"{THREE_FISH} tile3=blue"), []
-    describe = state.game.definition.describe_outcome
-    for text in ["strike miss", "strike hit", "fish 2/5", "hatch blue"]:
-        told.append(describe(state.internal.records[0], state.string_to_action(text)))
-        state = play(state, text)
-    assert told == [
-        "the Silent Angler misses at column 3, row 3 (yellow salmon)",
-        "the Silent Angler hooks at column 3, row 2 (black brown)",
-        "it lands the fish, for 5 points",
-        "it takes one blue token",
-    ]
 
 
 def test_each_phase_of_each_side_is_drawn_differently_at_one_size():

@@ -45,8 +45,8 @@ class Page:
         return self.post(path, position=self.view()["position"], **fields)
 
     def move(self, text):
-        (action,) = [each["number"] for each in self.settled()["actions"] if each["text"] == text]
-        assert self.act("move", action=action).status_code == 200
+        (actions,) = [each["actions"] for each in self.settled()["moves"] if each["text"] == text]
+        assert self.act("move", actions=actions).status_code == 200
 
     def steps(self):
         return self.client.get("/api/record").json["steps"]
@@ -56,7 +56,7 @@ class Page:
 def hosted(against="random", name=None, file=None, **options):
     game, name = kiddfly.load_game(CAPTAIN, **options), name or against
     policies = {name: load_policy(against, game)}
-    session = Session(kiddfly.GameRecord(game, ()), 0, [name], policies, 0)
-    host = Host(session, 0)
+    session = Session(kiddfly.GameRecord(game, ()), ["person", name], policies, 0)
+    host = Host(session, 0, {})
     with host.playing(file):
         yield Page(host)

@@ -26,7 +26,7 @@ from tests.exact.solved import endgame
 from tests.helpers import DATA, ROOT
 from tests.web.hosting import CAPTAIN, MARKUP, deck_with_markup, hosted
 
-NEW = {"game": CAPTAIN, "options": {}, "seat": 0, "opponents": ["random"]}
+NEW = {"game": CAPTAIN, "options": {}, "seats": ["person", "random"]}
 WHEEL = str(ROOT / "kidd_envs/decks/wheel.toml")
 
 
@@ -45,31 +45,37 @@ def record_data(**changes):
 
 def test_a_move_is_answered_told_saved_and_undone(page, tmp_path):
     view = page.view()
-    assert [seat for seat, _ in view["news"]] == [0, 1]
-    assert view["news"][0][1] == "Player 0: place a token on A"
+    assert [seat for seat, _, _ in view["log"]] == [0, 1]
+    assert view["log"][0] == [0, "Player 0", [[0, "place", "Places a token on A.", []]]]
     assert list(GameRecord.load(tmp_path / view["file"]).steps) == page.steps()
     assert page.client.get(f"/api/view?seen={view['version']}").status_code == 204
     assert page.act("undo").json["can_undo"] is False
     assert GameRecord.load(tmp_path / view["file"]).steps == ()
-    assert page.act("undo").json["error"] == "you have not moved yet"
+    assert page.act("undo").json["error"] == "there is no move to take back"
 
 
 def test_a_hint_has_odds_on_the_buttons_and_the_board(page):
     page.act("hint", policy="mcts:300")
     view = page.settled()
-    best = max(view["actions"], key=lambda action: action["odds"] or 0)
-    assert f"mcts:300 would play: {best['words']}. It expects your return" in view["hint"]
-    assert f">{best['odds']:.0%}<" in view["svg"]
-    assert page.act("move", action=best["number"]).json["hint"] is None
+    best = max(view["moves"], key=lambda move: move["odds"] or 0)
+    assert view["moves"][view["hinted"]] == best
+    assert f"mcts:300 would play: {best['words']}. It rates your position" in view["hint"]
+    assert f">{best['odds']:.0%}<" in view["board"][0]["parts"][0]["svg"]
+    assert page.act("move", actions=best["actions"]).json["hint"] is None
 
 
 @pytest.mark.parametrize(
     ("path", "fields", "complaint"),
     [
-        ("move", {"action": 36}, "action 36 (+A) is not legal here"),
-        ("move", {"action": 10**30}, "out of range"),
-        *[("move", {"action": odd}, "a whole number") for odd in (-1, "36", 1.5, None, True, [37])],
-        ("move", {}, "missing 'action'"),
+        ("move", {"actions": [36]}, "action 36 (+A) is not legal here"),
+        ("move", {"actions": [10**30]}, "out of range"),
+        *[
+            ("move", {"actions": [odd]}, "a whole number")
+            for odd in (-1, "36", 1.5, None, True, [37])
+        ],
+        ("move", {}, "missing 'actions'"),
+        *[("move", {"actions": odd}, "must be a list") for odd in ([], 38)],
+        ("move", {"actions": [6, 38]}, "more than one move"),
         ("hint", {"policy": "os:getcwd"}, "cannot load the policy"),
         ("hint", {"policy": ["random"]}, "cannot load the policy"),
     ],
@@ -81,7 +87,7 @@ def test_a_bad_request_about_the_position_changes_nothing(page, path, fields, co
 
 
 @pytest.mark.parametrize(
-    ("path", "fields"), [("move", {"action": 38}), ("undo", {}), ("hint", {"policy": "random"})]
+    ("path", "fields"), [("move", {"actions": [38]}), ("undo", {}), ("hint", {"policy": "random"})]
 )
 def test_a_stale_request_changes_nothing(page, path, fields):
     stale = page.view()["position"]
@@ -100,15 +106,18 @@ def test_a_stale_request_changes_nothing(page, path, fields):
         ({"options": {"deck": {"paths": []}}}, "a text for each name"),
         ({"options": {"colour": "red"}}, "an option must be one of"),
         ({"options": {"tokens": "9"}}, "tokens must be a whole number from 1 to 7"),
-        ({"seat": 2}, "seat must be"),
-        ({"opponents": []}, "a policy for 1 seats"),
-        ({"opponents": ["this:s"]}, "cannot load the policy"),
-        ({"opponents": ["guided:policy"]}, "cannot load the policy"),
-        ({"opponents": [str(DATA / "formats/weights_1.npz")]}, "cannot load the policy"),
-        ({"opponents": [f"guided:8:{DATA / 'formats/weights_1.npz'}"]}, "cannot load the policy"),
-        ({"opponents": ["mcts:100001"]}, "allows mcts:100000 at most"),
-        ({"opponents": ["guided:10001"]}, "allows guided:10000 at most"),
-        ({"opponents": ["alphabeta:11"]}, "allows alphabeta:10 at most"),
+        *[({"seats": odd}, "a policy for 2 seats") for odd in ([], "ab", ["person"])],
+        ({"seats": ["person", ["random"]]}, "cannot load the policy"),
+        ({"seats": ["person", "this:s"]}, "cannot load the policy"),
+        ({"seats": ["person", "guided:policy"]}, "cannot load the policy"),
+        ({"seats": ["person", str(DATA / "formats/weights_1.npz")]}, "cannot load the policy"),
+        (
+            {"seats": ["person", f"guided:8:{DATA / 'formats/weights_1.npz'}"]},
+            "cannot load the policy",
+        ),
+        ({"seats": ["person", "mcts:100001"]}, "allows mcts:100000 at most"),
+        ({"seats": ["person", "guided:10001"]}, "allows guided:10000 at most"),
+        ({"seats": ["person", "alphabeta:11"]}, "allows alphabeta:10 at most"),
     ],
 )
 def test_a_request_names_no_file_or_module_and_no_great_effort(page, changes, complaint):
@@ -195,7 +204,7 @@ def test_each_bots_move_is_saved_before_the_next_bot_thinks(tmp_path):
         return batch.action_mask.argmax(1)
 
     saved, game = [], kiddfly.load_game("madagascar_v0", players=3)
-    host = Host(Session(GameRecord(game, ()), 2, ["w", "w"], {"w": watching}, 0), 0)
+    host = Host(Session(GameRecord(game, ()), ["w", "w", "person"], {"w": watching}, 0), 0, {})
     with host.playing(tmp_path / "g.json"):
         host.wait_for_workers()
     assert saved == [0, 1]
@@ -212,11 +221,11 @@ def test_a_slow_bot_leaves_the_page_alive_and_undo_discards_its_move():
     with hosted(slow, "slow") as page:
         page.move("+A")
         assert thinking.wait(60)
-        assert (bool(page.view()["busy"]), page.view()["actions"]) == (True, [])
-        assert page.act("move", action=37).json["error"] == "it is not your turn"
+        assert (bool(page.view()["busy"]), page.view()["moves"]) == (True, [])
+        assert page.act("move", actions=[37]).json["error"] == "it is not your turn"
         assert page.act("undo").json["busy"] == ""
-        page.post("new", **NEW | {"seat": 1, "opponents": ["baseline"]})
-        assert len(page.settled()["news"]) == 1  # the call that was given up delays nobody
+        page.post("new", **NEW | {"seats": ["baseline", "person"]})
+        assert len(page.settled()["log"]) == 1  # the call that was given up delays nobody
         steps = page.steps()
         may_answer.set()
         page.host.wait_for_workers()
@@ -237,7 +246,7 @@ def test_a_bot_that_fails_is_reported_and_the_game_is_kept(answer):
 
 
 def test_a_fault_in_a_games_drawing_is_named(page, monkeypatch):
-    monkeypatch.setattr(LoyalCaptain, "draw_canvas", lambda _, state, overlay: state.heap)
+    monkeypatch.setattr(LoyalCaptain, "panels", lambda _, state, overlay: state.heap)
     answer = page.client.get("/api/view")
     assert (answer.status_code, "AttributeError" in answer.json["error"]) == (500, True)
 
@@ -246,7 +255,7 @@ def test_the_solution_of_an_endgame_is_no_opponent_for_a_new_game():
     with hosted(endgame().policy, "endgame", tokens=2) as page:
         assert "endgame" in page.view()["advisers"]
         assert "endgame" not in page.post("form", game=CAPTAIN, options={}).json["policies"]
-        refused = page.post("new", **NEW | {"opponents": ["endgame"]})
+        refused = page.post("new", **NEW | {"seats": ["person", "endgame"]})
         assert "the solution does not have the position" in refused.json["error"]
 
 
@@ -257,25 +266,29 @@ def test_what_the_command_was_given_can_be_chosen_again(tmp_path):
         weights.unlink()
         form = page.post("form", game=CAPTAIN, options={}).json
         (deck,) = [field for field in form["options"] if field["name"] == "deck"]
-        assert deck["choices"] == ["galley", "wheel", f"{MARKUP} (your file 1)"]
+        assert [name for name, _ in deck["choices"]] == [
+            "galley",
+            "wheel",
+            f"{MARKUP} (your file 1)",
+        ]
         assert {str(weights), "baseline"} <= set(form["policies"])
         on_wheel = page.post("form", game=CAPTAIN, options={"deck": "wheel"}).json
         assert {str(weights), "baseline"} & set(on_wheel["policies"]) == {"baseline"}
         assert page.post("new", **NEW | {"options": {"deck": "wheel"}}).status_code == 200
-        choice = {"options": {"deck": deck["value"]}, "seat": 1, "opponents": [str(weights)]}
+        choice = {"options": {"deck": deck["value"]}, "seats": [str(weights), "person"]}
         page.post("new", **NEW | choice)
-        assert page.settled()["opponents"] == {"0": str(weights)}
+        assert page.settled()["seats"] == [str(weights), "person"]
         assert (page.host.record().game, len(page.steps())) == (game, 1)
 
 
 def test_each_seat_of_madagascar_has_its_own_opponent_also_after_resuming(page):
-    choice = {"options": {"players": "3"}, "seat": 1, "opponents": ["greedy", "random"]}
+    choice = {"options": {"players": "3"}, "seats": ["greedy", "person", "random"]}
     page.post("new", **NEW | choice | {"game": "madagascar_v0"})
     page.settled()
     saved = page.client.get("/api/record").json
     page.post("new", **NEW)
     view = page.post("resume", **saved).json
-    assert (view["seat"], view["opponents"]) == (1, {"0": "greedy", "2": "random"})
+    assert view["seats"] == choice["seats"]
 
 
 def test_a_new_game_leaves_the_last_ones_file_and_has_none_until_a_move(page, tmp_path):
@@ -295,7 +308,7 @@ def test_play_goes_on_if_the_game_cannot_be_saved(page, tmp_path):
     assert "cannot be written" in view["unsaved"]
     shutil.rmtree(tmp_path)
     page.move("+B")
-    assert (len(page.settled()["news"]), page.view()["file"]) == (2, None)
+    assert (len(page.settled()["log"]), page.view()["file"]) == (2, None)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -303,13 +316,15 @@ def test_a_record_is_resumed_however_it_was_saved(page, encoding):
     text = json.dumps(record_data(note="A person in seat 0 against greedy"), indent=1)
     data = text.replace("\n", "\r\n").encode(encoding)
     view = page.client.post("/api/resume", data=data, content_type="application/json").json
-    assert (view["opponents"], page.steps()) == ({"1": "greedy"}, ["player 0: +A", "player 1: +B"])
+    assert (view["seats"][1], page.steps()) == ("greedy", ["player 0: +A", "player 1: +B"])
     assert view["file"] is None
 
 
 def test_a_huge_name_is_cut_short_on_the_board(page):
     deck = {**deck_with_markup(), "name": "\x7f" * 150_000}
-    assert len(page.post("resume", **record_data(options={"deck": deck})).json["svg"]) < 100_000
+    assert (
+        len(str(page.post("resume", **record_data(options={"deck": deck})).json["board"])) < 200_000
+    )
 
 
 def test_a_third_partys_own_kind_of_option_cannot_be_set(page, monkeypatch):
@@ -330,7 +345,7 @@ def test_a_third_partys_own_kind_of_option_cannot_be_set(page, monkeypatch):
 
 def test_a_record_gets_to_name_no_module_or_path(page):
     view = page.post("resume", **record_data(note="A person in seat 0 against this:s")).json
-    assert (view["opponents"], "this" in sys.modules) == ({"1": "mcts:1000"}, False)
+    assert (view["seats"][1], "this" in sys.modules) == ("mcts:1000", False)
     assert "cannot load the policy 'this:s'" in view["notice"]
     refused = page.post("resume", **record_data(options={"deck": WHEEL}))
     assert "deck must hold the file's contents" in refused.json["error"]

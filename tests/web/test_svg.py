@@ -14,9 +14,10 @@ import kiddfly
 from kidd_envs.games import LoyalCaptain
 from kiddfly.authoring import Overlay
 from kiddfly.drawing import Box, Canvas
-from kiddfly.play.view import board_of
+from kiddfly.play.board import board_of
+from kiddfly.play.moves import legal_moves
 from tests.fly.scenarios import THREE_MATCHES, position
-from tests.helpers import ROOT, play, random_game
+from tests.helpers import ROOT, random_game
 from tests.test_docs import blocks
 from tests.web.hosting import CAPTAIN, MARKUP, deck_with_markup
 
@@ -71,37 +72,59 @@ def test_the_manuals_drawing_can_be_clicked_where_it_is_drawn():
     assert boxes[2].left < boxes[1].left < boxes[0].left < canvas.box.width - boxes[0].width
 
 
-def test_each_legal_action_has_clicks_of_its_own(game):
+def routes_in(state, odds=(), narrow=False):
+    """For each move's text, its routes, in which a place is a part's number and a box."""
+    moves = legal_moves(state)
+    board, *others = board_of(state, moves, dict(odds), None)
+    parts = [board["narrow"] if narrow else board["parts"][0]]
+    parts += [part for panel in others for part in panel["parts"]]
+    routes = {move.text: [] for move in moves}
+    for place, part in enumerate(parts):
+        if part.get("move") is not None:
+            routes[moves[part["move"]].text].append([(place, None)])
+        for move, ways in zip(moves, part.get("routes", []), strict=False):
+            routes[move.text] += [[(place, box) for box in way] for way in ways]
+    return routes, parts
+
+
+@pytest.mark.parametrize("narrow", [False, True])
+def test_each_legal_move_has_clicks_of_its_own_in_a_drawing_that_fits(game, narrow):
     decisions = [state for state in random_game(game, 1) if state.current_player() >= 0]
-    for state in decisions[:: 1 + len(decisions) // 40]:
-        routes = board_of(state, {}, None).routes
-        legal = [
-            a for a in state.legal_actions() if state.action_to_string(a) not in BY_BUTTON_ALONE
-        ]
-        assert all(routes.get(action) for action in legal), state
-        everything = [route for action in legal for route in routes[action]]
-        for one, other in itertools.permutations(everything, 2):
+    for state in decisions[:: 1 + len(decisions) // 20]:
+        routes, parts = routes_in(state, {state.legal_actions()[0]: 1}, narrow)
+        assert {text for text in routes if not routes[text]} <= set(BY_BUTTON_ALONE), state
+        for one, other in itertools.permutations(itertools.chain(*routes.values()), 2):
             assert one != other[: len(one)], state
+        assert parts[0]["least_width"] <= (336 if narrow else 700)
+        assert max(part.get("least_width", 0) for part in parts[1:]) <= 318
 
 
-def test_two_ways_onto_one_space_take_a_click_on_the_path():
+def test_two_ways_onto_one_madagascar_space_take_a_click_on_the_path():
     game = kiddfly.load_game("madagascar_v0")
-    state = play(game.state_from_text(f"{game.id} p0=5>6*4 p1=+A reserve=5,4 turns=20"), "@6")
-    routes = board_of(state, {}, None).routes
-    (left,), (right,), (alone,) = (
-        routes[state.string_to_action(t)] for t in ("3>D", "12>D", "3>C")
-    )
-    assert (left[0], len(left), len(alone)) == (right[0], 2, 1)
-    assert left[1][1] < right[1][1]  # space 3 lies above space 12
+    routes, _ = routes_in(game.state_from_text(f"{game.id} p0=5>6*4 p1=+A reserve=5,4 turns=20"))
+    (left,), (right,), (alone,) = (routes[f"@6 {way}"] for way in ("3>D", "12>D", "3>C"))
+    assert (left[:2], len(left), alone[0], len(alone)) == (right[:2], 3, left[0], 2)
+    assert left[2][1][1] < right[2][1][1]  # space 3 lies above space 12
+
+
+def test_a_drawing_of_ones_own_is_never_shown_too_small_to_read_or_to_click():
+    canvas = Canvas(400, 100, "#ffffff")
+    canvas.text(0j, "large", 24, "#000000")
+    assert canvas.least_width() == 200
+    canvas.add_clicks(0, Box(0, 0, 100, 16))
+    assert canvas.least_width() == 600
 
 
 @pytest.mark.parametrize("row", [1, 3])
 def test_a_fly_casts_odds_are_shown_where_it_is_clicked(row):
     state = position(THREE_MATCHES)
     action = state.string_to_action(f"cast {row}")
-    root = ElementTree.fromstring(state.svg(0.7 * np.eye(len(state.legal_actions_mask()))[action]))
-    (tag,) = [node for node in root.findall(".//{*}text") if node.text == "70%"]
-    [[(left, top, width, height)]] = board_of(state, {}, None).routes[action]
+    routes, parts = routes_in(state, {action: 0.7})
+    (tag,) = [
+        n for n in ElementTree.fromstring(parts[0]["svg"]).findall(".//{*}text") if n.text == "70%"
+    ]
+    [[(_, (left, top, width, height))]] = routes[f"cast {row}"]
     assert left < float(tag.get("x")) < left + width
     assert top < float(tag.get("y")) < top + height
-    assert (top - 90) // 101 == row - 1
+    assert (top - 54) // 74 == row - 1
+    assert "70%" in texts_in(state.svg(0.7 * np.eye(138)[action]))

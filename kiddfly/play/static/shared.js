@@ -51,4 +51,6 @@ function showGuide({ rules, key }) {
   update(byId("key"), key, () => (key.length ? [element("h2", {}, "Key"), ...key.map(entryElement)] : []));
 }
 
+// The log gives way to the moves and to a hint, and its latest lines are the ones to keep in sight.
+new ResizeObserver(() => (byId("log").scrollTop = byId("log").scrollHeight)).observe(byId("log"));
 byId("show-help").onclick = () => byId("help").showModal();
