@@ -1,23 +1,19 @@
-# `mkdocs build --strict` writes the site to build/site. It needs the extra "docs".
+# `zensical build --strict` writes the site to build/site. It needs the extra "docs".
+# tests/extras/test_site.py also checks the nav, and the links that --strict passes over.
 site_name: kiddfly
 site_description: Compiled reinforcement-learning environments for two board games
 site_dir: build/site
-use_directory_urls: false # so that links also work in pages that are opened from disk
 exclude_docs: |
   *.py
   __pycache__/
-watch: [kiddfly, kidd_envs, fly_envs]
+# Pages are cached. A change to one of these renders the reference again.
+watch: [kiddfly, kidd_envs, fly_envs, docs/api/extension.py]
 
-# With --strict, each warning fails the build.
-validation:
-  omitted_files: warn
-  not_found: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
+extra:
+  polyfills: [api/iframe-worker.js] # `offline` would fetch this from the network
 
 theme:
-  name: material
+  variant: classic
   font: false # the theme would fetch its fonts from the network
   features: [content.code.copy, navigation.footer, navigation.indexes, navigation.tabs, toc.follow]
   palette:
@@ -31,6 +27,7 @@ markdown_extensions:
 
 plugins:
   - search
+  - offline # so that links and search also work in pages that are opened from disk
   - autorefs
   - mkdocstrings:
       handlers:
