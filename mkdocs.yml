@@ -17,6 +17,7 @@ theme:
   font: false # the theme would fetch its fonts from the network
   features: [content.code.copy, navigation.footer, navigation.indexes, navigation.tabs, toc.follow]
   palette:
+    - { media: "(prefers-color-scheme)" } # or the scheme of the first visit would stay for good
     - { media: "(prefers-color-scheme: light)", scheme: default }
     - { media: "(prefers-color-scheme: dark)", scheme: slate }
 

@@ -151,6 +151,8 @@ def test_highlighting_schemes_and_search_work_from_disk(site):
         page.get_by_role("combobox").fill("guided_search")
         page.locator("a[href$='#kiddfly.policies.guided_search']").click()
         page.wait_for_url("**/api/policies.html*")
+        page.emulate_media(color_scheme="light")
+        page.wait_for_selector("body[data-md-color-scheme=default]")
 
 
 def small_project(folder, files, nav=("index.md",)):
