@@ -186,13 +186,14 @@ def test_a_mistake_fails_the_build(tmp_path, text, complaint):
     ("files", "complaint"),
     [
         ({"docs/stray.md": ""}, "the nav lacks stray.md"),
+        ({"docs/index.md": "![Gone](gone.png)"}, "gone.png"),
         ({"docs/index.md": "[Gone](gone)"}, "gone"),
         ({"docs/index.md": "[Outside](../../mkdocs.yml)"}, "mkdocs.yml"),
         (documenting("See docs/gone.md."), "gone."),
         (documenting("See [this](index.md#gone)."), "#gone"),
         (documenting("Do it.\n\nArgs:\n    gone (int): No such parameter."), "'gone'"),
     ],
-    ids=["nav", "no-suffix", "outside", "docstring-link", "docstring-anchor", "parameter"],
+    ids=["nav", "image", "no-suffix", "outside", "docstring", "docstring-anchor", "parameter"],
 )
 def test_a_mistake_that_strict_mode_allows_is_found(tmp_path, files, complaint):
     [mistake] = build(small_project(tmp_path, files))
