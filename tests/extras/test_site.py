@@ -13,7 +13,7 @@ import mkdocstrings
 import pytest
 import yaml
 
-from tests.extras.browsing import chromium, watched_page
+from tests.extras.browsing import browsers, watched_page
 from tests.helpers import ROOT
 from tests.release import interface
 
@@ -142,7 +142,7 @@ def test_no_source_file_is_copied(site):
 
 
 def test_highlighting_schemes_and_search_work_from_disk(site):
-    with chromium() as browser, watched_page(browser) as page:
+    with browsers() as start, watched_page(start("chromium")) as page:
         page.emulate_media(color_scheme="dark")
         page.goto((site / "api" / "rollouts.html").as_uri())
         assert page.locator("body").get_attribute("data-md-color-scheme") == "slate"
