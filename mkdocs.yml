@@ -1,4 +1,5 @@
-# `mkdocs build --strict` writes the site to build/site. It needs the extra "docs".
+# `zensical build --strict` writes the site to build/site. It needs the extra "docs".
+# tests/extras/test_site.py also checks the nav, and the links that --strict passes over.
 site_name: kiddfly
 site_description: Compiled reinforcement-learning environments for two board games
 site_dir: build/site
@@ -6,21 +7,15 @@ use_directory_urls: false # so that links also work in pages that are opened fro
 exclude_docs: |
   *.py
   __pycache__/
-watch: [kiddfly, kidd_envs, fly_envs]
-
-# With --strict, each warning fails the build.
-validation:
-  omitted_files: warn
-  not_found: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
+# Pages are cached. A change to one of these renders the reference again.
+watch: [kiddfly, kidd_envs, fly_envs, docs/api/extension.py]
 
 theme:
-  name: material
+  variant: classic
   font: false # the theme would fetch its fonts from the network
   features: [content.code.copy, navigation.footer, navigation.indexes, navigation.tabs, toc.follow]
   palette:
+    - { media: "(prefers-color-scheme)" } # or the scheme of the first visit would stay for good
     - { media: "(prefers-color-scheme: light)", scheme: default }
     - { media: "(prefers-color-scheme: dark)", scheme: slate }
 

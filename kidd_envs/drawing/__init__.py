@@ -66,10 +66,9 @@ def _note(scene: Scene) -> str:
 
 
 def _draw_deck(canvas: Canvas, sea: Box, scene: Scene, overlay: Overlay) -> None:
-    state, is_upright = scene.state, sea.height > sea.width
-    corner = pieces.on_sea(sea, _CORNER_OF_SPACES, is_upright)
-    layout = lay_out(scene.deck).moved(corner, -1j if is_upright else 1)
-    pieces.draw_hull(canvas, sea, is_upright)
+    state, (corner, turn) = scene.state, pieces.placement(sea)
+    layout = lay_out(scene.deck).moved(corner + turn * _CORNER_OF_SPACES, turn)
+    pieces.draw_hull(canvas, sea)
     pieces.draw_paths(canvas, layout)
     if overlay.previous is not None:
         marks.draw_arrivals(canvas, layout, overlay.previous, state)

@@ -1,6 +1,7 @@
 """The ship seen from above, with its paths, spaces and hatches, and the tokens on it."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -22,16 +23,17 @@ _SIDE = [1.5 + 0j, 1.1 - 0.42j, *(polar(1, turn / 48) for turn in range(5, -6, -
 _BOAT = [*_SIDE, *(point.conjugate() for point in reversed(_SIDE[1:]))]
 
 
-def draw_hull(canvas: Canvas, sea: Box, is_upright: bool) -> None:
-    """Upright, the bow is at the top."""
+def draw_hull(canvas: Canvas, sea: Box) -> None:
     canvas.rectangle(sea, _SEA, radius=8)
     for index, cell in enumerate(sea.inset(10).cells(12, 13)):
         if (index + index // 12) % 2:
             ripple = [cell.centre + complex(x, 2 * math.sin(x / 3)) for x in range(-18, 19, 2)]
             canvas.line(ripple, _WAVE, 1.5)
 
+    corner, turn = placement(sea)
+
     def placed(points: list[Point]) -> list[Point]:
-        return [on_sea(sea, point, is_upright) for point in points]
+        return [corner + turn * point for point in points]
 
     length, beam = sorted([sea.width, sea.height], reverse=True)
     hull = Box(24, 18, length - 62, beam - 36)
@@ -43,11 +45,12 @@ def draw_hull(canvas: Canvas, sea: Box, is_upright: bool) -> None:
         canvas.line(placed(_ends(planks, across)), _SEAM)
 
 
-def on_sea(sea: Box, point: Point, is_upright: bool) -> Point:
-    """Where a point lies that is so far along and across the ship."""
-    return sea.at(0, sea.height) - 1j * point if is_upright else sea.at(0, 0) + point
+def placement(sea: Box) -> tuple[Point, Point]:
+    """The corner by the stern, and the direction of the bow, which is up if the sea is tall."""
+    return (sea.at(0, sea.height), -1j) if sea.height > sea.width else (sea.at(0, 0), 1)
 
 
+@cache
 def _ends(hull: Box, across: float) -> list[Point]:
     """The stern and the bow of a plank, which lies from -1 to 1 across the beam."""
     y = hull.height * (1 + across) / 2
@@ -56,6 +59,7 @@ def _ends(hull: Box, across: float) -> list[Point]:
     return [hull.at(hull.width * stern, y), hull.at(hull.width * (1 - bow), y)]
 
 
+@cache
 def _outline(hull: Box) -> list[Point]:
     planks = [_ends(hull, math.sin(angle)) for angle in np.linspace(-0.5, 0.5, 81) * math.pi]
     return [stern for stern, _ in planks] + [bow for _, bow in reversed(planks)]

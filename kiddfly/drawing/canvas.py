@@ -5,6 +5,7 @@ import cmath
 import io
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -62,7 +63,7 @@ class Canvas:
     def svg(self) -> str:
         """Return the picture as the text of an SVG file."""
         shapes = [Rectangle(self.box, self._background), *self._shapes]
-        return _document(self.box.width, self.box.height, (shape.svg() for shape in shapes))
+        return _document(self.box.width, self.box.height, map(_svg_of, shapes))
 
     def add_clicks(self, action: int, *boxes: Box) -> None:
         """Let a person in the browser play an `action` by clicking these `boxes`, in this order.
@@ -142,6 +143,12 @@ class Canvas:
         sizes: list[float] = [fitted(label.text, label.fit).size for label in labels]
         sizes += [min(box.width, box.height) / 2 for _, boxes in self.clicks for box in boxes]
         return self.box.width * _READABLE / max(min(sizes, default=math.inf), _READABLE / 2)
+
+
+@lru_cache(4096, typed=True)
+def _svg_of(shape: Rectangle | Polyline | Label) -> str:
+    """Most of a position's shapes are those of the one before."""
+    return shape.svg()
 
 
 def as_svg(drawing: "Canvas | Image") -> str:

@@ -65,9 +65,9 @@ class Host:
                     self._stop.set()
                 self.wait_for_workers()
 
-    def wait_for_workers(self) -> None:
+    def wait_for_workers(self, seconds: float | None = None) -> None:
         for worker in self._workers:
-            worker.join()
+            worker.join(seconds)
 
     def view(self) -> dict[str, Any]:
         with self._lock:

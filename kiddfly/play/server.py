@@ -23,6 +23,7 @@ from kiddfly.support.text import printable
 
 MAX_REQUEST_BYTES = 1_000_000
 _LOOPBACK = "127.0.0.1"
+_QUICK_REPLY = 0.05  # seconds: a bot that is so quick answers with the move, and nothing flickers
 _MAX_ERROR_LENGTH = 2000
 _STATIC = Path(__file__).with_name("static")
 # Python would ask Windows' registry, which may call a script plain text.
@@ -117,6 +118,7 @@ def application(host: Host, token: str) -> Flask:
 
     def change(method: Callable[..., object], *fields: str) -> Response:
         method(*_fields(*fields))
+        host.wait_for_workers(_QUICK_REPLY)
         return view()
 
     post = partial(app.add_url_rule, methods=["POST"])

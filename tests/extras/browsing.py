@@ -136,13 +136,15 @@ _MEASURE = """() => {
   const texts = shown("body *").filter((one) =>
     [...one.childNodes].some((node) => node.nodeType === Node.TEXT_NODE && node.data.trim()));
   const size = (one) => parseFloat(getComputedStyle(one).fontSize) * (one.getScreenCTM?.().a ?? 1);
-  const side = (one) => Math.min(one.getBoundingClientRect().width, one.getBoundingClientRect().height);
+  const shorter = ({ width, height }) => Math.min(width, height);
+  const side = (one) => shorter(one.getBoundingClientRect());
+  const scrolls = (one) => one.scrollWidth > one.clientWidth;
   const targets = shown("button, a, select, input, summary, #graph .mistake");
   const root = document.documentElement;
   return [
     ...texts.filter((one) => size(one) < 11.95).map((one) => `text of ${size(one)}: ${name(one)}`),
-    ...targets.filter((one) => side(one) < 23.95).map((one) => `target of ${side(one)}: ${name(one)}`),
-    ...[root, ...shown(".frame")].filter((one) => one.scrollWidth > one.clientWidth).map(() => "scrolls sideways"),
+    ...targets.filter((one) => side(one) < 23.95).map((one) => `${side(one)} wide: ${name(one)}`),
+    ...[root, ...shown(".frame")].filter(scrolls).map(() => "it scrolls sideways"),
   ];
 }"""
 

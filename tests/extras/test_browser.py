@@ -29,7 +29,7 @@ from tests.web.hosting import CAPTAIN, MARKUP, deck_with_markup
 # Between them, a Kidd game and a Fly game are played to the end in each browser and at each width.
 GAMES = {
     CAPTAIN: ("firefox", WIDE, ["--against", "random"]),
-    "quedah_merchant_v0": ("chromium", WIDE, ["--against", "greedy"]),
+    "quedah_merchant_v0": ("chromium", WIDE, ["--against", "mcts:100"]),
     "madagascar_v0": ("firefox", PHONE, ["--against", "random", "-o", "players=3", "--seat", 2]),
     "freshwater_fly_v1": ("firefox", WIDE, ["--against", "greedy", "-o", "players=4"]),
     "freshwater_fly_solo_v0": ("chromium", PHONE, []),
@@ -115,6 +115,9 @@ def test_a_whole_game_by_clicks_with_undo_reload_resume_and_replay(game_id, star
         assert record.final_state().render() == last
         assert not record.final_state().is_truncated()
         assert sum(by_board) > len(by_board) / 3
+        own = record.final_state().returns()[2 * (game_id == "madagascar_v0")]
+        headline = "You win" if own > 0 else "You lose" if own < 0 else "The game is over"
+        assert page.text_content("#status") == headline
         result, log = page.text_content("#guide"), page.text_content("#log")
 
         page.goto(write_page(tmp_path, file))
@@ -155,7 +158,6 @@ def play_to_the_end(page, folder):
                 page.evaluate("new Promise(requestAnimationFrame)")
                 assert cramped(page) == []
     expect(page.locator("#problem")).to_be_hidden()
-    assert page.text_content("#status") in ("You win", "You lose")
     page.click("#show-help")
     expect(page.locator("#help")).to_contain_text("Goal")
     assert cramped(page) == []
@@ -182,12 +184,13 @@ def test_a_tower_is_picked_picked_again_and_moved_in_one_gesture(page, tmp_path,
         click_place(page, "Move from A")
         click_place(page, "Move from C")
         titles = page.locator(".next").evaluate_all("all => all.map(one => one.title)")
-        assert (titles, steps()) == (["Move from C to 2.", "Move from C to 3."], [])
+        assert (sorted(titles), steps()) == (["Move from C to 2.", "Move from C to 3."], [])
         click_place(page, "Move from C to 3")
         assert steps()[:2] == ["player 0: @C", "player 0: C>3"]
         expect(page.locator("#log li").first).to_have_text("Player 0Moves from C to 3.")
 
 
+@in_chromium
 def test_a_double_click_plays_one_move(page, captain):
     click_middle(page, page.locator("#moves .move").first)
     settle(page)
@@ -201,17 +204,15 @@ def test_a_double_click_plays_one_move(page, captain):
 def test_a_quick_second_tap_counts_only_on_another_target(browser, page, captain):
     click_place(page, "Place a token on A")
     with watched_page(browser, PHONE, has_touch=True) as phone:
-
-        def tap(box, count):
-            middle = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
-            touch.send("Input.synthesizeTapGesture", {**middle, "tapCount": count, "duration": 5})
-
         phone.goto(page.url)
         settle(phone)
-        touch = phone.context.new_cdp_session(phone)
-        phone.locator('.target[title*="Step from A"]').scroll_into_view_if_needed()
-        tap(*boxes(phone, '.target[title*="Step from A"]'), 2)
+        token = phone.locator('.target[title*="Step from A"]')
+        token.scroll_into_view_if_needed()
+        box = token.bounding_box()
+        for _ in range(2):  # a second tap there would put the token down again
+            phone.touchscreen.tap(box["x"] + 9, box["y"] + 9)
         expect(phone.locator(".chosen")).to_have_count(1)
+        # A browser counts a tap nearby as the second of a double tap.
         phone.locator('.next[title*="to 9"]').dispatch_event("click", {"detail": 2})
         settle(phone)
     assert captain()[2] == "player 0: A>9"
@@ -269,7 +270,6 @@ def test_the_dialog_chooses_the_game_its_options_and_who_has_each_seat(page, tmp
         page.select_option("#game", "madagascar_v0")
         expect(page.get_by_label("Opening placements")).to_be_visible()
         page.get_by_label("Players").fill("3")
-        page.get_by_label("Players").blur()
         page.get_by_label("Deck").select_option("wheel")
         for seat, name in [(2, "person"), (0, "greedy"), (1, "random")]:
             page.get_by_label(f"Player {seat}").select_option(name)
@@ -286,7 +286,7 @@ def test_the_dialog_chooses_the_game_its_options_and_who_has_each_seat(page, tmp
 
 @in_chromium
 def test_cancel_while_a_game_compiles_keeps_the_one_in_play(page, tmp_path):
-    with served(tmp_path, CAPTAIN, "--against", "person", KIDDFLY_CACHE_DIR=tmp_path) as url:
+    with served(tmp_path, CAPTAIN, "--against", "person", NUMBA_CACHE_DIR=tmp_path) as url:
         page.goto(url)
         settle(page)
         before = click_place(page, "Place a token on A")

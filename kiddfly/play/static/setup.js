@@ -29,7 +29,7 @@ function optionField({ name, label, value, choices, low, high, usual }) {
   const control = choices
     ? select(name, choices, value)
     : element("input", { type: "number", name, value, min: low, max: high, placeholder: usual });
-  control.onchange = () => loadForm(chosenOptions());
+  control.oninput = () => loadForm(chosenOptions());
   return field(label, control);
 }
 
