@@ -16,8 +16,8 @@ _LABELS = {
 _RULES = {
     "Goal": (
         "Score the most points from landed fish and from goals. Some goals are common, and others "
-        "are on your reel board and rock cards. The game ends with the round in which anyone lands a "
-        "seventh fish. A tie goes to the most yellow fish, then black, then green."
+        "are on your reel board and rock cards. The game ends with the round in which anyone lands "
+        "a seventh fish. A tie goes to the most yellow fish, then black, then green."
     ),
     "A round": (
         "Seven dice are rolled, or nine with four players, and you take turns until none is left. "

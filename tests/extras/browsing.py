@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.helpers import ROOT
 
-PATIENCE = 25_000  # milliseconds: a first move may wait for the compiler
+PATIENCE = 240_000  # milliseconds: a first move may wait for the compiler
 WIDE, PHONE = (1280, 800), (360, 740)
 # Each browser's programs, and what keeps it from looking up any host.
 BROWSERS = {
@@ -95,39 +95,53 @@ def watched_page(browser, size=WIDE, **settings):
     assert faults == [], faults
 
 
+_SETTLE = """async (patience) => {
+  for (const start = Date.now(); document.body.ariaBusy !== "false"; ) {
+    if (Date.now() - start > patience) throw new Error("the page stays busy");
+    await new Promise((done) => setTimeout(done, 5));
+  }
+  return document.getElementById("text").textContent;
+}"""
+_MIDDLE = """(one) => {
+  one.scrollIntoView({ block: "nearest" });
+  const { x, y, width, height } = one.getBoundingClientRect();
+  return [x + width / 2, y + height / 2];
+}"""
+_COUNTS = "all => all.map(selector => document.querySelectorAll(selector).length)"
+
+
 def settle(page):
-    """Wait until it is the person's move, or the game is over."""
-    page.wait_for_selector("body[aria-busy=false]")
-    return page.locator("#text").text_content()
+    """Wait until it is a person's move, or the game is over or paused."""
+    return page.evaluate(_SETTLE, PATIENCE)
 
 
 def click_middle(page, element):
     """Where a person would, on whatever lies on top there."""
-    box = element.evaluate(
-        "one => (one.scrollIntoView({block: 'nearest'}), one.getBoundingClientRect().toJSON())"
-    )
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.mouse.click(*element.evaluate(_MIDDLE))
 
 
 def click_any_move(page, rng):
     """Play by the board if it offers a move, though now and then by a button. Says which it was."""
-    targets, buttons = page.locator("#panels .target"), page.locator("#moves > .move")
-    wide = page.locator("#panels .target:not(.small)")
-    targets = wide if wide.count() and rng.random() < 0.9 else targets
-    by_board = targets.count() > 0 and rng.random() < (0.85 if wide.count() else 0.2)
-    if by_board or not buttons.count():
-        click_middle(page, targets.nth(rng.randrange(targets.count())))
-        while page.locator("body[aria-busy=false] #panels .chosen").count():
-            following = page.locator("#panels .next")
-            click_middle(page, following.nth(rng.randrange(following.count())))
-    else:
-        click_middle(page, buttons.nth(rng.randrange(buttons.count())))
-    settle(page)
+
+    def counted(*selectors):
+        return zip(selectors, page.evaluate(_COUNTS, selectors), strict=True)
+
+    def click_one(selector, count):
+        one = f"document.querySelectorAll({selector!r})[{rng.randrange(count)}]"
+        page.mouse.click(*page.evaluate(f"({_MIDDLE})({one})"))
+        settle(page)
+
+    every, wide, buttons = counted(".target", ".target:not(.small)", "#moves > .move")
+    targets = wide if wide[1] and rng.random() < 0.9 else every
+    by_board = targets[1] > 0 and (rng.random() < (0.85 if wide[1] else 0.2) or not buttons[1])
+    click_one(*(targets if by_board else buttons))
+    while (following := next(counted(".next")))[1]:
+        click_one(*following)
     return by_board
 
 
 def is_over(page):
-    return page.locator("#log .kind-end").count() > 0
+    return page.evaluate(_COUNTS, ["#log .kind-end"]) == [1]
 
 
 _MEASURE = """() => {

@@ -269,14 +269,15 @@ def test_the_dialog_chooses_the_game_its_options_and_who_has_each_seat(page, tmp
         assert cramped(page) == []
         page.select_option("#game", "madagascar_v0")
         expect(page.get_by_label("Opening placements")).to_be_visible()
-        page.get_by_label("Players").fill("3")
+        page.get_by_label("Players").press("ArrowUp")
         page.get_by_label("Deck").select_option("wheel")
         for seat, name in [(2, "person"), (0, "greedy"), (1, "random")]:
             page.get_by_label(f"Player {seat}").select_option(name)
-        page.get_by_label("Tokens for each").fill("7")
+        page.get_by_label("Tokens for each").press("7")
         page.click("#start")
         expect(page.locator("#setup-problem")).to_contain_text("at most 6 with 3 players")
-        page.get_by_label("Tokens for each").fill("4")
+        for key in ("Backspace", "4"):
+            page.get_by_label("Tokens for each").press(key)
         page.click("#start")
         expect(page.locator("#text")).to_contain_text("Madagascar on wheel, 2 of 400")
         assert "player 2 has 4" in settle(page)
