@@ -19,38 +19,33 @@ from kiddfly.authoring import (
 
 def _board_parts(seats: int) -> list[Part]:
     return [
-        Part("tokens", (seats, SLOTS), 1, "This marks the slots of each seat's tokens."),
-        Part("reserve", (seats,), 7, "This is the number of tokens in each seat's reserve."),
-        Part("to_move", (seats,), 1, "This marks the seat to move, unless the game is over."),
-        Part("turns_left", (COUNT_WIDTH,), 127, "This count is the turns left until `max_turns`."),
-        Part(
-            "deck",
-            (BACKS * SPACES,),
-            SPACES,
-            "This is the space behind each slot, or 18 for a hatch.",
-        ),
+        Part("tokens", (seats, SLOTS), 1, "each seat's occupied slots"),
+        Part("reserve", (seats,), 7, "each seat's tokens in reserve"),
+        Part("to_move", (seats,), 1, "the seat to move, if any"),
+        Part("turns_left", (COUNT_WIDTH,), 127, "count of turns left until `max_turns`"),
+        Part("deck", (BACKS * SPACES,), SPACES, "the space behind each slot, or 18 for a hatch"),
     ]
 
 
-_PICKED = Part("picked", (SPACES,), 1, "This marks the space of the token that was picked to move.")
-_OPENING = Part("opening_left", (1,), STARTS, "This many placements of the opening are left.")
+_PICKED = Part("picked", (SPACES,), 1, "the picked token's space")
+_OPENING = Part("opening_left", (1,), STARTS, "placements left in the opening")
 
 LOYAL_CAPTAIN_PARTS = _board_parts(2)
 QUEDAH_MERCHANT_PARTS = [
     *_board_parts(2),
-    Part("laden", (SPACES,), 1, "This marks the spaces whose token holds a prisoner."),
+    Part("laden", (SPACES,), 1, "spaces whose token holds a prisoner"),
     _PICKED,
-    Part("phase", (5,), 1, "This marks the phase: place, pick, move, rescue or roll."),
-    Part("roll", (DIE_FACES,), 1, "This marks the roll, in the pick and move phases."),
+    Part("phase", (5,), 1, "place, pick, move, rescue or roll"),
+    Part("roll", (DIE_FACES,), 1, "the roll, in the pick and move phases"),
     _OPENING,
-    Part("majority_wins", (1,), 1, 'This is 1 if the game has `all_laden="majority"`.'),
+    Part("majority_wins", (1,), 1, '1 with `all_laden="majority"`'),
 ]
 MADAGASCAR_PARTS = [
     *_board_parts(madagascar.SEATS),
-    Part("heights", (SPACES,), madagascar.MAX_HEIGHT, "This is the tower's height on each space."),
+    Part("heights", (SPACES,), madagascar.MAX_HEIGHT, "tower height on each space"),
     _PICKED,
     _OPENING,
-    Part("players", (1,), madagascar.SEATS, "This is 2 or 3. With 2, the third seat is all zeros."),
+    Part("players", (1,), madagascar.SEATS, "2 or 3; with 2, the third seat is all zeros"),
 ]
 
 

@@ -8,9 +8,9 @@ from kiddfly.authoring import Record, compiled
 
 @compiled
 def may_change_die(is_used: bool) -> bool:
-    """May finesse and effects change the die that was taken? Ruling: only until it is used.
+    """Whether finesse and effects may change the taken die. Ruling: only until it is used.
 
-    Changing a used die changes only the player's dice total, which decides who starts a round.
+    Changing a used die affects only the dice total, which decides who starts a round.
     """
     return not is_used
 

@@ -38,7 +38,7 @@ def strength_on_line(angler: Record, table: Record) -> int:
 
 @compiled
 def reel_steps(pips: int, strength: int) -> int:
-    """How far does a die turn the reel? Its pips less the fish's strength, which drag makes 0."""
+    """How far a die turns the reel: its pips less the fish's strength, which drag makes 0."""
     return pips - strength
 
 

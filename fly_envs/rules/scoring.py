@@ -79,7 +79,7 @@ def best_rivals_count(state: Record, table: Record, seat: int, goal: Record) -> 
 
 @compiled
 def meets_most(own: int, best_rival: int) -> bool:
-    """Is a `most` goal met with this count? Yes, if it is above 0 and no rival's is higher."""
+    """Whether a count meets a `most` goal: if it is above 0 and no rival's is higher."""
     return own > 0 and own >= best_rival
 
 

@@ -20,7 +20,7 @@ def take_die(state: Record, face: int) -> None:
 
 @compiled
 def finesse_for_resting(pips: int) -> int:
-    """How much finesse does resting with this die bring? Always 2. Less than 0 counts as 0."""
+    """The finesse for resting with this die: always 2. Less than 0 counts as 0."""
     return FINESSE_FOR_RESTING
 
 

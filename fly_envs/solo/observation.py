@@ -23,20 +23,20 @@ PARTS = [
     *_shared("phase"),
     *_shared("to_move", day.ANGLERS),
     *_shared("rounds_left"),
-    Part("dice_to_take", (1,), day.TURNS, "The player takes this many more dice in this round."),
+    Part("dice_to_take", (1,), day.TURNS, "dice the player has yet to take this round"),
     *_shared("dice die die_stage momentum_stage skills_used extras"),
     *_shared("cast_space drifts_left draws_left misses"),
     # The table
     *_shared("river matches piles tiles tile_sizes deck unturned unseen_rocks flipped"),
     # The player, and then the Silent Angler
     *_shared("score landed items finisher", day.ANGLERS),
-    Part("missed_casts", (COUNT_WIDTH,), 127, "This count is the Angler's casts that had no hit."),
+    Part("missed_casts", (COUNT_WIDTH,), 127, "count of the Angler's missed casts"),
     # The player
     *_shared("finesse fly line line_strength line_points laps_left handle drag", 1),
     *_shared("momentum_held momentum_effect rocks board", 1),
     # The options
-    Part("miss_points", (1,), MAX_MISS_POINTS, "The Angler scores this for each missed cast."),
-    Part("pays_score", (1,), 1, 'This is 1 if the game has `reward="score"`.'),
+    Part("miss_points", (1,), MAX_MISS_POINTS, "the Angler's points for a missed cast"),
+    Part("pays_score", (1,), 1, '1 with `reward="score"`'),
 ]
 
 

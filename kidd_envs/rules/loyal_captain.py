@@ -22,16 +22,13 @@ ENDINGS: dict[int, str] = {Phase.WON: "no move left", Phase.TRUNCATED: "turn lim
 
 @compiled
 def may_place(own_fresh: int, enemy_fresh: int) -> bool:
-    """May the player place, with so many fresh tokens on the deck? Always.
-
-    On an empty deck it is not asked.
-    """
+    """Whether the player may place: always. Not asked on an empty deck."""
     return True
 
 
 @compiled
 def wins_when_stuck(own_tokens: int, enemy_tokens: int) -> bool:
-    """Does a player who cannot move win, with so many tokens on the deck? Never."""
+    """Whether a player who cannot move wins, given the tokens on the deck: never."""
     return False
 
 

@@ -30,13 +30,13 @@ PHASES = (Phase.TURN, Phase.MOVE, Phase.PLACE, *map(Phase, ENDINGS))
 
 @compiled
 def move_length(height: int) -> int:
-    """How many steps does a tower move? As many as it is high. Less than 1 counts as 1."""
+    """The steps that a tower moves: its height. Less than 1 counts as 1."""
     return height
 
 
 @compiled
 def may_capture(height: int, enemy_height: int) -> bool:
-    """May a tower capture an enemy's that it reaches from behind? Ruling: always."""
+    """Whether a tower may capture one that it reaches from behind. Ruling: always."""
     return True
 
 

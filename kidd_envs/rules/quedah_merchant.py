@@ -41,19 +41,16 @@ PHASES = (Phase.ROLL, Phase.PICK, Phase.MOVE, Phase.RESCUE, Phase.PLACE, *map(Ph
 
 @compiled
 def may_place(own_fresh: int, enemy_fresh: int) -> bool:
-    """May the player place after the opening, with so many fresh tokens on the deck?
-
-    Ruling: only the player's own fresh token prevents placing.
-    """
+    """Whether the player may place after the opening. Ruling: only with no own fresh token."""
     return own_fresh == 0
 
 
 @compiled
 def result_once_paired(own_prisoners: int, enemy_prisoners: int, majority: bool) -> int:
-    """Once every token is paired, does the mover win (1), lose (-1), or play on (0)?
+    """The mover's result once every token is paired: win (1), lose (-1) or play on (0).
 
-    It is first asked after the last capture. Play goes on, unless `majority`, the option
-    `all_laden="majority"`, lets more prisoners win, and the mover with equal numbers.
+    First asked after the last capture. Play goes on, unless `majority` (`all_laden="majority"`)
+    lets more prisoners win, and the mover with equal numbers.
     """
     if not majority:
         return 0
@@ -62,7 +59,7 @@ def result_once_paired(own_prisoners: int, enemy_prisoners: int, majority: bool)
 
 @compiled
 def last_mover_wins_deadlock(own_prisoners: int, enemy_prisoners: int) -> bool:
-    """When nobody can move, does the player who moved last win? Always."""
+    """Whether the player who moved last wins when nobody can move: always."""
     return True
 
 
