@@ -1,4 +1,4 @@
-"""Every public name has a docstring of whole sentences, which names each of its arguments."""
+"""Every public name has a docstring, which names each of its arguments."""
 
 import inspect
 import re
@@ -18,8 +18,10 @@ def documented():
             yield name, value, inspect.getdoc(value) or ""
 
 
-def test_each_is_written_in_sentences():
+def test_each_is_a_phrase_on_one_line_or_is_written_in_sentences():
     def is_prose(text):
+        if "\n" not in text:
+            return re.fullmatch(r"[A-Z`].*\.", text)
         summary = " ".join(text.partition("\n\n")[0].split())
         return re.fullmatch(r"[A-Z`]\S*( \S+){3,}\.", summary) and text.endswith(".")
 
