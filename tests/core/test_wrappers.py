@@ -12,6 +12,7 @@ from gymnasium import wrappers
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 from pettingzoo.utils import wrappers as aec_wrappers
+from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
 import kiddfly
 from kidd_envs import loyal_captain_v0, quedah_merchant_v0
@@ -212,6 +213,22 @@ def test_pettingzoos_usual_wrappers_change_nothing_in_legal_play():
     for env in (plain, wrapped):
         env.reset(seed=0)
     assert step_randomly(plain, random.Random(0)) == step_randomly(wrapped, random.Random(0))
+
+
+def test_the_turn_based_parallel_wrapper_plays_a_whole_game(game):
+    env = turn_based_aec_to_parallel(kiddfly.AECEnv(game))
+    observations, _ = env.reset(seed=0)
+    rng, returns = random.Random(0), np.zeros(game.num_players)
+    while env.agents:
+        [mover] = [agent for agent in env.agents if observations[agent]["action_mask"].any()]
+        action = rng.choice(np.flatnonzero(observations[mover]["action_mask"]))
+        observations, rewards, _, _, infos = env.step({mover: action})
+        returns += [rewards[agent] for agent in env.possible_agents]
+        for agent in env.agents:
+            is_active = infos[agent]["active_agent"] == agent
+            assert observations[agent]["action_mask"].any() == is_active
+    assert env.unwrapped.game_state.is_terminal()
+    assert returns == pytest.approx(env.unwrapped.game_state.returns())
 
 
 @pytest.mark.parametrize("form", [lambda a: np.array([a]), np.array, lambda a: np.array([a], "u1")])
