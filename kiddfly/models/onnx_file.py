@@ -1,4 +1,4 @@
-"""An ONNX file, and what kiddfly adds to it. docs/onnx.md gives the format.
+"""An ONNX file, and what kiddfly adds to it. docs/networks.md gives the format.
 
 Protobuf merges messages that follow one another, so the metadata is written after the graph's own
 bytes. The checksum comes last, and is of all the bytes before it.

@@ -1,4 +1,4 @@
-"""A model that onnxruntime runs, on its caller's thread. docs/onnx.md gives its inputs."""
+"""A model that onnxruntime runs, on its caller's thread. docs/networks.md gives its inputs."""
 
 import math
 from functools import lru_cache

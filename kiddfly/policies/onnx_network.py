@@ -22,7 +22,7 @@ from kiddfly.support.pickling import Pickled
 class OnnxNetwork(TrainedPolicy, Pickled):
     """An OnnxNetwork is a policy that runs an ONNX model with onnxruntime.
 
-    It needs the extra "onnx". The guide is docs/onnx.md.
+    It needs the extra "onnx". The guide is docs/networks.md.
 
     Args:
         game: The Game that it plays, a game's id, or the pool that it was trained on. Its values

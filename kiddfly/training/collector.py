@@ -39,7 +39,7 @@ class Collector(Pickled):
     """A Collector plays a batch with your network, and gathers transitions with their advantages.
 
     Each seat's transitions are kept apart, so a reward goes to the right decision whoever's turn it
-    is. The guide is docs/training.md.
+    is. The guide is docs/own_trainer.md.
 
     Args:
         batch: The BatchEnv to play in. Nothing else should step or reset it afterwards. An actor

@@ -50,7 +50,7 @@ def test_torchrl_makes_a_game_from_its_id():
 
 
 def run_manuals_program(library):
-    [code] = [code for code in blocks(ROOT / "docs" / "training.md", "py") if library in code]
+    [code] = [code for code in blocks(ROOT / "docs" / "own_trainer.md", "py") if library in code]
     exec(code, scope := {})
     return scope
 
@@ -71,7 +71,7 @@ def test_the_manuals_torchrl_collection_plays_only_legal_actions():
 
 def test_a_policy_of_stable_baselines_plays_as_an_onnx_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    [code] = blocks(ROOT / "docs" / "onnx.md", "py")
+    [code] = blocks(ROOT / "docs" / "networks.md", "py")
     exec(code.replace("2048)", "0)"), scope := {})
     batch = midgame(scope["game"])
     inputs, masks = scope["features"](batch.observation), batch.action_mask
