@@ -253,7 +253,7 @@ def compare(
     """Play two policies until a sequential test can say whether the new one is stronger.
 
     The arguments `seed`, `workers`, `random_opening`, `openings`, `out`, `records`, `batch_size`,
-    `processes`, `ray` and `assume_unchanged` are as for `arena`. The guide is docs/compare.md.
+    `processes`, `ray` and `assume_unchanged` are as for `arena`. The guide is docs/arena.md.
 
     Args:
         game: A Game, a game's id, or a pool, which is a list of games of which each deal draws one.

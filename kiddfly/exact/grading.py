@@ -47,7 +47,7 @@ def grade(
 
     Only positions in which some action is worse than the best are used. They come from `solution`
     if that is given, and otherwise from the test suite that ships for the game. If there is no
-    suite for these options, the game is solved first. The guide is docs/grading.md.
+    suite for these options, the game is solved first. The guide is docs/solving.md.
 
     Args:
         game: A Game or a game's id. It can also be a Solution, which then supplies both the game

@@ -1,6 +1,6 @@
 """Test suites: the positions on which policies are graded, with what each action there is worth.
 
-A suite is sampled from a solution, or ships with a game in the format that docs/grading.md gives.
+A suite is sampled from a solution, or ships with a game in the format that docs/solving.md gives.
 """
 
 from typing import Annotated, Any, NamedTuple
