@@ -15,6 +15,7 @@ from tests.helpers import DATA, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 OWN_GAMES = ("freshwater_fly_solo", "new_game", "variants")  # their code compiles a game of its own
+GALLEY = ROOT / "kidd_envs" / "decks" / "galley.toml"
 
 
 def pages_with(pattern):
@@ -53,11 +54,18 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
+def test_the_readme_and_the_index_begin_with_the_same_four_paths():
+    paths = blocks(ROOT / "README.md", "sh")[1:]
+    assert len(paths) == 4
+    assert paths == blocks(ROOT / "docs/index.md", "sh")[:4]
+
+
 def commands(page, training=False):
     """The page's own commands, cut down to a few games.
 
     The standard protocol cannot be cut down and a server never ends, so both have tests of their
-    own. tests/extras runs the `training` commands, which need torch.
+    own, as have the examples. tests/extras runs the `training` commands, which need torch, and
+    those that play their networks.
     """
     if page.stem == "own_model":  # each needs the one before, and test_own_model.py runs them
         return
@@ -65,7 +73,7 @@ def commands(page, training=False):
         command = line.rpartition("&& ")[2]
         if (
             command.startswith("kiddfly ")
-            and not re.search("--standard|--web", command)
+            and not re.search(r"--standard|--web|fuzz examples\.|network\.onnx", command)
             and command.startswith("kiddfly train") == training
         ):
             words = shlex.split(command, comments=True)
@@ -77,7 +85,7 @@ def test_code_and_commands_run(page, tmp_path, monkeypatch, own_registry):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", [*sys.path, str(tmp_path)])
     monkeypatch.setattr(sys, "stdin", io.StringIO())
-    (tmp_path / "my_board.toml").write_text("".join(blocks(page, "toml")))
+    (tmp_path / "my_board.toml").write_text("".join(blocks(page, "toml")) or GALLEY.read_text())
     (tmp_path / "my_module.py").write_text("def policy(b):\n    return b.action_mask.argmax(1)")
     shutil.copy(DATA / "formats" / "kidd_record_1.json", "game.json")
     script = ""
