@@ -69,7 +69,7 @@ def commands(page, training=False):
     """
     if page.stem == "own_model":  # each needs the one before, and test_own_model.py runs them
         return
-    for line in "".join(blocks(page, "sh")).splitlines():
+    for line in "".join(blocks(page, "sh")).replace("\\\n", "").splitlines():
         command = line.rpartition("&& ")[2]
         if (
             command.startswith("kiddfly ")

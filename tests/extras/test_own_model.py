@@ -357,9 +357,8 @@ def test_a_dataset_loads_with_workers_as_the_manual_shows(command):
 
 
 def test_the_readmes_model_trains_and_plays(command):
-    train, arena = (
-        line.split()[1:] for line in blocks(ROOT / "README.md", "sh")[1].splitlines()[1:]
-    )
+    _, *lines = blocks(ROOT / "README.md", "sh")[1].replace("\\\n", "").splitlines()
+    train, arena = (line.split()[1:] for line in lines)
     command(*train, "--decisions=1", "--games=0", "--depth=1", "--set=steps=2")
     assert "network.onnx" in command(*arena, "--games=4")
 
