@@ -16,7 +16,7 @@ concurrency:
 
 jobs:
   checks:
-    # This image has `ip` and `chromium` on PATH, so .ci/run has no need of apt-get or root.
+    # This image has `ip`, `chromium` and `firefox` on PATH, so .ci/run has no need of apt-get or root.
     runs-on: ubuntu-24.04
     timeout-minutes: 90
     steps:

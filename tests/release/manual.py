@@ -49,7 +49,10 @@ def programs_in(text):
     kept = []
     for language, block in re.findall(r"```(python|py|toml|sh)\n(.*?)```", text, re.DOTALL):
         if language == "sh":
-            lines = (line.rpartition("&& ")[2] for line in block.splitlines(keepends=True))
+            lines = (
+                line.rpartition("&& ")[2]
+                for line in block.replace("\\\n", "").splitlines(keepends=True)
+            )
             block = "".join(line for line in lines if line.startswith("kiddfly "))
         kept += [f"```{language}\n{block}```\n"] * bool(block)
     return "\n".join(kept)
