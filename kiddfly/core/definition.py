@@ -229,17 +229,12 @@ class Definition(ABC):
         """
         return self.draw_canvas(state, overlay).finish()
 
-    def drawing(self, state: Record, overlay: Overlay) -> "Canvas | Image":
-        """Return the `state` and `overlay` from `draw` if the game has its own, else the canvas."""
-        is_canvas = type(self).draw is Definition.draw
-        return self.draw_canvas(state, overlay) if is_canvas else self.draw(state, overlay)
-
     def panels(self, state: Record, overlay: Overlay) -> list[Panel]:
         """Return the `state` and the `overlay` in parts for the web page, with the board first.
 
         By default there is one, which holds the whole drawing.
         """
-        return [Panel("", [self.drawing(state, overlay)])]
+        return [Panel("", [drawing_of(self, state, overlay)])]
 
     def key(self) -> list[Entry]:
         """Return what each symbol in the drawing means, for the web page."""
@@ -307,3 +302,9 @@ class Definition(ABC):
         run(states, self._tables, argument, answers)
         values: list[int] = answers.tolist()
         return values
+
+
+def drawing_of(definition: Definition, state: Record, overlay: Overlay) -> "Canvas | Image":
+    """The canvas, unless the game draws with Pillow itself."""
+    is_canvas = type(definition).draw is Definition.draw
+    return (definition.draw_canvas if is_canvas else definition.draw)(state, overlay)

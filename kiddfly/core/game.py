@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from kiddfly.core.compiled import CompiledGame, RawState
-from kiddfly.core.definition import Definition, ReturnSpec, Symmetry
+from kiddfly.core.definition import Definition, ReturnSpec, Symmetry, drawing_of
 from kiddfly.core.events import Event, Step, plain_end, plain_events
 from kiddfly.core.options import checked_options, usual_values
 from kiddfly.core.registry import find_definition
@@ -425,7 +425,7 @@ class State(Pickled):
         It needs the extra "draw". `probabilities`, `previous` and `caption` are as in `picture`.
         """
         overlay = overlay_of(self, probabilities, previous, caption)
-        return as_svg(self._compiled.definition.drawing(self._records[0], overlay))
+        return as_svg(drawing_of(self._compiled.definition, self._records[0], overlay))
 
     def _repr_svg_(self) -> str | None:
         return self.svg() if can_draw(self._game) else None

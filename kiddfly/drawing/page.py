@@ -15,28 +15,28 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 WHITE = "#ffffff"
-"""This is the colour of the page."""
+"""The page."""
 PANEL = "#f6f4ef"
-"""This colour fills a panel, such as a player's."""
+"""A panel, such as a player's."""
 RULE = "#d5d1c7"
-"""This is the colour of thin borders."""
+"""Thin borders."""
 MUTED = "#666b73"
-"""This is the colour of labels and other secondary text."""
+"""Labels and other secondary text."""
 INK = "#1f252d"
-"""This is the colour of text and outlines."""
+"""Text and outlines."""
 HIGHLIGHT = "#ffc933"
-"""This colour marks what the last move changed."""
+"""What the last move changed."""
 POLICY = "#7a2a96"
-"""This colour shows a policy's probabilities."""
+"""A policy's probabilities."""
 SEAT_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#b8609a")
 """Each seat has a colour from Okabe and Ito's palette, which suits colour-blind readers."""
 
 MARGIN = 20
-"""So many pixels are left blank at each side of a page."""
+"""Blank pixels at each side of a page."""
 HEADER = 66
-"""So many pixels at the top of a page are kept for its headings."""
+"""Pixels at the top of a page, for its headings."""
 FOOTER = 30
-"""So many pixels at the foot of a page are kept for its key and note."""
+"""Pixels at the foot of a page, for its key and note."""
 
 
 class Overlay(NamedTuple):

@@ -67,8 +67,6 @@ class Terminal:
                 mover = ply.player if (ply := session.plies[-1]).player >= 0 else mover
                 if not session.people and ply.ends_turn_of(mover) and session.awaits_others:
                     self._narrate()
-            self._say()
-            self._narrate()
             self._show()
             if session.state.is_terminal():
                 self._wrap(f"{session.headline()}. {session.result().text}")
@@ -87,7 +85,9 @@ class Terminal:
         self._told = len(self._session.plies)
 
     def _show(self) -> None:
-        self._say("", self._session.state.render(diagram=True))
+        """The news come last, as a tall board would push them off the screen."""
+        self._say("", self._session.state.render(diagram=True), "")
+        self._narrate()
         if self._session.awaits_person:
             self._list_moves(_MOST_LISTED)
 

@@ -59,9 +59,9 @@ class BasePolicy(ABC):
     plays_pools = True
     """It accepts a batch of `Decisions` that mixes the games of a pool."""
     samples = False
-    """It is true if its choice is a draw from its action weights, and so may not be the best."""
+    """Whether its choice is a draw from its action weights, and so may not be the best."""
     tolerance: float | None = None
-    """This is the largest error in its values, if it has solved the game."""
+    """The largest error in its values, if it has solved the game."""
 
     @abstractmethod
     def choose(self, decisions: Decisions) -> Any:

@@ -36,7 +36,8 @@ function partElement(part) {
 }
 
 /** In a narrow window the panels have no box of their own, and take the page's width. */
-const roomForBoard = () => byId("position").offsetWidth || document.querySelector("main").clientWidth - 12;
+const roomForBoard = () =>
+  byId("position").offsetWidth || document.querySelector("main").clientWidth - 12;
 
 function panelElement({ title, value, seat, parts, narrow }, place) {
   const isCramped = narrow && roomForBoard() < parts[0].least_width;
@@ -52,31 +53,49 @@ function panelElement({ title, value, seat, parts, narrow }, place) {
 /** A game with no drawing has no panels, and is shown by its text alone. */
 function showPosition(panels, text, player, firstSeat = 0) {
   byId("text").textContent = text;
-  if (document.body.classList.contains("undrawn") !== !panels.length) byId("as-text").open = !panels.length;
+  if (document.body.classList.contains("undrawn") !== !panels.length)
+    byId("as-text").open = !panels.length;
   document.body.classList.toggle("undrawn", !panels.length);
   const scrolled = byId("panels").querySelector(".frame")?.scrollLeft;
   const seats = panels.filter(({ seat }, place) => place && seat !== null);
-  const first = Math.max(seats.findIndex(({ seat }) => seat === firstSeat), 0);
-  const ordered = [...panels.filter((panel) => !seats.includes(panel)), ...seats.slice(first), ...seats.slice(0, first)];
+  const first = Math.max(
+    seats.findIndex(({ seat }) => seat === firstSeat),
+    0,
+  );
+  const ordered = [
+    ...panels.filter((panel) => !seats.includes(panel)),
+    ...seats.slice(first),
+    ...seats.slice(0, first),
+  ];
   shownParts = [];
   byId("panels").replaceChildren(...ordered.map(panelElement));
   byId("panels").querySelector(`.player.seat-${player}`)?.classList.add("to-move");
-  byId("panels").querySelector(".frame")?.scrollTo(scrolled ?? 0, 0);
+  byId("panels")
+    .querySelector(".frame")
+    ?.scrollTo(scrolled ?? 0, 0);
 }
 
 /** Each way to play a move, as a list of places. A place is a part and a box, or all of a part. */
 const routesOf = (move) =>
-  shownParts.flatMap(({ routes }, part) => (routes[move] ?? []).map((route) => route.map((box) => ({ part, box }))));
+  shownParts.flatMap(({ routes }, part) =>
+    (routes[move] ?? []).map((route) => route.map((box) => ({ part, box }))),
+  );
 
 function layOver(overlay, { part, box }) {
   const { element: holder, width, height } = shownParts[part];
-  const shares = box ? [box[0] / width, box[1] / height, box[2] / width, box[3] / height] : [0, 0, 1, 1];
-  ["left", "top", "width", "height"].forEach((side, n) => (overlay.style[side] = `${100 * shares[n]}%`));
+  const shares = box
+    ? [box[0] / width, box[1] / height, box[2] / width, box[3] / height]
+    : [0, 0, 1, 1];
+  ["left", "top", "width", "height"].forEach(
+    (side, n) => (overlay.style[side] = `${100 * shares[n]}%`),
+  );
   holder.append(overlay);
 }
 
 function outlineMove(move, style = "outline") {
-  byId("panels").querySelectorAll(`.${style}`).forEach((outline) => outline.remove());
+  byId("panels")
+    .querySelectorAll(`.${style}`)
+    .forEach((outline) => outline.remove());
   routesOf(move)[0]?.forEach((place) => layOver(element("div", { className: style }), place));
 }
 

@@ -1,9 +1,10 @@
 // The graph of each seat's value through a game.
 
-const GRAPH = { width: 300, height: 130, left: 42, right: 14, top: 13, bottom: 20 };
+const GRAPH = { width: 300, height: 110, left: 42, right: 14, top: 13, bottom: 20 };
 const DASHES = ["", "5 3", "1 3", "7 3 1 3"]; // so that colour is not all that tells seats apart
 
-const signed = (value) => (value >= 0.005 ? "+" : "") + Number(value.toFixed(Math.abs(value) < 10 ? 2 : 1));
+const signed = (value) =>
+  (value >= 0.005 ? "+" : "") + Number(value.toFixed(Math.abs(value) < 10 ? 2 : 1));
 
 function shape(tag, attributes, ...children) {
   const made = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -24,17 +25,29 @@ function drawGraph(graph, { frames, names }, mistakes, seek) {
 
   graph.setAttribute("viewBox", `0 0 ${width} ${height}`);
   for (const level of new Set([low, 0, high])) {
-    graph.append(shape("line", { class: "axis", x1: left, x2: width - right, y1: y(level), y2: y(level) }));
+    graph.append(
+      shape("line", { class: "axis", x1: left, x2: width - right, y1: y(level), y2: y(level) }),
+    );
     if (level === 0 || Math.abs(y(level) - y(0)) > 12) {
-      graph.append(shape("text", { x: left - 3, y: y(level) + 4, "text-anchor": "end" }, signed(level)));
+      graph.append(
+        shape("text", { x: left - 3, y: y(level) + 4, "text-anchor": "end" }, signed(level)),
+      );
     }
   }
   graph.append(shape("text", { x: left, y: height - 2 }, "start"));
   graph.append(shape("text", { x: width - right, y: height - 2, "text-anchor": "end" }, "end"));
   for (let seat = 0; seat < names.length; seat += 1) {
-    const points = frames.flatMap(({ values }, n) => (values ? [`${x(n)},${y(values[seat])}`] : []));
+    const points = frames.flatMap(({ values }, n) =>
+      values ? [`${x(n)},${y(values[seat])}`] : [],
+    );
     const dashes = DASHES[seat % DASHES.length];
-    graph.append(shape("polyline", { class: `value seat-${seat}`, points: points.join(" "), "stroke-dasharray": dashes }));
+    graph.append(
+      shape("polyline", {
+        class: `value seat-${seat}`,
+        points: points.join(" "),
+        "stroke-dasharray": dashes,
+      }),
+    );
   }
   const cursor = shape("line", { class: "cursor", y1: top - 6, y2: height - bottom + 6 });
   graph.append(cursor);

@@ -13,8 +13,15 @@ function onChoice(respond) {
     const { clientX: x, clientY: y, timeStamp } = event;
     const earlier = lastPress;
     lastPress = { box: event.currentTarget.getBoundingClientRect(), timeStamp };
-    const isQuick = event.detail > 1 || (event.pointerType === "touch" && timeStamp - earlier?.timeStamp < DOUBLE_TAP);
-    const isThere = earlier && x >= earlier.box.left && x <= earlier.box.right && y >= earlier.box.top && y <= earlier.box.bottom;
+    const isQuick =
+      event.detail > 1 ||
+      (event.pointerType === "touch" && timeStamp - earlier?.timeStamp < DOUBLE_TAP);
+    const isThere =
+      earlier &&
+      x >= earlier.box.left &&
+      x <= earlier.box.right &&
+      y >= earlier.box.top &&
+      y <= earlier.box.bottom;
     if (!(isQuick && isThere)) respond();
   };
 }
@@ -23,9 +30,16 @@ const playMove = (number) => act("move", { actions: view.moves[number].actions }
 
 function moveButton(number) {
   const { text, words, effects, warns } = view.moves[number];
-  const button = element("button", { type: "button", className: warns ? "move warns" : "move", title: text });
+  const button = element("button", {
+    type: "button",
+    className: warns ? "move warns" : "move",
+    title: text,
+  });
   button.dataset.move = number;
-  button.append(element("span", {}, sentence(words), element("small", {}, effects.join(" "))), element("b"));
+  button.append(
+    element("span", {}, sentence(words), element("small", {}, effects.join(" "))),
+    element("b"),
+  );
   button.onclick = onChoice(() => playMove(number));
   button.onmouseenter = button.onfocus = () => outlineMove(number);
   button.onmouseleave = button.onblur = () => outlineMove(null);
@@ -42,8 +56,11 @@ function commonStart(texts) {
 function moveList() {
   const kindOf = ({ text, actions }) => text.split(" ", actions.length > 1 ? 1 : 2).join(" ");
   const verbOf = (number) => view.moves[number].words.split(" ", 1)[0];
-  const inOrder = (a, b) => view.moves[a].words.localeCompare(view.moves[b].words, "en", { numeric: true });
-  const sorted = [...Map.groupBy(view.moves.keys(), verbOf).values()].flatMap((numbers) => numbers.sort(inOrder));
+  const inOrder = (a, b) =>
+    view.moves[a].words.localeCompare(view.moves[b].words, "en", { numeric: true });
+  const sorted = [...Map.groupBy(view.moves.keys(), verbOf).values()].flatMap((numbers) =>
+    numbers.sort(inOrder),
+  );
   const kinds = [...Map.groupBy(sorted, (number) => kindOf(view.moves[number])).values()];
   const isLong = (numbers) => numbers.length > MOST_UNFOLDED && kinds.length > 1;
   const fold = (numbers) => {
@@ -51,7 +68,13 @@ function moveList() {
     const summary = element("summary", {}, `${start}… (${numbers.length} moves)`, element("b"));
     return element("details", {}, summary, ...numbers.map(moveButton));
   };
-  return [...kinds.filter((numbers) => !isLong(numbers)).flat().map(moveButton), ...kinds.filter(isLong).map(fold)];
+  return [
+    ...kinds
+      .filter((numbers) => !isLong(numbers))
+      .flat()
+      .map(moveButton),
+    ...kinds.filter(isLong).map(fold),
+  ];
 }
 
 /** A hint changes nothing but the odds, which have their room already. */
@@ -65,7 +88,9 @@ function showMoves() {
   }
   for (const row of list.querySelectorAll(".move, summary")) {
     const buttons = row.matches(".move") ? [row] : [...row.parentNode.querySelectorAll(".move")];
-    const odds = buttons.map((button) => view.moves[button.dataset.move].odds).filter((each) => each !== null);
+    const odds = buttons
+      .map((button) => view.moves[button.dataset.move].odds)
+      .filter((each) => each !== null);
     row.lastChild.textContent = odds.length ? percent(odds.reduce((a, b) => a + b)) : "";
   }
 }
@@ -76,8 +101,13 @@ function choicesAfter(places) {
   for (const number of view.moves.keys()) {
     for (const route of routesOf(number)) {
       const place = route[places.length];
-      if (!place || JSON.stringify(route.slice(0, places.length)) !== JSON.stringify(places)) continue;
-      const choice = choices.get(JSON.stringify(place)) ?? { place, route: [...places, place], moves: new Set() };
+      if (!place || JSON.stringify(route.slice(0, places.length)) !== JSON.stringify(places))
+        continue;
+      const choice = choices.get(JSON.stringify(place)) ?? {
+        place,
+        route: [...places, place],
+        moves: new Set(),
+      };
       choice.moves.add(number);
       if (route.length === choice.route.length) choice.completes = number;
       choices.set(JSON.stringify(place), choice);
@@ -87,11 +117,15 @@ function choicesAfter(places) {
 }
 
 function showTargets() {
-  byId("panels").querySelectorAll(".target").forEach((target) => target.remove());
+  byId("panels")
+    .querySelectorAll(".target")
+    .forEach((target) => target.remove());
   const first = choicesAfter([]);
   if (clicked.length) {
     // Later targets lie over earlier ones, and a tower may move to the space where it stands.
-    first.filter((choice) => choice.completes === undefined).forEach((choice) => addTarget(choice, "idle"));
+    first
+      .filter((choice) => choice.completes === undefined)
+      .forEach((choice) => addTarget(choice, "idle"));
     addTarget({ place: clicked.at(-1), route: [], moves: [] }, "chosen");
     choicesAfter(clicked).forEach((choice) => addTarget(choice, "next"));
   } else {
@@ -106,7 +140,9 @@ function addTarget({ place, route, moves, completes }, style) {
   // The keyboard has the list of moves, so these stay out of its way.
   const title = lines.join("\n") || "Choose something else";
   const target = element("button", { className: `target ${style} ${warns}`, title, tabIndex: -1 });
-  target.onclick = onChoice(() => (completes === undefined ? setClicked(route) : playMove(completes)));
+  target.onclick = onChoice(() =>
+    completes === undefined ? setClicked(route) : playMove(completes),
+  );
   layOver(target, place);
 }
 
@@ -116,7 +152,9 @@ function setClicked(places) {
 }
 
 function focusAnotherMove(offset) {
-  const stops = [...byId("moves").querySelectorAll(".move, summary")].filter((stop) => stop.checkVisibility());
+  const stops = [...byId("moves").querySelectorAll(".move, summary")].filter((stop) =>
+    stop.checkVisibility(),
+  );
   const place = stops.indexOf(document.activeElement);
   stops.at(place < 0 ? Math.min(offset, 0) : (place + offset) % stops.length)?.focus();
 }

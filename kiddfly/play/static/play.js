@@ -19,7 +19,11 @@ async function request(path, body) {
   const address = new URL(`/api/${path}`, location);
   address.searchParams.set("token", new URLSearchParams(location.search).get("token"));
   const response = await fetch(address, body === undefined ? {} : post).catch(() => {
-    throw new Error(view?.come_back ? `${NO_SERVER}. If it was stopped, go on in the same folder with: ${view.come_back}` : NO_SERVER);
+    throw new Error(
+      view?.come_back
+        ? `${NO_SERVER}. If it was stopped, go on in the same folder with: ${view.come_back}`
+        : NO_SERVER,
+    );
   });
   if (response.status === 204) return null;
   const answer = await response.json().catch(() => ({ error: response.statusText }));
@@ -29,7 +33,8 @@ async function request(path, body) {
 
 /** A command at the end gets no full stop, so that it can be copied. */
 function complain(text, where = "problem") {
-  byId(where).textContent = text && sentence(text.endsWith("--web") ? text : text.replace(/\.?$/, "."));
+  byId(where).textContent =
+    text && sentence(text.endsWith("--web") ? text : text.replace(/\.?$/, "."));
 }
 
 /** Ask for a change, after any that is under way. A refused one has changed nothing. */
@@ -61,7 +66,8 @@ async function sendNow(path, body) {
 
 /** What is chosen while the position is changing was chosen for one that is gone. */
 function act(path, fields) {
-  if ([null, "hint", "pause"].includes(sending)) send(path, JSON.stringify({ position: view.position, ...fields }));
+  if ([null, "hint", "pause"].includes(sending))
+    send(path, JSON.stringify({ position: view.position, ...fields }));
 }
 
 function pollAfter(milliseconds) {
@@ -97,7 +103,8 @@ function show(changed) {
 
 /** A target that is replaced between the press and the release would lose the click. */
 function showBoard() {
-  if (!view || (isPressed && byId("panels").shownFor === view.position && view.moves.length)) return;
+  if (!view || (isPressed && byId("panels").shownFor === view.position && view.moves.length))
+    return;
   byId("panels").shownFor = view.moves.length ? view.position : null;
   showPosition(view.board, view.text, view.player, Math.max(view.seats.indexOf(PERSON), 0));
   showTargets();
@@ -110,8 +117,12 @@ function showStatus() {
   const name = view.names[view.player];
   let status = people > 1 ? `${name}, your move` : "Your move";
   if (view.result) status = view.result[0];
-  else if (view.busy && !view.moves.length) status = name ? `${name} (${view.seats[view.player]}) is to move…` : "The dice and cards fall…";
-  else if (!view.moves.length) status = view.paused ? `Paused. ${name} is next` : "The game cannot go on. Undo, or start another";
+  else if (view.busy && !view.moves.length)
+    status = name ? `${name} (${view.seats[view.player]}) is to move…` : "The dice and cards fall…";
+  else if (!view.moves.length)
+    status = view.paused
+      ? `Paused. ${name} is next`
+      : "The game cannot go on. Undo, or start another";
   byId("status").textContent = status;
   byId("turn").className = `seat-${view.player}`;
   byId("guide").textContent = view.result?.[1] ?? view.status;
@@ -119,10 +130,13 @@ function showStatus() {
   byId("goal").textContent = new Map(view.guide.rules).get("Goal")?.split(/(?<=\.) /)[0] ?? "";
   const who = (seat) => (seat !== PERSON ? seat : people > 1 ? "a person" : "you");
   update(byId("seats"), [view.seats], () =>
-    view.seats.map((seat, n) => element("span", { className: `swatch seat-${n}` }, `${view.names[n]}: ${who(seat)}`)),
+    view.seats.map((seat, n) =>
+      element("span", { className: `swatch seat-${n}` }, `${view.names[n]}: ${who(seat)}`),
+    ),
   );
   byId("notice").textContent = view.notice;
-  byId("unsaved").textContent = view.unsaved && `The game is not being saved (${view.unsaved}). Download it with Save.`;
+  byId("unsaved").textContent =
+    view.unsaved && `The game is not being saved (${view.unsaved}). Download it with Save.`;
   byId("file").textContent = view.file && `Saved after every move in ${view.file}`;
 }
 
@@ -137,7 +151,8 @@ function showControls() {
   byId("step").disabled = Boolean(view.result || view.moves.length);
   const adviser = byId("adviser");
   const wanted = [adviser.value, view.default_policy].find((name) => view.advisers.includes(name));
-  if (update(adviser, view.advisers, () => view.advisers.map((name) => new Option(name, name)))) adviser.value = wanted;
+  if (update(adviser, view.advisers, () => view.advisers.map((name) => new Option(name, name))))
+    adviser.value = wanted;
 }
 
 document.onkeydown = (event) => {
@@ -177,12 +192,15 @@ byId("undo").onclick = () => act("undo");
 byId("hint").onclick = () => act("hint", { policy: byId("adviser").value });
 byId("pause").onclick = () => send("pause", JSON.stringify({ paused: !view.paused }));
 byId("step").onclick = () => send("step", "{}");
-byId("alerts").onclick = () => getSelection().isCollapsed && ["problem", "notice"].forEach((id) => complain("", id));
+byId("alerts").onclick = () =>
+  getSelection().isCollapsed && ["problem", "notice"].forEach((id) => complain("", id));
 byId("resume").onclick = () => byId("record-file").click();
 byId("record-file").onchange = ({ target }) => {
   const [file] = target.files;
   if (file?.size >= view.most_bytes) {
-    complain(`the file is over ${view.most_bytes / 1e6} MB; give it to kiddfly play with the flag --resume`);
+    complain(
+      `the file is over ${view.most_bytes / 1e6} MB; give it to kiddfly play with the flag --resume`,
+    );
   } else if (file) {
     send("resume", file);
   }

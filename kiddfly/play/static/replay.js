@@ -11,8 +11,13 @@ let current = 0;
 
 /** A text is stored as ranges of the lines that all frames share, and an entry as one line. */
 const unpacked = (runs) => runs.flatMap((run) => game.lines.slice(...run)).join("\n");
-const unpackedPart = (part) => (part.svg ? { ...part, svg: unpacked(part.svg) } : JSON.parse(game.lines[part]));
-const unpackedPanel = (panel) => ({ ...panel, parts: panel.parts.map(unpackedPart), narrow: panel.narrow && unpackedPart(panel.narrow) });
+const unpackedPart = (part) =>
+  part.svg ? { ...part, svg: unpacked(part.svg) } : JSON.parse(game.lines[part]);
+const unpackedPanel = (panel) => ({
+  ...panel,
+  parts: panel.parts.map(unpackedPart),
+  narrow: panel.narrow && unpackedPart(panel.narrow),
+});
 const lossOf = (mistake) => Number(mistake.loss.toPrecision(2));
 
 function seek(wanted) {
@@ -20,17 +25,27 @@ function seek(wanted) {
   const frame = game.frames[current];
   showPosition(frame.board.map(unpackedPanel), unpacked(frame.text), frame.player);
   outlineMove(0);
-  const told = game.log.map(([seat, name, lines]) => [seat, name, lines.filter(([step]) => step < frame.step)]);
+  const told = game.log.map(([seat, name, lines]) => [
+    seat,
+    name,
+    lines.filter(([step]) => step < frame.step),
+  ]);
   byId("scrub").value = current;
   byId("turn").className = `seat-${frame.player}`;
-  byId("status").textContent = frame.played ? `Move ${current + 1} of ${lastFrame}` : "The last position";
+  byId("status").textContent = frame.played
+    ? `Move ${current + 1} of ${lastFrame}`
+    : "The last position";
   byId("played").textContent = frame.played ? aboutToPlay(frame) : ending(frame);
   if (game.analyst) showAnalysis(frame);
-  showLog(told.filter(([, , lines]) => lines.length), game.frames[current - 1]?.step ?? 0);
+  showLog(
+    told.filter(([, , lines]) => lines.length),
+    game.frames[current - 1]?.step ?? 0,
+  );
   history.replaceState(null, "", `#${current + 1}`); // so that a reload or a link comes back here
 }
 
-const aboutToPlay = ({ player, played }) => [`${game.names[player]} now plays: ${played.words}.`, ...played.effects].join(" ");
+const aboutToPlay = ({ player, played }) =>
+  [`${game.names[player]} now plays: ${played.words}.`, ...played.effects].join(" ");
 
 function ending({ status }) {
   const [, kind, text] = game.log.at(-1)?.[2].at(-1) ?? [];
@@ -41,17 +56,25 @@ function showAnalysis({ values, favourites }) {
   moveCursor(current);
   byId("legend").replaceChildren(
     ...game.names.map((name, seat) =>
-      element("span", { className: `swatch seat-${seat}` }, `${name}: ${values ? signed(values[seat]) : "?"}`),
+      element(
+        "span",
+        { className: `swatch seat-${seat}` },
+        `${name}: ${values ? signed(values[seat]) : "?"}`,
+      ),
     ),
   );
   const mistake = game.mistakes.find(({ frame }) => frame === current);
   byId("verdict").textContent = mistake
-    ? `By ${game.analyst.judge_name}, this turn loses ${lossOf(mistake)}. Played: ${mistake.played}. Better: ${mistake.better}.`
+    ? `By ${game.analyst.judge_name}, this turn loses ${lossOf(mistake)}.\nPlayed: ${mistake.played}.\nBetter: ${mistake.better}.`
     : "";
-  [...byId("mistakes").children].forEach((button, rank) => (button.ariaCurrent = largest[rank] === mistake));
+  [...byId("mistakes").children].forEach(
+    (button, rank) => (button.ariaCurrent = largest[rank] === mistake),
+  );
   byId("advice").textContent = favourites.length ? `${game.analyst.name} prefers:` : "";
   byId("favourites").replaceChildren(
-    ...favourites.map(([words, odds]) => element("li", {}, sentence(words), element("b", {}, percent(odds)))),
+    ...favourites.map(([words, odds]) =>
+      element("li", {}, sentence(words), element("b", {}, percent(odds))),
+    ),
   );
 }
 
@@ -59,7 +82,12 @@ function mistakeButton(mistake, rank) {
   const { player, played, frame } = mistake;
   return element(
     "button",
-    { type: "button", className: `move seat-${player}`, title: sentence(played), onclick: () => seek(frame) },
+    {
+      type: "button",
+      className: `move seat-${player}`,
+      title: sentence(played),
+      onclick: () => seek(frame),
+    },
     element("span", {}, `${rank + 1}. ${game.names[player]}, move ${frame + 1}: ${played}`),
     element("b", {}, `−${lossOf(mistake)}`),
   );
@@ -85,7 +113,8 @@ byId("about").textContent = game.about.filter(Boolean).join(" · ");
 showGuide(game.guide);
 if (game.analyst) {
   byId("method").textContent = game.analyst.method;
-  byId("review").textContent = `${largest.length ? "Largest mistakes" : "No mistake found"}, by ${game.analyst.judge_name}`;
+  byId("review").textContent =
+    `${largest.length ? "Largest mistakes" : "No mistake found"}, by ${game.analyst.judge_name}`;
   byId("mistakes").append(...largest.map(mistakeButton));
 }
 const followAddress = () => seek((parseInt(location.hash.slice(1), 10) || 1) - 1);

@@ -20,7 +20,11 @@ const chosenOptions = () => Object.fromEntries(controlsIn("options").map((c) => 
 const field = (label, control) => element("label", { className: "field" }, label, control);
 
 function select(name, choices, value) {
-  const made = element("select", { name }, ...choices.map(([choice, label]) => new Option(label, choice)));
+  const made = element(
+    "select",
+    { name },
+    ...choices.map(([choice, label]) => new Option(label, choice)),
+  );
   made.value = value;
   return made;
 }
@@ -34,7 +38,8 @@ function optionField({ name, label, value, choices, low, high, usual }) {
 }
 
 function labelOf(name, fits) {
-  const kind = Object.hasOwn(KINDS_OF_POLICY, name.split(":")[0]) && KINDS_OF_POLICY[name.split(":")[0]];
+  const kind =
+    Object.hasOwn(KINDS_OF_POLICY, name.split(":")[0]) && KINDS_OF_POLICY[name.split(":")[0]];
   if (!fits) return `${name} (cannot play this)`;
   return name === PERSON ? kind : kind ? `${name} (${kind})` : name;
 }
@@ -43,18 +48,36 @@ function labelOf(name, fits) {
 function showOccupants({ players, policies }) {
   const fitting = [PERSON, ...policies];
   const earlier = controlsIn("occupants").map((control) => control.value);
-  const names = Array.from({ length: players }, (_, seat) => earlier[seat] ?? view.seats[seat] ?? view.default_policy);
-  if (players !== earlier.length && !names.includes(PERSON) && (earlier.length ? earlier : view.seats).includes(PERSON)) {
+  const names = Array.from(
+    { length: players },
+    (_, seat) => earlier[seat] ?? view.seats[seat] ?? view.default_policy,
+  );
+  if (
+    players !== earlier.length &&
+    !names.includes(PERSON) &&
+    (earlier.length ? earlier : view.seats).includes(PERSON)
+  ) {
     names[0] = PERSON;
   }
   const check = () => {
     const unfit = controlsIn("occupants").find((control) => !fitting.includes(control.value));
-    complain(unfit ? `Player ${unfit.name} is ${unfit.value}, which cannot play this game with these options; choose another` : "", "setup-problem");
+    complain(
+      unfit
+        ? `Player ${unfit.name} is ${unfit.value}, which cannot play this game with these options; choose another`
+        : "",
+      "setup-problem",
+    );
   };
   const rows = () =>
     names.map((name, seat) => {
-      const choices = [...new Set([...fitting, name])].map((each) => [each, labelOf(each, fitting.includes(each))]);
-      return field(`Player ${seat}`, Object.assign(select(seat, choices, name), { onchange: check }));
+      const choices = [...new Set([...fitting, name])].map((each) => [
+        each,
+        labelOf(each, fitting.includes(each)),
+      ]);
+      return field(
+        `Player ${seat}`,
+        Object.assign(select(seat, choices, name), { onchange: check }),
+      );
     });
   update(byId("occupants"), [players, policies], rows);
   check();
@@ -108,7 +131,10 @@ byId("setup-form").onsubmit = async (event) => {
   await latestForm;
   const seats = controlsIn("occupants").map((control) => control.value);
   const body = JSON.stringify({ game: byId("game").value, options: chosenOptions(), seats });
-  const refusal = await request("prepare", body).then(() => "", (error) => error.message);
+  const refusal = await request("prepare", body).then(
+    () => "",
+    (error) => error.message,
+  );
   if (attempt !== event) return;
   setAttempt(null);
   complain(refusal, "setup-problem");

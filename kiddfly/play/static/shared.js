@@ -7,7 +7,11 @@ const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** Keys that belong to the browser, to a field that is being typed in, or to an open dialog. */
 const isNotOurs = (event) =>
-  event.ctrlKey || event.metaKey || event.altKey || event.target.closest("select, pre") || document.querySelector("dialog[open]");
+  event.ctrlKey ||
+  event.metaKey ||
+  event.altKey ||
+  event.target.closest("select, pre") ||
+  document.querySelector("dialog[open]");
 
 function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -47,8 +51,12 @@ function showLog(turns, newsFrom) {
 
 function showGuide({ rules, key }) {
   byId("show-help").hidden = !rules.length && !key.length;
-  update(byId("rules"), rules, () => rules.flatMap(([heading, text]) => [element("dt", {}, heading), element("dd", {}, text)]));
-  update(byId("key"), key, () => (key.length ? [element("h2", {}, "Key"), ...key.map(entryElement)] : []));
+  update(byId("rules"), rules, () =>
+    rules.flatMap(([heading, text]) => [element("dt", {}, heading), element("dd", {}, text)]),
+  );
+  update(byId("key"), key, () =>
+    key.length ? [element("h2", {}, "Key"), ...key.map(entryElement)] : [],
+  );
 }
 
 // The log gives way to the moves and to a hint, and its latest lines are the ones to keep in sight.
