@@ -17,10 +17,11 @@ from kiddfly.play.seats import DEFAULT_ADVISER
 from kiddfly.policies.names import resolve
 from kiddfly.support.sharing import file_label
 
-_SEED = 0
 _SAMPLES = 12  # a die of 2, 3, 4 or 6 faces is then averaged over exactly
-_LEAST_ESTIMATED_LOSS = 0.05  # of a typical return
-_LONGEST_TURN = 50  # in decisions, for a judge that would never end one
+# These are in typical returns. Without chance, a true mistake changes the result, and a small loss
+# is mostly a slower win or a quicker defeat. `python -m benchmarks.analysis` measures their effect.
+_LEAST_LOSS_WITH_CHANCE, _LEAST_LOSS_WITHOUT = 0.05, 0.15
+_LONGEST_LINE = 50  # in decisions, for a judge that would never end a turn
 _REMEMBERED = 4096
 
 
@@ -33,6 +34,22 @@ class Mistake(NamedTuple):
     """The judge's steps from there, until the turn ends or chance acts."""
 
 
+class _Look(NamedTuple):
+    """How far the judge is to play on before it gives its values, and how far it has come."""
+
+    turns: int
+    seed: int = 0
+    seat: int | None = None
+    """Whose turn is under way."""
+    samples: Sequence[int] = range(_SAMPLES)
+    """The samples of chance that lead here. Any two lines meet the same ones."""
+    draws: int = 0
+    decisions: int = 0
+
+
+_FIRST_LOOK, _SECOND_LOOK = _Look(turns=1), _Look(turns=2, seed=1)
+
+
 class Analyst:
     """A policy that has no values of its own gives only its preferences, and a search the rest."""
 
@@ -41,8 +58,9 @@ class Analyst:
         self._policy = policy = resolve(name, pool)
         self._judge = policy if policy.has_values else resolve(DEFAULT_ADVISER, pool)
         self.judge_name = self.name if policy.has_values else DEFAULT_ADVISER
-        self._verdict_on = lru_cache(_REMEMBERED)(partial(consult, self._judge, seed=_SEED))
-        self._ask = self._verdict_on if policy.has_values else partial(consult, policy, seed=_SEED)
+        self._verdict_on = lru_cache(_REMEMBERED)(partial(consult, self._judge))
+        self._ask = self._verdict_on if policy.has_values else partial(consult, policy)
+        self._ply_from = lru_cache(_REMEMBERED)(ply_from)  # its events are slow to tell
         self._game = game
 
     @property
@@ -64,10 +82,10 @@ class Analyst:
 
     def advice(self, state: State) -> Advice | None:
         is_decision = state.current_player() >= 0 and self.knows(state)
-        return advice_on(state, self._ask) if is_decision else None
+        return advice_on(state, lambda asked: self._ask(asked, 0)) if is_decision else None
 
     def values(self, state: State) -> Floats | None:
-        return self._expected(state, None, range(_SAMPLES)) if self.knows(state) else None
+        return self._expected(state, _Look(turns=0)) if self.knows(state) else None
 
     def mistake(self, turn: Sequence[Ply]) -> Mistake | None:
         """Compare a turn, given as its decisions, with the one that the judge would have played.
@@ -75,75 +93,76 @@ class Analyst:
         Values in mid-turn are not on the scale of those after it, so each step and the judge's own
         are both played out to the turn's end. That is done before the cards and dice that followed,
         so luck is no mistake. The steps' losses add up to the turn's.
-        """
-        losses = [self._loss(ply) for ply in turn]
-        if self._policy.tolerance is None:
-            game = with_rewards(turn[0].before, self._judge.value_unit).game
-            least = _LEAST_ESTIMATED_LOSS * typical_return(game)
-        else:
-            least = 2 * self._policy.tolerance * len(turn)
-        if sum(losses) <= least:
-            return None
-        worst = int(np.argmax(losses))
-        return Mistake(sum(losses), worst, self._line_from(turn[worst].before))
 
-    def _loss(self, ply: Ply) -> float:
+        Of many estimates, the largest are mostly noise. So a loss gets a second look, with other
+        samples and through the next turn as well, and the smaller of the two counts.
+        """
+        least, looks = self._least_loss(turn), []
+        for look in (_FIRST_LOOK, _SECOND_LOOK):
+            looks.append([self._loss(ply, look._replace(seat=ply.player)) for ply in turn])
+            if sum(looks[-1]) <= least:
+                return None
+        worst = int(np.sum(looks, axis=0).argmax())
+        return Mistake(min(map(sum, looks)), worst, self._line_from(turn[worst].before))
+
+    def _least_loss(self, turn: Sequence[Ply]) -> float:
+        if self._policy.tolerance is not None:
+            return 2 * self._policy.tolerance * len(turn)
+        game = with_rewards(turn[0].before, self._judge.value_unit).game
+        share = _LEAST_LOSS_WITH_CHANCE if game.max_chance_outcomes() else _LEAST_LOSS_WITHOUT
+        return share * typical_return(game)
+
+    def _loss(self, ply: Ply, look: _Look) -> float:
         if ply.action is None or not self.knows(ply.before):
             return 0
         if (best := self._best_ply(ply.before)).action == ply.action:
             return 0
-        better, actual = (self._after(each, ply.player, range(_SAMPLES)) for each in (best, ply))
-        return float((better - actual)[ply.player])
+        return float((self._after(best, look) - self._after(ply, look))[ply.player])
 
-    def _best_ply(self, state: State) -> Ply:
-        return ply_from(state, self._verdict_on(state).action)
+    def _best_ply(self, state: State, seed: int = 0) -> Ply:
+        return self._ply_from(state, self._verdict_on(state, seed).action)
 
     def _line_from(self, state: State) -> list[Ply]:
         line, seat = [self._best_ply(state)], state.current_player()
-        while len(line) < _LONGEST_TURN and not line[-1].ends_turn_of(seat):
+        while len(line) < _LONGEST_LINE and not line[-1].ends_turn_of(seat):
             if line[-1].after.is_chance_node():
                 break
             line.append(self._best_ply(line[-1].after))
         return line
 
-    def _after(
-        self, ply: Ply, seat: int | None, samples: Sequence[int], draws: int = 0, steps: int = 0
-    ) -> Floats:
-        goes_on = seat is not None and steps < _LONGEST_TURN and not ply.ends_turn_of(seat)
-        return self._expected(ply.after, seat if goes_on else None, samples, draws, steps)
+    def _after(self, ply: Ply, look: _Look) -> Floats:
+        if look.seat is not None and ply.ends_turn_of(look.seat):
+            look = look._replace(turns=look.turns - 1, seat=None, draws=0)
+        return self._expected(ply.after, look)
 
-    def _expected(
-        self, state: State, seat: int | None, samples: Sequence[int], draws: int = 0, steps: int = 0
-    ) -> Floats:
-        """The values at the first decision after this `seat`'s turn, which the judge plays out.
-
-        Any two lines meet the same `samples` of chance.
-        """
+    def _expected(self, state: State, look: _Look) -> Floats:
+        """The values at the first decision after the look's turns, which the judge plays out."""
         if (solved := self._policy.solved_returns(state)) is not None:
             return np.array(solved)
         if state.is_terminal():
             return np.array(with_rewards(state, self._judge.value_unit).returns())
         if state.is_chance_node():
-            groups = _by_outcome(state, samples, draws)
-            values = [
-                self._after(ply_from(state, outcome), seat, group, draws + 1, steps)
-                for outcome, group in groups.items()
-            ]
-            return np.asarray(np.average(values, axis=0, weights=list(map(len, groups.values()))))
-        if seat is None:
-            return np.asarray(self._verdict_on(state).values)
-        return self._after(self._best_ply(state), seat, samples, draws, steps + 1)
+            total = np.zeros(self._game.num_players)
+            for outcome, samples in _by_outcome(state, look).items():
+                further = look._replace(samples=samples, draws=look.draws + 1)
+                total += len(samples) * self._after(self._ply_from(state, outcome), further)
+            return total / len(look.samples)
+        if not look.turns or look.decisions == _LONGEST_LINE:
+            return np.asarray(self._verdict_on(state, look.seed).values)
+        further = look._replace(seat=state.current_player(), decisions=look.decisions + 1)
+        return self._after(self._best_ply(state, look.seed), further)
 
 
-def _by_outcome(state: State, samples: Sequence[int], draws: int) -> dict[int, list[int]]:
+def _by_outcome(state: State, look: _Look) -> dict[int, list[int]]:
     outcomes, odds = zip(*state.chance_outcomes(), strict=True)
+    quantiles = _quantiles(f"{look.seed} {look.turns} {look.draws}")
     groups, bounds = defaultdict(list), np.cumsum(odds)
-    for sample in samples:
-        groups[outcomes[np.searchsorted(bounds, _quantiles(draws)[sample])]].append(sample)
+    for sample in look.samples:
+        groups[outcomes[np.searchsorted(bounds, quantiles[sample])]].append(sample)
     return groups
 
 
 @cache
-def _quantiles(draws: int) -> list[float]:
-    """They are evenly spread, in another order for each draw in a row."""
-    return random.Random(draws).sample([(n + 0.5) / _SAMPLES for n in range(_SAMPLES)], _SAMPLES)
+def _quantiles(draw: str) -> list[float]:
+    """They are evenly spread, in another order for each draw."""
+    return random.Random(draw).sample([(n + 0.5) / _SAMPLES for n in range(_SAMPLES)], _SAMPLES)
