@@ -186,7 +186,7 @@ def against_blunders(title: str, games: list[Planted]) -> Iterator[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--seed", type=int, default=3, help="the analysis is tuned on 0 to 2")
     seed = parser.parse_args().seed
     rows = [row for title in SOLVED for row in against_solution(title, seed)]
     headings = ["Solved game", "Judge", "Turns", "True mistakes found", "Listed ones invented"]

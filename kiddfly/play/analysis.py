@@ -20,7 +20,7 @@ from kiddfly.support.sharing import file_label
 _SAMPLES = 12  # a die of 2, 3, 4 or 6 faces is then averaged over exactly
 # These are in typical returns. Without chance, a true mistake changes the result, and a small loss
 # is mostly a slower win or a quicker defeat. `python -m benchmarks.analysis` measures their effect.
-_LEAST_LOSS_WITH_CHANCE, _LEAST_LOSS_WITHOUT = 0.05, 0.15
+_LEAST_LOSS, _LEAST_MEAN_LOSS_WITHOUT_CHANCE = 0.05, 0.15
 _LONGEST_LINE = 50  # in decisions, for a judge that would never end a turn
 _REMEMBERED = 4096
 
@@ -94,23 +94,27 @@ class Analyst:
         are both played out to the turn's end. That is done before the cards and dice that followed,
         so luck is no mistake. The steps' losses add up to the turn's.
 
-        Of many estimates, the largest are mostly noise. So a loss gets a second look, with other
-        samples and through the next turn as well, and the smaller of the two counts.
+        Of many estimates, the largest are often noise. So a second look must see the loss too, with
+        other samples and through the next turn as well, and the mean of the two counts.
         """
-        least, looks = self._least_loss(turn), []
+        (least, least_mean), looks = self._least_losses(turn), []
         for look in (_FIRST_LOOK, _SECOND_LOOK):
             looks.append([self._loss(ply, look._replace(seat=ply.player)) for ply in turn])
             if sum(looks[-1]) <= least:
                 return None
-        worst = int(np.sum(looks, axis=0).argmax())
-        return Mistake(min(map(sum, looks)), worst, self._line_from(turn[worst].before))
+        losses = np.mean(looks, axis=0)
+        if losses.sum() <= least_mean:
+            return None
+        worst = int(losses.argmax())
+        return Mistake(float(losses.sum()), worst, self._line_from(turn[worst].before))
 
-    def _least_loss(self, turn: Sequence[Ply]) -> float:
+    def _least_losses(self, turn: Sequence[Ply]) -> tuple[float, float]:
+        """What each look must exceed, and what their mean must."""
         if self._policy.tolerance is not None:
-            return 2 * self._policy.tolerance * len(turn)
+            return 2 * self._policy.tolerance * len(turn), 0
         game = with_rewards(turn[0].before, self._judge.value_unit).game
-        share = _LEAST_LOSS_WITH_CHANCE if game.max_chance_outcomes() else _LEAST_LOSS_WITHOUT
-        return share * typical_return(game)
+        least_mean = 0 if game.max_chance_outcomes() else _LEAST_MEAN_LOSS_WITHOUT_CHANCE
+        return _LEAST_LOSS * typical_return(game), least_mean * typical_return(game)
 
     def _loss(self, ply: Ply, look: _Look) -> float:
         if ply.action is None or not self.knows(ply.before):

@@ -120,7 +120,7 @@ def test_a_value_in_mid_turn_is_never_compared(game_id, in_mid_turn, invented_ju
         return len(asked) ** 2 % 101
 
     analyst = invented_judge(game, worth, lambda state: state.legal_actions()[-1])
-    turns = turns_from(game.new_initial_state(), 0, steps=110)[:24]
+    turns = turns_from(game.new_initial_state(), 0, steps=250)[:24]
     assert [analyst.mistake(turn) for turn in turns] == [None] * len(turns)
     assert len(asked) > 5
 
@@ -171,7 +171,7 @@ def test_a_quedah_move_is_judged_over_every_roll_and_not_by_the_one_that_came(in
 
     def by_the_roll(asked, seed):
         sign = 1 if "+B" in asked.to_text() else -1
-        return sign * int(asked.internal.records[0].roll) ** 2 * (1 + 9 * seed)
+        return sign * int(asked.internal.records[0].roll) ** 2
 
     def choose(asked):
         return good[0].action if asked == state else asked.legal_actions()[0]
@@ -185,8 +185,8 @@ def test_a_quedah_move_is_judged_over_every_roll_and_not_by_the_one_that_came(in
 @pytest.mark.parametrize(
     ("game_id", "at_first", "after_the_reply", "listed"),
     [
-        (CAPTAIN, 0.9, 0.3, 0.3),
-        (CAPTAIN, 0.3, 0.9, 0.3),
+        (CAPTAIN, 0.9, 0.3, 0.6),
+        (CAPTAIN, 0.1, 0.3, 0.2),
         (CAPTAIN, 0.9, 0, None),
         (CAPTAIN, 0, 0.9, None),
         (CAPTAIN, 0.1, 0.1, None),
@@ -205,6 +205,21 @@ def test_an_estimated_loss_must_be_large_enough_after_the_reply_too(
 
     found = invented_judge(state.game, worth).mistake(turn_of(state, "+F"))
     assert (found and found.loss) == pytest.approx(listed)
+
+
+def test_a_madagascar_turn_loses_what_its_steps_do_together(invented_judge):
+    game = kiddfly.load_game(MADAGASCAR, tokens=2)
+    state = game.state_from_text(f"{MADAGASCAR} p0=+A,+B p1=+E,+F reserve=0,0 turns=20")
+    pick = ply_from(state, state.legal_actions()[-1])
+    first, *_, last = (ply_from(pick.after, way) for way in pick.after.legal_actions())
+
+    def towers(position):
+        return re.search(r"p0=\S+", position.to_text())[0]
+
+    harms = {towers(first.after): 0.2, towers(last.after): 0.5}
+    analyst = invented_judge(game, lambda asked, seed: harms.get(towers(asked), 0))
+    assert analyst.mistake([pick, first])[:2] == (pytest.approx(0.2), 0)
+    assert analyst.mistake([pick, last]) == (pytest.approx(0.5), 1, [first])
 
 
 def test_an_endgames_solution_judges_nothing_before_it():
