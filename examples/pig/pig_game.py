@@ -145,6 +145,13 @@ class Pig(kit.Definition):
     def return_spec(self) -> kit.ReturnSpec:
         return kit.ReturnSpec(zero_sum=True, low=-1, high=1)
 
+    def guide(self) -> kit.Guide:
+        rules = {
+            "Goal": f"Be the first to bank {self.options['target']} points.",
+            "A turn": "Roll as often as you dare. Hold to bank the pips, or lose them on a 1.",
+        }
+        return kit.Guide(rules, {"target": "Points to win"})
+
     def action_texts(self) -> list[str]:
         return ["roll", "hold"]
 

@@ -47,12 +47,15 @@ def _river(width: int, row_height: int, scene: Scene, overlay: Overlay) -> Canva
     """From the top: the dice, the water, six hatch tiles, and the strike cards by the seventh."""
     state = scene.state
     water = Box(_BANK, _DICE + _BANK + 2, width - 1.25 * _BANK, 3 * row_height)
-    tokens = max(int(state.tiles.sum(axis=1).max()), int(state.tile_sizes.max()))
+    # There is room for two more, so that the board seldom has to grow.
+    tokens = max(int(state.tiles.sum(axis=1).max()), int(state.tile_sizes.max()) + 2)
     tiles = water.part(
         0, water.height + 6, water.width, _tile_height(water.width / COLUMNS, tokens)
     )
     half = tiles.width / 2
-    waiting = tiles.part(half, tiles.height, half, max(_tile_height(half, tokens), 54))
+    waiting = tiles.part(
+        half, tiles.height, half, max(_tile_height(half, int(state.tiles[-1].sum())), 54)
+    )
     canvas = _canvas(width, waiting.top + waiting.height + 2)
     canvas.text(canvas.box.at(2, _DICE / 2), "dice" if scene.dice() else "no dice left", 12, MUTED)
     supplies.draw_dice(canvas, canvas.box.at(48, _DICE / 2), scene)

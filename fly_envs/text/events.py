@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from fly_envs.components import MAX_FINESSE, REEL_SPACES, ROCK_NAMES, ROWS, EffectKind
+from fly_envs.components import MAX_FINESSE, REEL_SPACES, ROCK_NAMES, ROWS, Effect, EffectKind
 from fly_envs.rules import cast, reel
 from fly_envs.rules.actions import Action, Outcome, kind_and_choice
 from fly_envs.rules.state import (
@@ -149,10 +149,29 @@ class Narrator:
         if self.action_kind == Action.REST and new.finesse == old.finesse:
             cause = f", as {MAX_FINESSE} is the most" * int(old.finesse == MAX_FINESSE)
             yield self.own("no_effect", f"gains no finesse{cause}")
-        elif new.finesse != old.finesse and self.action_kind not in _PAID_FOR:
-            change = int(new.finesse - old.finesse)
+        elif change := int(new.finesse - old.finesse) + self.finesse_paid:
             verb = "gains" if change > 0 else "spends"
             yield self.own("finesse", f"{verb} {abs(change)} finesse, and has {new.finesse}")
+        if self.after.phase == Phase.MOMENTUM and self.before.phase != Phase.MOMENTUM:
+            choice = (
+                "takes a momentum tile" if new.momentum == NONE else "may flip the momentum tile"
+            )
+            yield self.own("handle", f"now {choice}")
+
+    @cached_property
+    def effect(self) -> Effect | None:
+        """That of the skill or the tile that is used, unless a variant has added its kind."""
+        card: Any = None
+        if self.action_kind == Action.SKILL:
+            card = self.components.rocks[ROCK_NAMES[self.step.action - Action.SKILL]]
+        elif self.action_kind == Action.MOMENTUM_USE:
+            card = words.side_of(self.components, self.before, int(self.old.momentum))
+        return card if card and isinstance(card.kind, EffectKind) else None
+
+    @property
+    def finesse_paid(self) -> int:
+        """The price that the action's own words give."""
+        return self.effect.cost if self.effect else self.action_kind in _PAID_FOR
 
     def reeling(self) -> Iterator[Event]:
         old, new, steps = self.old, self.new, self.reel_steps()
@@ -171,14 +190,7 @@ class Narrator:
         if self.action_kind == Action.REEL:
             strength = reel.strength_on_line(self.old, self.table)
             return int(self.rules.in_force(reel.reel_steps)(int(self.before.turn.die), strength))
-        effect: Any
-        if self.action_kind == Action.SKILL:
-            effect = self.components.rocks[ROCK_NAMES[self.step.action - Action.SKILL]]
-        elif self.action_kind == Action.MOMENTUM_USE:
-            effect = words.side_of(self.components, self.before, int(self.old.momentum))
-        else:
-            return None
-        return int(effect.amount) if effect.kind == EffectKind.REEL else None
+        return self.effect.amount if self.effect and self.effect.kind == EffectKind.REEL else None
 
     def catch(self) -> Iterator[Event]:
         old, new = self.old, self.new

@@ -7,7 +7,7 @@ from fly_envs.components import ROCK_NAMES, Components, Effect
 from fly_envs.rules.scoring import goals_held, standing, times_met
 from fly_envs.rules.state import Phase, side_up
 from fly_envs.rules.table import numbered_goals
-from kiddfly.authoring import Record, compiled, lowest_bit, members, without_lowest_bit
+from kiddfly.authoring import Record, compiled, counted, lowest_bit, members, without_lowest_bit
 
 NOT_HELD = -1
 
@@ -65,7 +65,7 @@ class Scene(NamedTuple):
 
     @property
     def progress(self) -> str:
-        return f"{self.components.name}, {self.state.rounds} rounds played"
+        return f"{self.components.name}, {counted(int(self.state.rounds), 'round')} played"
 
     def name_of(self, seat: int, first: bool = True) -> str:
         """With a capital letter if it comes `first` in a sentence."""

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from fly_envs import components as box
 from fly_envs.components import Components
-from fly_envs.rules.actions import face_texts
+from fly_envs.rules.actions import Action, face_texts
 from fly_envs.rules.state import FIRST_HATCH_ITEM, NONE, Die, Momentum, Phase, is_casting
 from fly_envs.text.scene import Scene
-from kiddfly.authoring import Record, aligned, listed
+from kiddfly.authoring import Record, aligned, listed, members
 
 _STATUS = {
     Phase.FLY: "Player {} to choose a fly.",
-    Phase.DRIFT: "Player {} to drift, stop or pay for a strike.",
     Phase.MOMENTUM: "Player {} stopped on the reel's momentum space, and is to choose.",
     Phase.STRIKE: "Player {} draws a strike card.",
     Phase.FISH: "Player {} turns the hooked fish over.",
@@ -40,8 +39,7 @@ _SKILL_REMARKS = {"": "", "used": " (used this turn)", "spent": " (spent)"}
 
 
 def render(scene: Scene) -> str:
-    name, state = scene.components.name, scene.state
-    lines = [f"{scene.title} with the components {name}, {state.rounds} rounds played"]
+    state, lines = scene.state, [f"{scene.title} with the components {scene.progress}"]
     lines += aligned(list(_river_rows(scene)))
     lines += _supplies(scene)
     for seat in range(len(scene.breakdowns)):
@@ -141,5 +139,11 @@ def _status(state: Record) -> Iterator[str]:
         yield f"The used die shows {turn.used_die}, and may still be changed."
     if turn.momentum != Momentum.UNUSED:
         yield "Momentum has been used this turn."
-    wording = _TURN_STATUS[turn.stage] if state.phase == Phase.TURN else _STATUS[state.phase]
-    yield wording.format(state.player, turn.die)
+    if state.phase == Phase.DRIFT:
+        legal = set(members(state.legal[0]))
+        choices = ["stop" if Action.STOP in legal else "drift"]
+        choices += ["pay for a strike"] * (Action.FINESSE_STRIKE in legal)
+        yield f"Player {state.player} to {' or '.join(choices)}."
+    else:
+        wording = _TURN_STATUS[turn.stage] if state.phase == Phase.TURN else _STATUS[state.phase]
+        yield wording.format(state.player, turn.die)

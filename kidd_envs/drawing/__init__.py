@@ -28,7 +28,7 @@ from kiddfly.drawing import (
 _WIDTH, _HEIGHT = 1040, 564
 _SEA = Box(MARGIN, HEADER, _WIDTH - 2 * MARGIN, 490)
 _CORNER_OF_SPACES = 106 + 95j
-_LEAST_TEXT = 18  # so that the page may show the ship at two thirds of its size
+_LEAST_TEXT = 19  # so that the page may show the ship at under two thirds of its size
 _PANELS = Box(MARGIN - 4, HEADER + 494, _SEA.width + 8, 72)
 
 _SHIPPED = [load_deck(name) for name in DECK_OPTION.shipped()]

@@ -23,7 +23,7 @@ from kiddfly.drawing import (
 )
 
 _HALO = RADIUS + 13
-_SPACE_SIZE, _PATH_SIZE = 62, 36  # of the squares that take a click
+_SPACE_SIZE, _PATH_SIZE = 62, 38  # of the squares that take a click
 
 
 def draw_arrivals(canvas: Canvas, layout: Layout, previous: Record, state: Record) -> None:

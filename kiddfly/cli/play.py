@@ -113,8 +113,8 @@ def _seats(
         raise InputError(f"give --against once, or once for each other seat ({len(others)} here)")
     if len(against) == len(others):
         others = against
-    elif against:  # it names one of the record's policies again, or else replaces them all
-        is_named = [file_label(name) == file_label(against[0]) for name in others]
+    elif against:  # it names one of the record's files or functions again, or replaces all
+        is_named = [not is_built_in(n) and file_label(n) == file_label(against[0]) for n in others]
         pairs = zip(others, is_named, strict=True)
         others = [against[0] if named or not any(is_named) else name for name, named in pairs]
     for flag, name in [("--watch", watch or own), *(("--against", name) for name in others)]:

@@ -78,6 +78,6 @@ def plain_end(ending: str, returns: list[float], scores: list[int], is_contest: 
         result = f"player {winners[0]} wins"
     else:
         result = f"players {listed(winners)} share the win"
-    text = f"The game is over ({ending}): {result}."
+    text = result.capitalize() + f" ({ending})" * (ending != "game over") + "."
     text += f" The scores are {listed(scores)}." * any(scores)
     return Event("end", winners[0] if len(winners) == 1 else None, text)

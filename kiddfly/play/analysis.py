@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
@@ -14,9 +15,11 @@ from kiddfly.errors import InputError
 from kiddfly.play.advice import Advice, Floats, advice_on, consult, scale_of, with_rewards
 from kiddfly.play.moves import Ply, ply_from
 from kiddfly.play.seats import DEFAULT_ADVISER
+from kiddfly.policies.interface import BasePolicy
 from kiddfly.policies.names import resolve
 from kiddfly.support.sharing import file_label
 
+_BEST_JUDGE = "guided:200"
 _SAMPLES = 12  # a die of 2, 3, 4 or 6 faces is then averaged over exactly
 # These are in typical returns. Without chance, a true mistake changes the result, and a small loss
 # is mostly a slower win or a quicker defeat. `python -m benchmarks.analysis` measures their effect.
@@ -50,14 +53,20 @@ class _Look(NamedTuple):
 _FIRST_LOOK, _SECOND_LOOK = _Look(turns=1), _Look(turns=2, seed=1)
 
 
+def _judge(pool: Pool) -> tuple[str, BasePolicy]:
+    """The best that can play the game, for a policy that has no values."""
+    with suppress(InputError):
+        return _BEST_JUDGE, resolve(_BEST_JUDGE, pool)
+    return DEFAULT_ADVISER, resolve(DEFAULT_ADVISER, pool)
+
+
 class Analyst:
     """A policy that has no values of its own gives only its preferences, and a search the rest."""
 
     def __init__(self, name: str, game: Game) -> None:
         self.name, pool = file_label(name), Pool([game])
         self._policy = policy = resolve(name, pool)
-        self._judge = policy if policy.has_values else resolve(DEFAULT_ADVISER, pool)
-        self.judge_name = self.name if policy.has_values else DEFAULT_ADVISER
+        self.judge_name, self._judge = (self.name, policy) if policy.has_values else _judge(pool)
         self._verdict_on = lru_cache(_REMEMBERED)(partial(consult, self._judge))
         self._ask = self._verdict_on if policy.has_values else partial(consult, policy)
         self._ply_from = lru_cache(_REMEMBERED)(ply_from)  # its events are slow to tell

@@ -27,6 +27,8 @@ class Turn(NamedTuple):
     seat: int | None
     name: str
     lines: list[Line]
+    folded_at: int | None = None
+    """The step from which a later line stands for it. Only a replay shows the time before."""
 
 
 def names_in(game: Game) -> list[str]:
@@ -45,6 +47,10 @@ def without_subject(event: Event, name: str) -> str:
 
 def log_of(game: Game, plies: Sequence[Ply], since: int = 0) -> list[Turn]:
     """It tells the steps from the place `since` on."""
+    return [turn for turn in log_at_any_time(game, plies, since) if turn.folded_at is None]
+
+
+def log_at_any_time(game: Game, plies: Sequence[Ply], since: int = 0) -> list[Turn]:
     names, turns = dict(enumerate(names_in(game))), list[Turn]()
     for step, event, begins_turn in _told(plies):
         if step < since:
@@ -82,12 +88,14 @@ def _with_passes_folded(turns: list[Turn]) -> list[Turn]:
     def is_pass(place: int) -> bool:
         return any(line.kind == "pass" for line in turns[place].lines)
 
-    kept = dict(enumerate(turns))
     for seat in {turn.seat for turn in turns} - {None}:
         own = [place for place, turn in enumerate(turns) if turn.seat == seat]
         for passes, places in itertools.groupby(own, is_pass):
             if passes and len(run := list(places)) >= _LEAST_FOLDED:
-                each = [" ".join(line.text for line in kept.pop(place).lines) for place in run]
+                each = [" ".join(line.text for line in turns[place].lines) for place in run]
                 last, text = turns[run[-1]], f"Had to pass the last {len(run)} turns."
-                kept[run[-1]] = last._replace(lines=[Line(last.lines[-1].step, "pass", text, each)])
-    return [kept[place] for place in sorted(kept)]
+                step = last.lines[-1].step
+                for place in run:
+                    turns[place] = turns[place]._replace(folded_at=step)
+                turns[run[-1]] = last._replace(lines=[Line(step, "pass", text, each)])
+    return turns

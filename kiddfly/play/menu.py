@@ -111,7 +111,14 @@ class Menu:
                 options[name] = files[one_of(name, text, files)]
             else:
                 options[name] = option.from_text(text) if text.strip() else option.default
-        return load_game(game_id, **options)
+        try:
+            return load_game(game_id, **options)
+        except (
+            InputError
+        ) as error:  # it begins with the option's name, which the form does not show
+            name, _, rest = str(error).partition(" ")
+            label = latest.definition.guide().labels.get(name, name)
+            raise InputError(f"{label} {rest}") from None
 
     def require_offered_options(self, record: Any) -> None:
         """A record's data may set no option that the form could not, before any is checked."""

@@ -43,13 +43,21 @@ class Ply:
             text = without_folders(f"This step is too broken to tell: {error!r}")
             return [Event("broken", None, printable(text))]
 
+    @property
+    def _is_plain(self) -> bool:
+        return type(self.before.game.definition).events is Definition.events
+
+    @property
+    def hands_over(self) -> bool:
+        """Whether the next step begins a turn, as far as the game tells."""
+        return self._is_plain or self.events[-1].kind == "turn"
+
     def ends_turn_of(self, seat: int) -> bool:
         """In a solitaire that tells no events, each step is a turn."""
-        game = self.before.game
         if self.after.current_player() not in (seat, CHANCE):
             return True
-        if type(game.definition).events is Definition.events:
-            return game.num_players == 1
+        if self._is_plain:
+            return self.before.game.num_players == 1
         return any(event.kind in _TURN_ENDS for event in self.events)
 
 

@@ -10,19 +10,19 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from kiddfly.core.game import State
+from kiddfly.core.game import Game, State
 from kiddfly.core.records import GameRecord
 from kiddfly.drawing.canvas import has_pillow
 from kiddfly.errors import InputError
 from kiddfly.play.analysis import Analyst, Mistake
 from kiddfly.play.board import board_of, guide_of
-from kiddfly.play.log import log_of, names_in
+from kiddfly.play.log import log_at_any_time, names_in
 from kiddfly.play.moves import BROKEN, Move, Ply, move_at, only_begins_a_move, plies_of, turns_of
 from kiddfly.play.seats import recorded_seats
 from kiddfly.play.view import move_data, status_of
 from kiddfly.support.checks import missing_extra
 from kiddfly.support.sharing import file_label, without_folders
-from kiddfly.support.text import printable
+from kiddfly.support.text import listed, printable
 
 MAX_STEPS = 20_000
 _OF_ANALYST = ("name", "judge_name", "method")
@@ -77,11 +77,11 @@ def replay_page(
     mistakes.sort(key=lambda mistake: -round(mistake["loss"], 9))
     data = {
         "title": printable(definition.title),
-        "about": [repr(record.game), printable(_shared_note(record))],
+        "about": [printable(_setup_of(record.game)), printable(_shared_note(record))],
         "names": names_in(record.game)[: record.game.num_players],
         "analyst": analyst and {key: printable(getattr(analyst, key)) for key in _OF_ANALYST},
         "mistakes": mistakes,
-        "log": log_of(record.game, plies),
+        "log": log_at_any_time(record.game, plies),
         "guide": guide_of(record.game),
         "frames": frames,
         "lines": list(lines.numbers),
@@ -98,9 +98,20 @@ def _shown_steps(plies: list[Ply]) -> list[int]:
     return [*steps, len(plies)]
 
 
+def _setup_of(game: Game) -> str:
+    labels = game.definition.guide().labels
+    options = [
+        f"{labels.get(name, name)}: {labels.get(f'{name}={value}', value)}"
+        for name, value in game.option_labels.items()
+    ]
+    return "; ".join([game.id, *options])
+
+
 def _shared_note(record: GameRecord) -> str:
     """A record's note may name its policies' folders, and a page is made to be shared."""
     note, names = record.note, recorded_seats(record) or []
+    if names:
+        note = listed(f"Player {seat}: {name}" for seat, name in enumerate(names))
     if note.startswith("Seats: "):
         names = note.removeprefix("Seats: ").rstrip(".").split(", ")
     for name in names:

@@ -17,10 +17,24 @@ DEFAULT_OPPONENT = DEFAULT_ADVISER = "mcts:1000"
 _NOTE_ALONE = "A person playing alone"
 _NOTE_AGAINST = "A person in seat {} against {}"
 _NOTE_OTHERWISE = "A table of {}"
-_AND = " and "
+_AND, _WITH_SEED = " and ", ", with the seed {}"
 
 
-def note_for(seats: Sequence[str]) -> str:
+def note_for(seats: Sequence[str], seed: int | None = None) -> str:
+    """With its `seed`, a resumed game cannot be used to roll the dice afresh."""
+    return _seating(seats) + ("" if seed is None else _WITH_SEED.format(seed))
+
+
+def _seating_and_seed(record: GameRecord) -> tuple[str, int | None]:
+    found = re.fullmatch("(.*)" + _WITH_SEED.format("([0-9]{1,20})"), record.note)
+    return (found[1], int(found[2]) % 2**64) if found else (record.note, None)
+
+
+def recorded_seed(record: GameRecord) -> int | None:
+    return _seating_and_seed(record)[1] if recorded_seats(record) else None
+
+
+def _seating(seats: Sequence[str]) -> str:
     others = [name for name in seats if name != PERSON]
     if len(others) != len(seats) - 1:
         return _NOTE_OTHERWISE.format(_AND.join(seats))
@@ -35,12 +49,12 @@ def _once_if_alike(names: list[str]) -> list[str]:
 
 def recorded_seats(record: GameRecord) -> list[str] | None:
     """Who had each seat, if `kiddfly play` saved the record."""
-    players = record.game.num_players
-    if record.note == _NOTE_ALONE and players == 1:
+    players, (note, _) = record.game.num_players, _seating_and_seed(record)
+    if note == _NOTE_ALONE and players == 1:
         return [PERSON]
-    if found := re.fullmatch(_NOTE_OTHERWISE.format("(.+)"), record.note):
+    if found := re.fullmatch(_NOTE_OTHERWISE.format("(.+)"), note):
         return names if len(names := found[1].split(_AND)) == players else None
-    found = re.fullmatch(_NOTE_AGAINST.format(r"(\d)", "(.+)"), record.note)
+    found = re.fullmatch(_NOTE_AGAINST.format(r"(\d)", "(.+)"), note)
     if not found or int(found[1]) >= players:
         return None
     if len(others := found[2].split(_AND)) != players - 1:

@@ -10,7 +10,7 @@ from kiddfly.core.game import Game, State, end_of
 from kiddfly.core.records import GameRecord, step_text
 from kiddfly.engine.streams import checked_seed
 from kiddfly.play.moves import only_begins_a_move, plies_of, ply_from, turns_of
-from kiddfly.play.seats import PERSON, note_for, recorded_seats
+from kiddfly.play.seats import PERSON, note_for, recorded_seats, recorded_seed
 from kiddfly.policies import Decisions, Policy
 from kiddfly.policies.interface import as_policy
 from kiddfly.support.arrays import action_array
@@ -29,11 +29,14 @@ class Session:
     ) -> None:
         self.seats, self.policies, self.plies = list(seats), policies, plies_of(record)
         self.people = [seat for seat, name in enumerate(seats) if name == PERSON]
-        self._start, self._seed = next(record.states()), checked_seed(seed)
+        self._start, self._seed = (
+            next(record.states()),
+            checked_seed(recorded_seed(record) if seed is None else seed),
+        )
         self._first_record = GameRecord.from_actions(self._start, [])
         earlier = recorded_seats(record) or seats
         replaced = [seat for seat, name in enumerate(seats) if name != earlier[seat]]
-        # The record does not have the seed that it was played with, but it has what came of it.
+        # Whatever seed the record was played with, what came of it comes again.
         self._recorded = {n: ply for n, ply in enumerate(self.plies) if ply.player not in replaced}
 
     @property
@@ -111,5 +114,6 @@ class Session:
     def record(self) -> GameRecord:
         """Its moves are not played again, as it is saved after every one."""
         steps = tuple(step_text(self.game, ply.player, ply.action) for ply in self.plies)
-        note, end = note_for(self.seats), self.state.to_text()
+        seed = self._seed if self.game.max_chance_outcomes() else None
+        note, end = note_for(self.seats, seed), self.state.to_text()
         return replace(self._first_record, steps=steps, note=note, end=end)

@@ -2,6 +2,7 @@
 
 import shutil
 import textwrap
+import time
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from kiddfly.storage.files import user_path
 from kiddfly.support.text import aligned
 
 _MOST_LISTED = 14  # so that the board stays on the screen
+_SECONDS_UNTOLD = 2  # slow bots are told of as they play, and quick ones once, with passes folded
 _HELP = (
     "Type a move's number or its text, or: hint [POLICY], undo, rules, board, moves, save [FILE], "
     "quit."
@@ -58,15 +60,16 @@ class Terminal:
             self._say(f"Saved. To come back to it: {again}")
 
     def _take_turns(self) -> None:
-        session, mover = self._session, 0
+        session, last_told = self._session, time.monotonic()
         while True:
             session.record().save(self._file)
             while session.awaits_others:
                 session.play_another()
                 session.record().save(self._file)
-                mover = ply.player if (ply := session.plies[-1]).player >= 0 else mover
-                if not session.people and ply.ends_turn_of(mover) and session.awaits_others:
+                is_due = not session.people and time.monotonic() > last_told + _SECONDS_UNTOLD
+                if is_due and session.plies[-1].hands_over:
                     self._narrate()
+                    last_told = time.monotonic()
             self._show()
             if session.state.is_terminal():
                 self._wrap(f"{session.headline()}. {session.result().text}")
@@ -95,7 +98,8 @@ class Terminal:
         moves = legal_moves(self._session.state)
         rows = [[f"{number:3}", move.text, "|"] for number, move in enumerate(moves[:most], 1)]
         for start, move in zip(aligned(rows), moves, strict=False):
-            told = " ".join([f"{move.words}.", *move_data(move)["effects"]])
+            words = [f"{move.words}."] * (move.words != move.text)
+            told = " ".join([*words, *move_data(move)["effects"]])
             self._wrap(start.removesuffix("|") + told, len(start) - 1)
         if hidden := len(moves) - len(rows):
             self._say(f"  and {hidden} more, which `moves` lists")

@@ -62,7 +62,7 @@ def test_a_game_that_tells_nothing_has_its_words_its_scores_and_its_winner(monke
     assert told(state, "4>9") == [
         ("move", 0, "Player 0 plays: step from 4 to 9."),
         ("points", 0, "Player 0 goes from a score of 6 to 7."),
-        ("end", 0, "The game is over (no move left): player 0 wins. The scores are 7, 0."),
+        ("end", 0, "Player 0 wins (no move left). The scores are 7, 0."),
     ]
 
 
@@ -72,7 +72,7 @@ def test_the_plain_end_of_fly_goes_by_who_won_and_not_by_the_rewards(monkeypatch
     *_, (_, events, last) = events_in_a_game(game, 0)
     assert any(last.returns())
     assert events[-1][:2] == ("end", None)
-    assert "(round limit): nobody wins" in events[-1].text
+    assert "Nobody wins (round limit)" in events[-1].text
 
 
 @pytest.mark.slow

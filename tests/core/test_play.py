@@ -90,6 +90,7 @@ def test_every_legal_action_has_words_of_its_own(game):
         ("", 2, ["random"], "greedy", "random random greedy"),
         ("A person in seat 1 against greedy", None, [], None, "greedy person greedy"),
         (MINE, None, ["a/mine.npz"], None, "person a/mine.npz greedy"),
+        (MINE, None, ["greedy"], None, "person greedy greedy"),
         (MINE, None, ["random"], None, "person random random"),
         ("A table of greedy and person and person", None, [], None, "greedy person person"),
         ("A table of greedy and random and baseline", None, [], None, "greedy random baseline"),
@@ -150,6 +151,22 @@ def test_two_bots_are_watched_to_the_end(typing):
     record = GameRecord.load("loyal_captain_v0-1.json")
     assert shown.count("Player 0: ") + shown.count("Player 1: ") == len(record.steps)
     assert f"The game is over. Player {record.final_state().returns().index(1)} wins" in shown
+
+
+def test_a_watched_turn_of_quedah_is_told_in_one_piece(typing, monkeypatch):
+    monkeypatch.setattr("kiddfly.play.terminal._SECONDS_UNTOLD", -1)
+    flags = ["--watch", "random", "--against", "random", "-o", "max_turns=30"]
+    shown = typing([], "play", "quedah_merchant_v0", *flags, "--seed", 0)
+    assert len(re.findall("Player .: ", shown)) == 30
+
+
+def test_quitting_quedah_after_an_undo_does_not_roll_the_dice_afresh(typing):
+    typing(["1"] * 12, "play", "quedah_merchant_v0", "--against", "random", "--save", "g.json")
+    played = GameRecord.load("g.json").steps
+    typing(["undo"] * 12, "play", "--resume", "g.json")
+    assert GameRecord.load("g.json").steps == ()
+    typing(["1"] * 12, "play", "--resume", "g.json")
+    assert GameRecord.load("g.json").steps == played
 
 
 @pytest.mark.parametrize("flag", ["--against", "--watch"])

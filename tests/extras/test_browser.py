@@ -199,6 +199,18 @@ def test_a_double_click_plays_one_move(page, captain):
     settle(page)
     assert len(captain()) == 2
 
+    page.click("#new-game")
+    target = boxes(page, '.target[title^="Place"]')[0]
+    page.locator("#cancel").evaluate(
+        "(button, box) => Object.assign(button.style, {position: 'fixed', "
+        "left: `${box.x}px`, top: `${box.y}px`})",
+        target,
+    )
+    page.mouse.dblclick(target["x"] + 9, target["y"] + 9)
+    expect(page.locator("#setup")).to_be_hidden()
+    settle(page)
+    assert len(captain()) == 2
+
 
 @in_chromium
 def test_a_quick_second_tap_counts_only_on_another_target(browser, page, captain):

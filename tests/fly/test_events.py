@@ -17,7 +17,7 @@ from tests.fly.scenarios import (
     position,
     several,
 )
-from tests.helpers import events_in_a_game, play, told
+from tests.helpers import events_in_a_game, legal, play, told
 
 
 def effects(state, text):
@@ -85,6 +85,23 @@ def test_a_cast_says_whether_it_can_get_a_bite(text, expected):
 )
 def test_reeling_says_where_the_handle_goes(text, expected):
     assert effects(position(text), "reel") == expected
+
+
+def test_a_skills_price_does_not_hide_the_finesse_that_it_earns():
+    state = position(f"{ON_BLACK} p0.rocks=G p0.handle=3")
+    assert told(state, "skill G")[0].text.endswith("(turn the reel 1 space, for 1 finesse).")
+    assert effects(state, "skill G")[1:] == ["Player 0 gains 1 finesse, and has 1."]
+    assert effects(position(f"{ON_BLACK} die=4"), "reel")[1:] == [
+        "Player 0 now takes a momentum tile."
+    ]
+
+
+def test_the_status_of_a_cast_offers_only_what_is_legal():
+    for before, _, _ in events_in_a_game(load(), 0):
+        if "phase=drift" in str(before):
+            offered = before.render().rpartition(" to ")[2].removesuffix(".").split(" or ")
+            verbs = {text.split()[0].replace("finesse", "pay") for text in legal(before)}
+            assert {choice.split()[0] for choice in offered} == verbs
 
 
 def test_a_hook_names_the_fish_and_the_token():

@@ -1,7 +1,7 @@
 """The log's groups, and the whole moves that a person is offered."""
 
 import kiddfly
-from kiddfly.play.log import log_of
+from kiddfly.play.log import log_at_any_time, log_of
 from kiddfly.play.moves import Ply, legal_moves, ply_from, turns_of
 from kiddfly.play.view import move_data
 from tests.fly.scenarios import ON_BLACK, position
@@ -35,6 +35,8 @@ def test_a_quedah_players_run_of_passes_is_one_line_among_the_others_turns():
     assert [name[-1] for name, _ in read(plies)] == list("11101")
     (line,) = log_of(state.game, plies)[3].lines
     assert (line.text, len(line.folded)) == ("Had to pass the last 4 turns.", 4)
+    passes = [turn for turn in log_at_any_time(state.game, plies) if turn.seat == 0]
+    assert [turn.folded_at for turn in passes] == [12, 12, 12, None]
 
 
 def test_a_madagascar_player_who_is_out_is_told_once():

@@ -59,7 +59,7 @@ def test_each_frame_is_the_positions_own_board_and_names_stay_data():
         MARKUP,
         "place a token on F",
     )
-    assert [line[2] for _, _, (line,) in data["log"]][:1] == ["Places a token on F."]
+    assert [line[2] for _, _, (line,), _ in data["log"]][:1] == ["Places a token on F."]
     page = Path("game.html").read_text("utf-8")
     assert "<img" not in page
     assert not re.search(r'\b(src|href)="(?!data:)', page)
@@ -105,7 +105,7 @@ def test_a_madagascar_pick_and_its_arrival_have_one_frame_and_a_forfeit_is_told(
     data = data_of(GameRecord.from_actions(start, [*actions, None]), "--analyse", "mcts:10")
     played = [frame["played"]["words"] for frame in data["frames"][2:-1]]
     assert played == ["move from A to 9", "forfeit"]
-    assert data["log"][-1][2][0][2].startswith("The game is over (forfeit): player 0 wins.")
+    assert data["log"][-1][2][0][2].startswith("Player 0 wins (forfeit).")
 
 
 def test_the_fuzzers_last_position_is_shown_but_never_searched(monkeypatch):
@@ -121,7 +121,7 @@ def test_a_policy_with_no_values_gives_only_its_preferences():
     Path("first_one.py").write_text("def policy(b):\n    return b.action_mask.argmax(1)")
     data = data_of(opening(1), "--analyse", "first_one:policy")
     assert data["frames"][0]["favourites"] == [["place a token on A", 1]]
-    assert "estimates by mcts:1000, as first_one:policy has none" in data["analyst"]["method"]
+    assert "estimates by guided:200, as first_one:policy has none" in data["analyst"]["method"]
 
 
 @pytest.mark.parametrize(

@@ -45,8 +45,8 @@ def record_data(**changes):
 
 def test_a_move_is_answered_told_saved_and_undone(page, tmp_path):
     view = page.view()
-    assert [seat for seat, _, _ in view["log"]] == [0, 1]
-    assert view["log"][0] == [0, "Player 0", [[0, "place", "Places a token on A.", []]]]
+    assert [seat for seat, *_ in view["log"]] == [0, 1]
+    assert view["log"][0] == [0, "Player 0", [[0, "place", "Places a token on A.", []]], None]
     assert list(GameRecord.load(tmp_path / view["file"]).steps) == page.steps()
     assert page.client.get(f"/api/view?seen={view['version']}").status_code == 204
     assert page.act("undo").json["can_undo"] is False
@@ -105,7 +105,7 @@ def test_a_stale_request_changes_nothing(page, path, fields):
         ({"options": {"deck": WHEEL}}, "deck must be one of galley, wheel"),
         ({"options": {"deck": {"paths": []}}}, "a text for each name"),
         ({"options": {"colour": "red"}}, "an option must be one of"),
-        ({"options": {"tokens": "9"}}, "tokens must be a whole number from 1 to 7"),
+        ({"options": {"tokens": "9"}}, "Tokens for each player must be a whole number from 1 to 7"),
         *[({"seats": odd}, "a policy for 2 seats") for odd in ([], "ab", ["person"])],
         ({"seats": ["person", ["random"]]}, "cannot load the policy"),
         ({"seats": ["person", "this:s"]}, "cannot load the policy"),

@@ -1,6 +1,6 @@
 // The graph of each seat's value through a game.
 
-const GRAPH = { width: 300, height: 110, left: 42, right: 14, top: 13, bottom: 20 };
+const GRAPH = { width: 290, height: 110, left: 42, right: 14, top: 13, bottom: 20 };
 const DASHES = ["", "5 3", "1 3", "7 3 1 3"]; // so that colour is not all that tells seats apart
 
 const signed = (value) =>

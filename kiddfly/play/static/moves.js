@@ -6,25 +6,27 @@ const DOUBLE_TAP = 400; // milliseconds
 
 let clicked = []; // the places clicked so far, towards a move that takes several
 let lastPress = null;
+let isRepeat = false;
 
-/** The second half of a double click would land on whatever has since taken that place. */
-function onChoice(respond) {
-  return (event) => {
+// The second half of a double click lands on whatever has since taken the place of the first's
+// target, which may have been a move, a dialog's button or an alert.
+addEventListener(
+  "click",
+  (event) => {
     const { clientX: x, clientY: y, timeStamp } = event;
-    const earlier = lastPress;
-    lastPress = { box: event.currentTarget.getBoundingClientRect(), timeStamp };
+    const { box, time } = lastPress ?? {};
     const isQuick =
-      event.detail > 1 ||
-      (event.pointerType === "touch" && timeStamp - earlier?.timeStamp < DOUBLE_TAP);
-    const isThere =
-      earlier &&
-      x >= earlier.box.left &&
-      x <= earlier.box.right &&
-      y >= earlier.box.top &&
-      y <= earlier.box.bottom;
-    if (!(isQuick && isThere)) respond();
-  };
-}
+      event.detail > 1 || (event.pointerType === "touch" && timeStamp - time < DOUBLE_TAP);
+    isRepeat = isQuick && box && x >= box.left && x <= box.right && y >= box.top && y <= box.bottom;
+    lastPress = {
+      box: event.target.closest("button, #alerts")?.getBoundingClientRect(),
+      time: timeStamp,
+    };
+  },
+  { capture: true },
+);
+
+const onChoice = (respond) => () => void (isRepeat || respond());
 
 const playMove = (number) => act("move", { actions: view.moves[number].actions });
 
@@ -46,10 +48,11 @@ function moveButton(number) {
   return button;
 }
 
-function commonStart(texts) {
+/** The words that the texts share, with a gap for those in which they differ. */
+function pattern(texts) {
   const [first, ...others] = texts.map((text) => text.split(" "));
-  const length = first.findIndex((word, n) => others.some((words) => words[n] !== word));
-  return first.slice(0, Math.max(length, 1)).join(" ");
+  const shared = first.map((word, n) => (others.every((words) => words[n] === word) ? word : "…"));
+  return shared.join(" ").replace(/…( …)+/g, "…");
 }
 
 /** Many moves of one piece, or many whose notation begins with the same two words, are folded. */
@@ -64,8 +67,8 @@ function moveList() {
   const kinds = [...Map.groupBy(sorted, (number) => kindOf(view.moves[number])).values()];
   const isLong = (numbers) => numbers.length > MOST_UNFOLDED && kinds.length > 1;
   const fold = (numbers) => {
-    const start = sentence(commonStart(numbers.map((number) => view.moves[number].words)));
-    const summary = element("summary", {}, `${start}… (${numbers.length} moves)`, element("b"));
+    const words = sentence(pattern(numbers.map((number) => view.moves[number].words)));
+    const summary = element("summary", {}, `${words} (${numbers.length} moves)`, element("b"));
     return element("details", {}, summary, ...numbers.map(moveButton));
   };
   return [

@@ -25,11 +25,9 @@ function seek(wanted) {
   const frame = game.frames[current];
   showPosition(frame.board.map(unpackedPanel), unpacked(frame.text), frame.player);
   outlineMove(0);
-  const told = game.log.map(([seat, name, lines]) => [
-    seat,
-    name,
-    lines.filter(([step]) => step < frame.step),
-  ]);
+  const told = game.log
+    .filter(([, , , foldedAt]) => foldedAt === null || frame.step <= foldedAt)
+    .map(([seat, name, lines]) => [seat, name, lines.filter(([step]) => step < frame.step)]);
   byId("scrub").value = current;
   byId("turn").className = `seat-${frame.player}`;
   byId("status").textContent = frame.played
