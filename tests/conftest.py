@@ -20,6 +20,8 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+# Compiling makes millions of objects that stay, which the collector would scan again and again.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(params=SETUPS, ids=setup_id)

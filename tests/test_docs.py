@@ -14,7 +14,8 @@ from tests.doc_tables import refreshed
 from tests.helpers import DATA, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
-OWN_GAMES = ("freshwater_fly_solo", "new_game", "variants")  # their code compiles a game of its own
+# Their code compiles a game of its own.
+OWN_GAMES = ("README", "index", "freshwater_fly_solo", "new_game", "variants")
 GALLEY = ROOT / "kidd_envs" / "decks" / "galley.toml"
 
 

@@ -14,6 +14,8 @@ from kiddfly.authoring import Event, counted, listed
 def points(was: Scene, now: Scene) -> Iterator[Event]:
     """Those from fish and goals. The Silent Angler's misses are told with its casts."""
     for seat, breakdowns in enumerate(zip(was.breakdowns, now.breakdowns, strict=True)):
+        if breakdowns[0] == breakdowns[1]:
+            continue
         old, new = map(_by_source, breakdowns)
         changes = {source: new[source] - old.get(source, 0) for source in new}
         score = breakdowns[0]["score"]

@@ -11,7 +11,7 @@ import kiddfly
 from kiddfly import GameRecord
 from kiddfly.cli.play import _seats
 from kiddfly.play.seats import note_for, recorded_seats
-from tests.helpers import CAPTAIN_MLP, DATA, random_game, run_command
+from tests.helpers import CAPTAIN_MLP, DATA, random_game
 from tests.terminal import needs_a_terminal, terminal
 
 MINE = "A person in seat 0 against mine.npz and greedy"
@@ -193,8 +193,6 @@ def test_the_command_to_come_back_works_as_it_is_written(flag, command, monkeypa
         (["madagascar_v0", "--resume", DATA / "formats/kidd_record_1.json"], "only as that"),
     ],
 )
-def test_bad_arguments_are_explained(arguments, complaint, tmp_path):
-    refused = run_command("play", *arguments, cwd=tmp_path)
-    assert refused.returncode == 2
-    assert complaint in refused.stderr
+def test_bad_arguments_are_explained(arguments, complaint, command, tmp_path):
+    assert complaint in command("play", *arguments, status=2)
     assert not list(tmp_path.iterdir())
