@@ -1,4 +1,5 @@
 import copy
+import gc
 import multiprocessing
 import pickle
 import tracemalloc
@@ -281,8 +282,10 @@ def test_a_step_is_a_named_tuple_of_plain_arrays():
 
 def test_final_observations_take_no_memory_until_they_are_read():
     batch = started("freshwater_fly_v1", 1, players=4)
+    batch.step(batch.random_actions())  # so that no compiling is counted
     tracemalloc.start()
     step = (batch := started(batch.game, 500, copy=False)).step(batch.random_actions())
+    gc.collect()
     before, size = tracemalloc.get_traced_memory()[0], step.final_observation.nbytes
     tracemalloc.stop()
     assert before < 0.6 * size
