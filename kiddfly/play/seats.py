@@ -26,8 +26,9 @@ def note_for(seats: Sequence[str], seed: int | None = None) -> str:
 
 
 def _seating_and_seed(record: GameRecord) -> tuple[str, int | None]:
-    found = re.fullmatch("(.*)" + _WITH_SEED.format("([0-9]{1,20})"), record.note)
-    return (found[1], int(found[2]) % 2**64) if found else (record.note, None)
+    note = " ".join(record.note.split())
+    found = re.fullmatch("(.*)" + _WITH_SEED.format("([0-9]{1,20})"), note)
+    return (found[1], int(found[2]) % 2**64) if found else (note, None)
 
 
 def recorded_seed(record: GameRecord) -> int | None:

@@ -90,6 +90,13 @@ def test_every_legal_action_has_words_of_its_own(game):
         ("", 2, ["random"], "greedy", "random random greedy"),
         ("A person in seat 1 against greedy", None, [], None, "greedy person greedy"),
         (MINE, None, ["a/mine.npz"], None, "person a/mine.npz greedy"),
+        (
+            " A person in seat 1 against\xa0greedy, with the seed 5 ",
+            None,
+            [],
+            None,
+            "greedy person greedy",
+        ),
         (MINE, None, ["greedy"], None, "person greedy greedy"),
         (MINE, None, ["random"], None, "person random random"),
         ("A table of greedy and person and person", None, [], None, "greedy person person"),
