@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeGuard
 
-from kiddfly.authoring import FileOption, InputError, blaming, folded, listed, top_level
+from kiddfly.authoring import FileOption, InputError, blaming, counted, folded, listed, top_level
 
 SPACES, STARTS, PATHS = 18, 6, 24
 _PATHS_BY_SPACE = [2] * STARTS + [3] * (SPACES - STARTS)
@@ -171,7 +171,7 @@ def _check_counts(joined: Mapping[str, set[str]]) -> None:
         return
     faults = []
     if (paths := sum(map(len, joined.values())) // 2) != PATHS:
-        faults.append(f"it has {paths} path{'s' * (paths != 1)}, not {PATHS}")
+        faults.append(f"it has {counted(paths, 'path')}, not {PATHS}")
     if len(joined) != SPACES:
         faults.append(f"it has {len(joined)} spaces, not {SPACES}")
     odd = sorted((name for name in joined if len(joined[name]) not in (2, 3)), key=_natural_order)

@@ -24,7 +24,7 @@ from kiddfly.storage.files import replaceable, save_as_new, sole_writer, writing
 from kiddfly.support.importing import import_games
 from kiddfly.support.machine import cores_at_hand
 from kiddfly.support.sharing import file_labels
-from kiddfly.support.text import counted, printable
+from kiddfly.support.text import printable
 
 
 def imported_game(name: str | None) -> str | None:
@@ -166,10 +166,6 @@ def interval(estimate: Mapping[str, float | None], form: str) -> str:
 def signed(value: float) -> str:
     """A return, to six decimals at most."""
     return f"{value:+.6f}".rstrip("0").rstrip(".") if round(value, 6) else "0"
-
-
-def turns(count: int) -> str:
-    return counted(count, "turn")
 
 
 def print_table(headings: list[str] | None, rows: list[list[str]]) -> None:

@@ -16,6 +16,7 @@ from kiddfly.policies.names import by_name
 from kiddfly.storage.figures import require_drawable
 from kiddfly.storage.provenance import shows_only
 from kiddfly.support.tables import Row
+from kiddfly.support.text import counted
 
 _MEASURES = ["Kept the best value", "Gave away"]
 
@@ -102,7 +103,7 @@ def _print(report: GradeReport, page: Page) -> None:
 def _told(blunder: Blunder, page: Page) -> list[str]:
     """The position has a line to itself, so that it can be copied."""
     best = " or ".join(map(page.name, blunder.best))
-    when = "" if blunder.turns_to_end is None else f" in {common.turns(blunder.turns_to_end)}"
+    when = "" if blunder.turns_to_end is None else f" in {counted(blunder.turns_to_end, 'turn')}"
     worth, due = map(common.signed, [blunder.value - blunder.regret, blunder.value])
     return [
         f"- {page.name(blunder.position)}",

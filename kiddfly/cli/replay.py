@@ -15,7 +15,7 @@ from kiddfly.core.records import GameRecord
 from kiddfly.drawing.canvas import has_pillow
 from kiddfly.errors import InputError
 from kiddfly.play.log import UNTOLD
-from kiddfly.play.moves import BROKEN, plies_of
+from kiddfly.play.moves import BROKEN, replayed
 from kiddfly.play.replay_page import replay_page
 from kiddfly.storage.files import user_path, write_atomically
 from kiddfly.storage.provenance import shows_only, stamp_of
@@ -92,15 +92,16 @@ def _write_page(record: GameRecord, path: Path, policy: str | None, stamp: str) 
 
 def _print_moves(record: GameRecord, boards: bool) -> None:
     say(record.game)
-    plies = plies_of(record)
-    for number, (step, ply) in enumerate(zip(record.steps, plies, strict=True), 1):
+    state = next(record.states())
+    for number, (step, ply) in enumerate(zip(record.steps, replayed(record), strict=True), 1):
         # With a failure, the position before the last step is the one to study.
         is_failure = number == len(record.steps) and not record.end
         if boards or is_failure or (number == 1 and record.start):
             _show(ply.before)
         told = (event.text for event in ply.events if event.kind not in UNTOLD)
         say(f"{number:4}. {step:{_STEP_WIDTH}}  {' '.join(told)}".rstrip())
-    _show(state := plies[-1].after if plies else record.final_state())
+        state = ply.after
+    _show(state)
     if state.is_terminal():
         say(f"Returns: {state.returns()}")
     if record.note:

@@ -11,6 +11,7 @@ from kiddfly.cli.common import Force, Page, claimed
 from kiddfly.exact import Solution, solve
 from kiddfly.exact.solution import DEFAULT_MAX_POSITIONS, DEFAULT_TOLERANCE
 from kiddfly.exact.tablebase import is_solution
+from kiddfly.support.text import counted
 
 
 def solve_command(
@@ -93,12 +94,16 @@ def _print(solution: Solution, report: dict[str, Any], out: Path | None) -> None
     if solution.tolerance:
         facts += [f"Values are within {solution.tolerance:g}."]
     elif longest:
-        facts += [f"The longest forced win among them takes {common.turns(longest)}."]
+        facts += [f"The longest forced win among them takes {counted(longest, 'turn')}."]
     page.text(repr(solution.game), *facts)
     returns = [
         f"{common.signed(value)} for player {n}" for n, value in enumerate(report["returns"])
     ]
-    end = "Nobody can force a win." if turns is None else f"The end comes in {common.turns(turns)}."
+    end = (
+        "Nobody can force a win."
+        if turns is None
+        else f"The end comes in {counted(turns, 'turn')}."
+    )
     page.text(report["position"], f"Perfect play gives {' and '.join(returns)}. {end}")
     mover = f"Value for player {solution.start.current_player()}"
     page.table(["Action", mover, "Turns left after it"], list(map(_cells, report["actions"])))

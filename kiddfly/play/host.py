@@ -223,7 +223,9 @@ class Host:
             with self._publishing():
                 self._session.plies.append(ply)
                 self.autosave.save(self._session.record(), may_create=not ahead.people)
-                self._busy, stop = self._busy if _may_go_on(ahead, turns) else "", self._stop
+                stop = self._stop  # under the lock it is still this worker's own
+                if not _may_go_on(ahead, turns):
+                    self._busy = ""
             if has_ended and not ahead.people and turns == math.inf:
                 stop.wait(SECONDS_TO_WATCH_A_TURN)
 

@@ -113,9 +113,8 @@ class Menu:
                 options[name] = option.from_text(text) if text.strip() else option.default
         try:
             return load_game(game_id, **options)
-        except (
-            InputError
-        ) as error:  # it begins with the option's name, which the form does not show
+        except InputError as error:
+            # It begins with the option's name, which the form does not show.
             name, _, rest = str(error).partition(" ")
             label = latest.definition.guide().labels.get(name, name)
             raise InputError(f"{label} {rest}") from None

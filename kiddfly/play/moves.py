@@ -65,9 +65,11 @@ def ply_from(state: State, action: int) -> Ply:
     return Ply(state, action, state.child(action))
 
 
-def plies_of(record: GameRecord) -> list[Ply]:
-    states = list(record.states())
-    return list(map(Ply, states, map(action_in, states, record.steps), states[1:]))
+def replayed(record: GameRecord) -> Iterator[Ply]:
+    for step, (before, after) in zip(
+        record.steps, itertools.pairwise(record.states()), strict=True
+    ):
+        yield Ply(before, action_in(before, step), after)
 
 
 def turns_of(plies: Sequence[Ply]) -> Iterator[list[int]]:

@@ -17,7 +17,7 @@ from kiddfly.errors import InputError
 from kiddfly.play.analysis import Analyst, Mistake
 from kiddfly.play.board import board_of, guide_of
 from kiddfly.play.log import log_at_any_time, names_in
-from kiddfly.play.moves import BROKEN, Move, Ply, move_at, only_begins_a_move, plies_of, turns_of
+from kiddfly.play.moves import BROKEN, Move, Ply, move_at, only_begins_a_move, replayed, turns_of
 from kiddfly.play.seats import recorded_seats
 from kiddfly.play.view import move_data, status_of
 from kiddfly.support.checks import missing_extra
@@ -57,7 +57,7 @@ def replay_page(
     if definition.has_drawing() and not has_pillow():
         raise missing_extra("draw", "--html")
     analyst = None if policy is None else Analyst(policy, record.game)
-    plies, lines, frames = plies_of(record), _Lines(), []
+    plies, lines, frames = list(replayed(record)), _Lines(), []
     states = [*(ply.before for ply in plies), plies[-1].after if plies else record.final_state()]
     decisions = [state for state in states if state.current_player() >= 0]
     if analyst and decisions and not analyst.knows(decisions[-1]):

@@ -28,7 +28,7 @@ def note_for(seats: Sequence[str], seed: int | None = None) -> str:
 def _seating_and_seed(record: GameRecord) -> tuple[str, int | None]:
     note = " ".join(record.note.split())
     found = re.fullmatch("(.*)" + _WITH_SEED.format("([0-9]{1,20})"), note)
-    return (found[1], int(found[2]) % 2**64) if found else (note, None)
+    return (found[1], int(found[2])) if found else (note, None)
 
 
 def recorded_seed(record: GameRecord) -> int | None:
@@ -74,9 +74,10 @@ def own_seat(seats: Sequence[str]) -> int:
 
 def default_seats(record: GameRecord) -> list[str]:
     """Unless the record says otherwise, a person has the seat that is to move."""
-    others = [DEFAULT_OPPONENT] * (record.game.num_players - 1)
+    if recorded := recorded_seats(record):
+        return recorded
     to_move = max(record.final_state().current_player(), 0)
-    return recorded_seats(record) or seated(to_move, PERSON, others)
+    return seated(to_move, PERSON, [DEFAULT_OPPONENT] * (record.game.num_players - 1))
 
 
 def is_built_in(name: str) -> bool:

@@ -9,7 +9,7 @@ from kiddfly.core.events import Event
 from kiddfly.core.game import Game, State, end_of
 from kiddfly.core.records import GameRecord, step_text
 from kiddfly.engine.streams import checked_seed
-from kiddfly.play.moves import only_begins_a_move, plies_of, ply_from, turns_of
+from kiddfly.play.moves import only_begins_a_move, ply_from, replayed, turns_of
 from kiddfly.play.seats import PERSON, note_for, recorded_seats, recorded_seed
 from kiddfly.policies import Decisions, Policy
 from kiddfly.policies.interface import as_policy
@@ -27,7 +27,7 @@ class Session:
         policies: Mapping[str, Policy],
         seed: int | None,
     ) -> None:
-        self.seats, self.policies, self.plies = list(seats), policies, plies_of(record)
+        self.seats, self.policies, self.plies = list(seats), policies, list(replayed(record))
         self.people = [seat for seat, name in enumerate(seats) if name == PERSON]
         self._start, self._seed = (
             next(record.states()),

@@ -7,6 +7,7 @@ from functools import partial
 import kiddfly
 from kidd_envs import load_deck
 from kiddfly.play.host import Host
+from kiddfly.play.moves import ply_from
 from kiddfly.play.server import application
 from kiddfly.play.session import Session
 from kiddfly.policies import load_policy
@@ -60,3 +61,11 @@ def hosted(against="random", name=None, file=None, **options):
     host = Host(session, 0, {})
     with host.playing(file):
         yield Page(host)
+
+
+def plies_from(state, *texts):
+    plies = []
+    for text in texts:
+        plies.append(ply_from(state, state.string_to_action(text)))
+        state = plies[-1].after
+    return plies

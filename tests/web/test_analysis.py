@@ -18,6 +18,7 @@ from tests.core.test_fuzz import pig
 from tests.core.test_guided import random_network as with_values
 from tests.exact.solved import CAPTAIN, MADAGASCAR, MERCHANT, endgame, small
 from tests.helpers import play, random_game, variant
+from tests.web.hosting import plies_from
 
 FLY, SOLO = "freshwater_fly_v1", "freshwater_fly_solo_v0"
 # The last turn of a game. Player 0 ties by landing the fish on the line, and loses without it.
@@ -37,14 +38,6 @@ LAST_FISH = (
     "2.3:brown/black,3.1:dolly_varden/yellow,3.2:grayling/black,3.3:brook/green,4.1:grayling/green,4.3:brook/black,"
     "5.1:grayling/green,5.2:dolly_varden/black,5.3:brook/green,6.1:salmon/yellow,6.2:brook/black"
 )
-
-
-def turn_of(state, *texts):
-    turn = []
-    for text in texts:
-        turn.append(ply_from(state, state.string_to_action(text)))
-        state = turn[-1].after
-    return turn
 
 
 def turns_from(state, seed, choose=None, steps=200):
@@ -89,11 +82,11 @@ def invented_judge(monkeypatch):
 def test_landing_a_fly_fish_is_no_mistake_if_the_judge_would_land_it_too():
     """The network's values after `reel` and after its own first step are 0.6 apart."""
     state = kiddfly.load_game(FLY).state_from_text(LAST_FISH)
-    analyst, landing = Analyst("baseline", state.game), turn_of(state, "reel", "end")
+    analyst, landing = Analyst("baseline", state.game), plies_from(state, "reel", "end")
     assert analyst.advice(state).best.text != "reel"
     assert analyst.values(landing[-1].after).tolist() == [0, 0]
     assert analyst.mistake(landing) is None
-    loss, decision, better = analyst.mistake(turn_of(state, "rest", "end"))
+    loss, decision, better = analyst.mistake(plies_from(state, "rest", "end"))
     assert (loss, decision) == (1, 0)
     assert "reel" in Move(better).text
     assert better[-1].after.scores() == landing[-1].after.scores()
@@ -167,7 +160,7 @@ def test_bad_luck_in_perfect_quedah_play_is_no_mistake():
 
 def test_a_quedah_move_is_judged_over_every_roll_and_not_by_the_one_that_came(invented_judge):
     state = play(kiddfly.load_game(MERCHANT).new_initial_state(), "+A")
-    good, bad = turn_of(state, "+B"), turn_of(state, "+C")
+    good, bad = plies_from(state, "+B"), plies_from(state, "+C")
 
     def by_the_roll(asked, seed):
         sign = 1 if "+B" in asked.to_text() else -1
@@ -203,7 +196,7 @@ def test_an_estimated_loss_must_be_large_enough_after_the_reply_too(
         harm = at_first if asked.current_player() == 1 else after_the_reply
         return harm * ("p0=+F" in asked.to_text())
 
-    found = invented_judge(state.game, worth).mistake(turn_of(state, "+F"))
+    found = invented_judge(state.game, worth).mistake(plies_from(state, "+F"))
     assert (found and found.loss) == pytest.approx(listed)
 
 
@@ -226,7 +219,7 @@ def test_an_endgames_solution_judges_nothing_before_it():
     solution = endgame()
     analyst, start = analyst_of(solution), solution.game.new_initial_state()
     assert (analyst.values(start), analyst.advice(start)) == (None, None)
-    assert analyst.mistake(turn_of(start, "+F")) is None
+    assert analyst.mistake(plies_from(start, "+F")) is None
     assert analyst.values(solution.start).tolist() == solution.returns(solution.start)
 
 

@@ -2,19 +2,12 @@
 
 import kiddfly
 from kiddfly.play.log import log_at_any_time, log_of
-from kiddfly.play.moves import Ply, legal_moves, ply_from, turns_of
+from kiddfly.play.moves import Ply, legal_moves, turns_of
 from kiddfly.play.view import move_data
 from tests.fly.scenarios import ON_BLACK, position
 from tests.helpers import random_steps
 from tests.kidd.scenarios import STERN_JAM, captain, madagascar, merchant
-
-
-def plies_from(state, *texts):
-    plies = []
-    for text in texts:
-        plies.append(ply_from(state, state.string_to_action(text)))
-        state = plies[-1].after
-    return plies
+from tests.web.hosting import plies_from
 
 
 def read(plies):
