@@ -115,6 +115,16 @@ def settle(page):
     return page.evaluate(_SETTLE, PATIENCE)
 
 
+def resize(page, width, height):
+    """A page hears of its new size in the frame after it has it."""
+    page.set_viewport_size({"width": width, "height": height})
+    page.evaluate(
+        "async (width) => { while (innerWidth !== width) await new Promise(requestAnimationFrame);"
+        " await new Promise(requestAnimationFrame); }",
+        width,
+    )
+
+
 def click_middle(page, element):
     """Where a person would, on whatever lies on top there."""
     page.mouse.click(*element.evaluate(_MIDDLE))

@@ -19,6 +19,7 @@ from tests.extras.browsing import (
     click_middle,
     cramped,
     is_over,
+    resize,
     served,
     settle,
     watched_page,
@@ -154,8 +155,7 @@ def play_to_the_end(page, folder):
         by_board.append(click_any_move(page, rng))
         if len(by_board) % 10 == 0:
             for width, height in [WIDE, PHONE, size.values()]:
-                page.set_viewport_size({"width": width, "height": height})
-                page.evaluate("new Promise(requestAnimationFrame)")
+                resize(page, width, height)
                 assert cramped(page) == []
     expect(page.locator("#problem")).to_be_hidden()
     page.click("#show-help")
@@ -188,6 +188,15 @@ def test_a_tower_is_picked_picked_again_and_moved_in_one_gesture(page, tmp_path,
         click_place(page, "Move from C to 3")
         assert steps()[:2] == ["player 0: @C", "player 0: C>3"]
         expect(page.locator("#log li").first).to_have_text("Player 0Moves from C to 3.")
+
+
+@in_chromium
+def test_the_board_fits_a_window_that_shrinks_during_a_press(page, captain):
+    page.mouse.move(60, 120)
+    page.mouse.down()
+    resize(page, *PHONE)
+    page.mouse.up()
+    assert cramped(page) == []
 
 
 @in_chromium
@@ -428,8 +437,7 @@ def test_the_analysis_has_a_line_for_each_seat_and_leads_to_the_mistakes(page, t
     expect(page.locator("#graph .mistake")).to_have_count(5)
     expect(page.locator("#review")).to_have_text("Largest mistakes, by baseline")
     for width, height in (PHONE, WIDE):
-        page.set_viewport_size({"width": width, "height": height})
-        page.evaluate("new Promise(requestAnimationFrame)")
+        resize(page, width, height)
         listed = boxes(page, "#mistakes .move")
         for rank in (4, 2, 0):
             click_middle(page, page.locator("#mistakes .move").nth(rank))

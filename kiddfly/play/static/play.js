@@ -185,6 +185,7 @@ document.onpointerup = document.onpointercancel = () =>
   }, 50);
 onResize(() => {
   clicked = [];
+  isPressed = false; // whatever was pressed has moved anyway
   showBoard();
 });
 
